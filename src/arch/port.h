@@ -1,0 +1,58 @@
+/* What a CPU's folder gives the runtime, and what its trampolines call there. All of it may run
+ * in a signal handler. Assembly includes this file too. */
+#pragma once
+
+/* Offsets in struct thread. */
+#define THREAD_CURSOR 0
+#define THREAD_PASS __SIZEOF_POINTER__
+
+#ifndef __ASSEMBLER__
+
+#include <ucontext.h>
+
+#include "target.h"
+
+/* Records an entry, exit or tail call by itself, or else goes on to trampoline_general. */
+void trampoline_fast(void);
+/* These save the registers and call sled_hit, sled_hit_custom and sled_hit_typed. */
+void trampoline_general(void);
+void trampoline_custom(void);
+void trampoline_typed(void);
+
+void sled_hit(const struct registers *registers);
+void sled_hit_custom(const struct registers *registers);
+void sled_hit_typed(const struct registers *registers);
+/* Called by the stand-ins for libc's context functions, which return the function to go on to. */
+void *hook_makecontext(const ucontext_t *context);
+void *hook_setcontext(const ucontext_t *target);
+void *hook_swapcontext(const ucontext_t *saved, const ucontext_t *target);
+
+enum { PORT_JUMP_SIZE = 16 };
+
+void port_start(void);
+/* Calls code that may use vector registers, which the trampolines do not save. */
+void port_call_saving_vectors(void (*function)(void *), void *argument);
+
+uint32_t port_tag(const struct registers *registers);
+uintptr_t port_sled_address(const struct registers *registers);
+/* The same at a call's entry and at its end. */
+uintptr_t port_stack_pointer(const struct registers *registers);
+uintptr_t port_first_argument(const struct registers *registers);
+void port_event_arguments(const struct registers *registers, enum sled_kind kind, uintptr_t out[3]);
+/* Where the tail call after this sled goes: JUMP_NONE if its condition is false. */
+struct jump port_tail_jump(const struct registers *registers);
+
+uintptr_t port_return_address(const struct registers *registers);
+/* Whether the call that was entered at `sp`, which must be readable, has provably returned. */
+bool port_call_is_over(uintptr_t sp, uintptr_t return_address);
+/* The direct call that ends where `code` is PORT_CALL_SIZE bytes in, if it is one. */
+struct jump port_call_before(struct code code);
+enum { PORT_CALL_SIZE = 8 };
+
+uintptr_t port_context_stack_pointer(const ucontext_t *context);
+/* Writes PORT_JUMP_SIZE bytes that jump anywhere and change no register. */
+void port_write_jump(uint8_t *to, void (*target)(void));
+/* Plans a jump out of a function that only returns. False if there is no room for one. */
+bool port_plan_hook(struct code function, uintptr_t target, struct patch *out);
+
+#endif

@@ -1,0 +1,23 @@
+/* Stand-ins for libc's context functions. Each tells the runtime, then jumps to the real one
+ * with the caller's registers and stack, so that no frame of ours is ever saved in a context. */
+#include "arch/x86_64/assembly.inc"
+
+.macro STAND_IN name
+BEGIN(\name)
+	.irp	register, rax, rdi, rsi, rdx, rcx, r8, r9
+	push	%\register
+	.cfi_adjust_cfa_offset 8
+	.endr
+	call	hook_\name
+	mov	%rax, %r11
+	.irp	register, r9, r8, rcx, rdx, rsi, rdi, rax
+	pop	%\register
+	.cfi_adjust_cfa_offset -8
+	.endr
+	jmp	*%r11
+END(\name)
+.endm
+
+STAND_IN makecontext
+STAND_IN setcontext
+STAND_IN swapcontext

@@ -1,0 +1,163 @@
+/* Reads a sled's surroundings at run time. */
+#include "arch/port.h"
+
+#include "arch/x86_64/sleds.h"
+
+enum { RDX = 2, RSP = 4, RSI = 6, RDI = 7 };
+enum { CARRY = 1 << 0, PARITY = 1 << 2, ZERO = 1 << 6, SIGN = 1 << 7, OVERFLOW = 1 << 11 };
+
+bool x86_has_xsave;
+
+void port_start(void)
+{
+	unsigned eax, ebx, ecx, edx;
+	x86_has_xsave = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_OSXSAVE;
+}
+
+uint32_t port_tag(const struct registers *registers)
+{
+	return load_le32(registers->resume - X86_TAG_BEFORE_RETURN);
+}
+
+uintptr_t port_sled_address(const struct registers *registers)
+{
+	return (uintptr_t)registers->resume - X86_CALL_SIZE;
+}
+
+uintptr_t port_stack_pointer(const struct registers *registers)
+{
+	return registers->general[RSP];
+}
+
+uintptr_t port_first_argument(const struct registers *registers)
+{
+	return registers->general[RDI];
+}
+
+uintptr_t port_return_address(const struct registers *registers)
+{
+	return *(const uintptr_t *)registers->general[RSP];
+}
+
+bool port_call_is_over(uintptr_t sp, uintptr_t return_address)
+{
+	return *(const uintptr_t *)sp != return_address;
+}
+
+struct jump port_call_before(struct code code)
+{
+	const uint8_t *call = code.bytes + PORT_CALL_SIZE - X86_CALL_SIZE;
+	if (code.size < PORT_CALL_SIZE || *call != 0xe8)
+		return (struct jump){ JUMP_NONE, false, 0 };
+	int64_t displacement = (int32_t)load_le32(call + 1);
+	return (struct jump){ JUMP_DIRECT, false,
+			      code.address + PORT_CALL_SIZE + (uint64_t)displacement };
+}
+
+/* The sled pushes the argument registers and then fills them one after the other, so a move can
+ * read a register that an earlier move has overwritten. The pushed copy is the true value. */
+void port_event_arguments(const struct registers *registers, enum sled_kind kind, uintptr_t out[3])
+{
+	const uint8_t *call = registers->resume - X86_CALL_SIZE;
+	const uint8_t *at = call - (kind == SLED_CUSTOM ? 2 : 3) * 4;
+	const uint64_t *stack = (const uint64_t *)registers->general[RSP];
+	unsigned pushed[3], push_count = 0;
+	out[0] = registers->general[RDI];
+	out[1] = registers->general[RSI];
+	out[2] = registers->general[RDX];
+	while (at < call) {
+		if ((*at & 0xf8) == 0x50 && push_count < COUNT_OF(pushed)) {
+			pushed[push_count++] = *at++ & 7;
+		} else if (at[1] == 0x89) {
+			unsigned from = (at[0] & 4) << 1 | (at[2] >> 3 & 7), to = at[2] & 7;
+			for (unsigned i = 0; i < push_count; i++)
+				if (pushed[i] == from)
+					out[to == RDI   ? 0
+					    : to == RSI ? 1
+							: 2] = stack[push_count - 1 - i];
+			at += 3;
+		} else {
+			at += 4; /* a nop */
+		}
+	}
+}
+
+static bool condition_holds(unsigned condition, uint64_t flags)
+{
+	bool less = !(flags & SIGN) != !(flags & OVERFLOW);
+	const bool tests[] = {
+		flags & OVERFLOW, flags & CARRY,  flags & ZERO, flags & (CARRY | ZERO),
+		flags & SIGN,     flags & PARITY, less,         less || flags & ZERO
+	};
+	return tests[condition >> 1] != (condition & 1);
+}
+
+/* Evaluates the operand of "jmp *operand". */
+static struct jump computed_jump(const struct registers *registers, const uint8_t *at)
+{
+	unsigned rex = 0;
+	for (; *at != 0xff; at++)
+		rex = (*at & 0xf0) == 0x40 ? *at : 0;
+	unsigned mode = at[1] >> 6, base = at[1] & 7, high_base = (rex & 1) << 3;
+	at += 2;
+	if (mode == 3)
+		return (struct jump){ JUMP_DIRECT, false, registers->general[high_base | base] };
+	uint64_t address = 0;
+	if (base == RSP) {
+		unsigned index = (rex & 2) << 2 | (*at >> 3 & 7);
+		address = index == RSP ? 0 : registers->general[index] << (*at >> 6);
+		base = *at++ & 7;
+	}
+	bool has_base = mode || base != 5;
+	if (has_base)
+		address += registers->general[high_base | base];
+	if (mode == 1)
+		address += (uint64_t)(int8_t)*at;
+	else if (mode == 2 || !has_base)
+		address += (uint64_t)(int32_t)load_le32(at);
+	return (struct jump){ JUMP_SLOT, false, address };
+}
+
+struct jump port_tail_jump(const struct registers *registers)
+{
+	enum { LONGEST_INSTRUCTION = 15 };
+	const uint8_t *jump = registers->resume, *sled = jump - X86_SLED_SIZE;
+	struct sled_shape shape;
+	arch_x86_64.decode(
+		(struct code){ sled, X86_SLED_SIZE + LONGEST_INSTRUCTION, (uintptr_t)sled },
+		SLED_TAIL, &shape);
+	if (shape.jump.kind == JUMP_COMPUTED)
+		return computed_jump(registers, jump);
+	if (shape.jump.conditional) {
+		while (*jump == 0x2e || *jump == 0x3e || *jump == 0x0f)
+			jump++;
+		if (!condition_holds(*jump & 15, registers->flags))
+			shape.jump.kind = JUMP_NONE;
+	}
+	return shape.jump;
+}
+
+uintptr_t port_context_stack_pointer(const ucontext_t *context)
+{
+	return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
+void port_write_jump(uint8_t *to, void (*target)(void))
+{
+	store_le64(to, UINT64_C(0xcccc0000000225ff)); /* jmp *2(%rip) */
+	store_le64(to + 8, (uintptr_t)target);
+}
+
+bool port_plan_hook(struct code function, uintptr_t target, struct patch *out)
+{
+	const uint8_t *bytes = function.bytes;
+	bool has_endbr = load_le32(bytes) == 0xfa1e0ff3 && bytes[4] == 0xc3;
+	/* Padding up to the next function is nops or breakpoints. */
+	bool has_padding = bytes[0] == 0xc3 && (bytes[1] == 0x66 || bytes[1] == 0x0f ||
+						bytes[1] == 0x90 || bytes[1] == 0xcc);
+	if (function.address % 16 || !(has_endbr || has_padding))
+		return false;
+	*out = (struct patch){ .on = { 0xe9 }, .size = X86_CALL_SIZE };
+	store_le32(&out->on[1], (uint32_t)(target - function.address - X86_CALL_SIZE));
+	return true;
+}

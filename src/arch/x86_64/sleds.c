@@ -1,0 +1,187 @@
+#include "arch/x86_64/sleds.h"
+
+#include <elf.h>
+
+#include "arch/arch.h"
+
+enum {
+	OP_JMP8 = 0xeb,
+	OP_JMP32 = 0xe9,
+	OP_CALL = 0xe8,
+	OP_RET = 0xc3,
+	OP_TEST = 0xa9,
+	OP_NOP = 0x90,
+	OP_GROUP5 = 0xff,
+	REX_W = 0x48,
+};
+
+#define ENDBR64 0xfa1e0ff3
+
+static struct code skip(struct code code, size_t count)
+{
+	count = MIN(count, code.size);
+	return (struct code){ code.bytes + count, code.size - count, code.address + count };
+}
+
+static struct code skip_endbr(struct code code)
+{
+	return code.size >= 4 && load_le32(code.bytes) == ENDBR64 ? skip(code, 4) : code;
+}
+
+/* Where an instruction of `size` bytes that ends in a displacement of `width` points. */
+static struct jump relative(enum jump_kind kind, struct code code, size_t size, size_t width)
+{
+	if (code.size < size)
+		return (struct jump){ JUMP_NONE, false, 0 };
+	const uint8_t *field = code.bytes + size - width;
+	int64_t displacement = width == 1 ? (int8_t)*field : (int32_t)load_le32(field);
+	return (struct jump){ kind, false, code.address + size + (uint64_t)displacement };
+}
+
+static bool is_jump_prefix(uint8_t byte)
+{
+	/* REX, bnd, notrack, and the segment that assemblers use as padding. */
+	return (byte & 0xf0) == 0x40 || byte == 0xf2 || byte == 0x3e || byte == 0x2e;
+}
+
+static struct jump decode_jump(struct code code)
+{
+	struct jump jump = { JUMP_NONE, false, 0 };
+	while (code.size && is_jump_prefix(code.bytes[0]))
+		code = skip(code, 1);
+	if (code.size < 2)
+		return jump;
+	uint8_t first = code.bytes[0], second = code.bytes[1];
+	if (first == OP_JMP32)
+		return relative(JUMP_DIRECT, code, 5, 4);
+	if (first == OP_JMP8)
+		return relative(JUMP_DIRECT, code, 2, 1);
+	if (first == OP_GROUP5 && second == 0x25)
+		return relative(JUMP_SLOT, code, 6, 4);
+	if (first == OP_GROUP5 && (second >> 3 & 7) == 4)
+		return (struct jump){ JUMP_COMPUTED, false, 0 };
+	if ((first & 0xf0) == 0x70)
+		jump = relative(JUMP_DIRECT, code, 2, 1);
+	else if (first == 0x0f && (second & 0xf0) == 0x80)
+		jump = relative(JUMP_DIRECT, code, 6, 4);
+	jump.conditional = jump.kind != JUMP_NONE;
+	return jump;
+}
+
+static bool is_on(struct code code)
+{
+	return code.size >= X86_SLED_SIZE && code.bytes[6] == OP_CALL &&
+	       ((code.bytes[0] == REX_W && code.bytes[1] == OP_TEST) ||
+		(code.bytes[0] == OP_JMP8 && code.bytes[1] == 4));
+}
+
+static bool is_skipped(struct code code, size_t size)
+{
+	return code.size >= size && code.bytes[0] == OP_JMP8 && code.bytes[1] == size - 2;
+}
+
+static size_t event_size(enum sled_kind kind)
+{
+	return kind == SLED_CUSTOM ? X86_CUSTOM_SIZE : X86_TYPED_SIZE;
+}
+
+/* After the head, each argument takes a push and a move, or as many bytes of nop. */
+static size_t event_call_offset(enum sled_kind kind)
+{
+	return 2 + (kind == SLED_CUSTOM ? 2 : 3) * 4;
+}
+
+static bool x86_decode(struct code code, enum sled_kind map_kind, struct sled_shape *out)
+{
+	*out = (struct sled_shape){ .kind = map_kind };
+	if (code.size < X86_SLED_SIZE)
+		return false;
+	switch (map_kind) {
+	case SLED_EXIT:
+		return code.bytes[0] == OP_RET ||
+		       (code.bytes[0] == OP_TEST && code.bytes[5] == OP_CALL);
+	case SLED_CUSTOM:
+	case SLED_TYPED:
+		return code.size >= event_size(map_kind) &&
+		       code.bytes[event_call_offset(map_kind)] == OP_CALL &&
+		       (is_skipped(code, event_size(map_kind)) || code.bytes[1] == OP_NOP);
+	case SLED_TAIL:
+		out->jump = decode_jump(skip(code, X86_SLED_SIZE));
+		/* fall through */
+	case SLED_ENTRY:
+	case SLED_ENTRY_ARGUMENT:
+		return code.address % 2 == 0 && (is_skipped(code, X86_SLED_SIZE) || is_on(code));
+	default:
+		return false;
+	}
+}
+
+static void plan_call(uint64_t sled, size_t offset, uint64_t target, struct patch *patch)
+{
+	patch->on[offset] = OP_CALL;
+	store_le32(&patch->on[offset + 1], (uint32_t)(target - (sled + offset + X86_CALL_SIZE)));
+}
+
+static void x86_plan_patch(struct code code, const struct sled_shape *shape, uint32_t tag,
+			   uint64_t trampoline, struct patch *out)
+{
+	if (shape->kind == SLED_CUSTOM || shape->kind == SLED_TYPED) {
+		uint8_t size = (uint8_t)event_size(shape->kind);
+		*out = (struct patch){ { 0x66, OP_NOP }, { OP_JMP8, size - 2 }, size, 2 };
+		for (size_t i = 2; i < size; i++)
+			out->on[i] = code.bytes[i];
+		plan_call(code.address, event_call_offset(shape->kind), trampoline, out);
+		return;
+	}
+	if (shape->kind == SLED_EXIT) {
+		*out = (struct patch){ { OP_TEST }, { OP_RET }, X86_SLED_SIZE, 1 };
+		out->on[X86_SLED_SIZE - 1] = OP_RET;
+	} else if (shape->jump.conditional) {
+		*out = (struct patch){ { OP_JMP8, 4 }, { OP_JMP8, 9 }, X86_SLED_SIZE, 2 };
+	} else {
+		*out = (struct patch){ { REX_W, OP_TEST }, { OP_JMP8, 9 }, X86_SLED_SIZE, 2 };
+	}
+	store_le32(&out->on[out->head_size], tag);
+	plan_call(code.address, out->head_size + sizeof tag, trampoline, out);
+}
+
+static bool x86_find_entry(struct code function, bool *on)
+{
+	struct code code = skip_endbr(function);
+	if (code.address % 2 && code.size && code.bytes[0] == OP_NOP)
+		code = skip(code, 1);
+	*on = is_on(code);
+	return *on || is_skipped(code, X86_SLED_SIZE);
+}
+
+static struct jump x86_decode_stub(struct code code)
+{
+	struct jump jump = decode_jump(skip_endbr(code));
+	if (jump.conditional || jump.kind == JUMP_COMPUTED)
+		jump.kind = JUMP_NONE;
+	return jump;
+}
+
+/* Looks for "sub $imm32, %rsp", or for the "sub $imm32, %r11" of a stack probe loop. */
+static uint32_t x86_frame_size(struct code function)
+{
+	uint32_t total = 0;
+	for (size_t at = 0; at < 96 && at + 7 <= function.size; at++) {
+		uint32_t opcode = load_le32(function.bytes + at) & 0xffffff;
+		uint32_t amount = load_le32(function.bytes + at + 3);
+		if ((opcode == 0xec8148 || opcode == 0xeb8149) && amount < 1 << 28)
+			total += amount;
+	}
+	return total;
+}
+
+const struct arch_ops arch_x86_64 = {
+	.name = "x86-64",
+	.elf_machine = EM_X86_64,
+	.reach = INT32_MAX,
+	.decode = x86_decode,
+	.plan_patch = x86_plan_patch,
+	.find_entry = x86_find_entry,
+	.decode_stub = x86_decode_stub,
+	.frame_size = x86_frame_size,
+};

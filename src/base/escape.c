@@ -1,0 +1,94 @@
+#include "base/escape.h"
+
+#include <locale.h>
+#include <wchar.h>
+
+#include "base/memory.h"
+
+/* C1 controls drive terminals, and the bidirectional marks reorder the text around them. */
+static bool is_control(wchar_t c)
+{
+	return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
+	       (c >= 0x2066 && c <= 0x2069);
+}
+
+/* The length of the UTF-8 character at `text`, or 0 if there is none. */
+static size_t decode(const char *text, size_t size, wchar_t *out)
+{
+	static locale_t utf8;
+	*out = (unsigned char)*text;
+	if (*out < 0x80)
+		return 1;
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	locale_t previous = uselocale(utf8);
+	size_t length = mbrtowc(out, text, size, &(mbstate_t){ 0 });
+	uselocale(previous);
+	return length > size || *out > 0x10ffff ? 0 : length;
+}
+
+char *escape_bytes(const void *data, size_t size, const char *also)
+{
+	char *copy = xmalloc(size * 4 + 1), *to = copy;
+	for (const char *from = data, *end = from + size; from < end;) {
+		wchar_t c;
+		size_t length = decode(from, (size_t)(end - from), &c);
+		if (!length || is_control(c) || (length == 1 && strchr(also, *from))) {
+			to += sprintf(to, "\\x%02x", (unsigned char)*from++);
+		} else {
+			to = mempcpy(to, from, length);
+			from += length;
+		}
+	}
+	*to = '\0';
+	return xrealloc(copy, (size_t)(to - copy) + 1);
+}
+
+char *escape_plain(const char *text, const char *also)
+{
+	return escape_bytes(text, strlen(text), also);
+}
+
+void escape_print(FILE *out, const char *text)
+{
+	char *plain = escape_plain(text, "");
+	fputs(plain, out);
+	free(plain);
+}
+
+void escape_json(FILE *out, const char *text)
+{
+	putc('"', out);
+	for (const char *end = text + strlen(text); text < end;) {
+		wchar_t c;
+		size_t length = decode(text, (size_t)(end - text), &c);
+		if (!length)
+			fprintf(out, "\\\\x%02x", (unsigned char)*text);
+		else if (is_control(c))
+			fprintf(out, "\\u%04x", (unsigned)c);
+		else if (c == '"' || c == '\\')
+			fprintf(out, "\\%c", *text);
+		else
+			fwrite_unlocked(text, 1, length, out);
+		text += MAX(length, 1);
+	}
+	putc('"', out);
+}
+
+void escape_csv(FILE *out, const char *text)
+{
+	char *plain = escape_plain(text, "");
+	bool quoted = strpbrk(plain, ",\"");
+	if (quoted)
+		putc('"', out);
+	if (*plain && strchr("=+-@", *plain))
+		putc('\'', out);
+	for (const char *at = plain; *at; at++) {
+		if (*at == '"')
+			putc_unlocked('"', out);
+		putc_unlocked(*at, out);
+	}
+	if (quoted)
+		putc('"', out);
+	free(plain);
+}

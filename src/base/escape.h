@@ -1,0 +1,15 @@
+/* Writes untrusted text so that it stays text. Bytes that are not UTF-8 become \xNN. */
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+
+/* With its quotes. */
+void escape_json(FILE *out, const char *text);
+/* One RFC 4180 field. Text that a spreadsheet would run as a formula gets a leading '. */
+void escape_csv(FILE *out, const char *text);
+/* A copy, for the caller to free, with control characters and those of `also` as \xNN. */
+char *escape_plain(const char *text, const char *also);
+/* The same for bytes that may hold NULs. */
+char *escape_bytes(const void *data, size_t size, const char *also);
+void escape_print(FILE *out, const char *text);

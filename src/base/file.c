@@ -1,0 +1,32 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_open(const char *path, struct file *out, struct error *err)
+{
+	struct stat status;
+	/* O_NONBLOCK: opening a pipe that has no writer must not hang. */
+	out->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (out->fd < 0)
+		return fail_os(err, "cannot open %s", path);
+	if (fstat(out->fd, &status) || !S_ISREG(status.st_mode)) {
+		file_close(out);
+		return fail(err, ERROR_OS, "cannot read %s: it is not a regular file", path);
+	}
+	out->size = (uint64_t)status.st_size;
+	return true;
+}
+
+bool file_read(const struct file *file, uint64_t offset, size_t size, void *out)
+{
+	return pread(file->fd, out, size, (off_t)offset) == (ssize_t)size;
+}
+
+void file_close(struct file *file)
+{
+	if (file->fd >= 0)
+		close(file->fd);
+	file->fd = -1;
+}

@@ -1,0 +1,17 @@
+/* Positioned reads of a regular file, so that a large input costs no address space. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct file {
+	int fd;
+	uint64_t size;
+};
+
+bool file_open(const char *path, struct file *out, struct error *err);
+/* False unless all `size` bytes were read. */
+bool file_read(const struct file *file, uint64_t offset, size_t size, void *out);
+void file_close(struct file *file);

@@ -1,0 +1,50 @@
+/* A hash map from 64-bit keys to non-zero 64-bit values. All zeros is an empty map. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct map_entry {
+	uint64_t key, value;
+};
+
+struct map {
+	struct map_entry *entries;
+	size_t count, capacity;
+};
+
+static inline size_t map_home(const struct map *map, uint64_t key)
+{
+	uint64_t mixed = (key ^ key >> 29) * 0x9e3779b97f4a7c15;
+	return (size_t)(mixed >> 32) & (map->capacity - 1);
+}
+
+/* The entry that holds `key`, or the empty one where it would go. */
+static inline struct map_entry *map_probe(const struct map *map, uint64_t key)
+{
+	size_t at = map_home(map, key);
+	while (map->entries[at].value && map->entries[at].key != key)
+		at = (at + 1) & (map->capacity - 1);
+	return &map->entries[at];
+}
+
+/* Zero if the key is absent. */
+static inline uint64_t map_get(const struct map *map, uint64_t key)
+{
+	return map->count ? map_probe(map, key)->value : 0;
+}
+
+static inline void *map_get_pointer(const struct map *map, uint64_t key)
+{
+	return (void *)(uintptr_t)map_get(map, key);
+}
+
+static inline uint64_t map_pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+void map_put(struct map *map, uint64_t key, uint64_t value);
+/* Removes the key and returns its value, or zero. */
+uint64_t map_take(struct map *map, uint64_t key);
+void map_free(struct map *map);

@@ -1,0 +1,4 @@
+#pragma once
+
+/* The first executable file of that name in PATH, for the caller to free; or NULL. */
+char *search_path(const char *name);

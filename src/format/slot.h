@@ -1,0 +1,139 @@
+/* What a traced thread writes: 16-byte slots, in blocks. Assembly includes this file too. */
+#pragma once
+
+#define SLOT_SIZE 16
+#define SLOT_TICKS_OFFSET 6
+#define SLOT_TAG_OFFSET 12
+
+/* A block's slots end at a multiple of BLOCK_SPAN, and none lies in the first BLOCK_GUARD bytes
+ * of a span. So a reserved address shows by itself whether the block had room: there is no limit
+ * variable that a signal handler could change in between. */
+#define BLOCK_SPAN 0x10000
+#define BLOCK_GUARD 0x1000
+#define BLOCK_ROOM_MASK (BLOCK_SPAN - BLOCK_GUARD)
+#define BLOCK_SLOTS ((BLOCK_SPAN - BLOCK_GUARD) / SLOT_SIZE)
+
+#ifndef __ASSEMBLER__
+
+#include "format/common.h"
+
+/* Little-endian on every CPU: 48 bits of stack pointer, 48 bits of clock, and the tag. The tag
+ * is written last and is never zero, so a slot that was reserved but not filled is a hole. */
+struct slot {
+	uint8_t body[SLOT_TAG_OFFSET];
+	uint32_t tag;
+};
+
+#define SLOT_FIELD_MASK ((UINT64_C(1) << 48) - 1)
+
+/* The low bits of a tag. The rest is a function id, or a note's type and size. */
+enum tag_kind {
+	TAG_ENTRY = 1,
+	TAG_EXIT,
+	TAG_TAIL,     /* jumps to a traced function */
+	TAG_TAIL_OUT, /* jumps to untraced code, whose return will not be seen */
+	TAG_NOTE,     /* followed by its payload in TAG_DATA slots */
+	TAG_DATA,
+	/* These occur in patched code only; the runtime turns them into the ones above. */
+	TAG_ENTRY_ARGUMENT,
+	TAG_TAIL_COMPUTED,
+};
+
+enum {
+	TAG_KIND_BITS = 4,
+	NOTE_TYPE_BITS = 8,
+	FUNCTION_ID_LIMIT = 1 << 24,
+	NOTE_SIZE_LIMIT = 32768 + 16,
+	PAYLOAD_SIZE_LIMIT = 32768,
+};
+
+/* Integers in a payload are 64-bit little-endian. */
+enum note_type {
+	NOTE_PROCESS = 1,  /* the arguments of the program, each ending in NUL */
+	NOTE_THREAD,       /* stack low, stack high, fork token or 0, name */
+	NOTE_THREAD_EXIT,  /* name */
+	NOTE_EXIT,         /* the status given to exit() */
+	NOTE_FORK,         /* fork token: the child names it to inherit the open calls */
+	NOTE_STACK,        /* low, high: given to makecontext */
+	NOTE_SIGNAL_STACK, /* low, high: given to sigaltstack */
+	NOTE_SWITCH,       /* the stack pointer that the thread is about to take */
+	NOTE_CALL_OVER,    /* a stack pointer: the call entered there has returned */
+	NOTE_TAIL_ARRIVED, /* the last TAG_TAIL_OUT led to the entry that comes next */
+	NOTE_ARGUMENT,     /* the first argument of the call just entered */
+	NOTE_CUSTOM,       /* full size, then up to PAYLOAD_SIZE_LIMIT bytes */
+	NOTE_TYPED,        /* full size, type, then up to PAYLOAD_SIZE_LIMIT bytes */
+};
+
+static inline uint32_t tag_make(enum tag_kind kind, uint32_t function)
+{
+	return function << TAG_KIND_BITS | kind;
+}
+
+static inline enum tag_kind tag_kind(uint32_t tag)
+{
+	return tag & ((1 << TAG_KIND_BITS) - 1);
+}
+
+static inline uint32_t tag_function(uint32_t tag)
+{
+	return tag >> TAG_KIND_BITS;
+}
+
+static inline uint32_t tag_make_note(enum note_type type, uint32_t size)
+{
+	return tag_make(TAG_NOTE, size << NOTE_TYPE_BITS | type);
+}
+
+static inline enum note_type tag_note_type(uint32_t tag)
+{
+	return tag_function(tag) & ((1 << NOTE_TYPE_BITS) - 1);
+}
+
+static inline uint32_t tag_note_size(uint32_t tag)
+{
+	return tag_function(tag) >> NOTE_TYPE_BITS;
+}
+
+static inline uint32_t note_data_slots(uint32_t size)
+{
+	return (size + SLOT_TAG_OFFSET - 1) / SLOT_TAG_OFFSET;
+}
+
+static inline uint32_t slot_tag(const struct slot *slot)
+{
+	return le32toh(load_acquire(&slot->tag));
+}
+
+static inline uint64_t slot_sp(const struct slot *slot)
+{
+	return load_le64(slot) & SLOT_FIELD_MASK;
+}
+
+static inline uint64_t slot_ticks(const struct slot *slot)
+{
+	return load_le64(slot->body + 4) >> 16;
+}
+
+static inline void slot_fill(struct slot *slot, uint32_t tag, uint64_t sp, uint64_t ticks)
+{
+	store_le64(slot->body, (sp & SLOT_FIELD_MASK) | ticks << 48);
+	store_le32(slot->body + 8, (uint32_t)(ticks >> 16));
+	store_release(&slot->tag, htole32(tag));
+}
+
+enum block_state { BLOCK_FREE, BLOCK_OPEN, BLOCK_CLOSED };
+
+/* Says whose a block is, in the writer's byte order. A stream is one thread's slots. */
+struct block_info {
+	uint32_t state;
+	uint32_t used; /* slots reserved; valid once closed */
+	uint32_t stream, process;
+	uint32_t pid, tid;
+	uint32_t last;      /* closed because its thread is ending */
+	uint32_t ids_local; /* pid and tid mean nothing to other processes */
+	uint64_t position;  /* slots that the stream wrote or dropped before this block */
+	uint64_t ticks;     /* the full clock when the block was opened */
+	uint64_t unused[2];
+};
+
+#endif
