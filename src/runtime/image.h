@@ -1,0 +1,41 @@
+/* An ELF file of this process's own kind, mapped for reading. Section headers and the symbol
+ * table are not loaded with a program, so they come from its file. Uses no lock and no malloc. */
+#pragma once
+
+#include <link.h>
+
+#include "format/common.h"
+
+struct image {
+	const uint8_t *bytes;
+	size_t size;
+	int fd;
+	uint64_t inode;
+	const ElfW(Ehdr) * header;
+	const ElfW(Phdr) * segments;
+	const ElfW(Shdr) * sections;
+};
+
+struct image_symbols {
+	const ElfW(Sym) * entries;
+	size_t count;
+	const char *strings;
+	size_t strings_size;
+};
+
+bool image_open(const char *path, struct image *out);
+/* For an image whose `bytes` and `size` are set. */
+bool image_parse(struct image *image);
+void image_close(struct image *image);
+
+/* The first of that type or name, or NULL. */
+const ElfW(Phdr) * image_segment(const struct image *image, uint32_t type);
+const ElfW(Shdr) * image_section(const struct image *image, const char *name);
+/* NULL if there is no section or it is not in the file. */
+const uint8_t *image_contents(const struct image *image, const ElfW(Shdr) * section);
+
+/* The full table, or else the exported symbols. */
+struct image_symbols image_symbols(const struct image *image);
+const char *image_symbol_name(const struct image_symbols *symbols, size_t index);
+/* Hexadecimal; empty if there is none. */
+void image_build_id(const struct image *image, char *out, size_t capacity);

@@ -1,0 +1,46 @@
+/* A loaded program or library that has sleds. Lookups are safe in a signal handler; the list
+ * changes only at the start and under the dynamic loader's lock. */
+#pragma once
+
+#include "arch/arch.h"
+#include "runtime/image.h"
+
+enum { OBJECT_LIMIT = 1024, OBJECT_CODE_LIMIT = 4 };
+
+struct code_range {
+	uintptr_t start, size;
+	int protection;
+};
+
+struct object {
+	uintptr_t start, size; /* spans all its code; no size while the entry is unused */
+	uintptr_t bias;
+	struct code_range code[OBJECT_CODE_LIMIT];
+	const uint8_t *map;
+	size_t sled_count;
+	uint32_t function_count, first_id;
+	uint8_t *island;        /* jumps to the trampolines, if these are out of reach */
+	bool short_event_types; /* its compiler leaves junk above their low 16 bits */
+	bool running;           /* some thread may have run its code */
+};
+
+/* Visits an object's sleds: for (struct sled_walk walk = { object }; sled_walk_next(&walk);) */
+struct sled_walk {
+	const struct object *object;
+	size_t next;
+	struct sled sled;
+	uint32_t function; /* counts from 1 */
+};
+
+bool sled_walk_next(struct sled_walk *walk);
+
+/* Reads where the object's sleds and code are. False if it has no sleds. */
+bool object_read(const struct image *image, uintptr_t bias, struct object *out);
+/* Returns the listed copy, or NULL if the list is full. */
+struct object *objects_add(const struct object *object);
+void objects_remove(struct object *object);
+const struct object *objects_find(uintptr_t address);
+
+/* Empty unless `address` is in the code of this object, or of any listed one. */
+struct code object_code(const struct object *object, uintptr_t address);
+struct code objects_code(uintptr_t address);

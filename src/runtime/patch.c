@@ -1,0 +1,228 @@
+#include "runtime/patch.h"
+
+#include <linux/membarrier.h>
+
+#include "arch/port.h"
+#include "format/slot.h"
+#include "runtime/clock.h"
+#include "runtime/startup.h"
+#include "runtime/sys.h"
+
+enum door { DOOR_FAST, DOOR_GENERAL, DOOR_CUSTOM, DOOR_TYPED, DOOR_COUNT };
+
+static void (*const trampolines[DOOR_COUNT])(void) = { trampoline_fast, trampoline_general,
+						       trampoline_custom, trampoline_typed };
+
+static bool within_reach(uintptr_t start, uintptr_t size, uintptr_t target)
+{
+	uint64_t reach = TARGET_OPS.reach - startup_page_size;
+	return MAX(start + size, target) - MIN(start, target) < reach;
+}
+
+static long protect(uintptr_t start, uintptr_t size, int protection)
+{
+	uintptr_t first_page = start & -startup_page_size;
+	return sys(SYS_mprotect, first_page, start + size - first_page, protection);
+}
+
+static uint8_t *page_at(uintptr_t hint, uintptr_t start, uintptr_t size)
+{
+	uint8_t *page = sys_map((void *)hint, startup_page_size, PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (page && within_reach(start, size, (uintptr_t)page))
+		return page;
+	sys_unmap(page, startup_page_size);
+	return NULL;
+}
+
+/* Below comes first: above a program is where its heap grows. */
+static uint8_t *page_near(uintptr_t start, uintptr_t size)
+{
+	uintptr_t mask = -startup_page_size;
+	uint8_t *page = NULL;
+	for (uintptr_t step = startup_page_size; !page && step < MIN(start, TARGET_OPS.reach);
+	     step += step / 2)
+		page = page_at((start - step) & mask, start, size);
+	for (uintptr_t step = (uintptr_t)TARGET_OPS.reach; !page && step > startup_page_size;
+	     step -= step / 4)
+		page = page_at((start + step) & mask, start, size);
+	return page;
+}
+
+static long build_island(uintptr_t start, uintptr_t size, void (*const *targets)(void),
+			 size_t count, uint8_t **out)
+{
+	uint8_t *island = page_near(start, size);
+	if (!island)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		port_write_jump(island + i * PORT_JUMP_SIZE, targets[i]);
+	__builtin___clear_cache((char *)island, (char *)island + count * PORT_JUMP_SIZE);
+	long error = protect((uintptr_t)island, startup_page_size, PROT_READ | PROT_EXEC);
+	if (error)
+		sys_unmap(island, startup_page_size);
+	else
+		*out = island;
+	return error;
+}
+
+/* Where a tail call goes decides its tag, if that is known before it runs. */
+static enum tag_kind tail_kind(const struct object *object, struct jump jump)
+{
+	if (jump.kind == JUMP_NONE)
+		return TAG_TAIL;
+	if (jump.kind != JUMP_DIRECT || jump.conditional)
+		return TAG_TAIL_COMPUTED;
+	bool on;
+	return TARGET_OPS.find_entry(object_code(object, (uintptr_t)jump.target), &on)
+		       ? TAG_TAIL
+		       : TAG_TAIL_COMPUTED;
+}
+
+static bool plan(const struct sled_walk *walk, struct patch *out)
+{
+	const struct object *object = walk->object;
+	struct code code = object_code(object, (uintptr_t)walk->sled.address);
+	struct sled_shape shape;
+	if (!TARGET_OPS.decode(code, walk->sled.kind, &shape))
+		return false;
+	enum tag_kind kind = shape.kind == SLED_ENTRY  ? TAG_ENTRY
+			     : shape.kind == SLED_EXIT ? TAG_EXIT
+			     : shape.kind == SLED_TAIL ? tail_kind(object, shape.jump)
+						       : TAG_ENTRY_ARGUMENT;
+	enum door door = shape.kind == SLED_CUSTOM                ? DOOR_CUSTOM
+			 : shape.kind == SLED_TYPED               ? DOOR_TYPED
+			 : kind <= TAG_TAIL && clock_uses_counter ? DOOR_FAST
+								  : DOOR_GENERAL;
+	uintptr_t target = object->island
+				   ? (uintptr_t)object->island + (uintptr_t)door * PORT_JUMP_SIZE
+				   : (uintptr_t)trampolines[door];
+	TARGET_OPS.plan_patch(code, &shape, tag_make(kind, object->first_id + walk->function - 1),
+			      target, out);
+	return true;
+}
+
+static void write_body(uint8_t *sled, const struct patch *patch)
+{
+	for (size_t i = patch->head_size; i < patch->size; i++)
+		if (sled[i] != patch->on[i])
+			store_relaxed(&sled[i], patch->on[i]);
+	__builtin___clear_cache((char *)sled, (char *)sled + patch->size);
+}
+
+static void write_head(uint8_t *sled, const uint8_t *head, size_t size)
+{
+	if (size == 1)
+		store_release(sled, *head);
+	else if (size == 2)
+		store_release((uint16_t *)sled, htole16(load_le16(head)));
+	else
+		store_release((uint32_t *)sled, htole32(load_le32(head)));
+	__builtin___clear_cache((char *)sled, (char *)sled + size);
+}
+
+static bool body_is_written(const uint8_t *sled, const struct patch *patch)
+{
+	for (size_t i = patch->head_size; i < patch->size; i++)
+		if (sled[i] != patch->on[i])
+			return false;
+	return true;
+}
+
+/* Makes every other thread drop the instructions that it has fetched. */
+static void sync_cores(void)
+{
+	if (sys(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE) == 0)
+		return;
+	if (sys(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE) ||
+	    sys(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE))
+		sys(SYS_membarrier, MEMBARRIER_CMD_GLOBAL);
+}
+
+enum phase { PHASE_BODIES, PHASE_ENDS, PHASE_ENTRIES };
+
+static size_t run_phase(const struct object *object, uint32_t function, bool on, enum phase phase)
+{
+	size_t unknown = 0;
+	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);) {
+		uint8_t *sled = (uint8_t *)(uintptr_t)walk.sled.address;
+		struct patch patch;
+		if (function && walk.function != function)
+			continue;
+		if (phase != PHASE_BODIES &&
+		    sled_is_entry(walk.sled.kind) != (phase == PHASE_ENTRIES))
+			continue;
+		if (!plan(&walk, &patch))
+			unknown++;
+		else if (phase == PHASE_BODIES)
+			write_body(sled, &patch);
+		else if (!on || body_is_written(sled, &patch)) /* gold lists folded sleds twice */
+			write_head(sled, on ? patch.on : patch.off, patch.head_size);
+	}
+	return unknown;
+}
+
+static long set_writable(const struct object *object, bool writable)
+{
+	long error = 0;
+	for (size_t i = 0; i < OBJECT_CODE_LIMIT && object->code[i].size; i++) {
+		const struct code_range *range = &object->code[i];
+		long result = protect(range->start, range->size,
+				      range->protection | (writable ? PROT_WRITE : 0));
+		error = error ? error : result;
+	}
+	return error;
+}
+
+long patch_object(struct object *object, uint32_t function, bool on, size_t *unknown)
+{
+	long error = 0;
+	if (!object->island &&
+	    !within_reach(object->start, object->size, (uintptr_t)trampoline_fast))
+		error = build_island(object->start, object->size, trampolines, DOOR_COUNT,
+				     &object->island);
+	if (error)
+		return error;
+	error = set_writable(object, true);
+	/* A call whose entry is seen must have its end seen too. */
+	if (!error && on) {
+		*unknown += run_phase(object, function, on, PHASE_BODIES);
+		if (object->running)
+			sync_cores();
+		run_phase(object, function, on, PHASE_ENDS);
+		run_phase(object, function, on, PHASE_ENTRIES);
+	} else if (!error) {
+		*unknown += run_phase(object, function, on, PHASE_ENTRIES);
+		*unknown += run_phase(object, function, on, PHASE_ENDS);
+	}
+	if (!error && object->running)
+		sync_cores();
+	set_writable(object, false);
+	object->running = true;
+	return error;
+}
+
+void patch_forget(struct object *object)
+{
+	sys_unmap(object->island, startup_page_size);
+	object->island = NULL;
+}
+
+long patch_hook(uintptr_t function, void (*hook)(void))
+{
+	uint8_t *island = NULL;
+	struct patch patch;
+	long error = 0;
+	if (!within_reach(function, PORT_JUMP_SIZE, (uintptr_t)hook))
+		error = build_island(function, PORT_JUMP_SIZE, &hook, 1, &island);
+	if (error)
+		return error;
+	if (!port_plan_hook((struct code){ (const uint8_t *)function, PORT_JUMP_SIZE, function },
+			    island ? (uintptr_t)island : (uintptr_t)hook, &patch))
+		return -EBUSY;
+	error = protect(function, patch.size, PROT_READ | PROT_WRITE | PROT_EXEC);
+	if (error)
+		return error;
+	write_body((uint8_t *)function, &patch);
+	return protect(function, patch.size, PROT_READ | PROT_EXEC);
+}

@@ -1,0 +1,126 @@
+#include "runtime/process.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "arch/port.h"
+#include "format/arena.h"
+#include "runtime/clock.h"
+#include "runtime/loader.h"
+#include "runtime/startup.h"
+#include "runtime/sys.h"
+#include "runtime/text.h"
+#include "runtime/thread.h"
+
+#define OUTPUT_VARIABLE "FLUORO_OUTPUT"
+
+_Alignas(TARGET_PAGE_LIMIT) union pass_page process_pass;
+struct process process;
+static bool stopped = true;
+
+static void join(bool forked)
+{
+	process.pid = (uint32_t)sys(SYS_getpid);
+	process.number = fetch_add(&process.supply->session->processes, 1) + 1;
+	process.supply->join(process.number, forked);
+	store_release(&process_pass.value, PASS_RECORDING);
+}
+
+static void note_command(void)
+{
+	char command[256];
+	struct text text = text_in(command, sizeof command);
+	for (char **argument = startup_arguments; *argument && text.at < text.end; argument++) {
+		text_add(&text, *argument);
+		text.at++;
+	}
+	thread_note(NOTE_PROCESS, NULL, 0, command, (size_t)(text.at - command));
+}
+
+static void begin_child(void)
+{
+	struct signal_mask saved;
+	signals_block(&saved);
+	if (!stopped && (!process_pass.value || process.pid != (uint32_t)sys(SYS_getpid))) {
+		join(true);
+		if (process.announced && thread_ready())
+			note_command();
+	}
+	signals_restore(&saved);
+}
+
+bool process_is_recording(void)
+{
+	if (unlikely(load_relaxed(&process_pass.value) == PASS_FORKED && !stopped))
+		begin_child();
+	return load_relaxed(&process_pass.value) == PASS_RECORDING;
+}
+
+void process_stop(void)
+{
+	stopped = true;
+	store_release(&process_pass.value, PASS_STOPPED);
+}
+
+void process_announce(void)
+{
+	if (!process.announced && thread_ready())
+		note_command();
+	process.announced = true;
+}
+
+static void before_fork(void)
+{
+	if (process.announced && thread_ready())
+		thread_note_fork();
+}
+
+static void after_fork_in_parent(void)
+{
+	this_thread.fork_token = 0;
+}
+
+static void at_exit(int status, void *unused)
+{
+	(void)unused;
+	if (process.announced && thread_ready())
+		thread_note_named(NOTE_EXIT, &(uint64_t){ (uint64_t)status }, 1);
+	if (process_is_recording() && process.supply->finish)
+		process.supply->finish();
+}
+
+void process_warn(const char *what, const char *subject, const char *reason, long error)
+{
+	char message[1024];
+	struct text text = text_in(message, sizeof message);
+	const char *parts[] = { what, " ",    subject,
+				": ", reason, error ? strerrordesc_np((int)-error) : "" };
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		text_add(&text, parts[i] ? parts[i] : "unknown error");
+	struct signal_mask saved;
+	signals_block(&saved);
+	(process.supply ? process.supply->warn : startup_say)(message);
+	signals_restore(&saved);
+}
+
+void process_start(char **arguments, char **environment)
+{
+	startup_keep(arguments, environment);
+	const char *arena = startup_variable(ARENA_VARIABLE);
+	const char *output = startup_variable(OUTPUT_VARIABLE);
+	if ((!arena && !output) || loader_has_preloaded_runtime())
+		return;
+	port_start();
+	clock_start();
+	process.supply = arena ? arena_supply_open(arena) : file_supply_open(output);
+	if (!process.supply)
+		return;
+	clock_uses_counter = process.supply->session->cycle_counter;
+	stopped = false;
+	sys(SYS_madvise, &process_pass, sizeof process_pass, MADV_WIPEONFORK);
+	thread_prepare_main();
+	join(false);
+	pthread_atfork(before_fork, after_fork_in_parent, begin_child);
+	on_exit(at_exit, NULL);
+	loader_start();
+}

@@ -1,0 +1,8 @@
+/* Where the calling thread's own stack is. pthread_getattr_np would call malloc.
+ * Safe in a signal handler. */
+#pragma once
+
+#include <stdint.h>
+
+void stack_bounds_of_main(uintptr_t *low, uintptr_t *high);
+void stack_bounds_of_thread(uintptr_t *low, uintptr_t *high);

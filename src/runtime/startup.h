@@ -1,0 +1,18 @@
+/* What the kernel passed to the program. The runtime starts before libc has taken these in.
+ * Safe in a signal handler after startup_keep. */
+#pragma once
+
+#include <elf.h>
+
+#include "format/common.h"
+
+extern char **startup_arguments;
+extern size_t startup_page_size;
+
+void startup_keep(char **arguments, char **environment);
+/* NULL if it is unset or empty, and in a setuid or setgid program. */
+const char *startup_variable(const char *name);
+/* Zero if absent. */
+uintptr_t startup_auxiliary(unsigned long type);
+/* Writes a line to standard error, unless the program has put another file there. */
+void startup_say(const char *message);

@@ -1,0 +1,49 @@
+/* System calls, made directly: libc's would set errno, be cancellation points, use vector
+ * registers, or lead into a sanitizer that has not started. Safe in a signal handler. */
+#pragma once
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "target.h"
+
+#define SYS_PAD(number, a, b, c, d, e, f, ...)                                                     \
+	target_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+/* sys(SYS_name, arguments...) gives a negated error number on failure. */
+#define sys(...) SYS_PAD(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+static inline bool sys_failed(long result)
+{
+	return result < 0 && result > -4096;
+}
+
+struct file_facts {
+	uint64_t inode, size;
+	bool regular;
+};
+
+/* Returns a descriptor or a negated error number. */
+int sys_open(const char *path, int flags);
+void sys_close(int fd);
+bool sys_facts(int fd, struct file_facts *out);
+/* Reads a small file into a string. False if it cannot be read. */
+bool sys_read_text(const char *path, char *text, size_t capacity);
+/* NULL on failure. */
+void *sys_map(void *address, size_t size, int protection, int flags, int fd, uint64_t offset);
+/* Zeroed, private memory, or NULL. */
+void *sys_allocate(size_t size);
+void sys_unmap(const void *address, size_t size);
+uint64_t sys_limit(int resource);
+bool sys_readable(uintptr_t address, size_t size);
+void sys_sleep_us(unsigned microseconds);
+
+struct signal_mask {
+	unsigned long words[128 / 8 / sizeof(long)];
+};
+
+void signals_block(struct signal_mask *saved);
+void signals_restore(const struct signal_mask *saved);
+/* Takes back a blocked signal that a failed write of ours has raised. */
+void signals_discard(int signal);

@@ -1,0 +1,11 @@
+/* Whether a tail call leads to a traced function. The stack pointer cannot tell: a tail callee
+ * and the caller's next call both enter at the same one. Safe in a signal handler. */
+#pragma once
+
+#include "arch/port.h"
+#include "format/slot.h"
+
+/* TAG_TAIL, TAG_TAIL_OUT, or 0 if the jump will not be taken. */
+enum tag_kind tails_classify(const struct registers *registers);
+/* For the first event after a TAG_TAIL_OUT: notes what can be proven about that call. */
+void tails_settle(const struct registers *registers, bool is_entry);
