@@ -1,0 +1,112 @@
+/* Drives a reader, and closes what is still open at a gap and at the end. */
+#include "calls/calls.h"
+
+#include "base/units.h"
+#include "calls/notes.h"
+#include "calls/places.h"
+#include "calls/rules.h"
+
+enum { BATCHES_PER_PROGRESS = 1024 };
+
+static struct thread_state *prepare(struct engine *engine, uint32_t thread)
+{
+	vec_extend(&engine->activity, engine->trace->catalog->functions.count);
+	vec_extend(&engine->doubt_marks, engine->activity.count);
+	vec_extend(&engine->threads, (size_t)thread + 1);
+	struct thread_state *state = &engine->threads.items[thread];
+	if (!state->own) {
+		state->current = state->own = stack_create(engine, STACK_THREAD, thread);
+		state->own->high = UINT64_MAX; /* until a note tells */
+	}
+	return state;
+}
+
+/* Any of the open calls may have ended in the gap, so none can be named as a caller after it. */
+static void close_at_gap(struct engine *engine, struct thread_state *state)
+{
+	if (state->current)
+		stack_unwind(engine, state->current, 0, state->current->last_time);
+	stack_unwind(engine, state->own, 0, state->own->last_time);
+}
+
+static void keep_open_stack(const struct stack *stack, struct replay *replay)
+{
+	struct open_stack open = { .thread = stack->thread, .depth = stack->depth };
+	for (const struct frame *frame = stack_top(stack); frame > stack->frames; frame--) {
+		if (!open.count || frame->function != frame[1].function) {
+			if (open.count == OPEN_STACK_SHOWN)
+				break;
+			open.functions[open.count++] = frame->function;
+		}
+		open.repeats[open.count - 1]++;
+	}
+	vec_push(&replay->open_stacks, open);
+}
+
+static void close_at_end(struct engine *engine, struct stack *stack, struct replay *replay)
+{
+	const struct trace *trace = engine->trace;
+	const struct trace_thread *thread = &trace->threads.items[stack->thread];
+	uint64_t end = stack->last_time;
+	if (stack->depth && engine->threads.items[stack->thread].current == stack &&
+	    !thread->exited) {
+		keep_open_stack(stack, replay);
+		end = MAX(end, trace->processes.items[thread->process].end);
+	}
+	stack_unwind(engine, stack, 0, end);
+}
+
+static void add_warnings(const struct engine *engine)
+{
+	if (engine->unmatched_exits)
+		trace_warn(engine->trace, "%s call%s ended whose start was not seen; not counted",
+			   units_count(engine->unmatched_exits).text,
+			   plural(engine->unmatched_exits));
+	if (engine->folded_tail_calls)
+		trace_warn(
+			engine->trace,
+			"a chain of tail calls is longer than %d: past that, each call is counted "
+			"but ends at its own tail call",
+			TAIL_CHAIN_LIMIT);
+}
+
+static void engine_free(struct engine *engine)
+{
+	places_free(engine);
+	notes_free(engine);
+	vec_each (stack, &engine->stacks) {
+		free((*stack)->frames);
+		free(*stack);
+	}
+	vec_free(&engine->stacks);
+	vec_free(&engine->threads);
+	vec_free(&engine->activity);
+	vec_free(&engine->doubt_marks);
+	map_free(&engine->parked_activity);
+}
+
+bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay, struct error *err)
+{
+	struct engine engine = { .trace = trace, .sink = sink };
+	struct batch batch;
+	for (uint64_t batches = 1; !engine.too_deep && trace->ops->peek(trace, &batch); batches++) {
+		struct thread_state *state = prepare(&engine, batch.thread);
+		if (batch.after_gap)
+			close_at_gap(&engine, state);
+		size_t taken = rules_apply(&engine, &batch);
+		trace->ops->consume(trace, taken);
+		if (batch.ends_thread && taken == batch.count && !state->own->depth)
+			stack_shrink(state->own);
+		if (replay->progress && batches % BATCHES_PER_PROGRESS == 0)
+			replay->progress(trace);
+	}
+	if (!engine.too_deep) {
+		vec_each (stack, &engine.stacks)
+			close_at_end(&engine, *stack, replay);
+		add_warnings(&engine);
+	}
+	engine_free(&engine);
+	return !engine.too_deep ||
+	       fail(err, ERROR_LIMIT, "%s nests calls deeper than the limit of %s", trace->path,
+		    units_count(CALL_DEPTH_LIMIT).text);
+}

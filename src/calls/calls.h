@@ -1,0 +1,55 @@
+/* The engine: turns a trace's events into calls and hands them to a sink. */
+#pragma once
+
+#include "trace/trace.h"
+
+enum {
+	CALL_DEPTH_LIMIT = 4 << 20,
+	/* Past this many tail calls in a row, each further one replaces the last. */
+	TAIL_CHAIN_LIMIT = 1024,
+	OPEN_STACK_SHOWN = 32,
+};
+
+enum call_flag {
+	CALL_OUTERMOST = 1, /* no other call of this function encloses it */
+	CALL_INHERITED = 2, /* entered by the parent process, before the fork */
+	CALL_END_UNSEEN = 4,
+};
+
+/* Times leave out what passed while the call's stack was suspended. */
+struct call {
+	uint32_t function, thread;
+	uint32_t node;
+	uint32_t flags;
+	uint64_t end; /* on the trace's clock */
+	uint64_t duration, self;
+	uint64_t uncertain; /* the last stretch, in which the call may already have been over */
+};
+
+struct sink {
+	/* Optional. Returns the sink's own number for a call of `function` under the call that it
+	 * numbered `parent`, which is 0 at the root of a stack. */
+	uint32_t (*begin)(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function);
+	void (*end)(struct sink *sink, const struct call *call);
+	/* Optional: arguments, and custom and typed events. `function` is UINT32_MAX outside calls.
+	 */
+	void (*note)(struct sink *sink, uint32_t thread, uint32_t function, uint64_t time,
+		     const struct note *note);
+};
+
+/* What a thread was in the middle of when its process ended. */
+struct open_stack {
+	uint32_t thread;
+	uint32_t depth;
+	/* The innermost calls, with direct recursion as one entry. */
+	uint32_t count, functions[OPEN_STACK_SHOWN], repeats[OPEN_STACK_SHOWN];
+};
+
+struct replay {
+	/* Optional: called now and then. */
+	void (*progress)(const struct trace *trace);
+	VEC(struct open_stack) open_stacks; /* for the caller to free */
+};
+
+/* Reads the whole trace. Every call that begins also ends. Adds to the trace's warnings. */
+bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay, struct error *err);

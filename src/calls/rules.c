@@ -1,0 +1,174 @@
+#include "calls/rules.h"
+
+#include "calls/notes.h"
+#include "calls/places.h"
+
+/* Two threads cannot pass a coroutine to and fro faster than this. */
+enum { HANDOVER_NS = 250 };
+
+/* The lowest depth that an event can unwind to: a signal stack's addresses say nothing about
+ * the frames that it interrupted. */
+static uint32_t depth_floor(const struct stack *stack)
+{
+	return stack->signal_base ? stack->signal_base - 1 : 0;
+}
+
+/* Ends the calls that were entered below `sp`. */
+static void unwind_below(struct engine *engine, struct stack *stack, uint64_t sp, uint64_t time)
+{
+	uint32_t depth = stack->depth, floor = depth_floor(stack);
+	while (depth > floor && stack->frames[depth].sp < sp)
+		depth--;
+	stack_unwind(engine, stack, depth, time);
+}
+
+static void apply_entry(struct engine *engine, struct stack *stack, const struct event *event,
+			bool starts_signal_stack)
+{
+	uint16_t chain = 0;
+	if (!starts_signal_stack) {
+		unwind_below(engine, stack, event->sp, event->time);
+		struct frame *top = stack_top(stack);
+		if (top->sp == event->sp && top->state == FRAME_TAILED)
+			chain = top->chain + 1;
+		else
+			unwind_below(engine, stack, event->sp + 1, event->time);
+	}
+	if (chain > TAIL_CHAIN_LIMIT) {
+		frame_pop(engine, stack, stack_top(stack), event->time, 0);
+		stack->depth--;
+		chain--;
+		engine->folded_tail_calls++;
+	}
+	if (!stack_grow(engine, stack))
+		return;
+	frame_push(engine, stack, stack_top(stack), event)->chain = chain;
+	stack->depth++;
+}
+
+static void apply_exit(struct engine *engine, struct stack *stack, const struct event *event)
+{
+	unwind_below(engine, stack, event->sp, event->time);
+	struct frame *top = stack_top(stack);
+	if (top->sp != event->sp || top->function != event->function) {
+		unwind_below(engine, stack, event->sp + 1, event->time);
+		engine->unmatched_exits++;
+	} else if (event->kind == EVENT_EXIT) {
+		for (unsigned left = top->chain + 1U; left; left--, stack->depth--)
+			top = frame_pop(engine, stack, top, event->time, 0);
+	} else {
+		top->state = event->kind == EVENT_TAIL ? FRAME_TAILED : FRAME_TAILED_OUT;
+	}
+}
+
+/* Any entry, exit or tail call, on whichever stack. */
+static void apply_event(struct engine *engine, uint32_t thread, const struct event *event)
+{
+	struct thread_state *state = &engine->threads.items[thread];
+	bool in_handler = place_is_signal_stack(state, event->sp);
+	struct stack *stack = state->current ? state->current : state->own;
+	if (!in_handler)
+		stack = place_find(engine, thread, event->sp);
+	place_switch(engine, thread, stack, event->time);
+
+	if (stack->signal_base > stack->depth)
+		stack->signal_base = 0;
+	if (stack->signal_base && !in_handler)
+		stack_unwind(engine, stack, depth_floor(stack), event->time);
+	if (event->kind == EVENT_ENTRY) {
+		apply_entry(engine, stack, event, in_handler && !stack->signal_base);
+		if (in_handler && !stack->signal_base)
+			stack->signal_base = stack->depth;
+	} else if (!in_handler || stack->signal_base) {
+		apply_exit(engine, stack, event);
+	}
+	if (stack->signal_base > stack->depth)
+		stack->signal_base = 0;
+	stack->last_time = event->time;
+}
+
+/* Handles ordinary calls and returns, and stops at anything else. Nearly all time goes here. */
+static const struct event *apply_plain(struct engine *engine, struct stack *stack,
+				       const struct event *first, const struct event *end)
+{
+	struct frame *top = stack_top(stack);
+	const struct frame *last = &stack->frames[stack->capacity - 1];
+	const struct event *event = first;
+	for (; event < end; event++) {
+		if (event->kind == EVENT_ENTRY) {
+			if (unlikely(top == last))
+				break;
+			if (likely(top->sp - event->sp - 1 < top->near)) {
+				top = frame_push(engine, stack, top, event);
+				continue;
+			}
+			if (top->sp != event->sp || top->state != FRAME_TAILED ||
+			    top->chain == TAIL_CHAIN_LIMIT)
+				break;
+			top = frame_push(engine, stack, top, event);
+			top->chain = top[-1].chain + 1;
+		} else if (unlikely(top->sp != event->sp || top->function != event->function ||
+				    event->kind == EVENT_NOTE)) {
+			break;
+		} else if (likely(event->kind == EVENT_EXIT)) {
+			for (unsigned left = top->chain + 1U; left; left--)
+				top = frame_pop(engine, stack, top, event->time, 0);
+		} else {
+			top->state = event->kind == EVENT_TAIL ? FRAME_TAILED : FRAME_TAILED_OUT;
+		}
+	}
+	stack->depth = (uint32_t)(top - stack->frames);
+	if (event > first)
+		stack->last_time = event[-1].time;
+	return event;
+}
+
+/* A coroutine can move to another thread and back between two events of this one. Returns the
+ * first event at which that may have happened without our having read it yet. */
+static const struct event *first_unsure(const struct batch *batch, const struct stack *stack,
+					const struct event *event)
+{
+	const struct event *end = batch->events + batch->count;
+	uint64_t previous = stack->last_time;
+	if (end[-1].time <= batch->horizon)
+		return end;
+	for (; event < end; previous = event++->time)
+		if (event->time > batch->horizon && event->time - previous > HANDOVER_NS)
+			break;
+	return event;
+}
+
+static bool must_wait(struct thread_state *state, const struct batch *batch,
+		      const struct event *event)
+{
+	if (event->time <= batch->horizon)
+		return false;
+	if (event->kind == EVENT_NOTE)
+		return note_concerns_other_threads(&batch->notes[event->function]);
+	return !place_is_private(state, event->sp);
+}
+
+size_t rules_apply(struct engine *engine, const struct batch *batch)
+{
+	struct thread_state *state = &engine->threads.items[batch->thread];
+	const struct event *event = batch->events, *end = event + batch->count;
+	const struct event *unsure = event;
+	while (event < end && !engine->too_deep) {
+		struct stack *stack = state->current;
+		if (stack && !stack->signal_base) {
+			if (stack != state->own && unsure <= event)
+				unsure = first_unsure(batch, stack, event);
+			event = apply_plain(engine, stack, event,
+					    stack == state->own ? end : unsure);
+		}
+		if (event == end || must_wait(state, batch, event))
+			break;
+		if (event->kind == EVENT_NOTE)
+			note_apply(engine, batch->thread, event->time,
+				   &batch->notes[event->function]);
+		else
+			apply_event(engine, batch->thread, event);
+		event++;
+	}
+	return (size_t)(event - batch->events);
+}

@@ -1,0 +1,66 @@
+/* The life of one stack of open calls. */
+#include "calls/engine.h"
+
+enum { INITIAL_FRAMES = 4 };
+
+struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t thread)
+{
+	struct stack *stack = xmalloc(sizeof *stack);
+	vec_push(&engine->stacks, stack);
+	*stack = (struct stack){
+		.frames = xmalloc(INITIAL_FRAMES * sizeof *stack->frames),
+		.capacity = INITIAL_FRAMES,
+		.id = (uint32_t)engine->stacks.count,
+		.process = engine->trace->threads.items[thread].process,
+		.thread = thread,
+		.kind = kind,
+	};
+	stack->frames[0] = (struct frame){ .sp = UINT64_MAX, .function = NO_FUNCTION };
+	return stack;
+}
+
+bool stack_grow(struct engine *engine, struct stack *stack)
+{
+	if (stack->depth + 1 < stack->capacity)
+		return true;
+	if (stack->capacity > CALL_DEPTH_LIMIT) {
+		engine->too_deep = true;
+		return false;
+	}
+	stack->capacity = MIN(stack->capacity * 2, CALL_DEPTH_LIMIT + 1);
+	stack->frames = xrealloc(stack->frames, stack->capacity * sizeof *stack->frames);
+	return true;
+}
+
+void stack_shrink(struct stack *stack)
+{
+	stack->capacity = 1;
+	stack->frames = xrealloc(stack->frames, sizeof *stack->frames);
+}
+
+void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, uint64_t time)
+{
+	engine->unwinds++;
+	for (; stack->depth > depth; stack->depth--) {
+		struct frame *top = stack_top(stack);
+		/* Recursive calls share one doubtful stretch, which counts once. */
+		uint64_t *mark = &engine->doubt_marks.items[top->function];
+		uint64_t uncertain = *mark == engine->unwinds ? 0 : time - stack->last_time;
+		*mark = engine->unwinds;
+		top->flags |= CALL_END_UNSEEN;
+		frame_pop(engine, stack, top, time, uncertain);
+	}
+	if (stack->signal_base > stack->depth)
+		stack->signal_base = 0;
+}
+
+void activity_move(struct engine *engine, const struct stack *stack, uint32_t function)
+{
+	struct activity *activity = &engine->activity.items[function];
+	if (activity->open)
+		map_put(&engine->parked_activity, map_pair(activity->stack, function),
+			activity->open);
+	activity->stack = stack->id;
+	activity->open =
+		(uint32_t)map_take(&engine->parked_activity, map_pair(stack->id, function));
+}

@@ -1,0 +1,36 @@
+/* An ELF program or library on disk: its sleds, its code and what it needs to run. */
+#pragma once
+
+#include <gelf.h>
+
+#include "arch/arch.h"
+#include "base/file.h"
+#include "base/memory.h"
+
+#define SLEDS_HOW_TO_BUILD                                                                         \
+	"build it with 'fluoro cc' or 'fluoro c++', or with 'clang -fxray-instrument'"
+
+struct binary {
+	char *path;
+	struct file file;
+	Elf *elf;
+	GElf_Ehdr header;
+	const struct arch_ops *arch; /* NULL for a CPU that has no port */
+	VEC(struct sled) sleds;      /* in the map's order, at link-time addresses */
+	/* The address of each function. XRay numbers them from 1 in this order. */
+	VEC(uint64_t) functions;
+	VEC(struct code) code;
+};
+
+bool binary_open(const char *path, struct binary *out, struct error *err);
+void binary_close(struct binary *binary);
+
+/* NULL if there is no such section. */
+Elf_Scn *binary_section(const struct binary *binary, const char *name);
+/* Empty if `address` is not in a section of code. */
+struct code binary_code(const struct binary *binary, uint64_t address);
+bool binary_is_dynamic(const struct binary *binary);
+/* Hexadecimal, for the caller to free; empty if there is none. */
+char *binary_build_id(const struct binary *binary);
+/* The first needed library whose name starts with `prefix`, or NULL. */
+const char *binary_needs(const struct binary *binary, const char *prefix);

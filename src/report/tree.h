@@ -1,0 +1,35 @@
+/* A sink that sums calls per path from a root, with threads and processes merged. */
+#pragma once
+
+#include "calls/calls.h"
+
+enum { TREE_NODE_LIMIT = 4 << 20 };
+
+/* A parent always comes before its children. */
+struct tree_node {
+	uint32_t function, parent, depth;
+	uint32_t recent_child; /* while reading: saves a lookup when a loop calls it again */
+	bool has_cut_calls;    /* `self` includes the time of callees that have no node */
+	uint64_t calls, self;
+	uint64_t total; /* set by tree_finish */
+};
+
+struct tree {
+	struct sink sink;
+	uint32_t max_depth;
+	VEC(struct tree_node) nodes; /* the first is the root, which is no function */
+	struct map children;         /* parent and function to node */
+	bool overflowed;             /* some paths were cut short at TREE_NODE_LIMIT */
+
+	/* Set by tree_finish: node n's children are order[first_child[n] .. first_child[n + 1]). */
+	uint32_t *order, *first_child;
+};
+
+/* The time of calls below `max_depth` goes to their ancestor at that depth. */
+void tree_init(struct tree *tree, uint32_t max_depth);
+/* Sums the totals, and orders each node's children by them, largest first. */
+void tree_finish(struct tree *tree);
+/* Visits parents before children, without the root. `visit` says whether to descend. */
+void tree_walk(const struct tree *tree, bool (*visit)(void *context, const struct tree_node *node),
+	       void *context);
+void tree_free(struct tree *tree);

@@ -1,0 +1,57 @@
+#include "trace/catalog.h"
+
+#include <xxhash.h>
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+	return text ? XXH3_64bits_withSeed(text, strlen(text), seed) : seed;
+}
+
+static char *copy_text(const char *text)
+{
+	return xstrdup(text ? text : "");
+}
+
+void catalog_begin_trace(struct catalog *catalog)
+{
+	map_free(&catalog->by_place);
+	map_free(&catalog->name_counts);
+}
+
+uint32_t catalog_add(struct catalog *catalog, const struct function *function)
+{
+	uint64_t place = hash_text(function->name, hash_text(function->object, function->address));
+	uint64_t found = map_get(&catalog->by_place, place);
+	if (found)
+		return (uint32_t)found - 1;
+
+	uint64_t name = hash_text(function->name, 0);
+	uint64_t ordinal = map_get(&catalog->name_counts, name);
+	map_put(&catalog->name_counts, name, ordinal + 1);
+	found = map_get(&catalog->by_name, name + ordinal);
+	if (!found) {
+		struct function copy = *function;
+		copy.name = copy_text(function->name);
+		copy.object = copy_text(function->object);
+		copy.build_id = copy_text(function->build_id);
+		copy.file = copy_text(function->file);
+		vec_push(&catalog->functions, copy);
+		found = catalog->functions.count;
+		map_put(&catalog->by_name, name + ordinal, found);
+	}
+	map_put(&catalog->by_place, place, found);
+	return (uint32_t)found - 1;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	vec_each (function, &catalog->functions) {
+		free(function->name);
+		free(function->object);
+		free(function->build_id);
+		free(function->file);
+	}
+	vec_free(&catalog->functions);
+	map_free(&catalog->by_name);
+	catalog_begin_trace(catalog);
+}

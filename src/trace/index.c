@@ -1,0 +1,292 @@
+#include "trace/index.h"
+
+#include <inttypes.h>
+
+#include "base/cursor.h"
+#include "base/units.h"
+
+/* How far to look for a chunk in a file whose header is gone. */
+enum { HEADLESS_SEARCH_SIZE = 4 << 20 };
+
+struct scan {
+	struct trace_index *index;
+	struct trace *trace;
+	struct trace_header header;
+	struct map threads, processes; /* the file's numbers to index + 1 */
+	struct clock_pair origin, latest;
+	uint64_t length, chunk_count;
+	bool damaged;
+	byte_vec payload;
+};
+
+static bool refuse_version(const struct trace *trace, uint32_t version, struct error *err)
+{
+	return fail(err, ERROR_CORRUPT,
+		    "%s is from a newer version of Fluoro: its format is %" PRIu32
+		    ", and this version reads up to %d",
+		    trace->path, version, TRACE_VERSION);
+}
+
+static void swap_header(struct trace_header *h)
+{
+	uint32_t *fields[] = { &h->size,       &h->flags,       &h->dropped.low, &h->dropped.high,
+			       &h->length.low, &h->length.high, &h->write_errno, &h->probe_ps };
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		*fields[i] = __builtin_bswap32(*fields[i]);
+	h->wall_ns = __builtin_bswap64(h->wall_ns);
+}
+
+static bool read_header(struct scan *scan, struct error *err)
+{
+	struct chunk_file *chunks = &scan->index->chunks;
+	struct trace_header *header = &scan->header;
+	const char *path = scan->trace->path;
+	size_t size = (size_t)MIN(sizeof *header, chunks->file.size);
+	struct chunk first;
+	if (!size)
+		return fail(err, ERROR_TRUNCATED, "%s is empty, not a Fluoro trace", path);
+	if (!file_read(&chunks->file, 0, size, header))
+		return fail_os(err, "cannot read %s", path);
+	bool has_magic = !memcmp(header->magic, TRACE_MAGIC, MIN(size, sizeof header->magic));
+	bool has_chunk = chunk_search(chunks, 0, HEADLESS_SEARCH_SIZE, &first);
+	uint32_t version = le32toh(header->version);
+	if (has_magic && version > TRACE_VERSION)
+		return refuse_version(scan->trace, version, err);
+	if (has_magic && size < sizeof *header)
+		return fail(err, ERROR_TRUNCATED, "%s is cut short inside its header", path);
+	if (!has_magic && !has_chunk)
+		return fail(err, ERROR_CORRUPT, "%s is not a Fluoro trace", path);
+	chunks->foreign = header->byte_order == __builtin_bswap32(TRACE_BYTE_ORDER_MARK);
+	if (chunks->foreign)
+		swap_header(header);
+	if (!has_magic || (!chunks->foreign && header->byte_order != TRACE_BYTE_ORDER_MARK) ||
+	    (has_chunk && first.offset < header->size))
+		*header = (struct trace_header){ .flags = TRACE_FINISHED };
+	return true;
+}
+
+static uint32_t process_index(struct scan *scan, const struct chunk_header *header)
+{
+	if (!map_get(&scan->processes, header->process)) {
+		vec_push(&scan->trace->processes,
+			 (struct trace_process){ .pid = header->pid, .start = UINT64_MAX });
+		map_put(&scan->processes, header->process, scan->trace->processes.count);
+	}
+	return (uint32_t)map_get(&scan->processes, header->process) - 1;
+}
+
+/* Times are in ticks until the scan has seen the whole calibration. */
+static void add_events(struct scan *scan, const struct chunk *chunk)
+{
+	const struct chunk_header *header = &chunk->header;
+	struct trace *trace = scan->trace;
+	if (!map_get(&scan->threads, header->stream)) {
+		vec_push(&trace->threads,
+			 (struct trace_thread){ .process = process_index(scan, header),
+						.tid = header->tid,
+						.start = UINT64_MAX });
+		map_put(&scan->threads, header->stream, trace->threads.count);
+	}
+	uint32_t number = (uint32_t)map_get(&scan->threads, header->stream) - 1;
+	struct trace_thread *thread = &trace->threads.items[number];
+	struct trace_process *process = &trace->processes.items[thread->process];
+	thread->start = MIN(thread->start, header->first_ticks);
+	thread->end = MAX(thread->end, header->last_ticks);
+	process->start = MIN(process->start, thread->start);
+	process->end = MAX(process->end, thread->end);
+	trace->events_expected += header->events;
+	vec_push(&scan->index->entries,
+		 (struct index_entry){ chunk->offset, header->position, header->first_ticks, number,
+				       header->events });
+}
+
+static bool add_ending(struct scan *scan, const struct chunk_header *header)
+{
+	struct cursor c = cursor_over(scan->payload.items, scan->payload.count);
+	uint64_t kind = cursor_varint(&c), code = cursor_varint(&c);
+	if (c.overrun || kind > ENDING_RUNNING)
+		return false;
+	uint32_t number = process_index(scan, header);
+	struct trace_process *process = &scan->trace->processes.items[number];
+	process->ending = (enum ending_kind)kind;
+	process->code = (int)(code & 0xff);
+	process->end = MAX(process->end, header->last_ticks);
+	return true;
+}
+
+static void report_damage(struct scan *scan, uint64_t from, uint64_t to)
+{
+	scan->damaged = true;
+	if (to == scan->index->chunks.file.size)
+		trace_warn(scan->trace,
+			   "the trace is cut short or damaged from byte %" PRIu64 " on: the events "
+			   "recorded after that are missing",
+			   from);
+	else
+		trace_warn(scan->trace,
+			   "bytes %" PRIu64 " to %" PRIu64
+			   " are damaged: what they held is missing",
+			   from, to);
+}
+
+static bool add_chunk(struct scan *scan, struct chunk *chunk)
+{
+	const struct chunk_header *header = &chunk->header;
+	if (header->latest.ticks > scan->latest.ticks) {
+		scan->origin = header->origin;
+		scan->latest = header->latest;
+	}
+	if (header->type > CHUNK_LIVE)
+		return true; /* an addition that older readers can do without */
+	if (header->type != CHUNK_EVENTS &&
+	    !chunk_load(&scan->index->chunks, chunk, &scan->payload))
+		return false;
+	switch (header->type) {
+	case CHUNK_EVENTS:
+		if (header->slots)
+			add_events(scan, chunk);
+		return true;
+	case CHUNK_NAMES:
+		return names_add(&scan->index->names, scan->trace, &scan->payload);
+	case CHUNK_ENDING:
+		return add_ending(scan, header);
+	case CHUNK_WARNING:
+		trace_warn(scan->trace, "%.*s", (int)MIN(scan->payload.count, 8192),
+			   scan->payload.items);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool within_limits(const struct scan *scan, struct error *err)
+{
+	const struct trace *trace = scan->trace;
+	const struct {
+		uint64_t amount, limit;
+		const char *what;
+	} checks[] = {
+		{ scan->chunk_count, TRACE_CHUNK_LIMIT, "chunks" },
+		{ MAX(trace->threads.count, trace->processes.count), TRACE_THREAD_LIMIT,
+		  "threads" },
+		{ scan->index->names.size, TRACE_NAMES_LIMIT, "bytes of names" },
+	};
+	for (size_t i = 0; i < COUNT_OF(checks); i++)
+		if (checks[i].amount > checks[i].limit)
+			return fail(err, ERROR_LIMIT, "%s holds more than the limit of %s %s",
+				    trace->path, units_count(checks[i].limit).text, checks[i].what);
+	return true;
+}
+
+static bool scan_chunks(struct scan *scan, struct error *err)
+{
+	struct chunk_file *chunks = &scan->index->chunks;
+	uint64_t next = scan->header.size, search_from = next;
+	struct chunk chunk;
+	while (next < chunks->file.size) {
+		if (!chunk_at(chunks, next, &chunk)) {
+			/* Look from inside the last chunk, in case bytes are missing from it. */
+			if (!chunk_search(chunks, search_from, UINT64_MAX, &chunk)) {
+				report_damage(scan, next, chunks->file.size);
+				break;
+			}
+			if (chunk.offset > next)
+				report_damage(scan, next, chunk.offset);
+		}
+		if (chunk.header.version > TRACE_VERSION)
+			return refuse_version(scan->trace, chunk.header.version, err);
+		next = chunk_end(&chunk);
+		search_from = chunk.offset + 1;
+		scan->length += next - chunk.offset;
+		scan->chunk_count++;
+		if (!add_chunk(scan, &chunk))
+			report_damage(scan, chunk.offset, next);
+		if (!within_limits(scan, err))
+			return false;
+	}
+	return scan->chunk_count ||
+	       fail(err, ERROR_TRUNCATED, "%s is cut short or damaged: no part of it can be read",
+		    scan->trace->path);
+}
+
+static void to_ns(const struct trace_clock *clock, uint64_t *time)
+{
+	*time = clock_ns(clock, clock_offset(clock, *time));
+}
+
+static void calibrate(struct scan *scan)
+{
+	struct trace_clock *clock = &scan->index->clock;
+	*clock = (struct trace_clock){ scan->origin.ticks, 1 };
+	if (scan->latest.ticks > scan->origin.ticks && scan->latest.ns > scan->origin.ns)
+		clock->ns_per_tick =
+			MIN(1e4, (double)(scan->latest.ns - scan->origin.ns) /
+					 (double)(scan->latest.ticks - scan->origin.ticks));
+	scan->trace->ticks_per_ns = 1 / clock->ns_per_tick;
+	vec_each (thread, &scan->trace->threads) {
+		to_ns(clock, &thread->start);
+		to_ns(clock, &thread->end);
+	}
+	vec_each (process, &scan->trace->processes) {
+		process->start = MIN(process->start, process->end);
+		to_ns(clock, &process->start);
+		to_ns(clock, &process->end);
+	}
+}
+
+static void summarize(const struct scan *scan)
+{
+	const struct trace_header *header = &scan->header;
+	struct trace *trace = scan->trace;
+	trace->version = TRACE_VERSION;
+	trace->flags = header->flags;
+	trace->size = scan->index->chunks.file.size;
+	trace->wall_ns = header->wall_ns;
+	trace->probe_ps = header->probe_ps;
+	trace->events_dropped = wide_count_value(&header->dropped);
+	if (!scan->damaged && scan->length < wide_count_value(&header->length))
+		trace_warn(trace, "the trace is cut short: %s of it are missing",
+			   units_size(wide_count_value(&header->length) - scan->length).text);
+	if (!(header->flags & (TRACE_FINISHED | TRACE_SELF_RECORDED)))
+		trace_warn(trace, "the recorder was killed or is still running: the latest events "
+				  "are missing");
+	if (header->write_errno)
+		trace_warn(trace,
+			   "%s events were dropped because the trace could not be written: %s",
+			   units_count(trace->events_dropped).text,
+			   strerror((int)header->write_errno));
+	else if (trace->events_dropped)
+		trace_warn(trace, "%s events were dropped because the buffers were full",
+			   units_count(trace->events_dropped).text);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct index_entry *a = left, *b = right;
+	if (a->thread != b->thread)
+		return COMPARE(a->thread, b->thread);
+	return a->position != b->position ? COMPARE(a->position, b->position)
+					  : COMPARE(b->events, a->events);
+}
+
+bool index_build(struct trace_index *index, struct trace *trace, struct error *err)
+{
+	struct scan scan = { .index = index, .trace = trace };
+	bool readable = read_header(&scan, err) && scan_chunks(&scan, err);
+	if (readable) {
+		calibrate(&scan);
+		summarize(&scan);
+		vec_sort(&index->entries, compare_entries);
+	}
+	map_free(&scan.threads);
+	map_free(&scan.processes);
+	vec_free(&scan.payload);
+	return readable;
+}
+
+void index_free(struct trace_index *index)
+{
+	chunk_file_close(&index->chunks);
+	names_free(&index->names);
+	vec_free(&index->entries);
+}

@@ -1,0 +1,49 @@
+#include "trace/trace.h"
+
+#include <stdarg.h>
+
+#include "base/file.h"
+#include "trace/reader.h"
+
+struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err)
+{
+	struct file file;
+	if (!file_open(path, &file, err))
+		return NULL;
+	catalog_begin_trace(catalog);
+	return reader_open(path, file, catalog, err);
+}
+
+void trace_close(struct trace *trace)
+{
+	vec_each (process, &trace->processes)
+		free(process->command);
+	vec_each (object, &trace->objects) {
+		free(object->path);
+		free(object->build_id);
+	}
+	vec_free(&trace->threads);
+	vec_free(&trace->processes);
+	vec_free(&trace->objects);
+	strings_free(&trace->warnings);
+	free(trace->path);
+	trace->ops->destroy(trace);
+}
+
+void trace_warn(struct trace *trace, const char *format, ...)
+{
+	enum { WARNING_LIMIT = 100 };
+	if (trace->warnings.count >= WARNING_LIMIT)
+		return;
+	va_list args;
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+	vec_each (earlier, &trace->warnings) {
+		if (!strcmp(*earlier, text)) {
+			free(text);
+			return;
+		}
+	}
+	vec_push(&trace->warnings, text);
+}

@@ -1,0 +1,95 @@
+/* A trace of any format, as the engine sees it: threads, and their events in batches. */
+#pragma once
+
+#include "base/error.h"
+#include "format/chunk.h"
+#include "format/slot.h"
+#include "trace/catalog.h"
+
+enum event_kind {
+	EVENT_ENTRY = TAG_ENTRY,
+	EVENT_EXIT = TAG_EXIT,
+	EVENT_TAIL = TAG_TAIL,
+	EVENT_TAIL_OUT = TAG_TAIL_OUT,
+	EVENT_NOTE = TAG_NOTE,
+};
+
+struct event {
+	uint64_t time; /* nanoseconds since the recording began */
+	uint64_t sp;
+	uint32_t function; /* in the catalog; for a note, its index in the batch's notes */
+	uint32_t kind;
+};
+
+struct note {
+	enum note_type type;
+	uint32_t size;
+	const uint8_t *data;
+};
+
+/* Consecutive events of one thread, valid until the next call to the reader. */
+struct batch {
+	uint32_t thread;
+	bool after_gap;   /* events are missing just before these */
+	bool ends_thread; /* none follow these */
+	uint64_t horizon; /* no other thread has an unread event before this time */
+	const struct event *events;
+	size_t count;
+	const struct note *notes;
+};
+
+struct trace_thread {
+	uint32_t process; /* an index */
+	uint32_t tid;
+	char name[17];
+	bool exited; /* by itself, before its process */
+	uint64_t events;
+	uint64_t start, end;
+};
+
+struct trace_process {
+	uint32_t pid;
+	char *command; /* NULL if unknown */
+	enum ending_kind ending;
+	int code; /* the exit status or the signal */
+	uint64_t start, end;
+};
+
+struct trace_object {
+	char *path, *build_id;
+	uint32_t functions;
+};
+
+struct trace;
+
+struct trace_ops {
+	/* The next events, or false at the end. Damage becomes a warning and a gap. */
+	bool (*peek)(struct trace *trace, struct batch *out);
+	/* Takes the first `count` events of that batch. Taking fewer than all asks for the other
+	 * threads to be brought up to the time of the next one first. */
+	void (*consume)(struct trace *trace, size_t count);
+	void (*destroy)(struct trace *trace);
+};
+
+/* A reader embeds this. Threads, processes and warnings are complete once peek is false. */
+struct trace {
+	const struct trace_ops *ops;
+	struct catalog *catalog;
+	char *path;
+	VEC(struct trace_thread) threads;
+	VEC(struct trace_process) processes;
+	VEC(struct trace_object) objects;
+	string_vec warnings;
+
+	uint32_t version, flags;
+	uint64_t size, wall_ns;
+	double ticks_per_ns;
+	uint32_t probe_ps;
+	uint64_t events_expected, events_read, events_dropped;
+	uint64_t arguments, custom_events, typed_events;
+};
+
+/* Recognises the format. Fails only if nothing can be read. */
+struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err);
+void trace_close(struct trace *trace);
+__attribute__((format(printf, 2, 3))) void trace_warn(struct trace *trace, const char *format, ...);

@@ -1,0 +1,32 @@
+/* Decodes an events chunk, a cache-sized batch at a time. */
+#pragma once
+
+#include "base/cursor.h"
+#include "trace/index.h"
+
+enum { BATCH_EVENTS = 512 };
+
+struct step {
+	int64_t move; /* of the stack pointer */
+	uint32_t function, kind;
+};
+
+struct unpacker {
+	byte_vec payload;
+	VEC(struct step) steps;
+	const uint8_t *codes, *times;
+	struct cursor extras;
+	uint32_t left;
+	uint64_t sp, ticks; /* ticks count from the clock's origin */
+
+	struct event events[BATCH_EVENTS];
+	VEC(struct note) notes;
+	size_t count;
+};
+
+/* Starts on `payload`. False if it is malformed. */
+bool unpacker_begin(struct unpacker *u, struct trace_index *index, struct trace *trace,
+		    uint64_t first_ticks);
+/* Replaces `events` and `notes`. False if the chunk turns out malformed, which also ends it. */
+bool unpacker_next(struct unpacker *u, const struct trace_clock *clock);
+void unpacker_destroy(struct unpacker *u);

@@ -1,0 +1,31 @@
+/* Writes a Fluoro trace. After a failed write it goes on counting what is lost. */
+#pragma once
+
+#include <zstd.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "format/pack.h"
+
+struct writer {
+	char *path;
+	int fd;
+	bool created, started;
+	struct trace_header header;
+	struct clock_pair origin, latest; /* the caller keeps these current */
+	uint64_t size, events;
+	ZSTD_CCtx *general, *noise;
+	byte_vec output;
+};
+
+/* Checks that `path` can be written, and leaves an earlier file there as it is. */
+bool writer_open(const char *path, struct writer *out, struct error *err);
+/* The first chunk replaces that file. */
+bool writer_chunk(struct writer *writer, struct chunk_header header, const void *payload,
+		  size_t size);
+/* `header` says whose events they are. */
+void writer_events(struct writer *writer, struct chunk_header header, struct packer *packer);
+void writer_count_dropped(struct writer *writer, uint64_t events);
+void writer_update_header(struct writer *writer);
+/* Leaves no file behind if nothing was written. */
+void writer_close(struct writer *writer);
