@@ -1,0 +1,18 @@
+# Build glue for users of the library, the manual, and CPack's packages.
+include(CMakePackageConfigHelpers)
+configure_file(cmake/fluoro.pc.in lib/pkgconfig/fluoro.pc @ONLY)
+write_basic_package_version_file(lib/cmake/Fluoro/FluoroConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/fluoro.pc DESTINATION lib/pkgconfig)
+install(FILES cmake/FluoroConfig.cmake ${PROJECT_BINARY_DIR}/lib/cmake/Fluoro/FluoroConfigVersion.cmake
+  DESTINATION lib/cmake/Fluoro)
+install(DIRECTORY include/ DESTINATION include OPTIONAL)
+install(DIRECTORY docs/man/ DESTINATION share/man/man1)
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_NAME fluoro)
+set(CPACK_PACKAGE_CONTACT "The Fluoro project")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang (>= 1:14)")
+include(CPack)

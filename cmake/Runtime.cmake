@@ -1,0 +1,48 @@
+# The code that runs inside a traced process.
+set(FLUORO_CPU ${CMAKE_SYSTEM_PROCESSOR})
+set(cpu_folder ${PROJECT_SOURCE_DIR}/src/arch/${FLUORO_CPU})
+if(NOT EXISTS ${cpu_folder}/port.cmake)
+  message(FATAL_ERROR "Fluoro has no runtime for ${FLUORO_CPU}")
+endif()
+include(${cpu_folder}/port.cmake)
+
+add_library(fluoro_runtime_settings INTERFACE)
+target_link_libraries(fluoro_runtime_settings INTERFACE fluoro_settings)
+target_include_directories(fluoro_runtime_settings INTERFACE ${cpu_folder})
+# Nothing may call into libc unasked, and no flag of the user's may instrument this code.
+target_compile_options(fluoro_runtime_settings INTERFACE
+  -O2 -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffreestanding -fno-stack-protector
+  -fno-lto -fno-sanitize=all -fno-strict-aliasing -fno-plt -fasynchronous-unwind-tables
+  -U_FORTIFY_SOURCE $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns> ${port_options})
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
+list(FILTER runtime_sources EXCLUDE REGEX "/(start_[a-z]+|contexts)\\.c$")
+add_library(fluoro_runtime OBJECT
+  ${runtime_sources} ${cpu_folder}/sleds.c ${cpu_folder}/port.c ${cpu_folder}/trampolines.S)
+target_link_libraries(fluoro_runtime PUBLIC fluoro_runtime_settings)
+
+add_library(fluoro_shared SHARED
+  src/runtime/start_preloaded.c src/runtime/contexts.c ${cpu_folder}/contexts.S)
+target_link_libraries(fluoro_shared PRIVATE fluoro_runtime ${CMAKE_DL_LIBS})
+target_link_options(fluoro_shared PRIVATE LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs)
+
+# libfluoro.a is one object whose private names are local, so none can clash with a program's.
+add_library(fluoro_linked OBJECT src/runtime/start_linked.c ${cpu_folder}/events.S)
+target_link_libraries(fluoro_linked PRIVATE fluoro_runtime_settings)
+set(linked_objects $<TARGET_OBJECTS:fluoro_runtime> $<TARGET_OBJECTS:fluoro_linked>)
+add_custom_command(OUTPUT fluoro.o
+  COMMAND ${CMAKE_LINKER} -r --force-group-allocation ${linked_objects} -o fluoro.o
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden fluoro.o
+  DEPENDS fluoro_runtime fluoro_linked ${linked_objects}
+  COMMAND_EXPAND_LISTS)
+add_library(fluoro_static STATIC ${PROJECT_BINARY_DIR}/fluoro.o)
+
+# What a shared library with event sleds needs in order to link.
+add_library(fluoro_events STATIC ${cpu_folder}/events.S)
+target_link_libraries(fluoro_events PRIVATE fluoro_runtime_settings)
+
+set_target_properties(fluoro_shared fluoro_static PROPERTIES OUTPUT_NAME fluoro LINKER_LANGUAGE C)
+set_target_properties(fluoro_events PROPERTIES OUTPUT_NAME fluoro-events)
+set_target_properties(fluoro_static fluoro_events PROPERTIES
+  ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+install(TARGETS fluoro_shared fluoro_static fluoro_events DESTINATION lib)

@@ -1,0 +1,121 @@
+/* `fluoro cc` and `fluoro c++`: clang, with sleds in every function and our runtime linked in. */
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/compiler.h"
+#include "cli/installed.h"
+
+typedef VEC(const char *) word_vec;
+
+static bool matches(const char *word, const char *const *patterns)
+{
+	for (; *patterns; patterns++)
+		if (!fnmatch(*patterns, word, 0))
+			return true;
+	return false;
+}
+
+#define MATCHES(word, ...) matches(word, (const char *const[]){ __VA_ARGS__, NULL })
+
+/* What the user's arguments ask clang to make. */
+struct job {
+	bool has_input, stops_early, is_library, is_partial, has_runtime, is_bare, uninstrumented;
+};
+
+static struct job read_job(char **words)
+{
+	struct job job = { 0 };
+	for (; *words; words++) {
+		const char *word = *words;
+		if (MATCHES(word, "-o", "-x", "-I", "-L", "-D", "-U", "-M[FTQ]", "-target",
+			    "-include", "-isystem", "-iquote", "-idirafter", "-isysroot",
+			    "--sysroot", "-mllvm", "-Xclang") &&
+		    words[1]) {
+			job.stops_early |= MATCHES(*++words, "c-header", "c++-header");
+			continue;
+		}
+		job.has_input |= MATCHES(word, "[!-]*", "-", "-l*");
+		job.stops_early |= MATCHES(word, "-[cSEM]", "-MM", "-fsyntax-only", "--precompile",
+					   "--analyze", "[!-]*.h", "[!-]*.hpp");
+		job.is_library |= MATCHES(word, "-shared", "--shared");
+		job.is_partial |= MATCHES(word, "-r");
+		job.is_bare |=
+			MATCHES(word, "-nostdlib", "-nodefaultlibs", "-nostartfiles", "-nolibc");
+		job.has_runtime |= MATCHES(word, "*libfluoro.a", "*libfluoro.a,*", "-lfluoro");
+		if (MATCHES(word, "-fxray-instrument", "-fno-xray-instrument"))
+			job.uninstrumented = word[2] == 'n';
+	}
+	return job;
+}
+
+static bool add_runtime(word_vec *line, const struct job *job, struct error *err)
+{
+	bool events_only = job->is_library || job->is_bare;
+	if (job->has_runtime || job->is_partial)
+		return true;
+	char *archive =
+		installed_path(events_only ? "lib/libfluoro-events.a" : "lib/libfluoro.a", err);
+	const char *words[] = { events_only ? "--no-whole-archive" : "--whole-archive", archive,
+				"--no-whole-archive" };
+	/* -Xlinker keeps an earlier -x from applying to the archive. */
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		vec_push(line, "-Xlinker");
+		vec_push(line, words[i]);
+	}
+	return archive;
+}
+
+static bool run_clang(struct args *args, struct error *err)
+{
+	char *compiler = compiler_find(args->command == &cxx_command, err);
+	if (!compiler)
+		return false;
+	char **words = dupargv(args->operands - 1);
+	int count = (int)args->count + 1;
+	expandargv(&count, &words);
+	struct job job = read_job(words + 1);
+	freeargv(words);
+	bool links = job.has_input && !job.stops_early;
+	word_vec line = { 0 };
+	vec_push(&line, compiler);
+	if (job.has_input && !job.uninstrumented) {
+		vec_push(&line, "--start-no-unused-arguments");
+		vec_push(&line, "-fxray-instrument");
+		vec_push(&line, "-fxray-instruction-threshold=1");
+		/* clang 15 changed the spelling, and each rejects the other's. */
+		if (links)
+			vec_push(&line, compiler_version(compiler) == 14 ? "-fnoxray-link-deps"
+									 : "-fno-xray-link-deps");
+		vec_push(&line, "--end-no-unused-arguments");
+	}
+	for (size_t i = 0; i < args->count; i++)
+		vec_push(&line, args->operands[i]);
+	if (!links || add_runtime(&line, &job, err)) {
+		vec_push(&line, NULL);
+		execv(compiler, (char **)line.items);
+		error_set_os(err, "cannot run %s", compiler);
+	}
+	vec_free(&line);
+	free(compiler);
+	return false;
+}
+
+const struct command cc_command = {
+	.name = "cc",
+	.operands = "CLANG-ARGUMENTS...",
+	.summary = "Compile and link C with clang, ready to be traced",
+	.example = "make CC='fluoro cc' CXX='fluoro c++'",
+	.style = OPERANDS_ONLY,
+	.run = run_clang,
+};
+
+const struct command cxx_command = {
+	.name = "c++",
+	.operands = "CLANG-ARGUMENTS...",
+	.summary = "The same for C++",
+	.example = "fluoro c++ -O2 -g prog.cpp -o prog",
+	.style = OPERANDS_ONLY,
+	.run = run_clang,
+};

@@ -1,0 +1,157 @@
+#include "cli/command.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdarg.h>
+
+#include "base/escape.h"
+#include "base/memory.h"
+
+enum { FIRST_LONG_OPTION = 256 };
+
+void say(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *message = xvasprintf(format, args), *plain = escape_plain(message, "");
+	va_end(args);
+	fprintf(stderr, "fluoro: %s\n", plain);
+	free(message);
+	free(plain);
+}
+
+static bool has_choices(const struct flag *flag)
+{
+	return flag->value && islower((unsigned char)*flag->value);
+}
+
+/* -1 if `value` is not among the choices. */
+static int choice_index(const char *choices, const char *value)
+{
+	for (int index = 0;; index++) {
+		size_t length = strcspn(choices, "|");
+		if (length == strlen(value) && !strncmp(choices, value, length))
+			return index;
+		if (!choices[length])
+			return -1;
+		choices += length + 1;
+	}
+}
+
+static bool take_option(struct args *args, int option, struct error *err)
+{
+	const struct flag *flags = args->command->flags, *flag = flags;
+	while (flag->letter != option && flag - flags != option - FIRST_LONG_OPTION)
+		flag++;
+	args->values[flag - flags] = flag->value ? optarg : "";
+	if (has_choices(flag) && choice_index(flag->value, optarg) < 0)
+		return fail(err, ERROR_USAGE, "--%s takes %s, not '%s'", flag->name, flag->value,
+			    optarg);
+	return true;
+}
+
+bool args_parse(const struct command *command, int argc, char **argv, struct args *out, bool *help,
+		struct error *err)
+{
+	struct option options[FLAG_LIMIT + 2] = { { "help", no_argument, NULL, 'h' } };
+	char letters[2 * FLAG_LIMIT + 4];
+	char *end = stpcpy(letters, command->style == OPERANDS_LAST ? "+:h" : ":h");
+	*out = (struct args){ .command = command };
+	*help = false;
+	for (int i = 0; command->flags && command->flags[i].name; i++) {
+		const struct flag *flag = &command->flags[i];
+		options[i + 1] = (struct option){ flag->name, flag->value != NULL, NULL,
+						  FIRST_LONG_OPTION + i };
+		if (flag->letter)
+			end += sprintf(end, "%c%s", flag->letter, flag->value ? ":" : "");
+	}
+	for (int option; command->style != OPERANDS_ONLY &&
+			 (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+		if (option == '?' && isgraph(optopt & 0xff) && optopt < FIRST_LONG_OPTION)
+			return fail(err, ERROR_USAGE, "%s has no option -%c", command->name,
+				    optopt);
+		if (option == '?')
+			return fail(err, ERROR_USAGE, "%s has no option %s", command->name,
+				    argv[optind - 1]);
+		if (option == ':')
+			return fail(err, ERROR_USAGE, "%s needs a value", argv[optind - 1]);
+		if (option == 'h')
+			*help = true;
+		else if (!take_option(out, option, err))
+			return false;
+	}
+	out->operands = argv + optind;
+	out->count = (size_t)(argc - optind);
+	return true;
+}
+
+void command_print_help(FILE *out, const struct command *command)
+{
+	enum { HELP_COLUMN = 28 };
+	fprintf(out, "Usage: fluoro %s %s%s\n\n%s.\n%s", command->name,
+		command->flags ? "[OPTIONS] " : "", command->operands, command->summary,
+		command->flags ? "\nOptions:\n" : "");
+	for (const struct flag *flag = command->flags; flag && flag->name; flag++) {
+		int width = flag->letter ? fprintf(out, "  -%c, ", flag->letter)
+					 : fprintf(out, "      ");
+		width += fprintf(out, "--%s %s", flag->name, flag->value ? flag->value : "");
+		if (width >= HELP_COLUMN)
+			putc('\n', out);
+		fprintf(out, "%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : HELP_COLUMN, "",
+			flag->help);
+	}
+	fprintf(out, "\nExample:\n  %s\n", command->example);
+}
+
+unsigned args_choice(const struct args *args, unsigned flag)
+{
+	const char *value = args->values[flag];
+	return value ? (unsigned)choice_index(args->command->flags[flag].value, value) : 0;
+}
+
+static bool refuse(const struct args *args, unsigned flag, const char *wanted, struct error *err)
+{
+	return fail(err, ERROR_USAGE, "--%s takes %s, not '%s'", args->command->flags[flag].name,
+		    wanted, args->values[flag]);
+}
+
+bool args_count(const struct args *args, unsigned flag, uint32_t *out, struct error *err)
+{
+	const char *value = args->values[flag];
+	char *end;
+	if (!value)
+		return true;
+	unsigned long long count = strtoull(value, &end, 10);
+	if (!isdigit((unsigned char)*value) || *end)
+		return refuse(args, flag, "a whole number", err);
+	*out = count ? (uint32_t)MIN(count, UINT32_MAX) : UINT32_MAX;
+	return true;
+}
+
+bool args_size(const struct args *args, unsigned flag, uint64_t *out, struct error *err)
+{
+	const char *value = args->values[flag], *units = "KMG";
+	char *end;
+	if (!value)
+		return true;
+	unsigned long long size = strtoull(value, &end, 10);
+	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+	if (!isdigit((unsigned char)*value) || size >> 33 || !size ||
+	    (*end && (!unit || (end[1] && strcasecmp(end + 1, "B") != 0))))
+		return refuse(args, flag, "a size such as 64M", err);
+	*out = size << (unit ? 10 * (unit - units + 1) : 0);
+	return true;
+}
+
+bool args_percent(const struct args *args, unsigned flag, double *out, struct error *err)
+{
+	const char *value = args->values[flag];
+	char *end;
+	if (!value)
+		return true;
+	double percent = strtod(value, &end);
+	if (end == value || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+		return refuse(args, flag, "a percentage such as 0.5%", err);
+	*out = percent;
+	return true;
+}

@@ -1,0 +1,59 @@
+/* One row per subcommand; dispatch, parsing and help all read it. */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+#define DEFAULT_TRACE "trace.fluoro"
+
+enum { FLAG_LIMIT = 16, STATUS_USAGE = 2 };
+
+struct flag {
+	const char *name; /* NULL ends a list */
+	char letter;
+	const char *value; /* what it takes, such as "N" or the choices "text|json"; or NULL */
+	const char *help;
+};
+
+struct command;
+
+struct args {
+	const struct command *command;
+	const char *values[FLAG_LIMIT]; /* by the flag's row; NULL if absent */
+	char **operands;                /* ends in NULL */
+	size_t count;
+	int status; /* to exit with, if the command has one of its own */
+};
+
+enum operand_style {
+	OPERANDS_ANYWHERE,
+	OPERANDS_LAST, /* the first operand ends the flags */
+	OPERANDS_ONLY, /* there are no flags, not even --help */
+};
+
+struct command {
+	const char *name, *operands, *summary, *example;
+	const struct flag *flags;
+	enum operand_style style;
+	bool (*run)(struct args *args, struct error *err);
+};
+
+extern const struct command cc_command, cxx_command, record_command, report_command, tree_command,
+	export_command, info_command, sleds_command;
+
+/* `argv[0]` is the command's name. Sets `help` if that was asked for. */
+bool args_parse(const struct command *command, int argc, char **argv, struct args *out, bool *help,
+		struct error *err);
+void command_print_help(FILE *out, const struct command *command);
+
+/* The position of a flag's value among its choices; the first if the flag is absent. */
+unsigned args_choice(const struct args *args, unsigned flag);
+/* These leave `out` as it is if the flag is absent. */
+bool args_count(const struct args *args, unsigned flag, uint32_t *out, struct error *err);
+bool args_size(const struct args *args, unsigned flag, uint64_t *out, struct error *err);
+bool args_percent(const struct args *args, unsigned flag, double *out, struct error *err);
+
+/* "fluoro: MESSAGE" on standard error, made safe for a terminal. */
+__attribute__((format(printf, 1, 2))) void say(const char *format, ...);

@@ -1,0 +1,184 @@
+/* `fluoro info` */
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/cursor.h"
+#include "base/escape.h"
+#include "cli/endings.h"
+#include "cli/terminal.h"
+
+enum { FLAG_VALUES };
+enum { VALUES_SHOWN = 10 };
+
+static const struct flag flags[] = {
+	[FLAG_VALUES] = { "values", 0, "N",
+			  "List N logged arguments and events; 0 for all (default: 10)" },
+	{ 0 },
+};
+
+struct census {
+	struct sink sink;
+	struct input input;
+	uint64_t calls, unseen_ends, uncertain;
+	uint32_t values_wanted;
+	string_vec values;
+};
+
+static void count_call(struct sink *sink, const struct call *call)
+{
+	struct census *census = (struct census *)sink;
+	census->calls += !(call->flags & CALL_INHERITED);
+	census->unseen_ends += (call->flags & CALL_END_UNSEEN) != 0;
+	census->uncertain += MIN(call->uncertain, call->self);
+}
+
+static char *describe_value(const struct note *note)
+{
+	struct cursor payload = cursor_over(note->data, note->size);
+	uint64_t first = cursor_uint(&payload, 8);
+	if (note->type == NOTE_ARGUMENT)
+		return xasprintf("argument %" PRIu64 " (0x%" PRIx64 ")", first, first);
+	char kind[48] = "custom event";
+	if (note->type == NOTE_TYPED)
+		snprintf(kind, sizeof kind, "typed event %" PRIu64, cursor_uint(&payload, 8));
+	size_t kept = payload.size - payload.pos;
+	char *bytes = escape_bytes(note->data + payload.pos, kept, "\"\\");
+	char *text = xasprintf("%s, %" PRIu64 " bytes: \"%s\"%s", kind, first, bytes,
+			       kept < first ? "..." : "");
+	free(bytes);
+	return text;
+}
+
+static void keep_value(struct sink *sink, uint32_t thread, uint32_t function, uint64_t time,
+		       const struct note *note)
+{
+	struct census *census = (struct census *)sink;
+	if (census->values.count >= census->values_wanted)
+		return;
+	const struct trace *trace = vec_last(&census->input.traces)->trace;
+	char *value = describe_value(note);
+	vec_push(&census->values,
+		 xasprintf("%7s  thread %u  %s: %s", units_time(time).text,
+			   trace->threads.items[thread].tid,
+			   function == UINT32_MAX ? "(no call)"
+						  : catalog_name(trace->catalog, function),
+			   value));
+	free(value);
+}
+
+static void print_heading(const char *title)
+{
+	printf("\n%s%s%s\n", terminal_style(STYLE_BOLD), title, terminal_style(STYLE_PLAIN));
+}
+
+static void print_summary(const struct census *census, const struct trace *trace)
+{
+	char date[64] = "at an unknown time";
+	time_t seconds = (time_t)(trace->wall_ns / 1000000000);
+	uint64_t duration = 0;
+	if (seconds)
+		strftime(date, sizeof date, "%F %T UTC", gmtime(&seconds));
+	vec_each (process, &trace->processes)
+		duration = MAX(duration, process->end);
+	fputs("Trace      ", stdout);
+	escape_print(stdout, trace->path);
+	printf(", format version %u, %s\n", trace->version, units_size(trace->size).text);
+	printf("Recorded   %s, for %s, by %s\n", date, units_time(duration).text,
+	       trace->flags & TRACE_SELF_RECORDED ? "the program itself" : "fluoro record");
+	if (trace->flags & TRACE_CYCLE_COUNTER)
+		printf("Clock      cycle counter at %.4f GHz", trace->ticks_per_ns);
+	else
+		printf("Clock      clock_gettime");
+	printf("; an event costs about %.1f ns\n", trace->probe_ps / 1000.0);
+	printf("Events     %s (%.2f bytes each), %s dropped\n",
+	       units_count(trace->events_read).text,
+	       (double)trace->size / (double)MAX(trace->events_read, 1),
+	       units_count(trace->events_dropped).text);
+	printf("Calls      %s of %s functions; %s ended unseen, leaving %s uncertain\n",
+	       units_count(census->calls).text, units_count(trace->catalog->functions.count).text,
+	       units_count(census->unseen_ends).text, units_time(census->uncertain).text);
+	printf("Values     %s arguments, %s custom events, %s typed events\n",
+	       units_count(trace->arguments).text, units_count(trace->custom_events).text,
+	       units_count(trace->typed_events).text);
+	size_t unlocated = 0;
+	vec_each (function, &trace->catalog->functions)
+		unlocated += !*function->file;
+	if (unlocated)
+		printf("Lacks      the source location of %s functions (build with -g)\n",
+		       units_count(unlocated).text);
+	vec_each (warning, &census->input.warnings) {
+		fputs("Warning    ", stdout);
+		escape_print(stdout, *warning);
+		putchar('\n');
+	}
+}
+
+static void print_members(const struct trace *trace)
+{
+	print_heading("Processes");
+	vec_each (process, &trace->processes) {
+		char *ending = ending_describe(process);
+		printf("  %u  ", process->pid);
+		escape_print(stdout, process->command ? process->command : "?");
+		printf(": %s\n", ending);
+		free(ending);
+	}
+	print_heading("Threads");
+	vec_each (thread, &trace->threads) {
+		printf("  %u  ", thread->tid);
+		escape_print(stdout, thread->name);
+		printf(" in process %u: %s events\n", trace->processes.items[thread->process].pid,
+		       units_count(thread->events).text);
+	}
+	print_heading("Programs and libraries");
+	vec_each (object, &trace->objects) {
+		fputs("  ", stdout);
+		escape_print(stdout, object->path);
+		printf(": %s functions with sleds, build id ", units_count(object->functions).text);
+		escape_print(stdout, *object->build_id ? object->build_id : "unknown");
+		putchar('\n');
+	}
+}
+
+static void print_values(const struct census *census, const struct trace *trace)
+{
+	uint64_t count = trace->arguments + trace->custom_events + trace->typed_events;
+	if (count)
+		print_heading("Logged values");
+	vec_each (value, &census->values) {
+		fputs("  ", stdout);
+		escape_print(stdout, *value);
+		putchar('\n');
+	}
+	if (count > census->values.count)
+		printf("  ... and %s more; --values 0 lists all\n",
+		       units_count(count - census->values.count).text);
+}
+
+static bool run(struct args *args, struct error *err)
+{
+	struct census census = { .sink = { .end = count_call, .note = keep_value },
+				 .values_wanted = VALUES_SHOWN };
+	if (args->count > 1)
+		return fail(err, ERROR_USAGE, "info takes one trace");
+	bool read = args_count(args, FLAG_VALUES, &census.values_wanted, err) &&
+		    input_read(args, &census.sink, &census.input, err);
+	if (read) {
+		const struct trace *trace = census.input.traces.items[0].trace;
+		print_summary(&census, trace);
+		print_members(trace);
+		print_values(&census, trace);
+	}
+	strings_free(&census.values);
+	input_free(&census.input);
+	return read;
+}
+
+const struct command info_command = {
+	.name = "info",
+	.operands = "[TRACE]",
+	.summary = "Say what a trace holds, and what it lacks",
+	.example = "fluoro info server.fluoro",
+	.flags = flags,
+	.run = run,
+};

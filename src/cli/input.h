@@ -1,0 +1,29 @@
+/* Reads the traces that a command was given into one sink, and keeps what they said of themselves.
+ */
+#pragma once
+
+#include "calls/calls.h"
+#include "cli/command.h"
+
+struct input_trace {
+	struct trace *trace;
+	struct replay replay;
+	uint32_t first_thread; /* threads are numbered across all traces */
+};
+
+struct input {
+	struct catalog catalog;
+	VEC(struct input_trace) traces;
+	string_vec warnings;
+	uint64_t events, dropped;
+	uint32_t thread_count; /* so far: a sink that reads it sees the current trace's first */
+};
+
+/* Prints the warnings too. `input` starts zeroed, and is freed whatever the result. */
+bool input_read(const struct args *args, struct sink *sink, struct input *input, struct error *err);
+const struct trace_thread *input_thread(const struct input *input, uint32_t number,
+					const struct trace_process **process);
+void input_free(struct input *input);
+
+/* The members "events", "dropped_events" and "warnings" of a JSON object. */
+void input_print_json(const struct input *input);

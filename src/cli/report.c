@@ -1,0 +1,197 @@
+/* `fluoro report` */
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "cli/endings.h"
+#include "cli/report_table.h"
+#include "cli/terminal.h"
+
+enum { FLAG_FORMAT, FLAG_SORT, FLAG_TOP, FLAG_PER_THREAD };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
+enum { ROWS_ON_A_TERMINAL = 30 };
+
+static const struct flag flags[] = {
+	[FLAG_FORMAT] = { "format", 'f', "text|json|csv", "How to print it (default: text)" },
+	[FLAG_SORT] = { "sort", 's', "self|total|calls|min|p50|p90|p99|max|uncertain|name",
+			"Largest first (default: self)" },
+	[FLAG_TOP] = { "top", 'n', "N", "Only N functions; 0 for all (default: 30 on a terminal)" },
+	[FLAG_PER_THREAD] = { "per-thread", 't', NULL, "A table for each thread" },
+	{ 0 },
+};
+
+/* In the order of the choices of --sort. MEASURE_COUNT stands for the name. */
+static const enum measure sort_keys[] = { MEASURE_SELF, MEASURE_TOTAL, MEASURE_CALLS,
+					  MEASURE_MIN,  MEASURE_P50,   MEASURE_P90,
+					  MEASURE_P99,  MEASURE_MAX,   MEASURE_UNCERTAIN,
+					  MEASURE_COUNT };
+
+static const char *const field_names[MEASURE_COUNT] = { "calls",        "total_ns", "self_ns",
+							"uncertain_ns", "min_ns",   "p50_ns",
+							"p90_ns",       "p99_ns",   "max_ns" };
+
+struct report {
+	struct input input;
+	struct profile profile;
+	enum measure sort_key;
+	uint32_t top;
+	bool per_thread;
+	size_t rows_printed;
+};
+
+typedef void group_printer(struct report *report, const struct profile_row *rows, size_t count);
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct profile_row *a = left, *b = right;
+	const struct report *report = context;
+	enum measure key = report->sort_key;
+	if (a->thread != b->thread)
+		return COMPARE(a->thread, b->thread);
+	if (key != MEASURE_COUNT && a->measures[key] != b->measures[key])
+		return COMPARE(b->measures[key], a->measures[key]);
+	int order = strcmp(catalog_name(&report->input.catalog, a->function),
+			   catalog_name(&report->input.catalog, b->function));
+	return order ? order : COMPARE(a->function, b->function);
+}
+
+static void each_thread(struct report *report, group_printer *print)
+{
+	const struct profile_row *rows = report->profile.rows.items;
+	for (size_t first = 0, end = 0; first < report->profile.rows.count; first = end) {
+		while (end < report->profile.rows.count && rows[end].thread == rows[first].thread)
+			end++;
+		print(report, rows + first, end - first);
+	}
+}
+
+static void print_text_rows(struct report *report, const struct profile_row *rows, size_t count)
+{
+	if (report->per_thread) {
+		const struct trace_process *process;
+		const struct trace_thread *thread =
+			input_thread(&report->input, rows->thread, &process);
+		printf("Thread %u (", thread->tid);
+		escape_print(stdout, thread->name);
+		printf(") of process %u\n", process->pid);
+	}
+	report_table_print(&report->input.catalog, rows, count, MIN(count, report->top));
+	putchar('\n');
+}
+
+static void print_text(struct report *report)
+{
+	const struct input *input = &report->input;
+	uint64_t calls = 0, time = 0;
+	vec_each (row, &report->profile.rows) {
+		calls += row->measures[MEASURE_CALLS];
+		time += row->measures[MEASURE_SELF];
+	}
+	printf("%s call%s of %s function%s in %s thread%s, %s traced\n\n", units_count(calls).text,
+	       plural(calls), units_count(input->catalog.functions.count).text,
+	       plural(input->catalog.functions.count), units_count(input->thread_count).text,
+	       plural(input->thread_count), units_time(time).text);
+	each_thread(report, print_text_rows);
+	endings_print_text(input);
+}
+
+static void print_json_rows(struct report *report, const struct profile_row *rows, size_t count)
+{
+	for (const struct profile_row *row = rows; row < rows + MIN(count, report->top); row++) {
+		const struct function *function =
+			&report->input.catalog.functions.items[row->function];
+		printf("%s\n    {\"name\": ", report->rows_printed++ ? "," : "");
+		escape_json(stdout, function->name);
+		for (size_t i = 0; i < MEASURE_COUNT; i++)
+			printf(", \"%s\": %" PRIu64, field_names[i], row->measures[i]);
+		fputs(", \"file\": ", stdout);
+		escape_json(stdout, function->file);
+		printf(", \"line\": %u, \"object\": ", function->line);
+		escape_json(stdout, function->object);
+		if (report->per_thread) {
+			const struct trace_process *process;
+			const struct trace_thread *thread =
+				input_thread(&report->input, row->thread, &process);
+			printf(", \"pid\": %u, \"thread\": %u, \"thread_name\": ", process->pid,
+			       thread->tid);
+			escape_json(stdout, thread->name);
+		}
+		putchar('}');
+	}
+}
+
+static void print_json(struct report *report)
+{
+	puts("{");
+	input_print_json(&report->input);
+	fputs(",\n  \"functions\": [", stdout);
+	each_thread(report, print_json_rows);
+	puts("\n  ],");
+	endings_print_json(&report->input);
+	puts("\n}");
+}
+
+static void print_csv_rows(struct report *report, const struct profile_row *rows, size_t count)
+{
+	for (const struct profile_row *row = rows; row < rows + MIN(count, report->top); row++) {
+		const struct function *function =
+			&report->input.catalog.functions.items[row->function];
+		escape_csv(stdout, function->name);
+		for (size_t i = 0; i < MEASURE_COUNT; i++)
+			printf(",%" PRIu64, row->measures[i]);
+		putchar(',');
+		escape_csv(stdout, function->file);
+		printf(",%u,", function->line);
+		escape_csv(stdout, function->object);
+		if (report->per_thread) {
+			const struct trace_process *process;
+			const struct trace_thread *thread =
+				input_thread(&report->input, row->thread, &process);
+			printf(",%u,%u,", process->pid, thread->tid);
+			escape_csv(stdout, thread->name);
+		}
+		putchar('\n');
+	}
+}
+
+static void print_csv(struct report *report)
+{
+	fputs("name", stdout);
+	for (size_t i = 0; i < MEASURE_COUNT; i++)
+		printf(",%s", field_names[i]);
+	printf(",file,line,object%s\n", report->per_thread ? ",pid,thread,thread_name" : "");
+	each_thread(report, print_csv_rows);
+}
+
+static bool run(struct args *args, struct error *err)
+{
+	static void (*const printers[])(struct report *) = { print_text, print_json, print_csv };
+	enum format format = args_choice(args, FLAG_FORMAT);
+	struct report report = {
+		.sort_key = sort_keys[args_choice(args, FLAG_SORT)],
+		.top = format == FORMAT_TEXT && terminal_width() != SIZE_MAX ? ROWS_ON_A_TERMINAL
+									     : UINT32_MAX,
+		.per_thread = args->values[FLAG_PER_THREAD],
+	};
+	profile_init(&report.profile, report.per_thread ? &report.input.thread_count : NULL);
+	bool read = args_count(args, FLAG_TOP, &report.top, err) &&
+		    input_read(args, &report.profile.sink, &report.input, err);
+	if (read) {
+		profile_finish(&report.profile);
+		if (report.profile.rows.count)
+			qsort_r(report.profile.rows.items, report.profile.rows.count,
+				sizeof(struct profile_row), compare_rows, &report);
+		printers[format](&report);
+	}
+	profile_free(&report.profile);
+	input_free(&report.input);
+	return read;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.operands = "[TRACE...]",
+	.summary = "Show the time and latency of each function",
+	.example = "fluoro report --sort p99 --top 10",
+	.flags = flags,
+	.run = run,
+};

@@ -1,0 +1,124 @@
+#include "cli/report_table.h"
+
+#include "base/escape.h"
+#include "base/units.h"
+#include "cli/terminal.h"
+
+enum { TIME_WIDTH = 7, GAP = 2, NARROWEST_NAME = 24, WIDEST_PADDING = 48 };
+
+static const struct column {
+	const char *title;
+	enum measure measure;
+} columns[] = {
+	{ "Calls", MEASURE_CALLS }, { "Total", MEASURE_TOTAL }, { "Self", MEASURE_SELF },
+	{ "Min", MEASURE_MIN },     { "p50", MEASURE_P50 },     { "p90", MEASURE_P90 },
+	{ "p99", MEASURE_P99 },     { "Max", MEASURE_MAX },
+};
+
+struct layout {
+	size_t widths[MEASURE_COUNT]; /* 0 for a column that there is no room for */
+	size_t name, source;
+};
+
+static char *source_of(const struct function *function)
+{
+	return *function->file ? xasprintf("%s:%u", lbasename(function->file), function->line)
+			       : xstrdup("");
+}
+
+static size_t numbers_width(const struct layout *layout)
+{
+	size_t total = 0;
+	for (size_t i = 0; i < MEASURE_COUNT; i++)
+		total += layout->widths[i] ? layout->widths[i] + GAP : 0;
+	return total;
+}
+
+/* A narrow terminal gives up Min and p90 first, then the source, before it squeezes the names. */
+static void fit(struct layout *layout, size_t width)
+{
+	size_t wanted = MIN(layout->name, NARROWEST_NAME);
+	if (numbers_width(layout) + wanted + GAP + layout->source > width)
+		layout->widths[MEASURE_MIN] = layout->widths[MEASURE_P90] = 0;
+	if (numbers_width(layout) + wanted + GAP + layout->source > width)
+		layout->source = 0;
+	size_t others = numbers_width(layout) + (layout->source ? layout->source + GAP : 0);
+	layout->name = MIN(layout->name, MAX(width, others + NARROWEST_NAME / 2) - others);
+}
+
+static struct layout plan(const struct catalog *catalog, const struct profile_row *rows,
+			  size_t count)
+{
+	struct layout layout = { .name = strlen("Function") };
+	for (size_t i = 0; i < COUNT_OF(columns); i++)
+		layout.widths[columns[i].measure] =
+			columns[i].measure == MEASURE_CALLS ? strlen("Calls") : TIME_WIDTH;
+	for (const struct profile_row *row = rows; row < rows + count; row++) {
+		const struct function *function = &catalog->functions.items[row->function];
+		char *source = source_of(function);
+		size_t *calls = &layout.widths[MEASURE_CALLS];
+		*calls = MAX(*calls, strlen(units_count(row->measures[MEASURE_CALLS]).text));
+		layout.name = MAX(layout.name, terminal_text_width(function->name));
+		layout.source = MAX(layout.source, terminal_text_width(source));
+		free(source);
+	}
+	fit(&layout, terminal_width());
+	return layout;
+}
+
+static void print_names(const struct layout *layout, const char *name, const char *source,
+			enum style style)
+{
+	size_t used = terminal_print_name(name, layout->name),
+	       column = MIN(layout->name, WIDEST_PADDING);
+	if (layout->source && *source) {
+		printf("%*s%s", (int)(MAX(column, used) - used + GAP), "", terminal_style(style));
+		escape_print(stdout, source);
+	}
+	printf("%s\n", terminal_style(STYLE_PLAIN));
+}
+
+static bool is_doubtful(const struct profile_row *row)
+{
+	return row->measures[MEASURE_UNCERTAIN] > row->measures[MEASURE_TOTAL] / 10;
+}
+
+static void print_row(const struct layout *layout, const struct function *function,
+		      const struct profile_row *row)
+{
+	for (const struct column *column = columns; column < columns + COUNT_OF(columns);
+	     column++) {
+		uint64_t value = row->measures[column->measure];
+		struct label label =
+			column->measure == MEASURE_CALLS ? units_count(value) : units_time(value);
+		bool marked = column->measure == MEASURE_TOTAL && is_doubtful(row);
+		if (layout->widths[column->measure])
+			printf("%*s%c ", (int)layout->widths[column->measure], label.text,
+			       marked ? '?' : ' ');
+	}
+	char *source = source_of(function);
+	print_names(layout, function->name, source, STYLE_DIM);
+	free(source);
+}
+
+void report_table_print(const struct catalog *catalog, const struct profile_row *rows, size_t count,
+			size_t shown)
+{
+	struct layout layout = plan(catalog, rows, shown);
+	bool doubtful = false;
+	fputs(terminal_style(STYLE_BOLD), stdout);
+	for (size_t i = 0; i < COUNT_OF(columns); i++)
+		if (layout.widths[columns[i].measure])
+			printf("%*s  ", (int)layout.widths[columns[i].measure], columns[i].title);
+	print_names(&layout, "Function", "Source", STYLE_BOLD);
+	for (const struct profile_row *row = rows; row < rows + shown; row++) {
+		print_row(&layout, &catalog->functions.items[row->function], row);
+		doubtful |= is_doubtful(row);
+	}
+	if (shown < count)
+		printf("... and %s more; --top 0 shows all\n", units_count(count - shown).text);
+	if (doubtful)
+		puts("? Over a tenth of this time is uncertain: calls ended unseen, by a tail "
+		     "call\n"
+		     "  into untraced code, an exception, longjmp or the end of the program.");
+}

@@ -1,0 +1,101 @@
+/* `fluoro sleds` */
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "object/symbols.h"
+
+enum { FLAG_FORMAT };
+enum format { FORMAT_TEXT, FORMAT_JSON };
+
+static const struct flag flags[] = {
+	[FLAG_FORMAT] = { "format", 'f', "text|json", "How to print them (default: text)" },
+	{ 0 },
+};
+
+static const char *kind_name(unsigned kind)
+{
+	static const char *const names[SLED_KIND_COUNT] = { "entry",     "exit",   "tail",
+							    "entry-arg", "custom", "typed" };
+	return kind < SLED_KIND_COUNT ? names[kind] : "unknown";
+}
+
+static unsigned true_kind(const struct binary *binary, const struct sled *sled)
+{
+	struct sled_shape shape;
+	bool decoded = binary->arch &&
+		       binary->arch->decode(binary_code(binary, sled->address), sled->kind, &shape);
+	return decoded ? shape.kind : sled->kind;
+}
+
+static void print_text(const struct binary *binary, const struct sled *sled, const char *name)
+{
+	int used = printf("0x%-10" PRIx64 "  %-9s  %-9s  ", sled->address,
+			  kind_name(true_kind(binary, sled)), kind_name(sled->kind));
+	terminal_print_name(name, MAX(terminal_width(), 60) - (size_t)used);
+	putchar('\n');
+}
+
+static void print_json(const struct binary *binary, const struct sled *sled, const char *name)
+{
+	printf("%s\n  {\"function\": ", sled == binary->sleds.items ? "" : ",");
+	escape_json(stdout, name);
+	printf(", \"address\": %" PRIu64
+	       ", \"kind\": \"%s\", \"map_kind\": \"%s\", \"function_address\": %" PRIu64 "}",
+	       sled->address, kind_name(true_kind(binary, sled)), kind_name(sled->kind),
+	       sled->function);
+}
+
+static void print_sleds(const struct binary *binary, enum format format)
+{
+	struct symbols *symbols = symbols_open(binary);
+	char *name = NULL;
+	if (format == FORMAT_JSON)
+		fputs("{\"sleds\": [", stdout);
+	else
+		printf("%sAddress       Kind       Map says   Function%s\n",
+		       terminal_style(STYLE_BOLD), terminal_style(STYLE_PLAIN));
+	vec_each (sled, &binary->sleds) {
+		if (!name || sled->function != sled[-1].function) {
+			free(name);
+			name = symbols_name(symbols, sled->function);
+			name = name ? name
+				    : xasprintf("%s+0x%" PRIx64, lbasename(binary->path),
+						sled->function);
+		}
+		(format == FORMAT_JSON ? print_json : print_text)(binary, sled, name);
+	}
+	if (format == FORMAT_JSON)
+		puts("\n]}");
+	else
+		printf("\n%s sleds in %s function%s\n", units_count(binary->sleds.count).text,
+		       units_count(binary->functions.count).text, plural(binary->functions.count));
+	free(name);
+	symbols_close(symbols);
+}
+
+static bool run(struct args *args, struct error *err)
+{
+	struct binary binary;
+	if (args->count != 1)
+		return fail(err, ERROR_USAGE, "sleds takes one program or library");
+	if (!binary_open(args->operands[0], &binary, err))
+		return false;
+	bool has_sleds = binary.sleds.count ||
+			 fail(err, ERROR_OS, "%s has no sleds; " SLEDS_HOW_TO_BUILD, binary.path);
+	if (has_sleds)
+		print_sleds(&binary, args_choice(args, FLAG_FORMAT));
+	binary_close(&binary);
+	return has_sleds;
+}
+
+const struct command sleds_command = {
+	.name = "sleds",
+	.operands = "BINARY",
+	.summary = "List the places where a binary can be traced",
+	.example = "fluoro sleds ./prog",
+	.flags = flags,
+	.run = run,
+};

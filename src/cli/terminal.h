@@ -1,0 +1,23 @@
+/* Text for people: colour, width and a progress bar, each only on a terminal. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_NOTICE };
+
+/* The escape sequence for standard output, or nothing. */
+const char *terminal_style(enum style style);
+/* SIZE_MAX if standard output is no terminal. */
+size_t terminal_width(void);
+
+/* The columns that text takes once it is escaped. */
+size_t terminal_text_width(const char *text);
+/* Prints a name in at most `width` columns, and returns how many it took. Template and function
+ * arguments are left out first, innermost first. */
+size_t terminal_print_name(const char *name, size_t width);
+
+/* Draws on standard error, once a read has taken long enough to need it. */
+void progress_show(uint64_t done, uint64_t total);
+void progress_clear(void);

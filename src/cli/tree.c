@@ -1,0 +1,94 @@
+/* `fluoro tree` */
+#include "base/units.h"
+#include "cli/terminal.h"
+#include "cli/tree_input.h"
+
+enum { FLAG_MAX_DEPTH, FLAG_MIN_SHARE };
+enum { DEFAULT_MAX_DEPTH = 64, INDENT = 2, NARROWEST_NAME = 16 };
+#define TERMINAL_MIN_SHARE 0.5
+
+static const struct flag flags[] = {
+	[FLAG_MAX_DEPTH] = { "max-depth", 'd', "N",
+			     "Sum deeper calls into their callers; 0 for no limit (default: 64)" },
+	[FLAG_MIN_SHARE] = { "min-share", 0, "PERCENT",
+			     "Hide what takes less of the time (default: 0.5% on a terminal)" },
+	{ 0 },
+};
+
+struct printing {
+	const struct catalog *catalog;
+	uint64_t whole, least;
+	int calls_width;
+	size_t width, hidden;
+	bool cut;
+};
+
+static bool print_node(void *context, const struct tree_node *node)
+{
+	struct printing *printing = context;
+	if (node->total < printing->least) {
+		printing->hidden++;
+		return false;
+	}
+	size_t used = (size_t)printf("%7s  %5.1f%%  %7s  %*s  ", units_time(node->total).text,
+				     100 * (double)node->total / (double)MAX(printing->whole, 1),
+				     units_time(node->self).text, printing->calls_width,
+				     units_count(node->calls).text);
+	size_t room = MAX(printing->width, used + NARROWEST_NAME) - used;
+	size_t indent = MIN((size_t)(node->depth - 1) * INDENT,
+			    MIN(room - NARROWEST_NAME, (size_t)DEFAULT_MAX_DEPTH * INDENT));
+	printf("%*s", (int)indent, "");
+	if (indent < (size_t)(node->depth - 1) * INDENT)
+		indent += (size_t)printf("[%u] ", node->depth);
+	terminal_print_name(catalog_name(printing->catalog, node->function), room - indent);
+	puts(node->has_cut_calls ? " ..." : "");
+	printing->cut |= node->has_cut_calls;
+	return true;
+}
+
+static void print_tree(const struct tree *tree, const struct catalog *catalog, double min_share)
+{
+	struct printing printing = { .catalog = catalog,
+				     .whole = tree->nodes.items[0].total,
+				     .calls_width = (int)strlen("Calls"),
+				     .width = terminal_width() - strlen(" ...") };
+	printing.least = (uint64_t)((double)printing.whole * min_share / 100);
+	vec_each (node, &tree->nodes)
+		printing.calls_width =
+			MAX(printing.calls_width, (int)strlen(units_count(node->calls).text));
+	printf("%s%7s  %6s  %7s  %*s  Function%s\n", terminal_style(STYLE_BOLD), "Total", "Share",
+	       "Self", printing.calls_width, "Calls", terminal_style(STYLE_PLAIN));
+	tree_walk(tree, print_node, &printing);
+	if (printing.hidden)
+		printf("\n%s branches under %g%% are hidden; --min-share 0 shows all.\n",
+		       units_count(printing.hidden).text, min_share);
+	if (printing.cut)
+		puts("\n'...' marks self time that includes deeper calls; --max-depth 0 shows "
+		     "them.");
+}
+
+static bool run(struct args *args, struct error *err)
+{
+	uint32_t max_depth = DEFAULT_MAX_DEPTH;
+	double min_share = terminal_width() == SIZE_MAX ? 0 : TERMINAL_MIN_SHARE;
+	if (!args_count(args, FLAG_MAX_DEPTH, &max_depth, err) ||
+	    !args_percent(args, FLAG_MIN_SHARE, &min_share, err))
+		return false;
+	struct input input = { 0 };
+	struct tree tree;
+	bool read = tree_read(args, max_depth, &input, &tree, err);
+	if (read)
+		print_tree(&tree, &input.catalog, min_share);
+	tree_free(&tree);
+	input_free(&input);
+	return read;
+}
+
+const struct command tree_command = {
+	.name = "tree",
+	.operands = "[TRACE...]",
+	.summary = "Show who calls whom, and where the time goes",
+	.example = "fluoro tree --max-depth 4 --min-share 2%",
+	.flags = flags,
+	.run = run,
+};

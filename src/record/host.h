@@ -1,0 +1,28 @@
+/* The recorder's side of the arena: its creation, its clock and its doorbell. */
+#pragma once
+
+#include "base/error.h"
+#include "format/arena.h"
+#include "format/calibrate.h"
+
+/* The recorder's own copy of whatever the traced processes could overwrite. */
+struct host {
+	struct arena *arena;
+	int id;
+	uint32_t block_count;
+	clock_reader *ticks;
+	char variable[32]; /* the value of ARENA_VARIABLE */
+};
+
+bool host_create(uint64_t buffer_size, struct host *out, struct error *err);
+/* Whether any other process has the arena attached. */
+bool host_has_guests(const struct host *host);
+/* Returns early if the doorbell no longer reads `rung`. */
+void host_sleep(const struct host *host, uint32_t rung, uint64_t ns);
+void host_wake(uint32_t *word);
+uint64_t monotonic_ns(void);
+
+static inline void host_beat(const struct host *host)
+{
+	fetch_add(&host->arena->heartbeat, 1);
+}

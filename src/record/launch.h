@@ -1,0 +1,19 @@
+/* Starts the program, and passes on the signals that are meant for it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "record/program.h"
+
+struct launch {
+	const struct program *program;
+	char **command;
+	const char *runtime;
+	const char *arena;  /* the value of ARENA_VARIABLE */
+	unsigned *doorbell; /* changed by each signal, so that a wait on it cannot miss one */
+};
+
+bool launch_program(const struct launch *launch, pid_t *out, struct error *err);
+/* After the program has ended, a signal is for the recorder. */
+void launch_stop_forwarding(void);
+bool launch_was_interrupted(void);

@@ -1,0 +1,29 @@
+/* The programs and libraries of a recording: gives out their function ids, and writes the names
+ * of the functions that run. */
+#pragma once
+
+#include "base/map.h"
+#include "format/arena.h"
+#include "trace/writer.h"
+
+struct traced_object;
+
+struct objects {
+	struct writer *writer;
+	VEC(struct traced_object *) all; /* by first id */
+	struct map by_file;
+	uint32_t last_id;
+	VEC(uint8_t) seen; /* by function id */
+	uint8_t *buffer;
+	uint64_t next_repeat; /* the trace's size at which the names are written again */
+};
+
+/* Returns the object's first function id, or 0. `request` is a private copy. */
+uint32_t objects_admit(struct objects *objects, const struct arena_request *request,
+		       struct error *err);
+/* Writes the names that the packed events need, if they are not in the trace yet. */
+void objects_name_events(struct objects *objects, const struct packer *packer);
+/* Writes all names once more, with source locations. */
+void objects_finish(struct objects *objects);
+uint64_t objects_function_count(const struct objects *objects);
+void objects_free(struct objects *objects);

@@ -1,0 +1,16 @@
+/* Finds the program that the user named, and judges whether it can be traced. */
+#pragma once
+
+#include "base/error.h"
+
+struct program {
+	char *path;
+	char *sanitizer; /* a library that insists on being loaded first, or NULL */
+	bool is_elf, has_sleds, changes_user;
+};
+
+/* On failure, `status` is what a shell would exit with. */
+bool program_find(const char *name, struct program *out, int *status, struct error *err);
+/* Why nothing was traced; for the caller to free. */
+char *program_explain_silence(const struct program *program);
+void program_free(struct program *program);
