@@ -27,7 +27,8 @@ target_link_libraries(fluoro_shared PRIVATE fluoro_runtime ${CMAKE_DL_LIBS})
 target_link_options(fluoro_shared PRIVATE LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs)
 
 # libfluoro.a is one object whose private names are local, so none can clash with a program's.
-add_library(fluoro_linked OBJECT src/runtime/start_linked.c ${cpu_folder}/events.S)
+file(GLOB xray_sources CONFIGURE_DEPENDS src/runtime/xray/*.c)
+add_library(fluoro_linked OBJECT ${xray_sources} src/runtime/start_linked.c ${cpu_folder}/events.S)
 target_link_libraries(fluoro_linked PRIVATE fluoro_runtime_settings)
 set(linked_objects $<TARGET_OBJECTS:fluoro_runtime> $<TARGET_OBJECTS:fluoro_linked>)
 add_custom_command(OUTPUT fluoro.o

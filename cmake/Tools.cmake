@@ -29,6 +29,8 @@ add_library(fluoro_core STATIC ${core_sources})
 target_link_libraries(fluoro_core PUBLIC fluoro_settings ${tool_libraries} m)
 target_include_directories(fluoro_core SYSTEM PUBLIC ${tool_includes})
 target_include_directories(fluoro_core PUBLIC src/arch/${FLUORO_CPU})
+# Wide loads of fields that were just stored one by one stall the engine's inner loop.
+target_compile_options(fluoro_core PRIVATE -fno-tree-slp-vectorize)
 if(FLUORO_SANITIZE)
   target_compile_options(fluoro_core PUBLIC -fsanitize=${FLUORO_SANITIZE} -fno-sanitize-recover=all)
   target_link_options(fluoro_core PUBLIC -fsanitize=${FLUORO_SANITIZE})

@@ -5,6 +5,15 @@
 /* Offsets in struct thread. */
 #define THREAD_CURSOR 0
 #define THREAD_PASS __SIZEOF_POINTER__
+#define THREAD_WATCH_SP (THREAD_PASS + 8)
+#define THREAD_WATCH_RETURN (THREAD_WATCH_SP + __SIZEOF_POINTER__)
+#define THREAD_WATCH_SLOT (THREAD_WATCH_RETURN + __SIZEOF_POINTER__)
+
+/* Added to a thread's pass while it watches a tail call. */
+#define PASS_WATCHING 0x10
+/* `known_tails_out` holds port_sled_key values, each at this index. */
+#define KNOWN_TAILS_MASK 1023
+#define KNOWN_TAILS_INDEX(key) ((key) >> 1 & KNOWN_TAILS_MASK)
 
 #ifndef __ASSEMBLER__
 
@@ -14,6 +23,10 @@
 
 /* Records an entry, exit or tail call by itself, or else goes on to trampoline_general. */
 void trampoline_fast(void);
+/* The same for a tail call to a traced function, whose entry follows at once: no clock is read. */
+void trampoline_tail(void);
+/* The same for a tail call that is known to lead into untraced code. */
+void trampoline_tail_out(void);
 /* These save the registers and call sled_hit, sled_hit_custom and sled_hit_typed. */
 void trampoline_general(void);
 void trampoline_custom(void);
@@ -34,7 +47,8 @@ void port_start(void);
 void port_call_saving_vectors(void (*function)(void *), void *argument);
 
 uint32_t port_tag(const struct registers *registers);
-uintptr_t port_sled_address(const struct registers *registers);
+/* An address inside the sled or at its end, the same at each hit. */
+uintptr_t port_sled_key(const struct registers *registers);
 /* The same at a call's entry and at its end. */
 uintptr_t port_stack_pointer(const struct registers *registers);
 uintptr_t port_first_argument(const struct registers *registers);

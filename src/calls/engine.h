@@ -88,42 +88,57 @@ static inline struct frame *stack_top(const struct stack *stack)
 	return &stack->frames[stack->depth];
 }
 
-static ALWAYS_INLINE struct activity *activity_on(struct engine *engine, const struct stack *stack,
-						  uint32_t function)
+/* What stays the same over a run of events on one stack, copied so that it stays in registers. */
+struct pass {
+	struct engine *engine;
+	const struct stack *stack;
+	struct sink *sink;
+	struct activity *activity;
+	uint64_t suspended;
+	uint32_t stack_id, thread;
+};
+
+static ALWAYS_INLINE struct pass pass_begin(struct engine *engine, const struct stack *stack)
 {
-	struct activity *activity = &engine->activity.items[function];
-	if (unlikely(activity->stack != stack->id))
-		activity_move(engine, stack, function);
+	return (struct pass){ engine,           stack,     engine->sink, engine->activity.items,
+			      stack->suspended, stack->id, stack->thread };
+}
+
+static ALWAYS_INLINE struct activity *activity_of(const struct pass *pass, uint32_t function)
+{
+	struct activity *activity = &pass->activity[function];
+	if (unlikely(activity->stack != pass->stack_id))
+		activity_move(pass->engine, pass->stack, function);
 	return activity;
 }
 
 /* Begins a call above `top`, where there is room, and returns its frame. */
-static ALWAYS_INLINE struct frame *frame_push(struct engine *engine, const struct stack *stack,
-					      struct frame *top, const struct event *entry)
+static ALWAYS_INLINE struct frame *frame_push(const struct pass *pass, struct frame *top,
+					      const struct event *entry)
 {
-	struct sink *sink = engine->sink;
+	struct sink *sink = pass->sink;
 	struct frame *frame = top + 1;
 	*frame = (struct frame){
 		.sp = entry->sp,
-		.start = entry->time - stack->suspended,
+		.start = entry->time - pass->suspended,
 		.function = entry->function,
 		.near = NEAR_CALL_BYTES,
 	};
 	if (sink->begin)
-		frame->node = sink->begin(sink, stack->thread, top->node, entry->function);
-	activity_on(engine, stack, entry->function)->open++;
+		frame->node = sink->begin(sink, pass->thread, top->node, frame->function);
+	activity_of(pass, frame->function)->open++;
 	return frame;
 }
 
 /* Ends the call of `top` and returns the frame below. */
-static ALWAYS_INLINE struct frame *frame_pop(struct engine *engine, const struct stack *stack,
-					     struct frame *top, uint64_t time, uint64_t uncertain)
+static ALWAYS_INLINE struct frame *frame_pop(const struct pass *pass, struct frame *top,
+					     uint64_t time, uint64_t uncertain)
 {
-	uint64_t duration = time - stack->suspended - top->start;
-	bool outermost = --activity_on(engine, stack, top->function)->open == 0;
+	uint64_t duration = time - pass->suspended - top->start;
+	bool outermost = --activity_of(pass, top->function)->open == 0;
 	struct call call = {
 		.function = top->function,
-		.thread = stack->thread,
+		.thread = pass->thread,
 		.node = top->node,
 		.flags = top->flags | (outermost ? CALL_OUTERMOST : 0),
 		.end = time,
@@ -132,6 +147,6 @@ static ALWAYS_INLINE struct frame *frame_pop(struct engine *engine, const struct
 		.uncertain = uncertain,
 	};
 	top[-1].callees += duration;
-	engine->sink->end(engine->sink, &call);
+	pass->sink->end(pass->sink, &call);
 	return top - 1;
 }

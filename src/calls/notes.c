@@ -35,10 +35,11 @@ static void inherit(struct engine *engine, uint32_t thread, uint64_t token, uint
 	if (copy->depth && !place_is_private(state, copy->frames[0].sp))
 		stack = place_find(engine, thread, copy->frames[0].sp);
 	place_switch(engine, thread, stack, time);
+	struct pass pass = pass_begin(engine, stack);
 	for (uint32_t i = 0; i < copy->depth && stack_grow(engine, stack); i++, stack->depth++) {
 		const struct frame *original = &copy->frames[i];
 		struct event entry = { time, original->sp, original->function, EVENT_ENTRY };
-		struct frame *frame = frame_push(engine, stack, stack_top(stack), &entry);
+		struct frame *frame = frame_push(&pass, stack_top(stack), &entry);
 		frame->chain = original->chain;
 		frame->state = original->state;
 		frame->flags = CALL_INHERITED;

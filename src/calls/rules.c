@@ -34,15 +34,16 @@ static void apply_entry(struct engine *engine, struct stack *stack, const struct
 		else
 			unwind_below(engine, stack, event->sp + 1, event->time);
 	}
+	struct pass pass = pass_begin(engine, stack);
 	if (chain > TAIL_CHAIN_LIMIT) {
-		frame_pop(engine, stack, stack_top(stack), event->time, 0);
+		frame_pop(&pass, stack_top(stack), event->time, 0);
 		stack->depth--;
 		chain--;
 		engine->folded_tail_calls++;
 	}
 	if (!stack_grow(engine, stack))
 		return;
-	frame_push(engine, stack, stack_top(stack), event)->chain = chain;
+	frame_push(&pass, stack_top(stack), event)->chain = chain;
 	stack->depth++;
 }
 
@@ -54,8 +55,9 @@ static void apply_exit(struct engine *engine, struct stack *stack, const struct 
 		unwind_below(engine, stack, event->sp + 1, event->time);
 		engine->unmatched_exits++;
 	} else if (event->kind == EVENT_EXIT) {
+		struct pass pass = pass_begin(engine, stack);
 		for (unsigned left = top->chain + 1U; left; left--, stack->depth--)
-			top = frame_pop(engine, stack, top, event->time, 0);
+			top = frame_pop(&pass, top, event->time, 0);
 	} else {
 		top->state = event->kind == EVENT_TAIL ? FRAME_TAILED : FRAME_TAILED_OUT;
 	}
@@ -87,35 +89,53 @@ static void apply_event(struct engine *engine, uint32_t thread, const struct eve
 	stack->last_time = event->time;
 }
 
+static ALWAYS_INLINE bool is_callee(const struct frame *frame, const struct event *entry)
+{
+	return frame->sp - entry->sp - 1 < frame->near;
+}
+
+static ALWAYS_INLINE bool is_end(const struct frame *frame, const struct event *event)
+{
+	return frame->sp == event->sp && frame->function == event->function &&
+	       event->kind != EVENT_NOTE;
+}
+
+/* Whether the event shows that a lone tail call into untraced code is back in its caller. */
+static ALWAYS_INLINE bool is_back(const struct frame *top, const struct event *event)
+{
+	return top->state == FRAME_TAILED_OUT && !top->chain && event->sp >= top->sp &&
+	       (event->kind == EVENT_ENTRY ? is_callee(top - 1, event) : is_end(top - 1, event));
+}
+
 /* Handles ordinary calls and returns, and stops at anything else. Nearly all time goes here. */
 static const struct event *apply_plain(struct engine *engine, struct stack *stack,
 				       const struct event *first, const struct event *end)
 {
 	struct frame *top = stack_top(stack);
 	const struct frame *last = &stack->frames[stack->capacity - 1];
+	const struct pass pass = pass_begin(engine, stack);
 	const struct event *event = first;
-	for (; event < end; event++) {
-		if (event->kind == EVENT_ENTRY) {
-			if (unlikely(top == last))
-				break;
-			if (likely(top->sp - event->sp - 1 < top->near)) {
-				top = frame_push(engine, stack, top, event);
-				continue;
-			}
-			if (top->sp != event->sp || top->state != FRAME_TAILED ||
-			    top->chain == TAIL_CHAIN_LIMIT)
-				break;
-			top = frame_push(engine, stack, top, event);
-			top->chain = top[-1].chain + 1;
-		} else if (unlikely(top->sp != event->sp || top->function != event->function ||
-				    event->kind == EVENT_NOTE)) {
-			break;
-		} else if (likely(event->kind == EVENT_EXIT)) {
+	while (event < end) {
+		if (event->kind == EVENT_ENTRY && likely(is_callee(top, event) && top < last)) {
+			top = frame_push(&pass, top, event);
+		} else if (event->kind == EVENT_EXIT && likely(is_end(top, event))) {
 			for (unsigned left = top->chain + 1U; left; left--)
-				top = frame_pop(engine, stack, top, event->time, 0);
-		} else {
+				top = frame_pop(&pass, top, event->time, 0);
+		} else if (event->kind == EVENT_ENTRY && top->sp == event->sp &&
+			   top->state == FRAME_TAILED && top->chain < TAIL_CHAIN_LIMIT &&
+			   top < last) {
+			top = frame_push(&pass, top, event);
+			top->chain = top[-1].chain + 1;
+		} else if (event->kind != EVENT_ENTRY && is_end(top, event)) {
 			top->state = event->kind == EVENT_TAIL ? FRAME_TAILED : FRAME_TAILED_OUT;
+		} else if (event > first && is_back(top, event)) {
+			top->flags |= CALL_END_UNSEEN;
+			top = frame_pop(&pass, top, event->time, event->time - event[-1].time);
+			continue;
+		} else {
+			break;
 		}
+		event++;
 	}
 	stack->depth = (uint32_t)(top - stack->frames);
 	if (event > first)

@@ -40,6 +40,7 @@ void stack_shrink(struct stack *stack)
 
 void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, uint64_t time)
 {
+	struct pass pass = pass_begin(engine, stack);
 	engine->unwinds++;
 	for (; stack->depth > depth; stack->depth--) {
 		struct frame *top = stack_top(stack);
@@ -48,7 +49,7 @@ void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, ui
 		uint64_t uncertain = *mark == engine->unwinds ? 0 : time - stack->last_time;
 		*mark = engine->unwinds;
 		top->flags |= CALL_END_UNSEEN;
-		frame_pop(engine, stack, top, time, uncertain);
+		frame_pop(&pass, top, time, uncertain);
 	}
 	if (stack->signal_base > stack->depth)
 		stack->signal_base = 0;

@@ -107,9 +107,10 @@ static ALWAYS_INLINE void packer_event(struct packer *p, uint32_t tag, uint64_t 
 	uint64_t elapsed = (ticks - p->ticks) & SLOT_FIELD_MASK;
 	uint8_t time = (uint8_t)elapsed;
 	if (unlikely(elapsed >= PACK_LONG_TIME)) {
-		elapsed = ticks_elapsed(p->ticks, ticks);
-		time = PACK_LONG_TIME;
-		packer_extra(p, elapsed);
+		elapsed = tag_kind(tag) == TAG_TAIL && !ticks ? 0 : ticks_elapsed(p->ticks, ticks);
+		time = elapsed ? PACK_LONG_TIME : 0;
+		if (elapsed)
+			packer_extra(p, elapsed);
 	}
 	int64_t move = (int64_t)(sp - p->sp);
 	if (unlikely(move <= PACK_FAR_STEP || move > INT32_MAX)) {

@@ -4,6 +4,7 @@
 #define SLOT_SIZE 16
 #define SLOT_TICKS_OFFSET 6
 #define SLOT_TAG_OFFSET 12
+#define TAG_COMPUTED_TO_OUT (-4)
 
 /* A block's slots end at a multiple of BLOCK_SPAN, and none lies in the first BLOCK_GUARD bytes
  * of a span. So a reserved address shows by itself whether the block had room: there is no limit
@@ -30,7 +31,7 @@ struct slot {
 enum tag_kind {
 	TAG_ENTRY = 1,
 	TAG_EXIT,
-	TAG_TAIL,     /* jumps to a traced function */
+	TAG_TAIL,     /* jumps to a traced function; has no time if its clock field is 0 */
 	TAG_TAIL_OUT, /* jumps to untraced code, whose return will not be seen */
 	TAG_NOTE,     /* followed by its payload in TAG_DATA slots */
 	TAG_DATA,
@@ -38,6 +39,8 @@ enum tag_kind {
 	TAG_ENTRY_ARGUMENT,
 	TAG_TAIL_COMPUTED,
 };
+
+_Static_assert(TAG_TAIL_COMPUTED + TAG_COMPUTED_TO_OUT == TAG_TAIL_OUT, "for the trampolines");
 
 enum {
 	TAG_KIND_BITS = 4,

@@ -7,11 +7,21 @@
 #include "runtime/clock.h"
 #include "runtime/startup.h"
 #include "runtime/sys.h"
+#include "runtime/tails.h"
 
-enum door { DOOR_FAST, DOOR_GENERAL, DOOR_CUSTOM, DOOR_TYPED, DOOR_COUNT };
+enum door {
+	DOOR_FAST,
+	DOOR_TAIL,
+	DOOR_TAIL_OUT,
+	DOOR_GENERAL,
+	DOOR_CUSTOM,
+	DOOR_TYPED,
+	DOOR_COUNT
+};
 
-static void (*const trampolines[DOOR_COUNT])(void) = { trampoline_fast, trampoline_general,
-						       trampoline_custom, trampoline_typed };
+static void (*const trampolines[DOOR_COUNT])(void) = { trampoline_fast,     trampoline_tail,
+						       trampoline_tail_out, trampoline_general,
+						       trampoline_custom,   trampoline_typed };
 
 static bool within_reach(uintptr_t start, uintptr_t size, uintptr_t target)
 {
@@ -79,6 +89,17 @@ static enum tag_kind tail_kind(const struct object *object, struct jump jump)
 		       : TAG_TAIL_COMPUTED;
 }
 
+static enum door door_for(const struct sled_shape *shape, enum tag_kind kind)
+{
+	if (shape->kind == SLED_CUSTOM || shape->kind == SLED_TYPED)
+		return shape->kind == SLED_CUSTOM ? DOOR_CUSTOM : DOOR_TYPED;
+	if (!clock_uses_counter || kind == TAG_ENTRY_ARGUMENT || shape->jump.conditional)
+		return DOOR_GENERAL;
+	if (kind == TAG_TAIL_COMPUTED)
+		return shape->jump.kind == JUMP_DIRECT ? DOOR_TAIL_OUT : DOOR_GENERAL;
+	return kind == TAG_TAIL ? DOOR_TAIL : DOOR_FAST;
+}
+
 static bool plan(const struct sled_walk *walk, struct patch *out)
 {
 	const struct object *object = walk->object;
@@ -90,10 +111,7 @@ static bool plan(const struct sled_walk *walk, struct patch *out)
 			     : shape.kind == SLED_EXIT ? TAG_EXIT
 			     : shape.kind == SLED_TAIL ? tail_kind(object, shape.jump)
 						       : TAG_ENTRY_ARGUMENT;
-	enum door door = shape.kind == SLED_CUSTOM                ? DOOR_CUSTOM
-			 : shape.kind == SLED_TYPED               ? DOOR_TYPED
-			 : kind <= TAG_TAIL && clock_uses_counter ? DOOR_FAST
-								  : DOOR_GENERAL;
+	enum door door = door_for(&shape, kind);
 	uintptr_t target = object->island
 				   ? (uintptr_t)object->island + (uintptr_t)door * PORT_JUMP_SIZE
 				   : (uintptr_t)trampolines[door];
@@ -204,6 +222,7 @@ long patch_object(struct object *object, uint32_t function, bool on, size_t *unk
 
 void patch_forget(struct object *object)
 {
+	tails_forget();
 	sys_unmap(object->island, startup_page_size);
 	object->island = NULL;
 }

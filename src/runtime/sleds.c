@@ -23,8 +23,8 @@ void sled_hit(const struct registers *registers)
 	if (has_argument)
 		thread_note(NOTE_ARGUMENT, &(uint64_t){ port_first_argument(registers) }, 1, NULL,
 			    0);
-	bool plain = this_thread.block.info && !this_thread.watch.sp;
-	this_thread.pass = plain ? PASS_RECORDING : PASS_THREAD_BARRED;
+	uint32_t pass = PASS_RECORDING | (this_thread.watch.sp ? PASS_WATCHING : 0);
+	this_thread.pass = this_thread.block.info ? pass : PASS_THREAD_BARRED;
 }
 
 /* Untraced, the program never reads the payload, so a bad pointer must not hurt it. */
@@ -55,7 +55,7 @@ void sled_hit_typed(const struct registers *registers)
 	if (!thread_ready())
 		return;
 	port_event_arguments(registers, SLED_TYPED, arguments);
-	const struct object *object = objects_find(port_sled_address(registers));
+	const struct object *object = objects_find(port_sled_key(registers));
 	uint64_t type = object && object->short_event_types ? (uint16_t)arguments[0] : arguments[0];
 	note_payload(NOTE_TYPED, (uint64_t[]){ (uint32_t)arguments[2], type }, 2, arguments[1]);
 }

@@ -5,43 +5,60 @@
 
 enum { STUB_HOPS = 3, ENTRY_SLED_WITHIN = 32, SMALLEST_PAGE = 4096 };
 
-/* Follows a jump through linker stubs. Returns the traced function that it reaches, or 0, and
- * gives the first slot that a stub jumped through. */
-static uintptr_t follow(struct jump jump, const uintptr_t **slot)
+uintptr_t known_tails_out[KNOWN_TAILS_MASK + 1];
+
+struct destination {
+	uintptr_t function;    /* if it is traced, and otherwise 0 */
+	const uintptr_t *slot; /* the first that a stub jumped through */
+	bool final;            /* it is outside all traced objects, or no stub was involved */
+};
+
+/* Follows a jump through linker stubs. */
+static struct destination follow(struct jump jump)
 {
-	*slot = NULL;
+	struct destination found = { 0 };
 	for (int hop = 0; hop < STUB_HOPS && jump.kind != JUMP_NONE; hop++) {
 		uintptr_t target = (uintptr_t)jump.target;
 		if (jump.kind == JUMP_SLOT) {
-			if (hop && !*slot)
-				*slot = (const uintptr_t *)target;
+			if (hop && !found.slot)
+				found.slot = (const uintptr_t *)target;
 			target = *(const uintptr_t *)target;
 		}
 		struct code code = objects_code(target);
 		bool on;
 		if (TARGET_OPS.find_entry(code, &on))
-			return on ? target : 0;
+			return (struct destination){ .function = on ? target : 0 };
+		found.final = !code.size || !found.slot;
 		jump = TARGET_OPS.decode_stub(code);
 	}
-	return 0;
+	return found;
 }
 
 enum tag_kind tails_classify(const struct registers *registers)
 {
 	struct jump jump = port_tail_jump(registers);
-	const uintptr_t *slot;
 	if (jump.kind == JUMP_NONE)
 		return 0;
-	if (follow(jump, &slot))
+	struct destination found = follow(jump);
+	if (found.function)
 		return TAG_TAIL;
+	uintptr_t key = port_sled_key(registers);
+	if (found.final && jump.kind == JUMP_DIRECT)
+		store_relaxed(&known_tails_out[KNOWN_TAILS_INDEX(key)], key);
 	this_thread.watch = (struct tail_watch){ port_stack_pointer(registers),
-						 port_return_address(registers), slot };
+						 port_return_address(registers), found.slot };
 	return TAG_TAIL_OUT;
+}
+
+void tails_forget(void)
+{
+	for (size_t i = 0; i < COUNT_OF(known_tails_out); i++)
+		store_relaxed(&known_tails_out[i], 0);
 }
 
 static bool is_entering(const struct registers *registers, uintptr_t function)
 {
-	return port_sled_address(registers) - function < ENTRY_SLED_WITHIN;
+	return port_sled_key(registers) - function < ENTRY_SLED_WITHIN;
 }
 
 /* The entry has the tail caller's stack pointer and return address. So it ends that tail call,
@@ -50,11 +67,10 @@ static bool has_arrived(const struct registers *registers, const struct tail_wat
 {
 	if (watch->slot && objects_find(*watch->slot) && is_entering(registers, *watch->slot))
 		return true;
-	const uintptr_t *unused;
 	struct jump call = port_call_before(objects_code(watch->return_address - PORT_CALL_SIZE));
 	if (call.kind == JUMP_NONE)
 		return false;
-	uintptr_t called = follow(call, &unused);
+	uintptr_t called = follow(call).function;
 	return called && !is_entering(registers, called);
 }
 

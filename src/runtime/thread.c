@@ -11,6 +11,10 @@
 
 _Static_assert(offsetof(struct thread, cursor) == THREAD_CURSOR, "the trampolines know this");
 _Static_assert(offsetof(struct thread, pass) == THREAD_PASS, "the trampolines know this");
+_Static_assert(offsetof(struct thread, watch.sp) == THREAD_WATCH_SP &&
+		       offsetof(struct thread, watch.return_address) == THREAD_WATCH_RETURN &&
+		       offsetof(struct thread, watch.slot) == THREAD_WATCH_SLOT,
+	       "the trampolines know this");
 _Static_assert(1 + (NOTE_SIZE_LIMIT + SLOT_TAG_OFFSET - 1) / SLOT_TAG_OFFSET <= BLOCK_SLOTS,
 	       "a note fits in a block");
 

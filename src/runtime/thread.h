@@ -16,12 +16,12 @@ struct thread {
 	uintptr_t cursor; /* the next slot */
 	uint32_t pass;
 	uint32_t process; /* the number of the process that the rest is valid in */
+	struct tail_watch watch;
 	struct block block;
 	uint32_t stream, tid;
 	uint64_t position;
 	uint64_t fork_token;
 	uintptr_t stack_low, stack_high;
-	struct tail_watch watch;
 };
 
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));

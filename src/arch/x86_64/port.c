@@ -19,9 +19,9 @@ uint32_t port_tag(const struct registers *registers)
 	return load_le32(registers->resume - X86_TAG_BEFORE_RETURN);
 }
 
-uintptr_t port_sled_address(const struct registers *registers)
+uintptr_t port_sled_key(const struct registers *registers)
 {
-	return (uintptr_t)registers->resume - X86_CALL_SIZE;
+	return (uintptr_t)registers->resume;
 }
 
 uintptr_t port_stack_pointer(const struct registers *registers)

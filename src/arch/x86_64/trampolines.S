@@ -3,41 +3,118 @@
 #include "arch/x86_64/sleds.h"
 #include "format/slot.h"
 
-/* The hot path. It changes only the flags, which no calling convention keeps across a call.
- * The clock is read before the slot is reserved: if a signal handler comes in between, this
- * event merely looks early, and the packer moves it to the handler's end. */
-BEGIN_HIDDEN(trampoline_fast)
+/* The fast trampolines change only the flags, which no calling convention keeps across a call. */
+.macro SAVE
 	mov	%rax, -8(%rsp)
 	mov	%rdx, -16(%rsp)
 	mov	%rcx, -24(%rsp)
 	mov	%rsi, -32(%rsp)
 	mov	this_thread@gottpoff(%rip), %rsi
 	mov	process_pass(%rip), %ecx
-	cmp	%fs:THREAD_PASS(%rsi), %ecx
-	jne	1f
-	rdtsc
-	mov	$SLOT_SIZE, %ecx
-	xadd	%rcx, %fs:THREAD_CURSOR(%rsi)
-	test	$BLOCK_ROOM_MASK, %ecx
-	jz	1f
-	lea	8(%rsp), %rsi
-	mov	%rsi, (%rcx)
-	mov	%eax, SLOT_TICKS_OFFSET(%rcx)
-	mov	%dx, SLOT_TICKS_OFFSET + 4(%rcx)
-	mov	(%rsp), %rax
-	mov	-X86_TAG_BEFORE_RETURN(%rax), %eax
-	mov	%eax, SLOT_TAG_OFFSET(%rcx)
+.endm
+
+.macro RESTORE
 	mov	-8(%rsp), %rax
 	mov	-16(%rsp), %rdx
 	mov	-24(%rsp), %rcx
 	mov	-32(%rsp), %rsi
+.endm
+
+/* Leaves the slot in rcx, with all but the tag written. The clock is read before the slot is
+ * reserved: if a signal handler comes in between, this event merely looks early, and the packer
+ * moves it to the handler's end. */
+.macro RESERVE timed
+	.if \timed
+	rdtsc
+	.endif
+	mov	$SLOT_SIZE, %ecx
+	xadd	%rcx, %fs:THREAD_CURSOR(%rsi)
+	test	$BLOCK_ROOM_MASK, %ecx
+	jz	.Lgeneral
+	.if \timed
+	mov	%eax, SLOT_TICKS_OFFSET(%rcx)
+	mov	%dx, SLOT_TICKS_OFFSET + 4(%rcx)
+	.endif
+	lea	8(%rsp), %rax
+	mov	%eax, (%rcx)
+	shr	$32, %rax
+	mov	%ax, 4(%rcx)
+.endm
+
+.macro COMMIT kind_change=0
+	mov	(%rsp), %rax
+	mov	-X86_TAG_BEFORE_RETURN(%rax), %eax
+	.if \kind_change
+	add	$\kind_change, %eax
+	.endif
+	mov	%eax, SLOT_TAG_OFFSET(%rcx)
+.endm
+
+/* After a tail call into untraced code. An event further up the stack, or one at the same place
+ * that returns elsewhere, shows by itself that the call is over. */
+.macro END_WATCH resume
+	or	$PASS_WATCHING, %ecx
+	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	jne	.Lgeneral
+	lea	8(%rsp), %rax
+	cmp	%fs:THREAD_WATCH_SP(%rsi), %rax
+	jb	.Lgeneral
+	ja	2f
+	mov	8(%rsp), %rax
+	cmp	%fs:THREAD_WATCH_RETURN(%rsi), %rax
+	je	.Lgeneral
+2:	movq	$0, %fs:THREAD_WATCH_SP(%rsi)
+	andl	$~PASS_WATCHING, %fs:THREAD_PASS(%rsi)
+	jmp	\resume
+.endm
+
+BEGIN_HIDDEN(trampoline_fast)
+	SAVE
+	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	jne	1f
+0:	RESERVE	1
+	COMMIT
+	RESTORE
 	ret
-1:	mov	-8(%rsp), %rax
-	mov	-16(%rsp), %rdx
-	mov	-24(%rsp), %rcx
-	mov	-32(%rsp), %rsi
+1:	END_WATCH 0b
+.Lgeneral:
+	RESTORE
 	jmp	trampoline_general
 END(trampoline_fast)
+
+BEGIN_HIDDEN(trampoline_tail)
+	SAVE
+	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	jne	1f
+0:	RESERVE	0
+	COMMIT
+	RESTORE
+	ret
+1:	END_WATCH 0b
+END(trampoline_tail)
+
+BEGIN_HIDDEN(trampoline_tail_out)
+	SAVE
+	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	jne	1f
+0:	mov	(%rsp), %rax
+	mov	%eax, %edx
+	and	$2 * KNOWN_TAILS_MASK, %edx
+	lea	known_tails_out(%rip), %rcx
+	cmp	(%rcx, %rdx, 4), %rax
+	jne	.Lgeneral
+	RESERVE	1
+	COMMIT	TAG_COMPUTED_TO_OUT
+	mov	8(%rsp), %rax
+	mov	%rax, %fs:THREAD_WATCH_RETURN(%rsi)
+	movq	$0, %fs:THREAD_WATCH_SLOT(%rsi)
+	lea	8(%rsp), %rax
+	mov	%rax, %fs:THREAD_WATCH_SP(%rsi)
+	orl	$PASS_WATCHING, %fs:THREAD_PASS(%rsi)
+	RESTORE
+	ret
+1:	END_WATCH 0b
+END(trampoline_tail_out)
 
 /* Builds a struct registers. The handler is C without vector code, and keeps the registers that
  * C keeps. An event sled can have the stack at either parity. */

@@ -1,0 +1,57 @@
+# A thin front for CMake. Each target installs the Debian packages that it needs.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test test-sanitized fuzz lint format bench install package clean
+
+all:
+	@scripts/need build
+	@cmake -S . -B $(BUILD) --log-level=WARNING
+	@cmake --build $(BUILD) -j $(JOBS)
+
+demo: all
+	$(BUILD)/bin/fluoro cc -O2 -g examples/words.c -o $(BUILD)/words
+	$(BUILD)/bin/fluoro record -o $(BUILD)/words.fluoro -- $(BUILD)/words
+	$(BUILD)/bin/fluoro report $(BUILD)/words.fluoro
+
+test:
+	@scripts/need build test
+	@$(MAKE) all
+	$(CTEST) --test-dir $(BUILD)
+
+# The tools' tests again, under AddressSanitizer and UndefinedBehaviorSanitizer.
+test-sanitized:
+	@scripts/need build test
+	@cmake -S . -B $(BUILD)-sanitized --log-level=WARNING -DFLUORO_SANITIZE=address,undefined
+	@cmake --build $(BUILD)-sanitized -j $(JOBS)
+	$(CTEST) --test-dir $(BUILD)-sanitized -L tools
+
+FUZZ_SECONDS ?= 180
+fuzz: all
+	@scripts/need test
+	scripts/fuzz $(BUILD) $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+lint:
+	@scripts/need build test lint
+	@cmake -S . -B $(BUILD) --log-level=WARNING
+	scripts/lint $(BUILD)
+
+format:
+	@scripts/need lint
+	clang-format-14 -i $$(git ls-files -co --exclude-standard '*.[ch]' '*.cpp')
+
+bench: all
+	@scripts/need test bench
+	python3 -B bench/run.py $(BUILD)
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+package: all
+	cd $(BUILD) && cpack
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-*
