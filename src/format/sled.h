@@ -15,6 +15,9 @@ enum sled_kind {
 	SLED_KIND_COUNT
 };
 
+/* Older entries hold absolute addresses. */
+enum { SLED_VERSION_RELATIVE = 2 };
+
 struct sled {
 	uint64_t address, function;
 	uint8_t kind; /* as the map claims it, so possibly out of range */
@@ -40,6 +43,27 @@ static inline uint64_t sled_word(struct sled_layout layout, const uint8_t *bytes
 	return layout.big_endian ? __builtin_bswap64(load_le64(bytes)) : load_le64(bytes);
 }
 
+static inline uint64_t sled_word_mask(struct sled_layout layout)
+{
+	return layout.word_size == 4 ? UINT32_MAX : UINT64_MAX;
+}
+
+/* On 64-bit MIPS, GNU ld writes only the low half of a negative offset. */
+static inline uint64_t sled_offset(uint64_t word)
+{
+	return word >> 32 ? word : (uint64_t)(int32_t)word;
+}
+
+/* Turns the offsets of the entry at `address` into addresses. */
+static inline struct sled sled_resolve(struct sled_layout layout, struct sled sled,
+				       uint64_t address)
+{
+	uint64_t mask = sled_word_mask(layout);
+	sled.address = (sled_offset(sled.address) + address) & mask;
+	sled.function = (sled_offset(sled.function) + address + layout.word_size) & mask;
+	return sled;
+}
+
 /* Reads the entry that is loaded at `address`. */
 static inline struct sled sled_parse(struct sled_layout layout, const uint8_t *entry,
 				     uint64_t address)
@@ -50,12 +74,7 @@ static inline struct sled sled_parse(struct sled_layout layout, const uint8_t *e
 			     .kind = entry[2 * word],
 			     .always = entry[2 * word + 1],
 			     .version = entry[2 * word + 2] };
-	if (sled.version >= 2) {
-		uint64_t mask = UINT64_MAX >> (64 - 8 * word);
-		sled.address = (sled.address + address) & mask;
-		sled.function = (sled.function + address + word) & mask;
-	}
-	return sled;
+	return sled.version < SLED_VERSION_RELATIVE ? sled : sled_resolve(layout, sled, address);
 }
 
 static inline bool sled_is_entry(unsigned kind)

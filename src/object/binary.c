@@ -3,12 +3,14 @@
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
 
-Elf_Scn *binary_section(const struct binary *binary, const char *name)
+#include "object/sled_map.h"
+
+Elf_Scn *binary_next_section(const struct binary *binary, Elf_Scn *section, const char *name)
 {
 	size_t names;
 	if (elf_getshdrstrndx(binary->elf, &names))
 		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+	while ((section = elf_nextscn(binary->elf, section))) {
 		GElf_Shdr header;
 		const char *found = gelf_getshdr(section, &header)
 					    ? elf_strptr(binary->elf, names, header.sh_name)
@@ -19,52 +21,56 @@ Elf_Scn *binary_section(const struct binary *binary, const char *name)
 	return NULL;
 }
 
-static void read_code(struct binary *binary)
+Elf_Scn *binary_section(const struct binary *binary, const char *name)
 {
+	return binary_next_section(binary, NULL, name);
+}
+
+static int compare_code(const void *left, const void *right)
+{
+	return COMPARE(((const struct code *)left)->address, ((const struct code *)right)->address);
+}
+
+/* A relocatable object's sections go one after the other, which is also where libdw puts them. */
+static void read_sections(struct binary *binary, uint64_t *addresses)
+{
+	uint64_t end = 0;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
 		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
+		if (!gelf_getshdr(section, &header))
 			continue;
-		Elf_Data *data = elf_rawdata(section, NULL);
-		if (data && data->d_buf)
+		if (binary->header.e_type == ET_REL && header.sh_flags & SHF_ALLOC) {
+			if (!header.sh_addr)
+				header.sh_addr = align_up(end, MAX(header.sh_addralign, 1));
+			end = MAX(end, header.sh_addr + header.sh_size);
+		}
+		addresses[elf_ndxscn(section)] = header.sh_addr;
+		Elf_Data *data =
+			header.sh_flags & SHF_EXECINSTR ? elf_rawdata(section, NULL) : NULL;
+		if (data && data->d_buf && data->d_size)
 			vec_push(&binary->code,
 				 (struct code){ data->d_buf, data->d_size, header.sh_addr });
 	}
+	vec_sort(&binary->code, compare_code);
+}
+
+static int compare_address_to_code(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct code *code = item;
+	return address < code->address ? -1 : address - code->address >= code->size;
 }
 
 struct code binary_code(const struct binary *binary, uint64_t address)
 {
-	vec_each (code, &binary->code) {
-		uint64_t offset = address - code->address;
-		if (offset < code->size)
-			return (struct code){ code->bytes + offset, code->size - offset, address };
-	}
-	return (struct code){ .bytes = (const uint8_t *)"", .address = address };
-}
-
-static bool read_sleds(struct binary *binary, struct error *err)
-{
-	Elf_Scn *section = binary_section(binary, SLED_MAP_SECTION);
-	if (!section)
-		return true;
-	GElf_Shdr header;
-	Elf_Data *data = elf_rawdata(section, NULL);
-	struct sled_layout layout = {
-		.word_size = binary->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8,
-		.big_endian = binary->header.e_ident[EI_DATA] == ELFDATA2MSB,
-	};
-	if (!gelf_getshdr(section, &header) || !data || (data->d_size && !data->d_buf) ||
-	    data->d_size % sled_entry_size(layout))
-		return fail(err, ERROR_CORRUPT, "the list of sleds in %s is damaged or missing",
-			    binary->path);
-	for (size_t at = 0; at < data->d_size; at += sled_entry_size(layout)) {
-		struct sled sled =
-			sled_parse(layout, (const uint8_t *)data->d_buf + at, header.sh_addr + at);
-		vec_push(&binary->sleds, sled);
-		if (!binary->functions.count || *vec_last(&binary->functions) != sled.function)
-			vec_push(&binary->functions, sled.function);
-	}
-	return true;
+	const struct code *code =
+		binary->code.count ? bsearch(&address, binary->code.items, binary->code.count,
+					     sizeof *code, compare_address_to_code)
+				   : NULL;
+	if (!code)
+		return (struct code){ .bytes = (const uint8_t *)"", .address = address };
+	size_t offset = (size_t)(address - code->address);
+	return (struct code){ code->bytes + offset, code->size - offset, address };
 }
 
 static bool read_binary(struct binary *binary, struct error *err)
@@ -77,8 +83,13 @@ static bool read_binary(struct binary *binary, struct error *err)
 	if (binary->header.e_shoff >= binary->file.size)
 		return fail(err, ERROR_TRUNCATED, "%s is cut short", binary->path);
 	binary->arch = arch_for_machine(binary->header.e_machine);
-	read_code(binary);
-	return read_sleds(binary, err);
+	size_t count = 0;
+	elf_getshdrnum(binary->elf, &count);
+	uint64_t *addresses = xcalloc(count + 1, sizeof *addresses);
+	read_sections(binary, addresses);
+	bool intact = sled_map_read(binary, addresses, count, err);
+	free(addresses);
+	return intact;
 }
 
 bool binary_open(const char *path, struct binary *out, struct error *err)

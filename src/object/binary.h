@@ -1,4 +1,5 @@
-/* An ELF program or library on disk: its sleds, its code and what it needs to run. */
+/* An ELF program, library or relocatable object on disk: its sleds, its code and what it needs to
+ * run. A relocatable object's sections are given addresses one after the other, from 0. */
 #pragma once
 
 #include <gelf.h>
@@ -27,6 +28,8 @@ void binary_close(struct binary *binary);
 
 /* NULL if there is no such section. */
 Elf_Scn *binary_section(const struct binary *binary, const char *name);
+/* The first of that name after `section`, which may be NULL. */
+Elf_Scn *binary_next_section(const struct binary *binary, Elf_Scn *section, const char *name);
 /* Empty if `address` is not in a section of code. */
 struct code binary_code(const struct binary *binary, uint64_t address);
 bool binary_is_dynamic(const struct binary *binary);
