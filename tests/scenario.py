@@ -3,6 +3,7 @@
 The header gives the exit status, the output, how often each function is entered (calls), runs of
 frames that must occur in the call tree (stack) and runs that must not (never). In a folder, each
 lib*.c is a shared library beside main.c. A scenario exits 77 if the CPU lacks what it needs.
+"only" names the one CPU that it is for, and "needs: record" rules out a program recording itself.
 """
 
 import json

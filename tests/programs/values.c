@@ -1,0 +1,35 @@
+/* Logged arguments, and events whose sleds shuffle their own operands. */
+#include <stddef.h>
+
+#define TRACED __attribute__((noinline, xray_always_instrument))
+
+static volatile unsigned long sink;
+static char large[100000] = "large";
+
+TRACED __attribute__((xray_log_args(1))) void handle(unsigned long id)
+{
+	sink = id;
+}
+TRACED void custom(const char *text, size_t size)
+{
+	__xray_customevent(text, size);
+}
+TRACED void swapped(size_t size, const char *text)
+{
+	__xray_customevent(text, size);
+}
+TRACED void typed(const char *text, size_t size)
+{
+	__xray_typedevent(7, text, size);
+}
+
+int main(void)
+{
+	handle(0xdeadbeefcafe);
+	custom("plain", 5);
+	swapped(7, "swapped");
+	typed("a\"\033\0z", 5);
+	custom(NULL, 10);
+	custom(large, sizeof large);
+	return 0;
+}
