@@ -8,7 +8,11 @@
 #include "format/chunk.h"
 #include "format/slot.h"
 
-enum { PACK_LONG_TIME = 255, PACK_PREFIX_SIZE = 3 * VARINT_MAX_SIZE };
+enum {
+	PACK_LONG_TIME = 255,
+	PACK_PREFETCH_DISTANCE = 2048,
+	PACK_PREFIX_SIZE = 3 * VARINT_MAX_SIZE
+};
 #define PACK_FAR_STEP INT32_MIN
 
 struct packer {
@@ -149,7 +153,7 @@ static inline uint32_t packer_add(struct packer *packer, const struct slot *slot
 	while (done < count) {
 		const struct slot *slot = &slots[done];
 		uint32_t tag = slot_tag(slot);
-		__builtin_prefetch(slot + 128);
+		__builtin_prefetch((const void *)((uintptr_t)slot + PACK_PREFETCH_DISTANCE));
 		if (likely(tag_kind(tag) - TAG_ENTRY <= (unsigned)TAG_TAIL_OUT - TAG_ENTRY)) {
 			packer_event(&p, tag, slot_sp(slot), slot_ticks(slot));
 			done++;

@@ -2,37 +2,59 @@
 
 #include "base/memory.h"
 
-/* Widens the buckets to cover the smallest and the largest value. */
-static void cover(struct histogram *h)
+/* When the buckets widen, this many of the largest loose values stay outside. */
+enum { KEPT_LOOSE = HISTOGRAM_LOOSE_LIMIT / 2, GRAIN = 16 };
+
+static int compare_values(const void *left, const void *right)
 {
-	enum { GRAIN = 16 };
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void sort_loose(struct histogram *h)
+{
+	if (h->loose_count)
+		qsort(h->loose, h->loose_count, sizeof *h->loose, compare_values);
+}
+
+static bool add_to_bucket(struct histogram *h, uint64_t value)
+{
+	uint32_t offset = histogram_bucket(value) - h->first;
+	if (offset < h->span)
+		h->buckets[offset]++;
+	return offset < h->span;
+}
+
+static void widen(struct histogram *h)
+{
+	sort_loose(h);
 	uint32_t first = histogram_bucket(h->min) / GRAIN * GRAIN;
-	uint32_t span = (uint32_t)align_up(histogram_bucket(h->max) + 1, GRAIN) - first;
+	uint32_t end = histogram_bucket(h->loose[h->loose_count - KEPT_LOOSE - 1]) + 1;
+	uint32_t span = (uint32_t)align_up(MAX(end, h->first + h->span), GRAIN) - first;
 	uint64_t *buckets = xcalloc(span, sizeof *buckets);
 	if (h->span)
-		memcpy(buckets + (h->first - first), h->values, h->span * sizeof *buckets);
-	else
-		for (uint64_t i = 0; i < h->count; i++)
-			buckets[histogram_bucket(h->values[i]) - first]++;
-	free(h->values);
-	h->values = buckets;
+		memcpy(buckets + (h->first - first), h->buckets, h->span * sizeof *buckets);
+	free(h->buckets);
+	h->buckets = buckets;
 	h->first = first;
 	h->span = span;
+	uint32_t count = h->loose_count;
+	h->loose_count = 0;
+	for (uint32_t i = 0; i < count; i++)
+		if (!add_to_bucket(h, h->loose[i]))
+			h->loose[h->loose_count++] = h->loose[i];
 }
 
 void histogram_add_slowly(struct histogram *h, uint64_t value)
 {
-	h->min = h->count ? MIN(h->min, value) : value;
+	h->min = h->count++ ? MIN(h->min, value) : value;
 	h->max = MAX(h->max, value);
-	if (h->count < HISTOGRAM_EXACT_COUNT) {
-		if (!(h->count & (h->count - 1)))
-			h->values = xrealloc(h->values, MAX(2 * h->count, 1) * sizeof *h->values);
-		h->values[h->count] = value;
-	} else {
-		cover(h);
-		h->values[histogram_bucket(value) - h->first]++;
-	}
-	h->count++;
+	if (h->loose_count == HISTOGRAM_LOOSE_LIMIT)
+		widen(h);
+	if (add_to_bucket(h, value))
+		return;
+	if (!h->span && !(h->loose_count & (h->loose_count - 1)))
+		h->loose = xrealloc(h->loose, MAX(2 * h->loose_count, 1) * sizeof *h->loose);
+	h->loose[h->loose_count++] = value;
 }
 
 static uint64_t bucket_middle(uint32_t bucket)
@@ -42,28 +64,29 @@ static uint64_t bucket_middle(uint32_t bucket)
 	return low + (UINT64_C(1) << shift) / 2;
 }
 
-static int compare_values(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 uint64_t histogram_percentile(struct histogram *h, unsigned percent)
 {
 	if (!h->count)
 		return 0;
 	uint64_t rank = MAX((h->count * percent + 99) / 100, 1);
-	if (!h->span) {
-		qsort(h->values, h->count, sizeof *h->values, compare_values);
-		return h->values[rank - 1];
+	uint32_t below = 0;
+	sort_loose(h);
+	while (below < h->loose_count && histogram_bucket(h->loose[below]) < h->first)
+		below++;
+	if (rank <= below)
+		return h->loose[rank - 1];
+	uint64_t seen = below;
+	for (uint32_t offset = 0; offset < h->span; offset++) {
+		seen += h->buckets[offset];
+		if (seen >= rank)
+			return MIN(MAX(bucket_middle(h->first + offset), h->min), h->max);
 	}
-	uint32_t offset = 0;
-	for (uint64_t seen = h->values[0]; seen < rank; seen += h->values[offset])
-		offset++;
-	return MIN(MAX(bucket_middle(h->first + offset), h->min), h->max);
+	return h->loose[below + (rank - seen) - 1];
 }
 
 void histogram_free(struct histogram *histogram)
 {
-	free(histogram->values);
+	free(histogram->buckets);
+	free(histogram->loose);
 	*histogram = (struct histogram){ 0 };
 }

@@ -1,23 +1,30 @@
-/* Durations in bounded memory. A percentile is exact for up to HISTOGRAM_EXACT_COUNT values and
+/* Durations in little memory. A percentile is exact for up to HISTOGRAM_LOOSE_LIMIT values and
  * for values below 128; otherwise it is within 1/128 (0.79%) of the true one. */
 #pragma once
 
 #include "format/common.h"
 
-enum { HISTOGRAM_EXACT_COUNT = 64, HISTOGRAM_STEP_BITS = 6, HISTOGRAM_STEPS = 64 };
+enum { HISTOGRAM_LOOSE_LIMIT = 64, HISTOGRAM_STEP_BITS = 6, HISTOGRAM_STEPS = 64 };
 
-/* All zeros is empty. */
+/* Buckets cover the range where values are many; the few outside it are kept as they are.
+ * All zeros is empty. */
 struct histogram {
+	uint64_t *buckets;
+	uint32_t first, span;
 	uint64_t count, min, max;
-	uint64_t *values;     /* the values while they are few, then the buckets' counts */
-	uint32_t first, span; /* the buckets that `values` covers; no span while they are few */
+	uint64_t *loose;
+	uint32_t loose_count;
 };
 
 /* Each doubling of the value has HISTOGRAM_STEPS buckets of equal width. */
 static inline uint32_t histogram_bucket(uint64_t value)
 {
-	uint32_t shift =
-		63 - HISTOGRAM_STEP_BITS - (uint32_t)__builtin_clzll(value | HISTOGRAM_STEPS);
+	/* A float's exponent is the top bit's position, and cheaper than x86-64's bit scan. */
+	union {
+		double real;
+		uint64_t bits;
+	} scaled = { (double)(int64_t)(value >> HISTOGRAM_STEP_BITS | 1) };
+	uint32_t shift = (uint32_t)(scaled.bits >> 52) - 1023;
 	return (shift << HISTOGRAM_STEP_BITS) + (uint32_t)(value >> shift);
 }
 
@@ -26,14 +33,13 @@ void histogram_add_slowly(struct histogram *histogram, uint64_t value);
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
 	uint32_t offset = histogram_bucket(value) - histogram->first;
-	if (unlikely(offset >= histogram->span)) {
+	if (unlikely(offset >= histogram->span || value < histogram->min ||
+		     value > histogram->max)) {
 		histogram_add_slowly(histogram, value);
 		return;
 	}
-	histogram->values[offset]++;
+	histogram->buckets[offset]++;
 	histogram->count++;
-	histogram->min = MIN(histogram->min, value);
-	histogram->max = MAX(histogram->max, value);
 }
 
 /* The smallest value that `percent` percent of the values do not exceed; 0 if there are none. */

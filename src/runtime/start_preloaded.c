@@ -1,6 +1,18 @@
 /* libfluoro.so is linked to be initialised before any other library. */
+#include <dlfcn.h>
+#include <stdlib.h>
+
 #include "runtime/contexts.h"
 #include "runtime/process.h"
+
+/* For the runtime's own use: ThreadSanitizer replaces on_exit, and has not started yet. */
+__asm__(".hidden on_exit");
+
+int on_exit(void (*func)(int status, void *arg), void *arg)
+{
+	__typeof__(on_exit) *real = dlsym(RTLD_NEXT, "on_exit");
+	return real(func, arg);
+}
 
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {

@@ -7,7 +7,7 @@
 enum {
 	TRACE_CHUNK_LIMIT = 4 << 20,
 	TRACE_THREAD_LIMIT = 1 << 20,
-	TRACE_FUNCTION_LIMIT = 2 << 20, /* that are called */
+	TRACE_FUNCTION_LIMIT = 1 << 20, /* that are called */
 	TRACE_NAMES_LIMIT = 256 << 20,
 };
 

@@ -1,5 +1,4 @@
 /* Logged arguments, and events whose sleds shuffle their own operands. */
-#include <stddef.h>
 
 #define TRACED __attribute__((noinline, xray_always_instrument))
 
@@ -10,15 +9,15 @@ TRACED __attribute__((xray_log_args(1))) void handle(unsigned long id)
 {
 	sink = id;
 }
-TRACED void custom(const char *text, size_t size)
+TRACED void custom(const char *text, unsigned size)
 {
 	__xray_customevent(text, size);
 }
-TRACED void swapped(size_t size, const char *text)
+TRACED void swapped(unsigned size, const char *text)
 {
 	__xray_customevent(text, size);
 }
-TRACED void typed(const char *text, size_t size)
+TRACED void typed(const char *text, unsigned size)
 {
 	__xray_typedevent(7, text, size);
 }
@@ -29,7 +28,7 @@ int main(void)
 	custom("plain", 5);
 	swapped(7, "swapped");
 	typed("a\"\033\0z", 5);
-	custom(NULL, 10);
+	custom(0, 10);
 	custom(large, sizeof large);
 	return 0;
 }

@@ -1,0 +1,129 @@
+"""Usage: run.py BUILD
+
+Measures Fluoro beside LLVM's XRay and uftrace, and prints a table in Markdown.
+"""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import Command, Run, median, run
+
+BENCH = Path(__file__).resolve().parent
+CLANG = "clang-22"
+SLEDS = ["-fxray-instrument", "-fxray-instruction-threshold=1"]
+SOURCES: dict[str, list[str | Path]] = {
+    "calls": [BENCH / "workloads/calls.c"],
+    "js": [BENCH / "workloads/js.c", "-I/usr/share/duktape", "/usr/share/duktape/duktape.c", "-lm"],
+}
+CALLS, PEER_CALLS, MANY_CALLS = 20_000_000, 4_000_000, 100_000_000
+PEERS = ["XRay basic", "XRay FDR", "uftrace"]
+PEER_REPEATS = 3
+
+
+def build() -> None:
+    run([CLANG, "-O2", "-c", BENCH / "start_fdr.c"])
+    for name, sources in SOURCES.items():
+        run([CLANG, "-O2", *SLEDS, *sources, "start_fdr.o", "-o", name])
+        run([CLANG, "-O2", "-pg", *sources, "-o", f"{name}-pg"])
+
+
+def run_peer(peer: str, program: str, *arguments: int) -> Run:
+    """Leaves the peer's trace, and nothing else, in the folder "peer"."""
+    shutil.rmtree("peer", ignore_errors=True)
+    if peer == "uftrace":
+        return run(["uftrace", "record", "--no-libcall", "--no-event", "-d", "peer",
+                    f"./{program}-pg", *arguments])
+    os.mkdir("peer")
+    mode = "patch_premain=true xray_mode=xray-basic" if peer == "XRay basic" else ""
+    return run([f"./{program}", *arguments], {
+        "XRAY_OPTIONS": f"{mode} xray_logfile_base=peer/",
+        "XRAY_BASIC_OPTIONS": "func_duration_threshold_us=0 max_stack_depth=1000",
+        "START_FDR": "" if mode else "func_duration_threshold_us=0 grace_period_ms=0 "
+                                     "buffer_size=1048576 buffer_max=400",
+    })
+
+
+def peer_bytes() -> int:
+    return sum(file.stat().st_size for file in Path("peer").iterdir())
+
+
+def peer_report(peer: str) -> Command:
+    if peer == "uftrace":
+        return ["uftrace", "report", "-d", "peer"]
+    return ["llvm-xray-22", "account", "-k", next(Path("peer").iterdir())]
+
+
+def row(measure: str, ours: str, peers: list[str], target: str, met: bool | None = None) -> None:
+    verdict = {True: ": met", False: ": **missed**", None: ""}[met]
+    cells = [measure, ours, *(peers or [""] * len(PEERS)), target + verdict]
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def count_events(fluoro: Path) -> int:
+    report = json.loads(run([fluoro, "report", "--format", "json"]).output)
+    if report["dropped_events"]:
+        raise RuntimeError("the recording dropped events")
+    return int(report["events"])
+
+
+def measure_calls(fluoro: Path) -> None:
+    ours = median(lambda: run([fluoro, "record", "./calls", CALLS]).field("ratio"))
+    ratios, reads, peaks = [], [], []
+    for peer in PEERS:
+        ratios.append(median(lambda: run_peer(peer, "calls", PEER_CALLS).field("ratio"),
+                             PEER_REPEATS))
+        runs = [run(peer_report(peer)) for _ in range(PEER_REPEATS)]
+        reads.append(sorted(one.cpu for one in runs)[len(runs) // 2] * 1e9 / (2 * PEER_CALLS))
+        peaks.append(runs[0].peak_mb)
+    row("A traced call, over two clock reads (`calls.c`)", f"{ours:.2f}x",
+        [f"{ratio:.1f}x" for ratio in ratios], "1.3x", ours <= 1.3)
+
+    read = median(lambda: run([fluoro, "report"]).cpu) * 1e9 / count_events(fluoro)
+    row("CPU time of the report, per event (`calls.c`)",
+        f"{read:.1f} ns ({reads[-1] / read:.0f}x less than uftrace)",
+        [f"{ns:.0f} ns" for ns in reads], "10x", reads[-1] / read >= 10)
+
+    run([fluoro, "record", "./calls", MANY_CALLS])
+    peak = run([fluoro, "report"]).peak_mb
+    row("Peak memory of the report: 200 million events for Fluoro, 8 million for the others",
+        f"{peak:.0f} MB", [f"{mb:.0f} MB" for mb in peaks], "128 MB", peak <= 128)
+
+    run([fluoro, "cc", "-O2", *SOURCES["calls"], "-o", "calls-linked"], {"FLUORO_CC": CLANG})
+    alone = median(lambda: run(["./calls-linked", PEER_CALLS],
+                               {"FLUORO_OUTPUT": "trace.fluoro"}).field("ratio"))
+    row("A traced call under `FLUORO_OUTPUT`, over two clock reads", f"{alone:.2f}x", [], "")
+
+
+def measure_js(fluoro: Path) -> None:
+    untraced = median(lambda: run(["./js"]).wall)
+    ours = median(lambda: run([fluoro, "record", "./js"]).wall) / untraced
+    events, size = count_events(fluoro), Path("trace.fluoro").stat().st_size
+    ratios, sizes = [], []
+    for peer in PEERS:
+        ratios.append(median(lambda: run_peer(peer, "js").wall, PEER_REPEATS) / untraced)
+        sizes.append(peer_bytes() / events)
+    row("Wall time of `js.c`, over the same binary untraced", f"{ours:.1f}x",
+        [f"{ratio:.1f}x" for ratio in ratios], "3.2x", ours <= 3.2)
+    clock_read = median(lambda: run(["./calls", 4]).field("floor_ns")) / 2e9
+    row("The same for nothing but one clock read per event, without the program",
+        f"{events * clock_read / untraced:.1f}x", [], "")
+    row("Bytes per event (`js.c`)", f"{size / events:.2f}", [f"{each:.0f}" for each in sizes], "1",
+        size <= events)
+
+
+def main() -> None:
+    fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
+    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
+        os.chdir(folder)
+        build()
+        print(f"| Measure | Fluoro | {' | '.join(PEERS)} | Target |\n{'|---' * 6}|")
+        measure_calls(fluoro)
+        measure_js(fluoro)
+
+
+if __name__ == "__main__":
+    main()
