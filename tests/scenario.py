@@ -71,4 +71,4 @@ class Scenario:
 
 
 def all_scenarios():
-    return [Scenario(path) for path in sorted((TESTS / "scenarios").iterdir())]
+    return [Scenario(path) for path in sorted((TESTS / "scenarios").glob("[!.]*"))]

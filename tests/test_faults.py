@@ -54,7 +54,8 @@ class Faults(Case):
         self.assertEqual(self.calls()["leaf"], CALLS)
 
     def test_small_address_space(self):
-        self.record(*WORK, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 27,) * 2))
+        limits = (1 << 27, 1 << 27)
+        self.record(*WORK, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limits))
         self.assertEqual(self.calls()["leaf"], CALLS)
 
     def test_more_threads_than_buffers(self):
@@ -81,8 +82,9 @@ class Faults(Case):
 
     def start(self, *words):
         recorder = subprocess.Popen(
-            [FLUORO, "record", "--buffer-size", "4M", "--", "./prog", *map(str, words)], cwd=self.dir,
-            text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            [FLUORO, "record", "--buffer-size", "4M", "--", "./prog", *map(str, words)],
+            cwd=self.dir, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE)
         self.addCleanup(recorder.kill)
         self.assertEqual(recorder.stdout.readline(), "ready\n")
         return recorder

@@ -16,7 +16,8 @@ class Neighbours(Case):
             result = record(program, *WORK)
             self.assertEqual(result.stdout, "done\n")
             self.assertNotIn("Sanitizer", result.stderr)
-            ours = {path: count for path, count in self.stacks().items() if "san.module" not in path}
+            ours = {path: count for path, count in self.stacks().items()
+                    if "san.module" not in path}
             self.assertEqual(ours, STACKS)
 
     def test_sanitizers(self):

@@ -56,7 +56,8 @@ class Binaries(Case):
         self.assertIn("stripped", report["warnings"][0])
 
     def test_library_built_for_llvms_runtime(self):
-        self.succeed(CLANG, "-O2", *SLEDS, "-fxray-shared", "-fPIC", "-shared", PLUGIN, "-o", "a.so")
+        self.succeed(CLANG, "-O2", *SLEDS, "-fxray-shared", "-fPIC", "-shared", PLUGIN,
+                     "-o", "a.so")
         self.succeed(CLANG, "-O2", *SLEDS, "-rdynamic", ACT, "-o", "prog")
         self.record("./prog", "use", "./a.so")
         self.assertEqual(self.stacks()["main;entry;helper"], 1)
@@ -182,8 +183,9 @@ class Trust(Case):
 
     def test_no_descriptor_handler_or_writable_code_is_left(self):
         self.build("plugin.c", "-fPIC", "-shared", output="a.so")
-        probe = [self.build("act.c"), "use", "./a.so", "calls", 10000, "system", "ls /proc/$PPID/fd",
-                 "print", "/proc/self/status", "print", "/proc/self/maps"]
+        probe = [self.build("act.c"), "use", "./a.so", "calls", 10000,
+                 "system", "ls /proc/$PPID/fd", "print", "/proc/self/status",
+                 "print", "/proc/self/maps"]
 
         def visible(result):
             return re.findall(r"^(?:\d+|Sig(?:Blk|Ign|Cgt).*|Threads.*|.* rwx. .*)$", result.stdout,

@@ -3,26 +3,50 @@
 #include "base/cursor.h"
 #include "calls/places.h"
 
-/* Frames kept for children that have not been read yet; bounds a trace whose children are lost. */
-enum { FORK_COPY_LIMIT = 4096 };
+/* The Nth copy that waits for its child may take this divided by N, which bounds them all when a
+ * trace has lost its children. */
+enum { FORK_COPY_SHARE = 16 << 20 };
 
 struct fork_copy {
 	uint64_t signal_low, signal_high;
-	uint32_t depth;
+	/* The thread's own stack, then the coroutine that it was last seen on, if any. */
+	uint32_t depths[2];
 	struct frame frames[];
 };
 
 static void remember_fork(struct engine *engine, const struct thread_state *parent, uint64_t token)
 {
-	const struct stack *stack = parent->current;
-	if (!stack || engine->forks.count >= FORK_COPY_LIMIT)
+	const struct stack *own = parent->own, *other = parent->current;
+	uint32_t other_depth = other && other != own ? other->depth : 0;
+	size_t size = (own->depth + (size_t)other_depth) * sizeof(struct frame);
+	if (size > FORK_COPY_SHARE / (engine->forks.count + 1))
 		return;
-	uint32_t depth = stack->depth;
-	struct fork_copy *copy = xmalloc(sizeof *copy + depth * sizeof *copy->frames);
-	*copy = (struct fork_copy){ parent->signal_low, parent->signal_high, depth };
-	memcpy(copy->frames, stack->frames + 1, depth * sizeof *copy->frames);
+	struct fork_copy *copy = xmalloc(sizeof *copy + size);
+	*copy = (struct fork_copy){ parent->signal_low,
+				    parent->signal_high,
+				    { own->depth, other_depth } };
+	memcpy(copy->frames, own->frames + 1, own->depth * sizeof *copy->frames);
+	if (other_depth)
+		memcpy(copy->frames + own->depth, other->frames + 1,
+		       other_depth * sizeof *copy->frames);
 	free(map_get_pointer(&engine->forks, token));
 	map_put(&engine->forks, token, (uintptr_t)copy);
+}
+
+static void reopen_calls(struct engine *engine, struct stack *stack, const struct frame *frames,
+			 uint32_t count, uint64_t time)
+{
+	struct pass pass = pass_begin(engine, stack);
+	if (stack->depth)
+		return;
+	for (uint32_t i = 0; i < count && stack_grow(engine, stack); i++, stack->depth++) {
+		struct event entry = { time, frames[i].sp, frames[i].function, EVENT_ENTRY };
+		struct frame *frame = frame_push(&pass, stack_top(stack), &entry);
+		frame->chain = frames[i].chain;
+		frame->state = frames[i].state;
+		frame->flags = CALL_INHERITED;
+	}
+	stack->last_time = time;
 }
 
 static void inherit(struct engine *engine, uint32_t thread, uint64_t token, uint64_t time)
@@ -31,21 +55,15 @@ static void inherit(struct engine *engine, uint32_t thread, uint64_t token, uint
 	struct fork_copy *copy = (void *)(uintptr_t)map_take(&engine->forks, token);
 	if (!copy)
 		return;
-	struct stack *stack = state->own;
-	if (copy->depth && !place_is_private(state, copy->frames[0].sp))
-		stack = place_find(engine, thread, copy->frames[0].sp);
-	place_switch(engine, thread, stack, time);
-	struct pass pass = pass_begin(engine, stack);
-	for (uint32_t i = 0; i < copy->depth && stack_grow(engine, stack); i++, stack->depth++) {
-		const struct frame *original = &copy->frames[i];
-		struct event entry = { time, original->sp, original->function, EVENT_ENTRY };
-		struct frame *frame = frame_push(&pass, stack_top(stack), &entry);
-		frame->chain = original->chain;
-		frame->state = original->state;
-		frame->flags = CALL_INHERITED;
-	}
+	place_switch(engine, thread, state->own, time);
+	reopen_calls(engine, state->own, copy->frames, copy->depths[0], time);
 	if (copy->signal_high)
 		place_declare_signal_stack(state, copy->signal_low, copy->signal_high);
+	if (copy->depths[1]) {
+		const struct frame *frames = copy->frames + copy->depths[0];
+		place_switch(engine, thread, place_find(engine, thread, frames->sp), time);
+		reopen_calls(engine, state->current, frames, copy->depths[1], time);
+	}
 	free(copy);
 }
 

@@ -7,7 +7,7 @@ import unittest
 
 from support import FLUORO, TESTS, Case
 
-EVENTS, NAMES = 1, 2
+EVENTS = 1
 
 
 def chunks(data):

@@ -109,7 +109,8 @@ class Names(Case):
         super().setUp()
         self.build("names.cpp")
         subprocess.run([b"objcopy", b"--redefine-sym", b"_Z6quotedv=" + self.HOSTILE,
-                        b"--redefine-sym", b"_Z7formulav=@SUM(A1)", b"prog"], cwd=self.dir, check=True)
+                        b"--redefine-sym", b"_Z7formulav=@SUM(A1)", b"prog"],
+                       cwd=self.dir, check=True)
         self.record("./prog")
 
     def test_hostile_names_stay_text(self):
