@@ -49,16 +49,21 @@ static const struct r_debug *next_namespace(const struct r_debug *state)
 	return state->r_version >= 2 ? *(const struct r_debug *const *)(state + 1) : NULL;
 }
 
-bool loader_has_preloaded_runtime(void)
+static const struct link_map *preloaded_runtime(void)
 {
 	extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 	const struct r_debug *state = loader_state();
 	if (!state || (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff != startup_auxiliary(AT_PHDR))
-		return false;
+		return NULL;
 	for (const struct link_map *link = state->r_map; link; link = link->l_next)
 		if (text_find(link->l_name, "libfluoro.so"))
-			return true;
-	return false;
+			return link;
+	return NULL;
+}
+
+bool loader_has_preloaded_runtime(void)
+{
+	return preloaded_runtime();
 }
 
 /* The file must be the one that was loaded, whose program headers are in memory. */
@@ -90,6 +95,42 @@ static bool open_library(const struct link_map *link, struct image *image, uintp
 		return true;
 	image_close(image);
 	return false;
+}
+
+uintptr_t loader_preloaded_symbol(const char *name)
+{
+	const struct link_map *link = preloaded_runtime();
+	struct image image;
+	uintptr_t bias, address = 0;
+	if (!link || !open_library(link, &image, &bias))
+		return 0;
+	struct image_symbols symbols = image_symbols(&image);
+	for (size_t i = 0; i < symbols.count; i++)
+		if (text_equal(image_symbol_name(&symbols, i), name))
+			address = bias + symbols.entries[i].st_value;
+	image_close(&image);
+	return address;
+}
+
+static const struct link_map *library_at(uintptr_t address)
+{
+	const struct r_debug *state = loader_state();
+	const struct link_map *nearest = NULL;
+	for (const struct link_map *link = state ? state->r_map : NULL; link; link = link->l_next)
+		if (link->l_addr <= address && (!nearest || link->l_addr > nearest->l_addr))
+			nearest = link;
+	return nearest;
+}
+
+bool loader_read_object(const void *map, struct object *out)
+{
+	struct image image;
+	uintptr_t bias;
+	if (!open_library(map ? library_at((uintptr_t)map) : NULL, &image, &bias))
+		return false;
+	bool found = object_read(&image, bias, out) && (!map || out->map == map);
+	image_close(&image);
+	return found;
 }
 
 static const char *path_of(const struct link_map *link, const struct image *image)

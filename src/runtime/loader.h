@@ -6,6 +6,10 @@
 
 /* True in the copy of the runtime that is linked into a program, if libfluoro.so is loaded too. */
 bool loader_has_preloaded_runtime(void);
+/* The address of something that this libfluoro.so exports, or 0. */
+uintptr_t loader_preloaded_symbol(const char *name);
+/* Reads the library whose sled map is at `map`, or the program for NULL. False without sleds. */
+bool loader_read_object(const void *map, struct object *out);
 void loader_start(void);
 /* Calls `visit` for each traced object whose file can still be read. */
 void loader_each(void (*visit)(const struct object *object, const struct image *image,

@@ -66,6 +66,16 @@ bool object_read(const struct image *image, uintptr_t bias, struct object *out)
 	return out->function_count && out->size;
 }
 
+struct object object_part(const struct object *object, uint32_t function, size_t first_sled,
+			  size_t sled_count)
+{
+	struct object part = *object;
+	part.map += first_sled * sled_entry_size(layout);
+	part.sled_count = sled_count;
+	part.first_id += function - 1;
+	return part;
+}
+
 struct object *objects_add(const struct object *object)
 {
 	size_t index = 0;

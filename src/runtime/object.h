@@ -36,6 +36,9 @@ bool sled_walk_next(struct sled_walk *walk);
 
 /* Reads where the object's sleds and code are. False if it has no sleds. */
 bool object_read(const struct image *image, uintptr_t bias, struct object *out);
+/* The same object with only these sleds, the first of which belongs to `function`. */
+struct object object_part(const struct object *object, uint32_t function, size_t first_sled,
+			  size_t sled_count);
 /* Returns the listed copy, or NULL if the list is full. */
 struct object *objects_add(const struct object *object);
 void objects_remove(struct object *object);

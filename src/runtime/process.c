@@ -16,14 +16,34 @@
 
 _Alignas(TARGET_PAGE_LIMIT) union pass_page process_pass;
 struct process process;
-static bool stopped = true;
+static uint32_t stopped = true, fast_path_barred;
+
+static uint32_t wanted_pass(void)
+{
+	if (load_acquire(&stopped))
+		return PASS_STOPPED;
+	return pass_for(load_acquire(&process.number)) |
+	       (load_acquire(&fast_path_barred) ? PASS_PROCESS_BARRED : 0);
+}
+
+/* Threads may race here. Whichever stores last looks again, and so leaves the right value. */
+static void publish_pass(void)
+{
+	uint32_t pass;
+	do {
+		pass = wanted_pass();
+		store_release(&process_pass.value, pass);
+		__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	} while (pass != wanted_pass());
+}
 
 static void join(bool forked)
 {
 	process.pid = (uint32_t)sys(SYS_getpid);
 	process.number = fetch_add(&process.supply->session->processes, 1) + 1;
 	process.supply->join(process.number, forked);
-	store_release(&process_pass.value, PASS_RECORDING);
+	store_release(&stopped, false);
+	publish_pass();
 }
 
 static void note_command(void)
@@ -53,13 +73,20 @@ bool process_is_recording(void)
 {
 	if (unlikely(load_relaxed(&process_pass.value) == PASS_FORKED && !stopped))
 		begin_child();
-	return load_relaxed(&process_pass.value) == PASS_RECORDING;
+	return process_pass_is_valid();
+}
+
+void process_bar_fast_path(bool barred)
+{
+	process_is_recording(); /* a new pass would hide a fork */
+	store_release(&fast_path_barred, barred);
+	publish_pass();
 }
 
 void process_stop(void)
 {
-	stopped = true;
-	store_release(&process_pass.value, PASS_STOPPED);
+	store_release(&stopped, true);
+	publish_pass();
 }
 
 void process_announce(void)
@@ -103,24 +130,32 @@ void process_warn(const char *what, const char *subject, const char *reason, lon
 	signals_restore(&saved);
 }
 
+void process_record(struct supply *supply)
+{
+	bool first = !process.supply;
+	process.supply = supply;
+	if (first)
+		sys(SYS_madvise, &process_pass, sizeof process_pass, MADV_WIPEONFORK);
+	join(false);
+	if (first)
+		pthread_atfork(before_fork, after_fork_in_parent, begin_child);
+}
+
 void process_start(char **arguments, char **environment)
 {
 	startup_keep(arguments, environment);
+	thread_prepare_main();
 	const char *arena = startup_variable(ARENA_VARIABLE);
 	const char *output = startup_variable(OUTPUT_VARIABLE);
 	if ((!arena && !output) || loader_has_preloaded_runtime())
 		return;
 	port_start();
 	clock_start();
-	process.supply = arena ? arena_supply_open(arena) : file_supply_open(output);
-	if (!process.supply)
+	struct supply *supply = arena ? arena_supply_open(arena) : file_supply_open(output);
+	if (!supply)
 		return;
-	clock_uses_counter = process.supply->session->cycle_counter;
-	stopped = false;
-	sys(SYS_madvise, &process_pass, sizeof process_pass, MADV_WIPEONFORK);
-	thread_prepare_main();
-	join(false);
-	pthread_atfork(before_fork, after_fork_in_parent, begin_child);
+	clock_uses_counter = supply->session->cycle_counter;
+	process_record(supply);
 	on_exit(at_exit, NULL);
 	loader_start();
 }

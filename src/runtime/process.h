@@ -1,10 +1,17 @@
-/* The recording, as one process takes part in it. Safe in a signal handler, but for the start. */
+/* The recording, as one process takes part in it. Safe in a signal handler, but for the starts. */
 #pragma once
 
 #include "runtime/supply.h"
 #include "target.h"
 
 enum pass { PASS_FORKED, PASS_RECORDING, PASS_STOPPED, PASS_THREAD_BARRED };
+/* While recording, a pass also holds the process's number, so that a new recording voids it. */
+enum { PASS_STATE_MASK = 0xf, PASS_PROCESS_BARRED = 0x20, PASS_NUMBER_SHIFT = 8 };
+
+static inline uint32_t pass_for(uint32_t process_number)
+{
+	return process_number << PASS_NUMBER_SHIFT | PASS_RECORDING;
+}
 
 /* A thread takes the fast path while its own `pass` equals this one. The kernel zeroes the page
  * in a child, so that even a fork that libc knows nothing of cannot write to the parent's block. */
@@ -20,8 +27,17 @@ extern struct process {
 	bool announced;
 } process;
 
+static inline bool process_pass_is_valid(void)
+{
+	return (load_acquire(&process_pass.value) & PASS_STATE_MASK) == PASS_RECORDING;
+}
+
 /* Starts recording if the environment asks for it. */
 void process_start(char **arguments, char **environment);
+/* Starts a recording, or another one after process_stop. The supply must stay the same. */
+void process_record(struct supply *supply);
+/* Sends every sled down the general path, or stops doing so. */
+void process_bar_fast_path(bool barred);
 /* False once there is no recording. Notices a fork. */
 bool process_is_recording(void);
 void process_stop(void);

@@ -1,13 +1,47 @@
 /* The general path: every sled that the fast trampoline does not record by itself. */
+#include "runtime/sleds.h"
+
 #include "arch/port.h"
 #include "runtime/object.h"
 #include "runtime/sys.h"
 #include "runtime/tails.h"
 #include "runtime/thread.h"
 
+static sled_listener *listener;
+
+bool fluoro_listen_v1(sled_listener *new_listener, bool to_every_sled)
+{
+	store_release(&listener, new_listener);
+	process_bar_fast_path(to_every_sled);
+	return process.supply;
+}
+
+/* Tells the listener of an entry, exit or tail call. True if it is to be recorded. */
+static bool report_call(const struct registers *registers)
+{
+	static const uint8_t sled_kinds[] = {
+		[TAG_ENTRY] = SLED_ENTRY,        [TAG_ENTRY_ARGUMENT] = SLED_ENTRY_ARGUMENT,
+		[TAG_EXIT] = SLED_EXIT,          [TAG_TAIL] = SLED_TAIL,
+		[TAG_TAIL_COMPUTED] = SLED_TAIL,
+	};
+	uint32_t tag = port_tag(registers);
+	uintptr_t address = port_sled_key(registers);
+	const struct object *object = objects_find(address);
+	if (!object ||
+	    (tag_kind(tag) == TAG_TAIL_COMPUTED && port_tail_jump(registers).kind == JUMP_NONE))
+		return true;
+	return listener(&(struct sled_report){ .kind = sled_kinds[tag_kind(tag)],
+					       .function = tag_function(tag) - object->first_id + 1,
+					       .address = address,
+					       .arguments = { port_first_argument(registers) } });
+}
+
 void sled_hit(const struct registers *registers)
 {
-	if (!thread_ready())
+	/* A new thread's pass equals that of a process that has none. */
+	if (unlikely(this_thread.pass == PASS_FORKED))
+		this_thread.pass = PASS_THREAD_BARRED;
+	if ((load_acquire(&listener) && !report_call(registers)) || !thread_ready())
 		return;
 	uint32_t tag = port_tag(registers);
 	enum tag_kind kind = tag_kind(tag);
@@ -23,7 +57,7 @@ void sled_hit(const struct registers *registers)
 	if (has_argument)
 		thread_note(NOTE_ARGUMENT, &(uint64_t){ port_first_argument(registers) }, 1, NULL,
 			    0);
-	uint32_t pass = PASS_RECORDING | (this_thread.watch.sp ? PASS_WATCHING : 0);
+	uint32_t pass = pass_for(this_thread.process) | (this_thread.watch.sp ? PASS_WATCHING : 0);
 	this_thread.pass = this_thread.block.info ? pass : PASS_THREAD_BARRED;
 }
 
@@ -39,23 +73,31 @@ static void note_payload(enum note_type type, const uint64_t *words, size_t word
 	thread_note(type, words, word_count, (const void *)data, size);
 }
 
+static bool report_event(const struct sled_report *report)
+{
+	return (!load_acquire(&listener) || listener(report)) && thread_ready();
+}
+
 void sled_hit_custom(const struct registers *registers)
 {
-	uintptr_t arguments[3];
-	if (!thread_ready())
-		return;
+	struct sled_report report = { .kind = SLED_CUSTOM, .address = port_sled_key(registers) };
+	uintptr_t *arguments = report.arguments;
 	port_event_arguments(registers, SLED_CUSTOM, arguments);
-	/* Older compilers define only the low half of the size. */
-	note_payload(NOTE_CUSTOM, &(uint64_t){ (uint32_t)arguments[1] }, 1, arguments[0]);
+	arguments[1] = (uint32_t)arguments[1]; /* older compilers define only the low half */
+	if (report_event(&report))
+		note_payload(NOTE_CUSTOM, &(uint64_t){ arguments[1] }, 1, arguments[0]);
 }
 
 void sled_hit_typed(const struct registers *registers)
 {
-	uintptr_t arguments[3];
-	if (!thread_ready())
-		return;
+	struct sled_report report = { .kind = SLED_TYPED, .address = port_sled_key(registers) };
+	uintptr_t *arguments = report.arguments;
 	port_event_arguments(registers, SLED_TYPED, arguments);
-	const struct object *object = objects_find(port_sled_key(registers));
-	uint64_t type = object && object->short_event_types ? (uint16_t)arguments[0] : arguments[0];
-	note_payload(NOTE_TYPED, (uint64_t[]){ (uint32_t)arguments[2], type }, 2, arguments[1]);
+	const struct object *object = objects_find(report.address);
+	if (object && object->short_event_types)
+		arguments[0] = (uint16_t)arguments[0];
+	arguments[2] = (uint32_t)arguments[2];
+	if (report_event(&report))
+		note_payload(NOTE_TYPED, (uint64_t[]){ arguments[2], arguments[0] }, 2,
+			     arguments[1]);
 }

@@ -1,6 +1,7 @@
 /* In a program, the entries of .preinit_array run before any constructor. */
 #include "format/arena.h"
 #include "runtime/process.h"
+#include "runtime/xray/start.h"
 
 __attribute__((section(RUNTIME_SECTION))) static const volatile char version[] = FLUORO_VERSION;
 
@@ -9,6 +10,7 @@ static void start(int count, char **arguments, char **environment)
 	(void)count;
 	(void)version[0]; /* keeps the section through --gc-sections */
 	process_start(arguments, environment);
+	xray_start_with_program();
 }
 
 __attribute__((section(".preinit_array"), used)) static __typeof__(start) *entry = start;

@@ -45,10 +45,15 @@ const char *startup_variable(const char *name)
 
 void startup_say(const char *message)
 {
+	startup_say_as("fluoro: ", message);
+}
+
+void startup_say_as(const char *prefix, const char *message)
+{
 	struct file_facts now;
 	if (!sys_facts(STDERR_FILENO, &now) || now.inode != standard_error.inode)
 		return;
-	struct iovec parts[] = { { "fluoro: ", 8 },
+	struct iovec parts[] = { { (char *)prefix, text_length(prefix) },
 				 { (char *)message, text_length(message) },
 				 { "\n", 1 } };
 	struct signal_mask saved;

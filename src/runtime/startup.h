@@ -16,3 +16,5 @@ const char *startup_variable(const char *name);
 uintptr_t startup_auxiliary(unsigned long type);
 /* Writes a line to standard error, unless the program has put another file there. */
 void startup_say(const char *message);
+/* The same, with another prefix than our name. */
+void startup_say_as(const char *prefix, const char *message);

@@ -36,6 +36,12 @@ void text_add(struct text *text, const char *more)
 	*text->at = '\0';
 }
 
+void text_add_all(struct text *text, const char *const *parts)
+{
+	while (*parts)
+		text_add(text, *parts++);
+}
+
 void text_add_number(struct text *text, uint64_t number)
 {
 	char digits[21] = { 0 }, *first = digits + sizeof digits - 1;

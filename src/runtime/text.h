@@ -5,6 +5,8 @@
 
 #include "format/common.h"
 
+#define TEXT_PARTS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 /* Builds a string in the caller's buffer, cutting what does not fit. */
 struct text {
 	char *at, *end;
@@ -12,6 +14,8 @@ struct text {
 
 struct text text_in(char *buffer, size_t capacity);
 void text_add(struct text *text, const char *more);
+/* Adds strings up to a NULL. */
+void text_add_all(struct text *text, const char *const *parts);
 void text_add_number(struct text *text, uint64_t number);
 
 size_t text_length(const char *text);

@@ -32,8 +32,7 @@ void thread_begin(void);
 /* True if this thread's events are wanted. The functions below need that. */
 static inline bool thread_ready(void)
 {
-	if (unlikely(load_relaxed(&process_pass.value) != PASS_RECORDING) &&
-	    !process_is_recording())
+	if (unlikely(!process_pass_is_valid()) && !process_is_recording())
 		return false;
 	if (unlikely(this_thread.process != process.number))
 		thread_begin();

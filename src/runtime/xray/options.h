@@ -1,0 +1,22 @@
+/* XRay's option syntax: name=value items. Not for a signal handler. */
+#pragma once
+
+#include <limits.h>
+
+#include "format/common.h"
+
+enum { OPTION_TEXT_SIZE = PATH_MAX };
+
+/* Exactly one of the three places is set. A table ends with a row that has no name. */
+struct option {
+	const char *name;
+	bool *flag;
+	int64_t *number;
+	char *text; /* of OPTION_TEXT_SIZE bytes */
+};
+
+/* Reads `text`, which may be NULL. An item that is wrong is reported, naming `source`, and
+ * skipped. */
+void options_parse(const struct option *table, const char *source, const char *text);
+/* Lists the options with their values. */
+void options_show(const struct option *table);

@@ -1,0 +1,75 @@
+#include "runtime/xray/start.h"
+
+#include "arch/port.h"
+#include "runtime/clock.h"
+#include "runtime/loader.h"
+#include "runtime/process.h"
+#include "runtime/xray/handlers.h"
+#include "runtime/xray/lock.h"
+#include "runtime/xray/registry.h"
+#include "runtime/xray/say.h"
+#include "runtime/xray/settings.h"
+
+enum readiness { NOT_STARTED, WITHOUT_SLEDS, READY };
+
+static uint32_t readiness;
+static bool is_guest;
+static __typeof__(fluoro_listen_v1) *listen = fluoro_listen_v1;
+
+static enum readiness start(void)
+{
+	__typeof__(listen) preloaded =
+		(__typeof__(listen))loader_preloaded_symbol("fluoro_listen_v1");
+	if (preloaded && preloaded(NULL, false))
+		listen = preloaded;
+	is_guest = listen(NULL, false);
+	port_start();
+	if (!is_guest) {
+		clock_start();
+		clock_uses_counter = clock_counter_is_reliable();
+	}
+	if (registry_add(NULL) < 0) {
+		say_progress("XRay instrumentation map missing. Not initializing XRay.");
+		return WITHOUT_SLEDS;
+	}
+	handlers_reconsider();
+	return READY;
+}
+
+bool xray_ready(void)
+{
+	static struct lock lock;
+	if (unlikely(load_acquire(&readiness) == NOT_STARTED)) {
+		struct signal_mask saved;
+		signals_block(&saved);
+		lock_take(&lock);
+		if (readiness == NOT_STARTED)
+			store_release(&readiness, start());
+		lock_release(&lock);
+		signals_restore(&saved);
+	}
+	return readiness == READY;
+}
+
+void __xray_init(void)
+{
+	xray_ready();
+}
+
+bool xray_is_guest(void)
+{
+	return is_guest;
+}
+
+void xray_listen(sled_listener *listener, bool to_every_sled)
+{
+	listen(listener, to_every_sled);
+}
+
+void xray_start_with_program(void)
+{
+	if (!settings_read() || !xray_ready())
+		return;
+	if (settings.patch_premain)
+		__xray_patch();
+}
