@@ -30,7 +30,7 @@ size_t text_columns(const char *text)
 static bool is_operator_sign(const char *name, const char *at)
 {
 	const char *start = at;
-	while (start > name && strchr("<>-=", start[-1]))
+	while (start > name && at - start < 2 && strchr("<>-=", start[-1]))
 		start--;
 	const size_t size = strlen("operator");
 	return (size_t)(start - name) >= size && !strncmp(start - size, "operator", size);

@@ -74,6 +74,16 @@ static void end_call_at(struct engine *engine, struct stack *stack, uint64_t sp,
 		stack_unwind(engine, stack, stack->depth - top->chain - 1, time);
 }
 
+/* Such calls end at the next event, like any whose end was not seen, but can no longer be taken
+ * for its callers. */
+static void mark_left(struct stack *stack, uint64_t sp)
+{
+	uint32_t depth =
+		stack->signal_base ? MIN(stack->signal_base - 1, stack->depth) : stack->depth;
+	for (; depth && stack->frames[depth].sp <= sp; depth--)
+		stack->frames[depth].sp = 0; /* below any event */
+}
+
 bool note_concerns_other_threads(const struct note *note)
 {
 	return note->type == NOTE_STACK || note->type == NOTE_SWITCH || note->type == NOTE_THREAD;
@@ -114,6 +124,11 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 	case NOTE_CALL_OVER:
 		if (state->current)
 			end_call_at(engine, stack, first, time);
+		break;
+	case NOTE_UNWOUND:
+		if (!place_is_signal_stack(state, first) && state->current &&
+		    place_holds(engine, stack, first))
+			mark_left(stack, first);
 		break;
 	case NOTE_TAIL_ARRIVED:
 		if (stack_top(stack)->state == FRAME_TAILED_OUT)

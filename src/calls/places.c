@@ -105,6 +105,14 @@ bool place_is_private(struct thread_state *thread, uint64_t sp)
 	return holds(thread->own, sp) || place_is_signal_stack(thread, sp);
 }
 
+bool place_holds(struct engine *engine, const struct stack *stack, uint64_t sp)
+{
+	if (!holds(stack, sp))
+		return false;
+	const struct stack *inner = stack_overlapping(engine, stack->process, sp, sp + 1);
+	return !inner || inner == stack || !inner->lease.stack || lease_expired(&inner->lease);
+}
+
 /* Whether the innermost call on a found stack can have a callee at `sp`, below it. */
 static bool reaches(const struct engine *engine, const struct stack *stack, uint64_t sp)
 {

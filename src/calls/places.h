@@ -6,6 +6,8 @@
 bool place_is_signal_stack(struct thread_state *thread, uint64_t sp);
 /* Whether an event there needs no knowledge of other threads. */
 bool place_is_private(struct thread_state *thread, uint64_t sp);
+/* Whether `sp` is known to be on this stack, and not on one that lies inside it. */
+bool place_holds(struct engine *engine, const struct stack *stack, uint64_t sp);
 /* Finds or makes the stack that holds `sp`. */
 struct stack *place_find(struct engine *engine, uint32_t thread, uint64_t sp);
 /* Suspends what the thread was running on, and resumes `stack`. */

@@ -65,6 +65,7 @@ enum note_type {
 	NOTE_ARGUMENT,     /* the first argument of the call just entered */
 	NOTE_CUSTOM,       /* full size, then up to PAYLOAD_SIZE_LIMIT bytes */
 	NOTE_TYPED,        /* full size, type, then up to PAYLOAD_SIZE_LIMIT bytes */
+	NOTE_UNWOUND, /* a stack pointer: a catch or longjmp has left the calls at or below it */
 };
 
 static inline uint32_t tag_make(enum tag_kind kind, uint32_t function)

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -88,6 +89,22 @@ void host_sleep(const struct host *host, uint32_t rung, uint64_t ns)
 {
 	syscall(SYS_futex, &host->arena->doorbell, FUTEX_WAIT, rung,
 		&(struct timespec){ 0, (long)ns });
+}
+
+static void beat(union sigval host)
+{
+	host_beat(host.sival_ptr);
+}
+
+void host_beat_by_timer(struct host *host, bool on)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD,
+				  .sigev_notify_function = beat,
+				  .sigev_value.sival_ptr = host };
+	struct timespec period = { 0, on ? ARENA_PATIENCE_MS * 1000000L / 10 : 0 };
+	host->has_timer = host->has_timer || !timer_create(CLOCK_MONOTONIC, &event, &host->timer);
+	if (host->has_timer)
+		timer_settime(host->timer, 0, &(struct itimerspec){ period, period }, NULL);
 }
 
 void host_wake(uint32_t *word)

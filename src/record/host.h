@@ -1,6 +1,8 @@
 /* The recorder's side of the arena: its creation, its clock and its doorbell. */
 #pragma once
 
+#include <time.h>
+
 #include "base/error.h"
 #include "format/arena.h"
 #include "format/calibrate.h"
@@ -11,6 +13,8 @@ struct host {
 	int id;
 	uint32_t block_count;
 	clock_reader *ticks;
+	timer_t timer;
+	bool has_timer;
 	char variable[32]; /* the value of ARENA_VARIABLE */
 };
 
@@ -19,6 +23,8 @@ bool host_create(uint64_t buffer_size, struct host *out, struct error *err);
 bool host_has_guests(const struct host *host);
 /* Returns early if the doorbell no longer reads `rung`. */
 void host_sleep(const struct host *host, uint32_t rung, uint64_t ns);
+/* Keeps the heartbeat going during work that may outlast the traced threads' patience. */
+void host_beat_by_timer(struct host *host, bool on);
 void host_wake(uint32_t *word);
 uint64_t monotonic_ns(void);
 

@@ -63,7 +63,10 @@ static void answer(struct recorder *r, struct arena_request *shared, uint32_t st
 	if (request.kind != REQUEST_OBJECT) {
 		warn(r, request.text);
 	} else {
+		host_beat_by_timer(&r->host,
+				   true); /* a large binary's symbols take seconds to read */
 		shared->first_id = objects_admit(&r->objects, &request, &err);
+		host_beat_by_timer(&r->host, false);
 		if (!shared->first_id)
 			warn_not_tracing(r, request.text, err.text);
 		if (state == REQUEST_ASKED &&

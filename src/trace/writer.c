@@ -37,6 +37,12 @@ bool writer_open(const char *path, struct writer *out, struct error *err)
 	bool created = fd >= 0;
 	if (!created && errno == EEXIST)
 		fd = open(path, flags, 0600);
+	if (fd >= 0 &&
+	    fd <= STDERR_FILENO) { /* that one was closed; our messages must not end up here */
+		int low = fd;
+		fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		close(low);
+	}
 	if (fd < 0)
 		return fail_os(err, "cannot write the trace to %s", path);
 	if (!claim(path, fd, err)) {

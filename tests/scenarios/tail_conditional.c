@@ -1,5 +1,8 @@
-/* At -Os, clang 14 puts a tail sled before a conditional jump, so it runs even if that is not
- * taken. flags: -Os exit: 0 stdout: low=500 high=500 calls: main=1 choose=1000 low=500 high=500
+/* At -Os, clang 14 puts a tail sled before a conditional jump, which may not be taken.
+ * flags: -Os
+ * exit: 0
+ * stdout: low=500 high=500
+ * calls: main=1 choose=1000 low=500 high=500
  * stack: main;choose;low
  * stack: main;choose;high
  * never: main;low
