@@ -84,7 +84,8 @@ class Binaries(Case):
     def test_arguments_and_events(self):
         for clang in CLANGS:
             with self.subTest(clang):
-                self.record(self.build("values.c", "-O1", clang=clang))
+                self.record(self.build("values.c", clang=clang))
+                self.assertEqual(self.calls()["custom"], 3)  # clang 19 makes three copies of it
                 info = self.fluoro("info").stdout
                 for text in ("handle: argument 244837814094590 (0xdeadbeefcafe)",
                              'custom: custom event, 5 bytes: "plain"',

@@ -4,11 +4,23 @@
 
 #include <libiberty/demangle.h>
 
+#define CLONE_SUFFIX ".specialized."
+
+bool symbol_is_clone(const char *symbol)
+{
+	return strstr(symbol, CLONE_SUFFIX);
+}
+
 char *demangle(const char *symbol)
 {
-	/* Link-time optimisation adds this suffix, with a hash that differs between builds. */
-	const char *suffix = strstr(symbol, ".llvm.");
-	char *bare = xstrndup(symbol, suffix ? (size_t)(suffix - symbol) : strlen(symbol));
+	/* The numbers after these differ from build to build, and say nothing to the author. */
+	static const char *const suffixes[] = { ".llvm.", ".__uniq.", CLONE_SUFFIX };
+	char *bare = xstrdup(symbol);
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+		char *suffix = strstr(bare, suffixes[i]);
+		if (suffix)
+			*suffix = '\0';
+	}
 	char *name = cplus_demangle(bare, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
 	if (!name)
 		return bare;

@@ -1,7 +1,11 @@
 /* Symbol names as their authors wrote them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+
+/* Whether it names a copy of a function that the compiler made for constant arguments. */
+bool symbol_is_clone(const char *symbol);
 
 /* A C++ or Rust name in source form, any other unchanged; for the caller to free. */
 char *demangle(const char *symbol);

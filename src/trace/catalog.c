@@ -26,8 +26,9 @@ uint32_t catalog_add(struct catalog *catalog, const struct function *function)
 		return (uint32_t)found - 1;
 
 	uint64_t name = hash_text(function->name, 0);
-	uint64_t ordinal = map_get(&catalog->name_counts, name);
-	map_put(&catalog->name_counts, name, ordinal + 1);
+	uint64_t ordinal = function->clone ? 0 : map_get(&catalog->name_counts, name);
+	if (!function->clone)
+		map_put(&catalog->name_counts, name, ordinal + 1);
 	found = map_get(&catalog->by_name, name + ordinal);
 	if (!found) {
 		struct function copy = *function;

@@ -12,6 +12,7 @@ struct function {
 	uint64_t address;        /* at link time */
 	uint32_t line;
 	uint32_t frame_size;
+	bool clone; /* counts as the function that it was copied from */
 	bool named; /* false if `name` is only a stand-in */
 };
 

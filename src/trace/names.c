@@ -81,6 +81,7 @@ static uint32_t add_recorded(const struct names *names, struct trace *trace, uin
 		.address = stored.address,
 		.line = stored.line,
 		.frame_size = stored.frame_size,
+		.clone = stored.symbol_count && symbol_is_clone(stored.symbols[0]),
 		.named = stored.symbol_count,
 	};
 	uint32_t index = catalog_add(trace->catalog, &function);

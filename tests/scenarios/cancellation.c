@@ -50,7 +50,7 @@ NOINLINE void outer(void)
 NOINLINE void *worker(void *argument)
 {
 	pthread_setspecific(key, &key);
-	pthread_cleanup_push(clean, NULL);
+	pthread_cleanup_push(clean, argument);
 	outer();
 	pthread_cleanup_pop(0);
 	return argument;

@@ -20,6 +20,7 @@
 
 static int numbers[] = { 3, 1, 2 };
 static volatile long total, sink;
+static const char *volatile text = "text", *volatile empty = "";
 static size_t (*volatile indirect)(const char *) = strlen;
 
 NOINLINE int compare(const void *a, const void *b)
@@ -30,13 +31,13 @@ NOINLINE void sort(void)
 {
 	qsort(numbers, 3, sizeof *numbers, compare);
 }
-NOINLINE size_t measure(const char *text)
+NOINLINE size_t measure(const char *word)
 {
-	return *text ? strlen(text) : indirect(text);
+	return *word ? strlen(word) : indirect(word);
 }
-NOINLINE size_t plain(const char *text)
+NOINLINE size_t plain(const char *word)
 {
-	return (size_t)*text;
+	return (size_t)*word;
 }
 
 /* Some of its arguments are pushed, so it enters below where its caller's other callees do. */
@@ -51,9 +52,9 @@ int main(void)
 {
 	for (int round = 0; round < 10; round++) {
 		sort();
-		sink = (long)measure("text");
+		sink = (long)measure(text);
 		wide(1, 2, 3, 4, 5, 6, 7, 8, 9, 10);
-		sink = (long)measure("");
+		sink = (long)measure(empty);
 		qsort(numbers, 3, sizeof *numbers, compare);
 #pragma nounroll
 		for (int i = 0; i < 3; i++)
