@@ -16,6 +16,7 @@ void *memcpy(void *restrict dest, const void *restrict src, size_t n)
 void *memset(void *s, int c, size_t n)
 {
 	size_t i = 0;
+#pragma GCC unroll 8
 	for (; i + sizeof(uint64_t) <= n; i += sizeof(uint64_t))
 		store_le64((char *)s + i, (uint8_t)c * UINT64_C(0x0101010101010101));
 	for (; i < n; i++)

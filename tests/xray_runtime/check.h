@@ -26,13 +26,15 @@
 		return run_case(cases, words + 1);                                                 \
 	}
 
-/* Only some of clang's targets have event sleds, and clang 14 crashes on these. */
-#if (defined(__x86_64__) || defined(__aarch64__)) && __clang_major__ > 14
+/* Only some of clang's targets have event sleds, and clang 14 crashes on these. llvm-xray
+ * cannot read a map that has a typed one, hence WITHOUT_EVENTS. */
+#if (defined(__x86_64__) || defined(__aarch64__)) && __clang_major__ > 14 &&                       \
+	!defined(WITHOUT_EVENTS)
 #define CUSTOM_EVENT_OF(data, size) __xray_customevent(data, size)
 #define TYPED_EVENT_OF(type, data, size) __xray_typedevent(type, data, size)
 #else
-#define CUSTOM_EVENT_OF(data, size) skip("no event sleds here")
-#define TYPED_EVENT_OF(type, data, size) skip("no event sleds here")
+#define CUSTOM_EVENT_OF(data, size) ((void)(data), (void)(size), skip("no event sleds here"))
+#define TYPED_EVENT_OF(type, data, size) CUSTOM_EVENT_OF(data, size)
 #endif
 
 struct test_case {

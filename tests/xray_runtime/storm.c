@@ -7,7 +7,7 @@
 
 #include "check.h"
 
-enum { THREADS = 3, ROUNDS = 150, SIGNALS_PER_STEP = 2, TIMER_US = 200 };
+enum { THREADS = 3, ROUNDS = 150, ROUNDS_PER_LOG = 15, SIGNALS_PER_STEP = 2, TIMER_US = 200 };
 
 static pthread_t threads[THREADS];
 static atomic_uint finished, laps, signals_taken, calls_seen;
@@ -107,4 +107,24 @@ UNTRACED static void handlers(void)
 	CHECK(calls_seen > 0);
 }
 
-MAIN(CASE(handlers))
+/* Ends the recording and starts another, while the threads run on. */
+UNTRACED static void restart_mode(void)
+{
+	static unsigned turn;
+	if (turn++ % ROUNDS_PER_LOG)
+		return;
+	CHECK(__xray_log_select_mode(operands[0]) == XRAY_REGISTRATION_OK);
+	if (turn > 1) {
+		CHECK(__xray_log_finalize() == XRAY_LOG_FINALIZED);
+		CHECK(__xray_log_flushLog() == XRAY_LOG_FLUSHED);
+	}
+	CHECK(__xray_log_init_mode(operands[0], "func_duration_threshold_us=0 buffer_max=8") ==
+	      XRAY_LOG_INITIALIZED);
+}
+
+UNTRACED static void modes(void)
+{
+	rage(restart_mode);
+}
+
+MAIN(CASE(handlers), CASE(modes))

@@ -4,7 +4,7 @@ import unittest
 from pathlib import Path
 
 from support import CLANGS
-from xray_support import CC, XRayCase, library, native_only, program
+from xray_support import CC, XRayCase, library, native_only, program, program_with_libraries
 
 HANDLER_CASES = ["patching", "one_function", "ids", "tail_calls", "arguments", "events",
                  "registers"]
@@ -70,12 +70,6 @@ class Handlers(XRayCase):
 
     def test_patching_under_busy_threads_and_a_signal_storm(self):
         self.launch(program("storm.c", "-Os"), "handlers")
-
-
-def program_with_libraries():
-    needed = library("needed", "-fxray-shared")
-    linked = library("linked", "-fxray-shared", "-DNEXT=needed", needed)
-    return program("libraries.c", "-rdynamic", "-fPIE", "-pie", linked, needed)
 
 
 class Libraries(XRayCase):

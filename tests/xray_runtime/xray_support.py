@@ -47,6 +47,12 @@ def library(name, *flags):
     return compile_with(CC, "library.c", "-fPIC", "-shared", f"-DNAME={name}", *flags)
 
 
+def program_with_libraries():
+    needed = library("needed", "-fxray-shared")
+    linked = library("linked", "-fxray-shared", "-DNEXT=needed", needed)
+    return program("libraries.c", "-rdynamic", "-fPIE", "-pie", linked, needed)
+
+
 class XRayCase(Case):
     def launch(self, path, *arguments, **variables):
         """Runs a program, which must succeed, with these environment variables."""

@@ -4,12 +4,13 @@
 #include "runtime/sys.h"
 
 struct lock {
-	uint32_t held;
+	uint32_t holder; /* a process id, so that a forked child finds the lock free */
 };
 
 static inline bool lock_try(struct lock *lock)
 {
-	return compare_swap(&lock->held, 0, 1);
+	uint32_t pid = (uint32_t)sys(SYS_getpid), holder = load_relaxed(&lock->holder);
+	return holder != pid && compare_swap(&lock->holder, holder, pid);
 }
 
 static inline void lock_take(struct lock *lock)
@@ -20,5 +21,5 @@ static inline void lock_take(struct lock *lock)
 
 static inline void lock_release(struct lock *lock)
 {
-	store_release(&lock->held, 0);
+	store_release(&lock->holder, 0);
 }

@@ -11,6 +11,7 @@ struct parser {
 	const struct option *table;
 	const char *source;
 	unsigned depth;
+	struct text *unknown; /* the names that are not in the table */
 };
 
 struct item {
@@ -93,7 +94,8 @@ static const char *include(struct parser parser, const char *path, bool optional
 	if (size == INCLUDE_SIZE_LIMIT)
 		size = -EFBIG;
 	if (size > 0)
-		parse((struct parser){ parser.table, path, parser.depth + 1 }, text);
+		parse((struct parser){ parser.table, path, parser.depth + 1, parser.unknown },
+		      text);
 	sys_unmap(text, INCLUDE_SIZE_LIMIT);
 	return size < 0 ? say_reason(size) : NULL;
 }
@@ -114,7 +116,7 @@ static const char *apply(struct parser parser, const struct item *item)
 	if (option->text)
 		memcpy(option->text, item->value, text_length(item->value) + 1);
 	else
-		say_progress("XRay: unknown option '", item->name, "' in ", parser.source);
+		text_add_all(parser.unknown, TEXT_PARTS(" ", item->name));
 	return NULL;
 }
 
@@ -137,8 +139,12 @@ static void parse(struct parser parser, const char *text)
 
 void options_parse(const struct option *table, const char *source, const char *text)
 {
+	char names[800];
+	struct text unknown = text_in(names, sizeof names);
 	if (text)
-		parse((struct parser){ table, source, 0 }, text);
+		parse((struct parser){ table, source, 0, &unknown }, text);
+	if (*names)
+		say_progress("XRay: unknown options in ", source, ":", names);
 }
 
 void options_show(const struct option *table)

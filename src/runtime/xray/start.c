@@ -1,11 +1,14 @@
 #include "runtime/xray/start.h"
 
+#include <stdlib.h>
+
 #include "arch/port.h"
 #include "runtime/clock.h"
 #include "runtime/loader.h"
 #include "runtime/process.h"
 #include "runtime/xray/handlers.h"
 #include "runtime/xray/lock.h"
+#include "runtime/xray/modes.h"
 #include "runtime/xray/registry.h"
 #include "runtime/xray/say.h"
 #include "runtime/xray/settings.h"
@@ -66,10 +69,24 @@ void xray_listen(sled_listener *listener, bool to_every_sled)
 	listen(listener, to_every_sled);
 }
 
+static void at_exit(int status, void *unused)
+{
+	(void)status, (void)unused;
+	if (load_acquire(&readiness) != READY)
+		return;
+	modes_finish();
+	if (settings.patch_premain && !*settings.mode && !handlers_were_ever_set() && !is_guest)
+		say("nothing was recorded: XRAY_OPTIONS has patch_premain but no xray_mode");
+}
+
 void xray_start_with_program(void)
 {
+	/* Registered first, it runs last: after the calls that destructors make. */
+	on_exit(at_exit, NULL);
 	if (!settings_read() || !xray_ready())
 		return;
+	if (*settings.mode)
+		modes_start(settings.mode);
 	if (settings.patch_premain)
 		__xray_patch();
 }
