@@ -2,7 +2,8 @@
 set(missing "")
 set(tool_libraries "")
 foreach(need elf:gelf.h:libelf-dev dw:elfutils/libdwfl.h:libdw-dev zstd:zstd.h:libzstd-dev
-             iberty:libiberty/demangle.h:libiberty-dev xxhash:xxhash.h:libxxhash-dev)
+             iberty:libiberty/demangle.h:libiberty-dev xxhash:xxhash.h:libxxhash-dev
+             yaml:yaml.h:libyaml-dev)
   string(REPLACE ":" ";" need ${need})
   list(POP_FRONT need library header package)
   find_library(${library}_LIBRARY ${library})
@@ -39,4 +40,8 @@ endif()
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(fluoro ${cli_sources})
 target_link_libraries(fluoro PRIVATE fluoro_core)
-install(TARGETS fluoro DESTINATION bin)
+
+file(GLOB xray_sources CONFIGURE_DEPENDS src/xray/*.c)
+add_executable(fluoro-xray ${xray_sources})
+target_link_libraries(fluoro-xray PRIVATE fluoro_core)
+install(TARGETS fluoro fluoro-xray DESTINATION bin)

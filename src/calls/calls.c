@@ -5,6 +5,8 @@
 #include "calls/notes.h"
 #include "calls/places.h"
 #include "calls/rules.h"
+#include "calls/xray_paths.h"
+#include "calls/xray_rules.h"
 
 enum { BATCHES_PER_PROGRESS = 1024 };
 
@@ -85,28 +87,57 @@ static void engine_free(struct engine *engine)
 	map_free(&engine->parked_activity);
 }
 
+typedef size_t rule_set(struct engine *engine, const struct batch *batch);
+
+static rule_set *choose_rules(const struct trace *trace, enum call_policy policy)
+{
+	if (policy != POLICY_FLUORO)
+		return xray_rules_apply;
+	return trace->format == TRACE_FLUORO ? rules_apply : xray_rules_apply_fluoro;
+}
+
 bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay, struct error *err)
 {
-	struct engine engine = { .trace = trace, .sink = sink };
+	struct engine engine = { .trace = trace, .sink = sink, .replay = replay };
+	rule_set *apply = choose_rules(trace, replay->policy);
 	struct batch batch;
-	for (uint64_t batches = 1; !engine.too_deep && trace->ops->peek(trace, &batch); batches++) {
+	xray_paths_replay(trace, sink);
+	for (uint64_t batches = 1;
+	     !engine.too_deep && !replay->stopped && trace->ops->peek(trace, &batch); batches++) {
 		struct thread_state *state = prepare(&engine, batch.thread);
 		if (batch.after_gap)
 			close_at_gap(&engine, state);
-		size_t taken = rules_apply(&engine, &batch);
+		size_t taken = apply(&engine, &batch);
 		trace->ops->consume(trace, taken);
 		if (batch.ends_thread && taken == batch.count && !state->own->depth)
 			stack_shrink(state->own);
 		if (replay->progress && batches % BATCHES_PER_PROGRESS == 0)
 			replay->progress(trace);
 	}
-	if (!engine.too_deep) {
+	if (!engine.too_deep && replay->policy == POLICY_FLUORO) {
 		vec_each (stack, &engine.stacks)
 			close_at_end(&engine, *stack, replay);
 		add_warnings(&engine);
 	}
 	engine_free(&engine);
+	if (trace->failure.kind) {
+		*err = trace->failure;
+		return false;
+	}
 	return !engine.too_deep ||
 	       fail(err, ERROR_LIMIT, "%s nests calls deeper than the limit of %s", trace->path,
 		    units_count(CALL_DEPTH_LIMIT).text);
+}
+
+bool calls_depth(const struct engine *engine, uint32_t thread, uint32_t *depth)
+{
+	const struct stack *stack =
+		thread < engine->threads.count ? engine->threads.items[thread].own : NULL;
+	*depth = stack ? stack->depth : 0;
+	return stack;
+}
+
+uint32_t calls_function_at(const struct engine *engine, uint32_t thread, uint32_t level)
+{
+	return engine->threads.items[thread].own->frames[level].function;
 }

@@ -35,7 +35,20 @@ struct sink {
 	 */
 	void (*note)(struct sink *sink, uint32_t thread, uint32_t function, uint64_t time,
 		     const struct note *note);
+	/* Optional, for XRay's logs: follows `begin`, with the number that it returned. */
+	void (*started)(struct sink *sink, uint32_t thread, uint32_t node, uint64_t time);
 };
+
+/* How an exit finds its entry. XRay's policies go by function id, take a tail call for an exit,
+ * and drop the calls that are still open at the end. */
+enum call_policy {
+	POLICY_FLUORO,
+	POLICY_XRAY_STRICT, /* an exit must be that of the innermost call */
+	POLICY_XRAY_UNWIND, /* an exit also ends the calls inside its own */
+	POLICY_XRAY_RESET,  /* the same, and an exit with no entry ends every open call */
+};
+
+struct engine;
 
 /* What a thread was in the middle of when its process ended. */
 struct open_stack {
@@ -49,7 +62,20 @@ struct replay {
 	/* Optional: called now and then. */
 	void (*progress)(const struct trace *trace);
 	VEC(struct open_stack) open_stacks; /* for the caller to free */
+
+	enum call_policy policy;
+	/* Optional, for XRay's policies: an exit has no entry. Returns whether to go on. */
+	bool (*mismatch)(struct replay *replay, const struct engine *engine, uint32_t thread,
+			 const struct event *exit);
+	bool stopped;      /* by `mismatch` */
+	bool ran_backward; /* under XRay's policies, some thread's time did */
 };
 
-/* Reads the whole trace. Every call that begins also ends. Adds to the trace's warnings. */
+/* Reads the whole trace, and adds to its warnings. Under POLICY_FLUORO every call that begins also
+ * ends. */
 bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay, struct error *err);
+
+/* For `mismatch`: whether a thread has had events, and how many of its calls are open. */
+bool calls_depth(const struct engine *engine, uint32_t thread, uint32_t *depth);
+/* The function of one of those; the outermost is at level 1. */
+uint32_t calls_function_at(const struct engine *engine, uint32_t thread, uint32_t level);

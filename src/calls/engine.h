@@ -62,6 +62,7 @@ struct activity {
 struct engine {
 	struct trace *trace;
 	struct sink *sink;
+	struct replay *replay;
 	VEC(struct thread_state) threads;
 	VEC(struct stack *) stacks;
 	void *by_address; /* a search tree of the stacks that belong to no thread */

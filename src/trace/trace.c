@@ -4,14 +4,24 @@
 
 #include "base/file.h"
 #include "trace/reader.h"
+#include "trace/xray_log.h"
 
 struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err)
+{
+	return trace_open_named(path, catalog, NULL, err);
+}
+
+struct trace *trace_open_named(const char *path, struct catalog *catalog, struct xray_namer *namer,
+			       struct error *err)
 {
 	struct file file;
 	if (!file_open(path, &file, err))
 		return NULL;
 	catalog_begin_trace(catalog);
-	return reader_open(path, file, catalog, err);
+	if (xray_format_of(&file) == TRACE_FLUORO)
+		return reader_open(path, file, catalog, err);
+	file_close(&file);
+	return xray_open_as_trace(path, catalog, namer, err);
 }
 
 void trace_close(struct trace *trace)
@@ -25,6 +35,7 @@ void trace_close(struct trace *trace)
 	vec_free(&trace->threads);
 	vec_free(&trace->processes);
 	vec_free(&trace->objects);
+	vec_free(&trace->paths);
 	strings_free(&trace->warnings);
 	free(trace->path);
 	trace->ops->destroy(trace);

@@ -12,11 +12,18 @@ enum event_kind {
 	EVENT_TAIL = TAG_TAIL,
 	EVENT_TAIL_OUT = TAG_TAIL_OUT,
 	EVENT_NOTE = TAG_NOTE,
+	EVENT_ENTRY_ARGUMENT = TAG_ENTRY_ARGUMENT, /* in XRay's logs only */
 };
 
 struct event {
 	uint64_t time; /* nanoseconds since the recording began */
-	uint64_t sp;
+	union {
+		uint64_t sp;
+		struct { /* XRay's logs have these and no stack pointer */
+			int32_t id;
+			uint16_t cpu, type;
+		};
+	};
 	uint32_t function; /* in the catalog; for a note, its index in the batch's notes */
 	uint32_t kind;
 };
@@ -60,6 +67,29 @@ struct trace_object {
 	uint32_t functions;
 };
 
+enum trace_format {
+	TRACE_FLUORO,
+	TRACE_XRAY_BASIC,
+	TRACE_XRAY_FDR,
+	TRACE_XRAY_YAML,
+	TRACE_XRAY_PROFILE,
+};
+
+/* A profile has no events, only these sums. A path comes after its parent. */
+struct trace_path {
+	uint32_t parent; /* index + 1, or 0 at a root */
+	uint32_t function, thread;
+	uint64_t calls, time; /* with the time of callees */
+};
+
+/* What the binary knows of the function ids in an XRay log. */
+struct xray_namer {
+	/* Returns the function's index in the catalog. */
+	uint32_t (*add)(struct xray_namer *namer, int32_t id);
+	/* Optional: whether a tail call in the first function may lead to the second. */
+	bool (*tail_reaches)(struct xray_namer *namer, uint32_t from, uint32_t to);
+};
+
 struct trace;
 
 struct trace_ops {
@@ -79,7 +109,13 @@ struct trace {
 	VEC(struct trace_thread) threads;
 	VEC(struct trace_process) processes;
 	VEC(struct trace_object) objects;
+	VEC(struct trace_path) paths;
 	string_vec warnings;
+	struct error failure; /* has a kind if reading stopped and must not be relied on */
+
+	enum trace_format format;
+	struct xray_namer *namer; /* may be NULL */
+	bool has_gaps;            /* an XRay log lost records to damage */
 
 	uint32_t version, flags;
 	uint64_t size, wall_ns;
@@ -91,5 +127,8 @@ struct trace {
 
 /* Recognises the format. Fails only if nothing can be read. */
 struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err);
+/* The same, with names for an XRay log. `namer` must outlive the trace. */
+struct trace *trace_open_named(const char *path, struct catalog *catalog, struct xray_namer *namer,
+			       struct error *err);
 void trace_close(struct trace *trace);
 __attribute__((format(printf, 2, 3))) void trace_warn(struct trace *trace, const char *format, ...);
