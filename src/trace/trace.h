@@ -16,14 +16,8 @@ enum event_kind {
 };
 
 struct event {
-	uint64_t time; /* nanoseconds since the recording began */
-	union {
-		uint64_t sp;
-		struct { /* XRay's logs have these and no stack pointer */
-			int32_t id;
-			uint16_t cpu, type;
-		};
-	};
+	uint64_t time;     /* nanoseconds since the recording began */
+	uint64_t sp;       /* XRay's logs have none, and keep other fields here: see xray_log.h */
 	uint32_t function; /* in the catalog; for a note, its index in the batch's notes */
 	uint32_t kind;
 };

@@ -54,9 +54,7 @@ static ALWAYS_INLINE size_t take_functions(struct basic *basic, struct xray_log 
 			break;
 		int32_t id = (int32_t)load32(record + 4, big_endian);
 		event->time = load64(record + 8, big_endian);
-		event->id = id;
-		event->cpu = (uint8_t)(head >> 16);
-		event->type = 0;
+		event->sp = xray_fields_pack((struct xray_fields){ id, (uint8_t)(head >> 16), 0 });
 		event->kind = xray_event_kind(head >> 24);
 		event->function = xray_log_function(log, id);
 	}
@@ -79,7 +77,8 @@ static void take_other(struct basic *basic, struct xray_log *log, const uint8_t 
 	unsigned type = big_endian ? __builtin_bswap16(load_le16(record)) : load_le16(record);
 	if (type != ARGUMENT_RECORD)
 		skip_damage(basic, log, type ? "has an unknown type" : "has an unknown kind");
-	else if (!basic->has_last || (int32_t)load32(record + 4, big_endian) != basic->last.id ||
+	else if (!basic->has_last ||
+		 (int32_t)load32(record + 4, big_endian) != xray_fields_of(&basic->last).id ||
 		 (load_owner(record + 8, big_endian) & basic->owner_mask) != basic->last_owner)
 		skip_damage(basic, log, "is an argument that does not follow its function");
 	else

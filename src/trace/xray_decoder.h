@@ -27,7 +27,7 @@ bool xray_log_fill(struct xray_log *log);
 uint32_t xray_log_thread(struct xray_log *log, uint32_t pid, uint32_t tid);
 uint32_t xray_log_find_function(struct xray_log *log, int32_t id);
 void xray_log_add_argument(struct xray_log *log, uint64_t time, uint64_t value);
-/* `event` gives the time, id, CPU and type. */
+/* `event` gives the time and the fields. */
 void xray_log_add_event(struct xray_log *log, struct event event, enum note_type type,
 			const void *data, size_t size);
 

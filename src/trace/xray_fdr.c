@@ -22,8 +22,8 @@ struct fdr {
 	size_t next;
 	uint32_t thread;
 	enum fdr_type previous;
-	/* The running time, and what XRay lets a record inherit from those before it. */
-	struct event state;
+	uint64_t time;
+	struct xray_fields fields; /* XRay lets a record inherit these from those before it */
 	struct error first_damage;
 	uint64_t damaged;
 };
@@ -92,7 +92,8 @@ static void list_sized_buffers(struct fdr *fdr, struct xray_log *log)
 		/* Other bytes are tolerated between buffers, but these may have been one. */
 		if (!lost && body - start > PREAMBLE_SIZE + FDR_METADATA_SIZE) {
 			error_set(&cause, ERROR_CORRUPT,
-				  "No buffer begins where one should, at offset %" PRIu64 ".", start);
+				  "No buffer begins where one should, at offset %" PRIu64 ".",
+				  start);
 			note_damage(fdr, log, &cause);
 			lost = true;
 		}
@@ -163,7 +164,7 @@ static bool open_next_buffer(struct fdr *fdr, struct xray_log *log)
 	const struct buffer *buffer = &fdr->buffers.items[fdr->next++];
 	uint32_t thread = xray_log_thread(log, buffer->pid, buffer->tid);
 	if (thread != fdr->thread)
-		fdr->state = (struct event){ 0 };
+		fdr->fields = (struct xray_fields){ 0 };
 	fdr->thread = thread;
 	fdr->previous = FDR_PID;
 	fdr->file.offset = buffer->start;
@@ -183,20 +184,20 @@ static size_t take_functions(struct fdr *fdr, struct xray_log *log)
 	uint64_t bytes = MIN(window_left(&file->window, file->offset), file->end - file->offset);
 	size_t count = MIN((size_t)bytes / FDR_FUNCTION_SIZE, XRAY_BATCH_EVENTS - log->count);
 	struct event *first = log->events + log->count, *event = first;
-	const uint16_t cpu = fdr->state.cpu, type = fdr->state.type;
-	for (uint64_t time = fdr->state.time; event < first + count && !(*record & NOT_A_FUNCTION);
+	struct xray_fields fields = fdr->fields;
+	for (uint64_t time = fdr->time; event < first + count && !(*record & NOT_A_FUNCTION);
 	     event++, record += FDR_FUNCTION_SIZE) {
 		uint32_t head = load_le32(record);
 		event->time = time += load_le32(record + 4);
-		event->id = (int32_t)(head >> 4);
-		event->cpu = cpu;
-		event->type = type;
+		fields.id = (int32_t)(head >> 4);
+		event->sp = xray_fields_pack(fields);
 		event->kind = xray_event_kind(head >> 1);
-		event->function = xray_log_function(log, (int32_t)(head >> 4));
+		event->function = xray_log_function(log, fields.id);
 	}
 	count = (size_t)(event - first);
 	if (count) {
-		fdr->state = event[-1];
+		fdr->time = event[-1].time;
+		fdr->fields = fields;
 		fdr->previous = FDR_FUNCTION;
 	}
 	log->count += count;
@@ -207,12 +208,13 @@ static size_t take_functions(struct fdr *fdr, struct xray_log *log)
 static void take_event(struct fdr *fdr, struct xray_log *log, const struct fdr_record *record)
 {
 	bool typed = record->type == FDR_TYPED_EVENT;
-	fdr->state.time += (uint64_t)record->delta;
-	fdr->state.type = typed ? record->event_type : fdr->state.type;
-	struct event event = fdr->state;
+	fdr->time += (uint64_t)record->delta;
+	fdr->fields.type = typed ? record->event_type : fdr->fields.type;
+	struct event event = { .time = fdr->time, .sp = xray_fields_pack(fdr->fields) };
 	if (!typed && log->header.version < XRAY_FDR_VERSION) {
 		event.time = record->value;
-		event.cpu = record->cpu;
+		event.sp = xray_fields_pack(
+			(struct xray_fields){ fdr->fields.id, record->cpu, fdr->fields.type });
 	}
 	xray_log_add_event(log, event, typed ? NOTE_TYPED : NOTE_CUSTOM, record->data,
 			   record->size);
@@ -220,7 +222,6 @@ static void take_event(struct fdr *fdr, struct xray_log *log, const struct fdr_r
 
 static bool take_record(struct fdr *fdr, struct xray_log *log, struct error *err)
 {
-	struct event *state = &fdr->state;
 	struct fdr_record record;
 	uint64_t start = fdr->file.offset;
 	if (!read_in_turn(&fdr->file, fdr->previous, &record, err))
@@ -228,25 +229,26 @@ static bool take_record(struct fdr *fdr, struct xray_log *log, struct error *err
 	fdr->previous = record.type;
 	switch (record.type) {
 	case FDR_FUNCTION:
-		state->time += (uint64_t)record.delta;
-		state->id = record.id;
-		state->kind = xray_event_kind(record.kind);
-		state->function = xray_log_function(log, record.id);
-		log->events[log->count++] = *state;
+		fdr->time += (uint64_t)record.delta;
+		fdr->fields.id = record.id;
+		log->events[log->count++] =
+			(struct event){ fdr->time, xray_fields_pack(fdr->fields),
+					xray_log_function(log, record.id),
+					xray_event_kind(record.kind) };
 		return true;
 	case FDR_ARGUMENT:
-		xray_log_add_argument(log, state->time, record.value);
+		xray_log_add_argument(log, fdr->time, record.value);
 		return true;
 	case FDR_CUSTOM_EVENT:
 	case FDR_TYPED_EVENT:
 		take_event(fdr, log, &record);
 		return true;
 	case FDR_NEW_CPU:
-		state->cpu = record.cpu;
-		state->time = record.value;
+		fdr->fields.cpu = record.cpu;
+		fdr->time = record.value;
 		return true;
 	case FDR_TSC_WRAP:
-		state->time = record.value;
+		fdr->time = record.value;
 		return true;
 	default:
 		fdr->file.offset = fdr->file.end;

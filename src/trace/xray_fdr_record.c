@@ -147,8 +147,9 @@ static bool is_allowed(enum fdr_type previous, enum fdr_type next)
 bool fdr_may_follow(enum fdr_type previous, enum fdr_type next, struct error *err)
 {
 	static const char *const names[] = {
-		"NewBuffer", "EndOfBuffer",   "NewCPUId",   "TSCWrap",  "WallClockTime", "CustomEvent",
-		"CallArg",   "BufferExtents", "TypedEvent", "PIDEntry", "Function",      "Unknown",
+		"NewBuffer",     "EndOfBuffer", "NewCPUId", "TSCWrap",
+		"WallClockTime", "CustomEvent", "CallArg",  "BufferExtents",
+		"TypedEvent",    "PIDEntry",    "Function", "Unknown",
 	};
 	return is_allowed(previous, next) ||
 	       fail(err, ERROR_CORRUPT, "Invalid transition from %s to %s.", names[previous],

@@ -15,9 +15,11 @@ static void take_note(struct xray_log *log, uint64_t time, const struct note *no
 	if (note->type == NOTE_ARGUMENT) {
 		xray_log_add_argument(log, time, first);
 	} else if (note->type == NOTE_CUSTOM || note->type == NOTE_TYPED) {
-		struct event event = { .time = time };
 		struct note data = xray_event_data(note);
-		event.type = note->type == NOTE_TYPED ? (uint16_t)cursor_uint(&payload, 8) : 0;
+		uint16_t type = note->type == NOTE_TYPED ? (uint16_t)cursor_uint(&payload, 8) : 0;
+		struct event event = {
+			.time = time, .sp = xray_fields_pack((struct xray_fields){ .type = type })
+		};
 		xray_log_add_event(log, event, note->type, data.data, data.size);
 	}
 }
@@ -43,7 +45,8 @@ static bool adapter_fill(struct xray_decoder *decoder, struct xray_log *log)
 		else
 			log->events[log->count++] = (struct event){
 				.time = event->time,
-				.id = (int32_t)event->function + 1,
+				.sp = xray_fields_pack(
+					(struct xray_fields){ .id = (int32_t)event->function + 1 }),
 				.function = event->function,
 				.kind = event->kind == EVENT_TAIL_OUT ? EVENT_TAIL : event->kind,
 			};

@@ -129,7 +129,7 @@ void xray_log_add_event(struct xray_log *log, struct event event, enum note_type
 	size_t start = log->payloads.count;
 	append_word(&log->payloads, size);
 	if (type == NOTE_TYPED)
-		append_word(&log->payloads, event.type);
+		append_word(&log->payloads, xray_fields_of(&event).type);
 	bytes_append(&log->payloads, data, size);
 	add_note(log, event, type, start);
 }

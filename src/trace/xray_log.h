@@ -60,6 +60,23 @@ bool xray_log_sort(struct xray_log *log, struct error *err);
 struct trace *xray_open_as_trace(const char *path, struct catalog *catalog,
 				 struct xray_namer *namer, struct error *err);
 
+/* The fields of a record that its event holds in place of a stack pointer. */
+struct xray_fields {
+	int32_t id;
+	uint16_t cpu, type;
+};
+
+static inline uint64_t xray_fields_pack(struct xray_fields fields)
+{
+	return (uint32_t)fields.id | (uint64_t)fields.cpu << 32 | (uint64_t)fields.type << 48;
+}
+
+static inline struct xray_fields xray_fields_of(const struct event *event)
+{
+	return (struct xray_fields){ (int32_t)event->sp, (uint16_t)(event->sp >> 32),
+				     (uint16_t)(event->sp >> 48) };
+}
+
 /* The bytes that the program logged, for a note of a custom or typed event. */
 static inline struct note xray_event_data(const struct note *note)
 {

@@ -39,7 +39,8 @@ static struct trace_path *find_path(struct profile_file *file, uint32_t thread)
 		uint32_t function = xray_log_function(file->log, file->ids.items[i]);
 		uint64_t key = map_pair(path ? path : ~thread, function);
 		if (!map_get(&file->children, key)) {
-			vec_push(&trace->paths, (struct trace_path){ path, function, thread, 0, 0 });
+			vec_push(&trace->paths,
+				 (struct trace_path){ path, function, thread, 0, 0 });
 			map_put(&file->children, key, trace->paths.count);
 		}
 		path = (uint32_t)map_get(&file->children, key);
@@ -89,7 +90,8 @@ static void read_blocks(struct profile_file *file, uint32_t pid)
 				read_record(file, thread);
 		}
 		if (file->overrun)
-			trace_warn(trace, "the block at byte %" PRIu64 " is %s; its rest is left out",
+			trace_warn(trace,
+				   "the block at byte %" PRIu64 " is %s; its rest is left out",
 				   start, start + size > file_size ? "cut short" : "damaged");
 	}
 }
@@ -105,8 +107,9 @@ static bool read_profile(struct profile_file *file, struct error *err)
 	if (file->overrun)
 		return fail(err, ERROR_TRUNCATED, "%s is cut short inside its header", trace->path);
 	if (version != PROFILE_VERSION)
-		return fail(err, ERROR_CORRUPT, "%s is an XRay profile of unknown version %#" PRIx64,
-			    trace->path, version);
+		return fail(err, ERROR_CORRUPT,
+			    "%s is an XRay profile of unknown version %#" PRIx64, trace->path,
+			    version);
 	read_blocks(file, pid);
 	trace->events_read = 2 * file->calls;
 	trace->ticks_per_ns = 1;

@@ -125,7 +125,8 @@ static void sift_down(struct sorter *sorter, size_t at)
 {
 	struct part **heap = sorter->heap.items, *part = heap[at];
 	for (size_t child; (child = 2 * at + 1) < sorter->heap.count; at = child) {
-		child += child + 1 < sorter->heap.count && comes_before(heap[child + 1], heap[child]);
+		child += child + 1 < sorter->heap.count &&
+			 comes_before(heap[child + 1], heap[child]);
 		if (!comes_before(heap[child], part))
 			break;
 		heap[at] = heap[child];

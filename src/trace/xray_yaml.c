@@ -6,7 +6,8 @@ enum { ARGUMENT_LIMIT = XRAY_BATCH_EVENTS - 1 };
 enum { KIND_CUSTOM = 4, KIND_TYPED };
 
 struct record {
-	struct event event;
+	uint64_t time;
+	struct xray_fields fields;
 	unsigned kind;
 	uint32_t pid, tid;
 	VEC(uint64_t) arguments;
@@ -44,8 +45,9 @@ static bool take_header_value(struct yaml_input *in, unsigned key, void *context
 
 static bool read_header(struct yaml_trace *yaml, struct xray_header *header, struct error *err)
 {
-	static const char *const names[] = { "version",     "type",            "constant-tsc",
-					     "nonstop-tsc", "cycle-frequency", NULL };
+	static const char *const names[] = { "version",         "type",
+					     "constant-tsc",    "nonstop-tsc",
+					     "cycle-frequency", NULL };
 	static const struct yaml_keys keys = { names, 0x1f, take_header_value };
 	*header = (struct xray_header){ 0 };
 	yaml->has_header = true;
@@ -72,19 +74,33 @@ static bool read_arguments(struct yaml_input *in, struct record *record, struct 
 	return false;
 }
 
-enum { KEY_TYPE, KEY_ID, KEY_NAME, KEY_ARGS, KEY_CPU, KEY_TID, KEY_PID, KEY_KIND, KEY_TSC, KEY_DATA };
+enum {
+	KEY_TYPE,
+	KEY_ID,
+	KEY_NAME,
+	KEY_ARGS,
+	KEY_CPU,
+	KEY_TID,
+	KEY_PID,
+	KEY_KIND,
+	KEY_TSC,
+	KEY_DATA
+};
 
 static bool take_record_value(struct yaml_input *in, unsigned key, void *context, struct error *err)
 {
-	static const char *const kinds[] = {
-		"function-enter", "function-exit", "function-tail-exit", "function-enter-arg",
-		"custom-event",   "typed-event",   NULL
-	};
+	static const char *const kinds[] = { "function-enter",
+					     "function-exit",
+					     "function-tail-exit",
+					     "function-enter-arg",
+					     "custom-event",
+					     "typed-event",
+					     NULL };
 	struct record *record = context;
 	uint64_t number;
 	switch (key) {
 	case KEY_ID:
-		return yaml_input_id(in, &record->event.id, err);
+		return yaml_input_id(in, &record->fields.id, err);
 	case KEY_NAME:
 		return yaml_input_bytes(in, NULL, err);
 	case KEY_ARGS:
@@ -92,7 +108,7 @@ static bool take_record_value(struct yaml_input *in, unsigned key, void *context
 	case KEY_KIND:
 		return yaml_input_choice(in, kinds, &record->kind, err);
 	case KEY_TSC:
-		return yaml_input_number(in, UINT64_MAX, &record->event.time, err);
+		return yaml_input_number(in, UINT64_MAX, &record->time, err);
 	case KEY_DATA:
 		return yaml_input_bytes(in, &record->data, err);
 	case KEY_TID:
@@ -104,7 +120,7 @@ static bool take_record_value(struct yaml_input *in, unsigned key, void *context
 	default:
 		if (!yaml_input_number(in, UINT16_MAX, &number, err))
 			return false;
-		*(key == KEY_CPU ? &record->event.cpu : &record->event.type) = (uint16_t)number;
+		*(key == KEY_CPU ? &record->fields.cpu : &record->fields.type) = (uint16_t)number;
 		return true;
 	}
 }
@@ -112,14 +128,15 @@ static bool take_record_value(struct yaml_input *in, unsigned key, void *context
 /* Sets `has_record`, unless the list ends. */
 static bool read_record(struct yaml_trace *yaml, struct error *err)
 {
-	static const char *const names[] = { "type",    "func-id", "function", "args",
-					     "cpu",     "thread",  "process",  "kind",
-					     "tsc",     "data",    NULL };
-	static const struct yaml_keys keys = {
-		names, 1 << KEY_TYPE | 1 << KEY_CPU | 1 << KEY_KIND | 1 << KEY_TSC, take_record_value
-	};
+	static const char *const names[] = { "type", "func-id", "function", "args",
+					     "cpu",  "thread",  "process",  "kind",
+					     "tsc",  "data",    NULL };
+	static const struct yaml_keys keys = { names,
+					       1 << KEY_TYPE | 1 << KEY_CPU | 1 << KEY_KIND |
+						       1 << KEY_TSC,
+					       take_record_value };
 	struct record *record = &yaml->record;
-	record->event = (struct event){ 0 };
+	record->fields = (struct xray_fields){ 0 };
 	record->pid = record->tid = 0;
 	record->arguments.count = record->data.count = 0;
 	yaml->has_record = false;
@@ -168,13 +185,14 @@ static bool read_top(struct yaml_trace *yaml, struct xray_log *log, bool *again,
 
 static void add_record(struct xray_log *log, const struct record *record)
 {
-	struct event event = record->event;
+	struct event event = { .time = record->time, .sp = xray_fields_pack(record->fields) };
 	if (record->kind >= KIND_CUSTOM) {
-		xray_log_add_event(log, event, record->kind == KIND_TYPED ? NOTE_TYPED : NOTE_CUSTOM,
+		xray_log_add_event(log, event,
+				   record->kind == KIND_TYPED ? NOTE_TYPED : NOTE_CUSTOM,
 				   record->data.items, record->data.count);
 	} else {
 		event.kind = xray_event_kind(record->kind);
-		event.function = xray_log_function(log, event.id);
+		event.function = xray_log_function(log, record->fields.id);
 		log->events[log->count++] = event;
 	}
 	vec_each (argument, &record->arguments)
@@ -190,8 +208,9 @@ static bool read_ending(struct yaml_input *in, struct error *err)
 			return true;
 		depth += type == YAML_MAPPING_START_EVENT;
 		if (type == YAML_SEQUENCE_START_EVENT || depth > 2)
-			return fail(err, ERROR_TRUNCATED, "%s:%zu: more follows the list of records",
-				    in->path, in->event.start_mark.line + 1);
+			return fail(err, ERROR_TRUNCATED,
+				    "%s:%zu: more follows the list of records", in->path,
+				    in->event.start_mark.line + 1);
 	}
 	return false;
 }

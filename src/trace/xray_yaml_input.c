@@ -27,8 +27,9 @@ bool yaml_input_next(struct yaml_input *in, struct error *err)
 		return true;
 	const char *problem = in->parser.problem ? in->parser.problem : "out of memory";
 	if (in->offset - in->event_offset > VALUE_SIZE_LIMIT)
-		return fail(err, ERROR_LIMIT, "%s:%zu: a value is longer than the limit of %s bytes",
-			    in->path, in->parser.mark.line + 1, units_count(VALUE_SIZE_LIMIT).text);
+		return fail(err, ERROR_LIMIT,
+			    "%s:%zu: a value is longer than the limit of %s bytes", in->path,
+			    in->parser.mark.line + 1, units_count(VALUE_SIZE_LIMIT).text);
 	if (in->parser.error == YAML_READER_ERROR)
 		return fail(err, ERROR_TRUNCATED, "%s: byte %zu is not YAML text: %s", in->path,
 			    in->parser.problem_offset, problem);

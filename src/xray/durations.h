@@ -1,0 +1,57 @@
+/* The durations of many series of calls, with exact percentiles in bounded memory. Equal durations
+ * are counted together, and the counts move to a scratch file when there are too many. */
+#pragma once
+
+#include "base/file.h"
+#include "calls/calls.h"
+
+/* In the order of the choices of --sort and of the graphs' options. */
+enum statistic {
+	STATISTIC_NONE,
+	STATISTIC_COUNT,
+	STATISTIC_MIN,
+	STATISTIC_MEDIAN,
+	STATISTIC_P90,
+	STATISTIC_P99,
+	STATISTIC_MAX,
+	STATISTIC_SUM,
+	STATISTIC_LIMIT
+};
+
+struct series {
+	uint64_t count, min, max;
+	double sum;
+};
+
+struct duration_count {
+	uint64_t duration;
+	uint32_t series, count;
+};
+
+/* All zeros is empty. */
+struct durations {
+	VEC(struct series) series;
+	bool wants_percentiles;
+	struct duration_count *table; /* open addressing; a count of 0 is a free slot */
+	size_t used, capacity;
+	struct file spilled;
+	struct error failure;
+};
+
+static inline bool statistic_is_percentile(enum statistic statistic)
+{
+	return statistic >= STATISTIC_MEDIAN && statistic <= STATISTIC_P99;
+}
+
+/* XRay takes the distance between two time stamps, whichever is later. */
+static inline uint64_t call_ticks(const struct call *call)
+{
+	return call->end - call->duration <= call->end ? call->duration : -call->duration;
+}
+
+void durations_add(struct durations *durations, uint32_t series, uint64_t ticks);
+/* One value for each of the first `count` series, 0 for an empty one; for the caller to free.
+ * Times are in seconds, or in ticks if `frequency` is 0. NULL on failure. */
+double *durations_measure(struct durations *durations, size_t count, enum statistic statistic,
+			  uint64_t frequency, struct error *err);
+void durations_free(struct durations *durations);
