@@ -13,6 +13,7 @@ enum { VALUES_SHOWN = 10 };
 static const struct flag flags[] = {
 	[FLAG_VALUES] = { "values", 0, "N",
 			  "List N logged arguments and events; 0 for all (default: 10)" },
+	INPUT_BINARY_FLAG,
 	{ 0 },
 };
 
@@ -71,7 +72,18 @@ static void print_heading(const char *title)
 	printf("\n%s%s%s\n", terminal_style(STYLE_BOLD), title, terminal_style(STYLE_PLAIN));
 }
 
-static void print_summary(const struct census *census, const struct trace *trace)
+static void print_xray_origin(const struct trace *trace)
+{
+	static const char *const kinds[] = { [TRACE_XRAY_BASIC] = "basic log",
+					     [TRACE_XRAY_FDR] = "FDR log",
+					     [TRACE_XRAY_YAML] = "log in YAML",
+					     [TRACE_XRAY_PROFILE] = "profile" };
+	printf(", an XRay %s, %s\n", kinds[trace->format], units_size(trace->size).text);
+	if (trace->format != TRACE_XRAY_PROFILE)
+		printf("Clock      %.4f GHz\n", trace->ticks_per_ns);
+}
+
+static void print_origin(const struct trace *trace)
 {
 	char date[64] = "at an unknown time";
 	time_t seconds = (time_t)(trace->wall_ns / 1000000000);
@@ -80,8 +92,6 @@ static void print_summary(const struct census *census, const struct trace *trace
 		strftime(date, sizeof date, "%F %T UTC", gmtime(&seconds));
 	vec_each (process, &trace->processes)
 		duration = MAX(duration, process->end);
-	fputs("Trace      ", stdout);
-	escape_print(stdout, trace->path);
 	printf(", format version %u, %s\n", trace->version, units_size(trace->size).text);
 	printf("Recorded   %s, for %s, by %s\n", date, units_time(duration).text,
 	       trace->flags & TRACE_SELF_RECORDED ? "the program itself" : "fluoro record");
@@ -90,6 +100,13 @@ static void print_summary(const struct census *census, const struct trace *trace
 	else
 		printf("Clock      clock_gettime");
 	printf("; an event costs about %.1f ns\n", trace->probe_ps / 1000.0);
+}
+
+static void print_summary(const struct census *census, const struct trace *trace)
+{
+	fputs("Trace      ", stdout);
+	escape_print(stdout, trace->path);
+	(trace->format == TRACE_FLUORO ? print_origin : print_xray_origin)(trace);
 	printf("Events     %s (%.2f bytes each), %s dropped\n",
 	       units_count(trace->events_read).text,
 	       (double)trace->size / (double)MAX(trace->events_read, 1),
@@ -120,7 +137,9 @@ static void print_members(const struct trace *trace)
 		char *ending = ending_describe(process);
 		printf("  %u  ", process->pid);
 		escape_print(stdout, process->command ? process->command : "?");
-		printf(": %s\n", ending);
+		printf(": %s\n", trace->format == TRACE_FLUORO
+					 ? ending
+					 : "the log does not say how it ended");
 		free(ending);
 	}
 	print_heading("Threads");
@@ -130,7 +149,8 @@ static void print_members(const struct trace *trace)
 		printf(" in process %u: %s events\n", trace->processes.items[thread->process].pid,
 		       units_count(thread->events).text);
 	}
-	print_heading("Programs and libraries");
+	if (trace->objects.count)
+		print_heading("Programs and libraries");
 	vec_each (object, &trace->objects) {
 		fputs("  ", stdout);
 		escape_print(stdout, object->path);

@@ -6,6 +6,81 @@
 #include "base/escape.h"
 #include "cli/terminal.h"
 #include "object/enrich.h"
+#include "object/xray_names.h"
+
+struct input_namer {
+	struct xray_namer namer;
+	struct xray_names names;
+	struct catalog *catalog;
+	VEC(int32_t) ids; /* by function */
+};
+
+static uint32_t add_named_function(struct xray_namer *base, int32_t id)
+{
+	struct input_namer *namer = (struct input_namer *)base;
+	struct xray_names *names = &namer->names;
+	struct function function = { 0 };
+	if (xray_names_address(names, id, &function.address)) {
+		struct location location = symbols_locate(names->symbols, function.address);
+		function.name = symbols_name(names->symbols, function.address);
+		function.object = names->binary.path;
+		function.build_id = names->build_id;
+		function.file = location.file;
+		function.line = location.line;
+	}
+	function.named = function.name;
+	if (!function.named)
+		function.name = function.object
+					? xasprintf("%s+0x%" PRIx64, lbasename(function.object),
+						    function.address)
+					: xasprintf("#%d", id);
+	uint32_t index = catalog_add(namer->catalog, &function);
+	vec_extend(&namer->ids, (size_t)index + 1);
+	namer->ids.items[index] = id;
+	free(function.name);
+	free(function.file);
+	return index;
+}
+
+static bool tail_reaches(struct xray_namer *base, uint32_t from, uint32_t to)
+{
+	struct input_namer *namer = (struct input_namer *)base;
+	return xray_names_tail_reaches(&namer->names, namer->ids.items[from], namer->ids.items[to]);
+}
+
+static bool open_binary(const struct args *args, struct input *input, struct error *err)
+{
+	const char *path = NULL;
+	for (size_t i = 0; args->command->flags && args->command->flags[i].name; i++)
+		path = args->command->flags[i].letter == 'm' ? args->values[i] : path;
+	struct input_namer namer = { { add_named_function, tail_reaches },
+				     .catalog = &input->catalog };
+	if (path && xray_names_open(path, &namer.names, err))
+		input->namer = xmemdup(&namer, sizeof namer, sizeof namer);
+	return !path || input->namer;
+}
+
+static void check_binary(struct input_namer *namer, struct trace *trace)
+{
+	if (!namer) {
+		trace_warn(trace,
+			   "an XRay log has no names; -m BINARY takes them from the program");
+		return;
+	}
+	struct xray_names *names = &namer->names;
+	if (names->id_out_of_range)
+		trace_warn(trace,
+			   "%s cannot have written this log, so the names are wrong: the log calls "
+			   "function %d, and it has only %zu",
+			   names->binary.path, names->id_out_of_range,
+			   names->binary.functions.count);
+	else if (names->id_without_tail)
+		trace_warn(trace,
+			   "%s cannot have written this log, so the names are wrong: the log has a "
+			   "tail call in function %d, which makes none",
+			   names->binary.path, names->id_without_tail);
+	names->id_out_of_range = names->id_without_tail = 0;
+}
 
 static void show_progress(const struct trace *trace)
 {
@@ -40,7 +115,8 @@ static bool read_trace(const char *path, bool one_of_many, struct sink *sink, st
 		       struct error *err)
 {
 	size_t first_function = input->catalog.functions.count;
-	struct trace *trace = trace_open(path, &input->catalog, err);
+	struct trace *trace = trace_open_named(path, &input->catalog,
+					       input->namer ? &input->namer->namer : NULL, err);
 	if (!trace)
 		return false;
 	vec_push(&input->traces,
@@ -49,6 +125,8 @@ static bool read_trace(const char *path, bool one_of_many, struct sink *sink, st
 	progress_clear();
 	if (!read)
 		return false;
+	if (trace->format != TRACE_FLUORO)
+		check_binary(input->namer, trace);
 	if (trace->flags & TRACE_SELF_RECORDED)
 		add_debug_facts(&input->catalog, first_function);
 	if (!trace->events_read)
@@ -81,6 +159,8 @@ bool input_read(const struct args *args, struct sink *sink, struct input *input,
 		return fail(err, ERROR_OS,
 			    "there is no " DEFAULT_TRACE " here; name a trace, or make one "
 			    "with 'fluoro record -- PROGRAM'");
+	if (!open_binary(args, input, err))
+		return false;
 	for (size_t i = 0; i < MAX(args->count, 1); i++)
 		if (!read_trace(args->count ? args->operands[i] : DEFAULT_TRACE, args->count > 1,
 				sink, input, err))
@@ -108,6 +188,11 @@ void input_free(struct input *input)
 	vec_each (source, &input->traces) {
 		trace_close(source->trace);
 		vec_free(&source->replay.open_stacks);
+	}
+	if (input->namer) {
+		xray_names_close(&input->namer->names);
+		vec_free(&input->namer->ids);
+		free(input->namer);
 	}
 	vec_free(&input->traces);
 	strings_free(&input->warnings);

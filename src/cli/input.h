@@ -5,6 +5,14 @@
 #include "calls/calls.h"
 #include "cli/command.h"
 
+/* For the flags of every command that reads traces. input_read finds it by its letter. */
+#define INPUT_BINARY_FLAG                                                                          \
+	{                                                                                          \
+		"binary", 'm', "BINARY", "The program that wrote an XRay log, for its names"       \
+	}
+
+struct input_namer;
+
 struct input_trace {
 	struct trace *trace;
 	struct replay replay;
@@ -14,6 +22,7 @@ struct input_trace {
 struct input {
 	struct catalog catalog;
 	VEC(struct input_trace) traces;
+	struct input_namer *namer; /* NULL without a binary */
 	string_vec warnings;
 	uint64_t events, dropped;
 	uint32_t thread_count; /* so far: a sink that reads it sees the current trace's first */

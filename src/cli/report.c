@@ -16,6 +16,7 @@ static const struct flag flags[] = {
 			"Largest first (default: self)" },
 	[FLAG_TOP] = { "top", 'n', "N", "Only N functions; 0 for all (default: 30 on a terminal)" },
 	[FLAG_PER_THREAD] = { "per-thread", 't', NULL, "A table for each thread" },
+	INPUT_BINARY_FLAG,
 	{ 0 },
 };
 
@@ -91,7 +92,9 @@ static void print_text(struct report *report)
 	       plural(input->catalog.functions.count), units_count(input->thread_count).text,
 	       plural(input->thread_count), units_time(time).text);
 	each_thread(report, print_text_rows);
-	endings_print_text(input);
+	/* XRay's logs do not say how a process ended. */
+	if (input->traces.items[0].trace->format == TRACE_FLUORO)
+		endings_print_text(input);
 }
 
 static void print_json_rows(struct report *report, const struct profile_row *rows, size_t count)

@@ -12,6 +12,7 @@ static const struct flag flags[] = {
 			     "Sum deeper calls into their callers; 0 for no limit (default: 64)" },
 	[FLAG_MIN_SHARE] = { "min-share", 0, "PERCENT",
 			     "Hide what takes less of the time (default: 0.5% on a terminal)" },
+	INPUT_BINARY_FLAG,
 	{ 0 },
 };
 

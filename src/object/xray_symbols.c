@@ -27,6 +27,45 @@ static struct module module_open(const struct binary *binary)
 	return opened;
 }
 
+/* libdw also finds a separate debug file, but refuses a library that has no program headers. */
+struct symbol_source {
+	struct module opened;
+	Elf *elf;
+	Elf_Data *entries;
+	size_t strings;
+	int count;
+};
+
+static struct symbol_source source_open(const struct binary *binary)
+{
+	struct symbol_source source = { .opened = module_open(binary), .elf = binary->elf };
+	Elf_Scn *table = binary_section(binary, ".symtab");
+	GElf_Shdr header;
+	table = table ? table : binary_section(binary, ".dynsym");
+	source.count = dwfl_module_getsymtab(source.opened.module);
+	if (source.count <= 1 && gelf_getshdr(table, &header) &&
+	    (source.entries = elf_getdata(table, NULL))) {
+		source.strings = header.sh_link;
+		source.count = (int)(source.entries->d_size /
+				     gelf_fsize(source.elf, ELF_T_SYM, 1, EV_CURRENT));
+	}
+	return source;
+}
+
+/* Returns the name, or NULL. The value becomes a link-time address. */
+static const char *source_symbol(const struct symbol_source *source, int index, GElf_Sym *out)
+{
+	if (source->entries)
+		return gelf_getsym(source->entries, index, out)
+			       ? elf_strptr(source->elf, source->strings, out->st_name)
+			       : NULL;
+	GElf_Addr address = 0;
+	const char *name = dwfl_module_getsym_info(source->opened.module, index, out, &address,
+						   NULL, NULL, NULL);
+	out->st_value = address - source->opened.bias;
+	return name;
+}
+
 struct candidate {
 	const char *name, *file;
 	uint64_t size;
@@ -35,26 +74,24 @@ struct candidate {
 /* Of the symbols at one address the largest wins, and of those the last. */
 void xray_map_find_elf_symbols(struct xray_map *map)
 {
-	struct module opened = module_open(&map->binary);
+	struct symbol_source source = source_open(&map->binary);
 	struct candidate *best = xcalloc(map->functions.count + 1, sizeof *best);
 	struct map by_address = { 0 };
 	uint64_t mask = map->binary.header.e_machine == EM_ARM ? ~UINT64_C(1) : UINT64_MAX;
 	for (size_t i = 0; i < map->functions.count; i++)
 		map_put(&by_address, map->functions.items[i].address & mask, i + 1);
 	const char *file = NULL;
-	for (int i = 1, count = dwfl_module_getsymtab(opened.module); i < count; i++) {
+	for (int i = 1; i < source.count; i++) {
 		GElf_Sym symbol;
-		GElf_Addr address;
-		GElf_Word section;
-		const char *name = dwfl_module_getsym_info(opened.module, i, &symbol, &address,
-							   &section, NULL, NULL);
+		const char *name = source_symbol(&source, i, &symbol);
 		if (!name)
 			continue;
 		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
 			file = *name ? name : NULL;
-		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || section == SHN_UNDEF || !*name)
+		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
+		    !*name)
 			continue;
-		struct candidate *old = &best[map_get(&by_address, (address - opened.bias) & mask)];
+		struct candidate *old = &best[map_get(&by_address, symbol.st_value & mask)];
 		bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
 		if (symbol.st_size >= old->size)
 			*old = (struct candidate){ name, local ? file : NULL, symbol.st_size };
@@ -67,7 +104,7 @@ void xray_map_find_elf_symbols(struct xray_map *map)
 	}
 	map_free(&by_address);
 	free(best);
-	dwfl_end(opened.dwfl);
+	dwfl_end(source.opened.dwfl);
 }
 
 typedef VEC(struct xray_function *) function_vec;
