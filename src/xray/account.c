@@ -15,19 +15,17 @@ static const char *const sort_keys[] = { "funcid", "count", "min", "med",  "90p"
 					 "99p",    "max",   "sum", "func", NULL };
 
 static const struct option options[] = {
-	[FORMAT] = { "format", "f", OPTION_CHOICE, "How to print it", 0, formats },
-	[OUTPUT] = { "output", "o", OPTION_TEXT, "Write there and not to standard output", 0,
+	[FORMAT] = { "format", "f", OPTION_CHOICE, 0, "How to print it", formats },
+	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
 		     NULL },
-	[MAP] = { "instr_map", "m", OPTION_TEXT, "The binary, or its map, for names", 0, NULL },
-	[SORT] = { "sort", "s", OPTION_CHOICE, "The column to sort by", 0, sort_keys },
-	[ORDER] = { "sortorder", "r", OPTION_CHOICE, "Ascending or descending", 0, orders },
-	[TOP] = { "top", "p", OPTION_INTEGER, "Only the first N rows", -1, NULL },
-	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, "Go on after an exit with no entry", 0,
+	[MAP] = { "instr_map", "m", OPTION_TEXT, 0, "The binary, or its map, for names", NULL },
+	[SORT] = { "sort", "s", OPTION_CHOICE, 0, "The column to sort by", sort_keys },
+	[ORDER] = { "sortorder", "r", OPTION_CHOICE, 0, "Ascending or descending", orders },
+	[TOP] = { "top", "p", OPTION_INTEGER, -1, "Only the first N rows", NULL },
+	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, 0, "Go on after an exit with no entry",
 			 NULL },
-	[DEDUCE] = { "deduce-sibling-calls", "d", OPTION_BOOL,
-		     "Let an exit end the calls inside its own", 0, NULL },
-	[RECURSIVE_ONLY] = { "recursive-calls-only", NULL, OPTION_BOOL,
-			     "Count only calls that are part of a recursion", 0, NULL },
+	[DEDUCE] = { "deduce-sibling-calls", "d", OPTION_BOOL, 0, "Let an exit end the calls inside its own", NULL },
+	[RECURSIVE_ONLY] = { "recursive-calls-only", NULL, OPTION_BOOL, 0, "Count only calls that are part of a recursion", NULL },
 	{ 0 },
 };
 

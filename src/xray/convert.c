@@ -6,16 +6,15 @@ enum { FORMAT, OUTPUT, MAP, SYMBOLIZE, SORT, DEMANGLE, NO_DEMANGLE };
 static const char *const formats[] = { "raw", "yaml", "trace_event", NULL };
 
 static const struct option options[] = {
-	[FORMAT] = { "output-format", "f", OPTION_CHOICE,
-		     "A basic log, YAML, or JSON for Chrome and Perfetto", 0, formats },
-	[OUTPUT] = { "output", "o", OPTION_TEXT, "Write there and not to standard output", 0,
+	[FORMAT] = { "output-format", "f", OPTION_CHOICE, 0, "A basic log, YAML, or JSON for Chrome and Perfetto", formats },
+	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
 		     NULL },
-	[MAP] = { "instr_map", "m", OPTION_TEXT, "The binary, or its map, for --symbolize", 0,
+	[MAP] = { "instr_map", "m", OPTION_TEXT, 0, "The binary, or its map, for --symbolize",
 		  NULL },
-	[SYMBOLIZE] = { "symbolize", "y", OPTION_BOOL, "Give names and not only ids", 0, NULL },
-	[SORT] = { "sort", "s", OPTION_BOOL, "Sort by time, unless this is =false", 1, NULL },
-	[DEMANGLE] = { "demangle", NULL, OPTION_BOOL, "Show names as in the source", 1, NULL },
-	[NO_DEMANGLE] = { "no-demangle", NULL, OPTION_BOOL, "Show the symbols as they are", 0,
+	[SYMBOLIZE] = { "symbolize", "y", OPTION_BOOL, 0, "Give names and not only ids", NULL },
+	[SORT] = { "sort", "s", OPTION_BOOL, 1, "Sort by time, unless this is =false", NULL },
+	[DEMANGLE] = { "demangle", NULL, OPTION_BOOL, 1, "Show names as in the source", NULL },
+	[NO_DEMANGLE] = { "no-demangle", NULL, OPTION_BOOL, 0, "Show the symbols as they are",
 			  NULL },
 	{ 0 },
 };

@@ -29,7 +29,7 @@ static void grow(struct durations *durations)
 	size_t old_capacity = durations->capacity;
 	durations->capacity = MAX(2 * old_capacity, FIRST_CAPACITY);
 	durations->table = xcalloc(durations->capacity, sizeof *old);
-	for (size_t i = 0; i < old_capacity; i++)
+	for (size_t i = 0; old && i < old_capacity; i++)
 		if (old[i].count)
 			*probe(durations, old[i].series, old[i].duration) = old[i];
 	free(old);

@@ -8,11 +8,11 @@
 enum { OUTPUT, SYMBOLIZE, DEMANGLE, NO_DEMANGLE };
 
 static const struct option options[] = {
-	[OUTPUT] = { "output", "o", OPTION_TEXT, "Write there and not to standard output", 0,
+	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
 		     NULL },
-	[SYMBOLIZE] = { "symbolize", "s", OPTION_BOOL, "Fill in the functions' names", 0, NULL },
-	[DEMANGLE] = { "demangle", NULL, OPTION_BOOL, "Show names as in the source", 1, NULL },
-	[NO_DEMANGLE] = { "no-demangle", NULL, OPTION_BOOL, "Show the symbols as they are", 0,
+	[SYMBOLIZE] = { "symbolize", "s", OPTION_BOOL, 0, "Fill in the functions' names", NULL },
+	[DEMANGLE] = { "demangle", NULL, OPTION_BOOL, 1, "Show names as in the source", NULL },
+	[NO_DEMANGLE] = { "no-demangle", NULL, OPTION_BOOL, 0, "Show the symbols as they are",
 			  NULL },
 	{ 0 },
 };

@@ -9,8 +9,7 @@
 enum { VERIFY };
 
 static const struct option options[] = {
-	[VERIFY] = { "verify", NULL, OPTION_BOOL, "Group buffers by thread and check their order",
-		     0, NULL },
+	[VERIFY] = { "verify", NULL, OPTION_BOOL, 0, "Group buffers by thread and check their order", NULL },
 	{ 0 },
 };
 

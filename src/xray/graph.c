@@ -9,20 +9,19 @@ enum { OUTPUT, MAP, KEEP_GOING, DEDUCE, EDGE_LABEL, VERTEX_LABEL, EDGE_COLOR, VE
 enum { NAME_LIMIT = 40 };
 
 static const struct option options[] = {
-	[OUTPUT] = { "output", "o", OPTION_TEXT, "Write there and not to standard output", 0,
+	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
 		     NULL },
-	[MAP] = { "instr_map", "m", OPTION_TEXT, "The binary, or its map, for names", 0, NULL },
-	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, "Go on after an exit with no entry", 0,
+	[MAP] = { "instr_map", "m", OPTION_TEXT, 0, "The binary, or its map, for names", NULL },
+	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, 0, "Go on after an exit with no entry",
 			 NULL },
-	[DEDUCE] = { "deduce-sibling-calls", "d", OPTION_BOOL,
-		     "Let an exit end the calls inside its own", 0, NULL },
-	[EDGE_LABEL] = { "edge-label", "e", OPTION_CHOICE, "Label calls with this", 0,
+	[DEDUCE] = { "deduce-sibling-calls", "d", OPTION_BOOL, 0, "Let an exit end the calls inside its own", NULL },
+	[EDGE_LABEL] = { "edge-label", "e", OPTION_CHOICE, 0, "Label calls with this",
 			 graph_statistics },
-	[VERTEX_LABEL] = { "vertex-label", "v", OPTION_CHOICE, "Label functions with this", 0,
+	[VERTEX_LABEL] = { "vertex-label", "v", OPTION_CHOICE, 0, "Label functions with this",
 			   graph_statistics },
-	[EDGE_COLOR] = { "color-edges", "c", OPTION_CHOICE, "Colour calls by this", 0,
+	[EDGE_COLOR] = { "color-edges", "c", OPTION_CHOICE, 0, "Colour calls by this",
 			 graph_statistics },
-	[VERTEX_COLOR] = { "color-vertices", "b", OPTION_CHOICE, "Colour functions by this", 0,
+	[VERTEX_COLOR] = { "color-vertices", "b", OPTION_CHOICE, 0, "Colour functions by this",
 			   graph_statistics },
 	{ 0 },
 };

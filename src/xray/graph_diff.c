@@ -19,29 +19,27 @@ enum {
 };
 
 #define FOR_EACH_FILE(name, alias, kind, help)                                                     \
-	{ name, alias, kind, help, 0, NULL },                                                      \
-		{ name "-1", alias "1", kind, "The same for the first log", 0, NULL },             \
+	{ name, alias, kind, 0, help, NULL },                                                      \
+		{ name "-1", alias "1", kind, 0, "The same for the first log", NULL },             \
 	{                                                                                          \
-		name "-2", alias "2", kind, "The same for the second log", 0, NULL                 \
+		name "-2", alias "2", kind, 0, "The same for the second log", NULL                 \
 	}
 
 static const struct option options[] = {
-	[OUTPUT] = { "output", "o", OPTION_TEXT, "Write there and not to standard output", 0,
+	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
 		     NULL },
 	[MAP] = FOR_EACH_FILE("instr-map", "m", OPTION_TEXT, "Ignored, as by llvm-xray"),
 	[KEEP_GOING] =
 		FOR_EACH_FILE("keep-going", "k", OPTION_BOOL, "Go on after an exit with no entry"),
 	[DEDUCE] = FOR_EACH_FILE("deduce-sibling-calls", "d", OPTION_BOOL,
 				 "Let an exit end the calls inside its own"),
-	[EDGE_LABEL] = { "edge-label", "e", OPTION_CHOICE, "Label calls with the change in this", 0,
+	[EDGE_LABEL] = { "edge-label", "e", OPTION_CHOICE, 0, "Label calls with the change in this",
 			 graph_statistics },
-	[VERTEX_LABEL] = { "vertex-label", "v", OPTION_CHOICE,
-			   "Label functions with the change in this", 0, graph_statistics },
-	[EDGE_COLOR] = { "edge-color", "c", OPTION_CHOICE, "Colour calls by the change in this", 0,
+	[VERTEX_LABEL] = { "vertex-label", "v", OPTION_CHOICE, 0, "Label functions with the change in this", graph_statistics },
+	[EDGE_COLOR] = { "edge-color", "c", OPTION_CHOICE, 0, "Colour calls by the change in this",
 			 graph_statistics },
-	[VERTEX_COLOR] = { "vertex-color", "b", OPTION_CHOICE,
-			   "Colour functions by the change in this", 0, graph_statistics },
-	[NAME_LIMIT] = { "vertex-label-trun", "t", OPTION_INTEGER, "Cut names to this length", 40,
+	[VERTEX_COLOR] = { "vertex-color", "b", OPTION_CHOICE, 0, "Colour functions by the change in this", graph_statistics },
+	[NAME_LIMIT] = { "vertex-label-trun", "t", OPTION_INTEGER, 40, "Cut names to this length",
 			 NULL },
 	{ 0 },
 };

@@ -63,17 +63,21 @@ static bool parse_value(const struct option *option, const char *text, struct va
 	}
 }
 
-/* `rest` is what follows the option's name in its argument: nothing, or "=VALUE". */
-static bool take_option(struct parser *parser, const struct option *option, const char *rest,
-			struct error *err)
+/* `name` is the option as it was spelled. After it comes "=VALUE", or else no value. */
+static bool take_option(struct parser *parser, const char *name, size_t length, struct error *err)
 {
+	const struct option *option = find_option(parser, name, length);
+	const char *rest = name[length] == '=' ? name + length : "";
 	struct value *value = &parser->out->values[option - parser->command->options];
-	struct error cause = { ERROR_USAGE, "requires a value!" };
+	struct error cause;
 	const char *text = *rest ? rest + 1 : "";
 	value->position = parser->next;
 	if (!*rest && option->kind != OPTION_BOOL)
 		text = parser->argv[parser->next] ? parser->argv[parser->next++] : NULL;
-	return (text && parse_value(option, text, value, &cause)) ||
+	if (!text)
+		return fail(err, ERROR_USAGE, "for the %s%.*s option: requires a value!",
+			    length > 1 ? "--" : "-", (int)length, name);
+	return parse_value(option, text, value, &cause) ||
 	       fail(err, ERROR_USAGE, "for the --%s option: %s", option->name, cause.text);
 }
 
@@ -81,8 +85,10 @@ static bool is_group(const struct parser *parser, const char *letters, size_t le
 {
 	for (size_t i = 0; i < length; i++) {
 		const struct option *option = find_option(parser, letters + i, 1);
-		if (!option || (i + 1 < length && option->kind != OPTION_BOOL))
+		if (!option)
 			return false;
+		if (option->kind != OPTION_BOOL)
+			break;
 	}
 	return length;
 }
@@ -118,9 +124,8 @@ static bool take_argument(struct parser *parser, const char *argument, struct er
 {
 	const char *name = argument + (argument[1] == '-' ? 2 : 1);
 	size_t length = strcspn(name, "=");
-	const struct option *option = find_option(parser, name, length);
-	if (option)
-		return take_option(parser, option, name + length, err);
+	if (find_option(parser, name, length))
+		return take_option(parser, name, length, err);
 	if (take_general_option(parser, name, length))
 		return true;
 	if (!is_group(parser, name, length)) {
@@ -131,10 +136,13 @@ static bool take_argument(struct parser *parser, const char *argument, struct er
 			parser->program, meant ? "\n" : "", meant ? lbasename(parser->program) : "",
 			meant ? ": Did you mean '--" : "", meant ? meant : "", meant ? "'?" : "");
 	}
-	for (size_t i = 0; i < length; i++)
-		if (!take_option(parser, find_option(parser, name + i, 1),
-				 i + 1 < length ? "" : name + length, err))
+	for (size_t i = 0; i < length; i++) {
+		if (i + 1 < length && find_option(parser, name + i, 1)->kind != OPTION_BOOL)
+			return fail(err, ERROR_USAGE,
+				    "for the -%c option: may not occur within a group!", name[i]);
+		if (!take_option(parser, name + i, 1, err))
 			return false;
+	}
 	return true;
 }
 

@@ -13,8 +13,8 @@ enum option_kind { OPTION_BOOL, OPTION_TEXT, OPTION_INTEGER, OPTION_CHOICE };
 struct option {
 	const char *name, *alias; /* a NULL name ends a list */
 	enum option_kind kind;
-	const char *help;
 	int initial;
+const char *help;
 	const char *const *choices; /* ends in NULL */
 };
 

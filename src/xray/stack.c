@@ -10,17 +10,14 @@ static const char *const formats[] = { "human", "flame", NULL };
 static const char *const weights[] = { "time", "count", NULL };
 
 static const struct option options[] = {
-	[MAP] = { "instr_map", "m", OPTION_TEXT, "The binary, or its map, for names", 0, NULL },
-	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL,
-			 "Go on after an exit with no entry, or an unreadable file", 0, NULL },
-	[PER_THREAD] = { "per-thread-stacks", NULL, OPTION_BOOL, "A report for each thread", 0,
+	[MAP] = { "instr_map", "m", OPTION_TEXT, 0, "The binary, or its map, for names", NULL },
+	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, 0, "Go on after an exit with no entry, or an unreadable file", NULL },
+	[PER_THREAD] = { "per-thread-stacks", NULL, OPTION_BOOL, 0, "A report for each thread",
 			 NULL },
-	[MERGE_THREADS] = { "aggregate-threads", NULL, OPTION_BOOL,
-			    "Merge the equal stacks of all threads", 0, NULL },
-	[ALL_STACKS] = { "all-stacks", "all", OPTION_BOOL,
-			 "Every stack and not the top ten; needs --stack-format=flame", 0, NULL },
-	[FORMAT] = { "stack-format", NULL, OPTION_CHOICE, "How to print them", 0, formats },
-	[WEIGHT] = { "aggregation-type", NULL, OPTION_CHOICE, "What flame output sums", 0,
+	[MERGE_THREADS] = { "aggregate-threads", NULL, OPTION_BOOL, 0, "Merge the equal stacks of all threads", NULL },
+	[ALL_STACKS] = { "all-stacks", "all", OPTION_BOOL, 0, "Every stack and not the top ten; needs --stack-format=flame", NULL },
+	[FORMAT] = { "stack-format", NULL, OPTION_CHOICE, 0, "How to print them", formats },
+	[WEIGHT] = { "aggregation-type", NULL, OPTION_CHOICE, 0, "What flame output sums",
 		     weights },
 	{ 0 },
 };

@@ -79,7 +79,8 @@ class Errors(ToolCase):
         bad = self.write(basic_log(THREE_CALLS[1:]), "bad")
         self.tool("graph-diff", good, bad, "-k1", status=1)
         self.tool("graph-diff", good, bad, "-k", "-k2=false", status=1)
-        self.assertIn('[label="#1" color="#FF0000"]', self.tool("graph-diff", good, bad, "-k2").stdout)
+        self.assertIn('[label="#1" color="#FF0000"]',
+                      self.tool("graph-diff", good, bad, "-k2").stdout)
 
     def test_sort_by_name(self):
         log = self.write(basic_log(call(9, 1, 2) + call(10, 3, 4)))
@@ -145,7 +146,8 @@ class Damage(ToolCase):
             return (struct.pack("<4Q", 0x7872617970726F66, 0x20180424, 0, 9)
                     + struct.pack("<IIQ", 16 + 2 * len(body), 0, 7) + 2 * body)
 
-        self.assertEqual(self.stacks(self.write(profile(3)), weight="time"), {"#1": 138, "#1;#2": 62})
+        self.assertEqual(self.stacks(self.write(profile(3)), weight="time"),
+                         {"#1": 138, "#1;#2": 62})
         self.assertEqual(self.calls(self.write(profile(3)[:-1])), {"#1": 2, "#2": 3})
         self.assertIn("limit", self.fluoro("report", self.write(profile(2**60)), status=1).stderr)
 

@@ -1,6 +1,7 @@
 """Seeded random logs give the same output as llvm-xray 22."""
 
 import unittest
+from collections import Counter
 
 from logs import (CUSTOM, TYPED, ToolCase, basic_log, fdr_log, named_vertices, random_records,
                   sorted_lines, yaml_log)
@@ -47,7 +48,13 @@ class RandomLogs(ToolCase):
         flame = ["--all", "--stack-format", "flame"]
         for _, log in self.logs(range(23, 26), threads=3):
             self.same("stack", log, *flame, "--aggregation-type=count", view=sorted_lines)
-            self.same("stack", log, log, *flame, "--aggregate-threads", view=sorted_lines)
+            # llvm-xray can crash when it merges threads, so its unmerged lines are summed here.
+            sums = Counter()
+            for line in self.same("stack", log, *flame, view=sorted_lines).stdout.splitlines():
+                path, time = line.partition(";")[2].split()
+                sums[path] += int(time)
+            merged = self.tool("stack", log, *flame, "--aggregate-threads").stdout
+            self.assertEqual(sorted_lines(merged), sorted(f"{p} {t}" for p, t in sums.items()))
 
     def test_graph(self):
         for seed, log in self.logs(range(7), threads=3):
@@ -76,11 +83,13 @@ class RandomLogs(ToolCase):
             self.assertIn("custom-event", self.same("convert", log, "-f", "yaml").stdout)
             self.same("fdr-dump", log)
             self.same("fdr-dump", "--verify", log, view=sorted_lines)
-            self.same("convert", self.write(fdr_log(records, version, ">")), "-f", "yaml")
+            swapped = self.write(fdr_log(records, version, ">"), "swapped")
+            self.assertEqual(self.yaml(swapped), self.yaml(log))
         records = [record._replace(pid=0) for record in random_records(5, threads=2)]
         for version in range(1, 4):
             for order in "<>":
-                self.same("convert", self.write(basic_log(records, version, order=order)), "-f=yaml")
+                log = self.write(basic_log(records, version, order=order))
+                self.same("convert", log, "-f=yaml")
 
     def test_time_that_runs_backward(self):
         records = random_records(3)

@@ -16,8 +16,12 @@ class RealPrograms(ToolCase):
     def compile(self, *flags, clang="clang-22"):
         self.succeed(clang.replace("g", "g++"), "-O2", *SLEDS, *flags, WORKLOAD, "-o", "prog")
 
-    def log(self, mode, *arguments):
-        self.succeed("./prog", mode, *arguments, env={"XRAY_OPTIONS": f"xray_logfile_base={mode}."})
+    def log(self, mode):
+        options, arguments = f"xray_logfile_base={mode}.", [mode]
+        if mode == "xray-basic":
+            options, arguments = f"{options} patch_premain=true xray_mode={mode}", []
+        self.succeed("./prog", *arguments, env={
+            "XRAY_OPTIONS": options, "XRAY_BASIC_OPTIONS": "func_duration_threshold_us=0"})
         return next(self.dir.glob(f"{mode}.*")).name
 
     def test_same_output_as_llvm_xray(self):
@@ -42,7 +46,7 @@ class RealPrograms(ToolCase):
         self.assertIn("@(", self.same("account", self.log("xray-fdr"), "-m", "prog").stdout)
 
     def test_fluoro_reads_every_mode(self):
-        self.compile("-g")
+        self.compile("-g", "-fxray-modes=xray-basic,xray-fdr,xray-profiling")
         for mode in ("xray-basic", "xray-fdr", "xray-profiling"):
             log = self.log(mode)
             calls = self.calls("-m", "prog", log)
@@ -70,14 +74,14 @@ class RealPrograms(ToolCase):
         self.compile("-g")
         self.record("./prog")
         table = self.tool("account", "trace.fluoro", "-f", "csv").stdout
-        counts = {name: int(count) for count, name in re.findall(r'(?m)^\d+,(\d+),.*"(.*)"$', table)}
+        counts = {name: int(n) for n, name in re.findall(r'(?m)^\d+,(\d+),.*"(.*)"$', table)}
         self.assertEqual({name: counts[name] for name in CALLS}, CALLS)
         self.assertIn("workload.cpp:", table)
         self.tool("convert", "trace.fluoro", "-o", "basic")
         self.assertEqual(self.counts("basic"), self.counts("trace.fluoro"))
         self.same("account", "basic")
-        self.assertIn("work;target; 20", self.tool("stack", "trace.fluoro", "--all", "--stack-format",
-                                                   "flame", "--aggregation-type=count").stdout)
+        flame = ["--all", "--stack-format=flame", "--aggregation-type=count"]
+        self.assertIn("work;target; 20", self.tool("stack", "trace.fluoro", *flame).stdout)
 
     def test_object_files(self):
         self.write(TWO_FUNCTIONS, "two.c")

@@ -1,6 +1,5 @@
-// Writes an XRay log in the mode named by its argument, with LLVM's runtime.
+// Writes an XRay log in the mode named by its argument, or else by the environment.
 #include <cstring>
-#include <thread>
 #include <xray/xray_log_interface.h>
 
 #define KEEP __attribute__((noinline))
@@ -59,8 +58,6 @@ __attribute__((xray_never_instrument)) int main(int argc, char **argv)
 		__xray_patch();
 	}
 	work(argv[0]);
-	if (argc > 2)
-		std::thread(work, argv[0]).join();
 	__xray_log_finalize();
 	__xray_log_flushLog();
 }
