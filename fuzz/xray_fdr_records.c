@@ -1,6 +1,6 @@
 /* FDR records in the order of the file, as fdr-dump reads them. */
+#include "fuzz.h"
 #include "trace/xray_fdr_record.h"
-#include "xray_input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -9,8 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				.end = XRAY_HEADER_SIZE };
 	struct fdr_record record;
 	struct error err;
-	if (size < XRAY_HEADER_SIZE ||
-	    !file_open(input_as_file(data, size), &fdr.window.file, &err))
+	if (size < XRAY_HEADER_SIZE || !file_open(fuzz_file(data, size), &fdr.window.file, &err))
 		return 0;
 	fdr.header = xray_header_parse(data);
 	for (enum fdr_type previous = FDR_NOTHING; fdr_scan(&fdr, &record, &err);

@@ -2,7 +2,7 @@
 #include "trace/xray_log.h"
 
 #include "calls/calls.h"
-#include "xray_input.h"
+#include "fuzz.h"
 
 enum { PROFILE_EVENT_LIMIT = 1 << 16 };
 
@@ -65,7 +65,7 @@ static void replay_by_xray_rules(const char *path, enum call_policy policy, bool
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const char *path = input_as_file(data, size);
+	const char *path = fuzz_file(data, size);
 	replay_by_fluoro_rules(path);
 	replay_by_xray_rules(path, POLICY_XRAY_STRICT + size % 3, size % 2 || size % 64 == 0);
 	return 0;

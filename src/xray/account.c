@@ -24,8 +24,10 @@ static const struct option options[] = {
 	[TOP] = { "top", "p", OPTION_INTEGER, -1, "Only the first N rows", NULL },
 	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, 0, "Go on after an exit with no entry",
 			 NULL },
-	[DEDUCE] = { "deduce-sibling-calls", "d", OPTION_BOOL, 0, "Let an exit end the calls inside its own", NULL },
-	[RECURSIVE_ONLY] = { "recursive-calls-only", NULL, OPTION_BOOL, 0, "Count only calls that are part of a recursion", NULL },
+	[DEDUCE] = { "deduce-sibling-calls", "d", OPTION_BOOL, 0,
+		     "Let an exit end the calls inside its own", NULL },
+	[RECURSIVE_ONLY] = { "recursive-calls-only", NULL, OPTION_BOOL, 0,
+			     "Count only calls that are part of a recursion", NULL },
 	{ 0 },
 };
 

@@ -6,7 +6,8 @@ enum { FORMAT, OUTPUT, MAP, SYMBOLIZE, SORT, DEMANGLE, NO_DEMANGLE };
 static const char *const formats[] = { "raw", "yaml", "trace_event", NULL };
 
 static const struct option options[] = {
-	[FORMAT] = { "output-format", "f", OPTION_CHOICE, 0, "A basic log, YAML, or JSON for Chrome and Perfetto", formats },
+	[FORMAT] = { "output-format", "f", OPTION_CHOICE, 0,
+		     "A basic log, YAML, or JSON for Chrome and Perfetto", formats },
 	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
 		     NULL },
 	[MAP] = { "instr_map", "m", OPTION_TEXT, 0, "The binary, or its map, for --symbolize",

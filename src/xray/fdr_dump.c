@@ -9,7 +9,8 @@
 enum { VERIFY };
 
 static const struct option options[] = {
-	[VERIFY] = { "verify", NULL, OPTION_BOOL, 0, "Group buffers by thread and check their order", NULL },
+	[VERIFY] = { "verify", NULL, OPTION_BOOL, 0,
+		     "Group buffers by thread and check their order", NULL },
 	{ 0 },
 };
 

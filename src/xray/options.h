@@ -14,7 +14,7 @@ struct option {
 	const char *name, *alias; /* a NULL name ends a list */
 	enum option_kind kind;
 	int initial;
-const char *help;
+	const char *help;
 	const char *const *choices; /* ends in NULL */
 };
 

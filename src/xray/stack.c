@@ -11,11 +11,14 @@ static const char *const weights[] = { "time", "count", NULL };
 
 static const struct option options[] = {
 	[MAP] = { "instr_map", "m", OPTION_TEXT, 0, "The binary, or its map, for names", NULL },
-	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, 0, "Go on after an exit with no entry, or an unreadable file", NULL },
+	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, 0,
+			 "Go on after an exit with no entry, or an unreadable file", NULL },
 	[PER_THREAD] = { "per-thread-stacks", NULL, OPTION_BOOL, 0, "A report for each thread",
 			 NULL },
-	[MERGE_THREADS] = { "aggregate-threads", NULL, OPTION_BOOL, 0, "Merge the equal stacks of all threads", NULL },
-	[ALL_STACKS] = { "all-stacks", "all", OPTION_BOOL, 0, "Every stack and not the top ten; needs --stack-format=flame", NULL },
+	[MERGE_THREADS] = { "aggregate-threads", NULL, OPTION_BOOL, 0,
+			    "Merge the equal stacks of all threads", NULL },
+	[ALL_STACKS] = { "all-stacks", "all", OPTION_BOOL, 0,
+			 "Every stack and not the top ten; needs --stack-format=flame", NULL },
 	[FORMAT] = { "stack-format", NULL, OPTION_CHOICE, 0, "How to print them", formats },
 	[WEIGHT] = { "aggregation-type", NULL, OPTION_CHOICE, 0, "What flame output sums",
 		     weights },
