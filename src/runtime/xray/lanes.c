@@ -85,6 +85,7 @@ static void give(const struct block *block)
 	((struct lane_block *)block->info)->dirty = block->info->used;
 	if (block->info->last) {
 		finish(lane);
+		store_relaxed(&lane->tid, 0);
 		own_lane = NULL;
 	} else {
 		feed(lane, LANE_BLOCKS - 1);
