@@ -1,6 +1,6 @@
 """Usage: xray_tool.py BUILD
 
-Prints the CPU time and peak memory of fluoro-xray beside those of llvm-xray 22, on a log of about
+Prints the CPU time and peak memory of fluoro-xray beside those of llvm-xray 22, on logs of about
 8 million events that LLVM's runtime writes for the JavaScript workload.
 """
 
@@ -23,6 +23,17 @@ REPEATS = 5
 SUMMARIES = ["account -d", "stack", "graph -d -e med"]
 CONVERSIONS = ["convert -f yaml", "convert -f trace_event"]
 
+# LLVM's FDR mode records and writes only when the program asks.
+FDR_STARTER = """
+#include <stdlib.h>
+int __xray_log_init_mode(const char *, const char *);
+int __xray_log_finalize(void), __xray_log_flushLog(void);
+__attribute__((constructor, xray_never_instrument)) static void start(void)
+{ if (getenv("FDR")) __xray_log_init_mode("xray-fdr", getenv("FDR")); }
+__attribute__((destructor, xray_never_instrument)) static void stop(void)
+{ __xray_log_finalize(); __xray_log_flushLog(); }
+"""
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -41,15 +52,20 @@ def measure(tool: str, command: str, log: Path, program: Path) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, int(report.read_text()) * 1024 / 1e6)
 
 
-def record(folder: Path) -> tuple[Path, Path]:
-    program = folder / "js"
+def record(folder: Path) -> tuple[Path, Path, Path]:
+    """Returns the program, its basic log and its FDR log."""
+    program, starter = folder / "js", folder / "starter.c"
+    starter.write_text(FDR_STARTER)
     subprocess.run(["clang-22", "-O1", "-fxray-instrument", "-fxray-instruction-threshold=1",
-                    f"-I{DUKTAPE}", str(WORKLOAD), str(DUKTAPE / "duktape.c"), "-lm",
-                    "-o", str(program)], check=True)
+                    f"-I{DUKTAPE}", str(WORKLOAD), str(DUKTAPE / "duktape.c"), str(starter),
+                    "-lm", "-o", str(program)], check=True)
     subprocess.run([str(program), str(ROUNDS)], check=True, capture_output=True, env={
         "XRAY_OPTIONS": f"patch_premain=true xray_mode=xray-basic xray_logfile_base={folder}/log.",
         "XRAY_BASIC_OPTIONS": "func_duration_threshold_us=0 max_stack_depth=100000"})
-    return program, next(folder.glob("log.*"))
+    subprocess.run([str(program), str(ROUNDS)], check=True, capture_output=True, env={
+        "XRAY_OPTIONS": f"patch_premain=true xray_mode=xray-fdr xray_logfile_base={folder}/fdr.",
+        "FDR": "func_duration_threshold_us=0:buffer_size=1048576:buffer_max=200"})
+    return program, next(folder.glob("log.*")), next(folder.glob("fdr.*"))
 
 
 def tenfold(log: Path) -> Path:
@@ -69,7 +85,7 @@ def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
 
 
-def compare(tool: str, command: str, log: Path, program: Path) -> None:
+def compare(tool: str, command: str, mode: str, log: Path, program: Path) -> None:
     ours = min(measure(tool, command, log, program) for _ in range(REPEATS))
     theirs = measure(REFERENCE, command, log, program)
     ratio = theirs.seconds / ours.seconds
@@ -78,7 +94,7 @@ def compare(tool: str, command: str, log: Path, program: Path) -> None:
         met = ratio >= 20 and ours.megabytes <= MEMORY_TARGET_MB
     else:
         target, met = "10x", ratio >= 10
-    print(f"| `{command}` | {ours.seconds:.3f} s, {ours.megabytes:.0f} MB "
+    print(f"| `{command}`, {mode} log | {ours.seconds:.3f} s, {ours.megabytes:.0f} MB "
           f"| {theirs.seconds:.2f} s, {theirs.megabytes:.0f} MB | {ratio:.1f}x "
           f"| {target}: {verdict(met)} |", flush=True)
 
@@ -88,16 +104,18 @@ def main() -> None:
         sys.exit(__doc__)
     tool = str(Path(sys.argv[1]).resolve() / "bin/fluoro-xray")
     with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
-        program, log = record(Path(folder))
+        program, log, fdr_log = record(Path(folder))
         events = (log.stat().st_size - HEADER_SIZE) // RECORD_SIZE
         print(f"| {events / 1e6:.1f} million events | fluoro-xray | {REFERENCE} | Less CPU time "
               "| Target |\n|---|---|---|---|---|")
         for command in SUMMARIES + CONVERSIONS:
-            compare(tool, command, log, program)
+            compare(tool, command, "basic", log, program)
+        for command in SUMMARIES:
+            compare(tool, command, "FDR", fdr_log, program)
         larger = tenfold(log)
         for command in SUMMARIES:
             cost = measure(tool, command, larger, program)
-            print(f"| `{command}`, ten times the log | {cost.seconds:.3f} s, "
+            print(f"| `{command}`, basic log ten times as long | {cost.seconds:.3f} s, "
                   f"{cost.megabytes:.0f} MB | not run | | {MEMORY_TARGET_MB} MB: "
                   f"{verdict(cost.megabytes <= MEMORY_TARGET_MB)} |", flush=True)
 

@@ -51,13 +51,13 @@ static void replay_by_xray_rules(const char *path, enum call_policy policy, bool
 {
 	struct catalog catalog = { 0 };
 	struct checker checker = { { .begin = begin_call, .end = end_call }, &catalog, 0 };
-	struct replay replay = { .policy = policy };
+	struct replay replay = { .policy = policy, .needs_order = sorted };
 	struct error err;
 	struct xray_log *log = xray_log_create(&catalog, NULL);
 	if (xray_log_load(log, path, &err) && log->trace.format != TRACE_XRAY_PROFILE &&
 	    (!sorted || xray_log_sort(log, &err)))
 		calls_replay(&log->trace, &checker.sink, &replay, &err);
-	if (sorted && replay.ran_backward)
+	if (replay.stopped)
 		abort();
 	trace_close(&log->trace);
 	catalog_free(&catalog);

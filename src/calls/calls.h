@@ -67,8 +67,8 @@ struct replay {
 	/* Optional, for XRay's policies: an exit has no entry. Returns whether to go on. */
 	bool (*mismatch)(struct replay *replay, const struct engine *engine, uint32_t thread,
 			 const struct event *exit);
-	bool stopped;      /* by `mismatch` */
-	bool ran_backward; /* under XRay's policies, some thread's time did */
+	bool needs_order; /* for XRay's policies: stop if a thread's time runs backward */
+	bool stopped;     /* by `mismatch` or for `needs_order` */
 };
 
 /* Reads the whole trace, and adds to its warnings. Under POLICY_FLUORO every call that begins also

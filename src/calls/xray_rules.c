@@ -63,16 +63,20 @@ static void apply_odd_exit(struct engine *engine, struct stack *stack, const str
 	}
 }
 
+static bool runs_backward(const struct batch *batch, uint64_t time)
+{
+	for (size_t i = 0; i < batch->count; time = batch->events[i++].time)
+		if (batch->events[i].time < time)
+			return true;
+	return false;
+}
+
 size_t xray_rules_apply(struct engine *engine, const struct batch *batch)
 {
 	struct stack *stack = engine->threads.items[batch->thread].own;
 	const struct event *event = batch->events, *end = event + batch->count;
-	bool backward = false;
-	for (uint64_t time = stack->last_time; event < end; time = event++->time)
-		backward |= event->time < time;
-	engine->replay->ran_backward |= backward;
-
-	event = batch->events;
+	if (engine->replay->needs_order && runs_backward(batch, stack->last_time))
+		engine->replay->stopped = true;
 	while (!engine->too_deep && !engine->replay->stopped &&
 	       (event = apply_plain(engine, stack, event, end)) < end) {
 		if (is_entry(event))

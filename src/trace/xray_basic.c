@@ -46,6 +46,8 @@ static ALWAYS_INLINE size_t take_functions(struct basic *basic, struct xray_log 
 					   const uint8_t *record, size_t count, bool big_endian)
 {
 	const uint64_t owner = basic->last_owner, mask = basic->owner_mask;
+	const uint32_t *known = log->by_small_id.items;
+	size_t known_count = log->by_small_id.count;
 	struct event *first = log->events + log->count, *event = first;
 	for (; event < first + count; event++, record += RECORD_SIZE) {
 		uint32_t head = load_le32(record);
@@ -56,7 +58,13 @@ static ALWAYS_INLINE size_t take_functions(struct basic *basic, struct xray_log 
 		event->time = load64(record + 8, big_endian);
 		event->sp = xray_fields_pack((struct xray_fields){ id, (uint8_t)(head >> 16), 0 });
 		event->kind = xray_event_kind(head >> 24);
-		event->function = xray_log_function(log, id);
+		if (likely((uint32_t)id < known_count && known[id])) {
+			event->function = known[id] - 1;
+		} else {
+			event->function = xray_log_function(log, id);
+			known = log->by_small_id.items;
+			known_count = log->by_small_id.count;
+		}
 	}
 	log->count += (size_t)(event - first);
 	return (size_t)(event - first);

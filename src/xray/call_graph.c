@@ -80,6 +80,7 @@ static bool build(struct builder *builder, bool sorted, struct error *err)
 		.sink.end = measures_vertices ? end_call_with_vertex : end_call,
 		.replay.policy = request->deduce ? POLICY_XRAY_UNWIND : POLICY_XRAY_STRICT,
 		.replay.mismatch = report_mismatch,
+		.replay.needs_order = !sorted,
 		.input = input,
 		.request = request,
 		.sorted = sorted,
@@ -132,7 +133,7 @@ bool call_graph_read(struct input *input, const struct graph_request *request,
 	struct builder builder = { .input = input, .request = request };
 	*out = (struct call_graph){ 0 };
 	bool done = build(&builder, false, err);
-	if (done && (builder.replay.stopped || builder.replay.ran_backward))
+	if (done && builder.replay.stopped)
 		done = build(&builder, true, err);
 	if (done) {
 		if (input->errors_unshown)

@@ -4,7 +4,10 @@
 
 enum {
 	FIRST_CAPACITY = 1 << 12,
-	CAPACITY_LIMIT = 1 << 21,
+	CAPACITY_LIMIT = 1 << 20,
+	BUSY_CALLS = 4096,
+	BUSY_SERIES_LIMIT = 256,
+	SHORT_TICKS = 32768,
 	READ_COUNTS = 4096,
 	DIGIT_BITS = 4,
 	DIGITS = 1 << DIGIT_BITS,
@@ -54,40 +57,56 @@ static void spill(struct durations *durations)
 	durations->used = 0;
 }
 
-static __attribute__((noinline)) void count_first(struct durations *durations,
-						  struct duration_count *slot, uint32_t series,
-						  uint64_t ticks)
+static void keep_count(struct durations *durations, uint32_t series, uint64_t ticks, uint32_t count)
 {
-	*slot = (struct duration_count){ ticks, series, 1 };
-	if (++durations->used > durations->capacity / 2)
+	if (!durations->table)
+		grow(durations);
+	struct duration_count *slot = probe(durations, series, ticks);
+	if (slot->count > UINT32_MAX - count) {
+		spill(durations);
+		slot = probe(durations, series, ticks);
+	}
+	durations->used += !slot->count;
+	*slot = (struct duration_count){ ticks, series, slot->count + count };
+	if (durations->used > durations->capacity / 2)
 		(durations->capacity < CAPACITY_LIMIT ? grow : spill)(durations);
 }
 
-static __attribute__((noinline)) void start_series(struct durations *durations, uint32_t series,
-						   uint64_t ticks)
+static void add_calls(struct durations *durations, uint32_t series, uint64_t ticks, uint32_t count)
 {
-	vec_extend(&durations->series, (size_t)series + 1);
-	durations->series.items[series].min = ticks;
-	if (durations->wants_percentiles && !durations->table)
-		grow(durations);
+	struct series *totals = &durations->series.items[series];
+	totals->min = totals->count ? MIN(totals->min, ticks) : ticks;
+	totals->max = MAX(totals->max, ticks);
+	totals->count += count;
+	totals->sum += (double)ticks * count;
+	if (durations->wants_percentiles)
+		keep_count(durations, series, ticks, count);
 }
 
-void durations_add(struct durations *durations, uint32_t series, uint64_t ticks)
+void durations_add_slowly(struct durations *durations, uint32_t series, uint64_t ticks)
 {
-	if (unlikely(series >= durations->series.count || !durations->series.items[series].count))
-		start_series(durations, series, ticks);
-	struct series *totals = &durations->series.items[series];
-	totals->count++;
-	totals->min = MIN(totals->min, ticks);
-	totals->max = MAX(totals->max, ticks);
-	totals->sum += (double)ticks;
-	if (!durations->wants_percentiles)
-		return;
-	struct duration_count *slot = probe(durations, series, ticks);
-	if (unlikely(!slot->count))
-		count_first(durations, slot, series, ticks);
-	else if (unlikely(++slot->count == UINT32_MAX))
-		spill(durations);
+	vec_extend(&durations->series, (size_t)series + 1);
+	add_calls(durations, series, ticks, 1);
+	struct series *own = &durations->series.items[series];
+	if (own->count == BUSY_CALLS && own->min < SHORT_TICKS &&
+	    durations->busy_series < BUSY_SERIES_LIMIT) {
+		own->short_calls = xcalloc(SHORT_TICKS, sizeof *own->short_calls);
+		own->short_limit = SHORT_TICKS;
+		durations->busy_series++;
+	}
+}
+
+static void add_short_calls(struct durations *durations)
+{
+	for (uint32_t series = 0; series < durations->series.count; series++) {
+		struct series *own = &durations->series.items[series];
+		for (uint32_t ticks = 0; ticks < own->short_limit; ticks++)
+			if (own->short_calls[ticks])
+				add_calls(durations, series, ticks, own->short_calls[ticks]);
+		free(own->short_calls);
+		own->short_calls = NULL;
+		own->short_limit = 0;
+	}
 }
 
 /* The search for one series' percentile, a digit at a time from the highest. */
@@ -159,6 +178,7 @@ double *durations_measure(struct durations *durations, size_t count, enum statis
 	static const unsigned percents[STATISTIC_LIMIT] = {
 		[STATISTIC_MEDIAN] = 50, [STATISTIC_P90] = 90, [STATISTIC_P99] = 99
 	};
+	add_short_calls(durations);
 	vec_extend(&durations->series, count);
 	double *values = xcalloc(durations->series.count + 1, sizeof *values);
 	if (percents[statistic])
@@ -182,6 +202,8 @@ double *durations_measure(struct durations *durations, size_t count, enum statis
 
 void durations_free(struct durations *durations)
 {
+	vec_each (series, &durations->series)
+		free(series->short_calls);
 	vec_free(&durations->series);
 	free(durations->table);
 	scratch_close(&durations->spilled);

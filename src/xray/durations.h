@@ -21,6 +21,9 @@ enum statistic {
 struct series {
 	uint64_t count, min, max;
 	double sum;
+	/* A busy series counts its short calls here, by duration, and sums them only at the end. */
+	uint32_t *short_calls;
+	uint64_t short_limit;
 };
 
 struct duration_count {
@@ -34,6 +37,7 @@ struct durations {
 	bool wants_percentiles;
 	struct duration_count *table; /* open addressing; a count of 0 is a free slot */
 	size_t used, capacity;
+	size_t busy_series;
 	struct file spilled;
 	struct error failure;
 };
@@ -49,9 +53,22 @@ static inline uint64_t call_ticks(const struct call *call)
 	return call->end - call->duration <= call->end ? call->duration : -call->duration;
 }
 
-void durations_add(struct durations *durations, uint32_t series, uint64_t ticks);
-/* One value for each of the first `count` series, 0 for an empty one; for the caller to free.
- * Times are in seconds, or in ticks if `frequency` is 0. NULL on failure. */
+void durations_add_slowly(struct durations *durations, uint32_t series, uint64_t ticks);
+
+static inline void durations_add(struct durations *durations, uint32_t series, uint64_t ticks)
+{
+	if (likely(series < durations->series.count)) {
+		struct series *own = &durations->series.items[series];
+		if (likely(ticks < own->short_limit && own->short_calls[ticks] < UINT32_MAX - 1)) {
+			own->short_calls[ticks]++;
+			return;
+		}
+	}
+	durations_add_slowly(durations, series, ticks);
+}
+
+/* Ends the adding. One value for each of the first `count` series, 0 for an empty one; for the
+ * caller to free. Times are in seconds, or in ticks if `frequency` is 0. NULL on failure. */
 double *durations_measure(struct durations *durations, size_t count, enum statistic statistic,
 			  uint64_t frequency, struct error *err);
 void durations_free(struct durations *durations);
