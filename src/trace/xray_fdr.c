@@ -52,6 +52,8 @@ static bool read_preamble(struct fdr_file *file, struct buffer *out, struct erro
 {
 	struct fdr_record record = { .type = FDR_NOTHING };
 	*out = (struct buffer){ .end = file->end };
+	/* Junk that looks like a large event must not be loaded at every byte that is tried. */
+	file->end = MIN(file->end, file->offset + PREAMBLE_SIZE);
 	while (record.type != FDR_NEW_CPU) {
 		out->start = file->offset;
 		if (!read_in_turn(file, record.type, &record, err))
@@ -67,6 +69,7 @@ static bool read_preamble(struct fdr_file *file, struct buffer *out, struct erro
 		}
 	}
 	out->first_tsc = record.value;
+	file->end = out->end;
 	return true;
 }
 

@@ -10,14 +10,14 @@ enum { EXTENTS_BYTE = FDR_EXTENTS * 2 + 1, FIRST_SIZED_VERSION = 3, FIRST_DELTA_
 static bool take(struct fdr_file *fdr, uint64_t start, size_t size, struct cursor *out,
 		 struct error *err)
 {
+	if (size > fdr->end - fdr->offset && fdr->end < fdr->window.file.size)
+		return fail(err, ERROR_TRUNCATED,
+			    "The record at offset %" PRIu64 " runs past the end of its buffer.",
+			    start);
 	const uint8_t *bytes = window_at(&fdr->window, fdr->offset, size);
 	if (!bytes)
 		return fail(err, ERROR_TRUNCATED,
 			    "The log is cut short inside the record at offset %" PRIu64 ".", start);
-	if (size > fdr->end - fdr->offset)
-		return fail(err, ERROR_TRUNCATED,
-			    "The record at offset %" PRIu64 " runs past the end of its buffer.",
-			    start);
 	*out = cursor_over(bytes, size);
 	out->big_endian = fdr->header.big_endian;
 	fdr->offset += size;

@@ -4,7 +4,7 @@ import re
 import unittest
 from pathlib import Path
 
-from logs import TOOL, ToolCase, basic_log, call, sorted_lines
+from logs import ENTER, TAIL, TOOL, Record, ToolCase, basic_log, call, sorted_lines
 from support import CLANGS, SLEDS
 
 WORKLOAD = Path(__file__).with_name("workload.cpp")
@@ -64,10 +64,12 @@ class RealPrograms(ToolCase):
         self.assertIn("fluoro report", self.tool("account", log, status=1).stderr)
 
     def test_wrong_binary_is_noticed(self):
-        self.build(self.dir / self.write(TWO_FUNCTIONS, "two.c"), "-shared", *SLEDS)
+        self.succeed("clang-22", *SLEDS, "-shared", self.write(TWO_FUNCTIONS, "two.c"), "-oprog")
         fits, does_not = (self.write(basic_log(call(id, 1, 2)), f"log{id}") for id in (2, 3))
         self.assertEqual(self.report("-m", "prog", fits)["warnings"], [])
         self.assertIn("cannot have written", self.report("-m", "prog", does_not)["warnings"][0])
+        tail = self.write(basic_log([Record(ENTER, 1, 1), Record(TAIL, 1, 2), *call(2, 3, 4)]))
+        self.assertIn("which makes none", self.report("-m", "prog", tail)["warnings"][0])
         self.assertIn("-m BINARY", self.report(fits)["warnings"][0])
 
     def test_fluoro_traces_are_inputs(self):
