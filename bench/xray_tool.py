@@ -23,7 +23,8 @@ REPEATS = 5
 SUMMARIES = ["account -d", "stack", "graph -d -e med"]
 CONVERSIONS = ["convert -f yaml", "convert -f trace_event"]
 
-# LLVM's FDR mode records and writes only when the program asks.
+# LLVM's FDR mode records and writes only when the program asks. It gets one large buffer,
+# because llvm-xray can put several in the wrong order.
 FDR_STARTER = """
 #include <stdlib.h>
 int __xray_log_init_mode(const char *, const char *);
@@ -64,7 +65,7 @@ def record(folder: Path) -> tuple[Path, Path, Path]:
         "XRAY_BASIC_OPTIONS": "func_duration_threshold_us=0 max_stack_depth=100000"})
     subprocess.run([str(program), str(ROUNDS)], check=True, capture_output=True, env={
         "XRAY_OPTIONS": f"patch_premain=true xray_mode=xray-fdr xray_logfile_base={folder}/fdr.",
-        "FDR": "func_duration_threshold_us=0:buffer_size=1048576:buffer_max=200"})
+        "FDR": "func_duration_threshold_us=0:buffer_size=100000000:buffer_max=1"})
     return program, next(folder.glob("log.*")), next(folder.glob("fdr.*"))
 
 
