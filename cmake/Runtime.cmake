@@ -1,9 +1,20 @@
 # The code that runs inside a traced process.
-set(FLUORO_CPU ${CMAKE_SYSTEM_PROCESSOR})
-set(cpu_folder ${PROJECT_SOURCE_DIR}/src/arch/${FLUORO_CPU})
-if(NOT EXISTS ${cpu_folder}/port.cmake)
-  message(FATAL_ERROR "Fluoro has no runtime for ${FLUORO_CPU}")
+# A port's folder has the name that its CPUs' names start with.
+file(GLOB ports RELATIVE ${PROJECT_SOURCE_DIR}/src/arch src/arch/*/port.cmake)
+foreach(port ${ports})
+  get_filename_component(port ${port} DIRECTORY)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^${port}")
+    set(FLUORO_CPU ${port})
+  endif()
+endforeach()
+if(NOT FLUORO_CPU)
+  message(FATAL_ERROR "Fluoro has no runtime for ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
+set(cpu_folder ${PROJECT_SOURCE_DIR}/src/arch/${FLUORO_CPU})
+# Its port.cmake sets port_options, and may change these.
+set(port_hide_symbols ${CMAKE_OBJCOPY} --localize-hidden fluoro.o)
+set(port_sources src/arch/common/link_register.c)
+set(port_events src/arch/common/sled_callees.S)
 include(${cpu_folder}/port.cmake)
 
 add_library(fluoro_runtime_settings INTERFACE)
@@ -13,12 +24,13 @@ target_include_directories(fluoro_runtime_settings INTERFACE ${cpu_folder})
 target_compile_options(fluoro_runtime_settings INTERFACE
   -O2 -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffreestanding -fno-stack-protector
   -fno-lto -fno-sanitize=all -fno-strict-aliasing -fno-plt -fasynchronous-unwind-tables
-  -U_FORTIFY_SOURCE $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns> ${port_options})
+  -U_FORTIFY_SOURCE ${port_options})
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
 list(FILTER runtime_sources EXCLUDE REGEX "/(start_[a-z]+|contexts)\\.c$")
 add_library(fluoro_runtime OBJECT
-  ${runtime_sources} ${cpu_folder}/sleds.c ${cpu_folder}/port.c ${cpu_folder}/trampolines.S)
+  ${runtime_sources} ${port_sources}
+  ${cpu_folder}/sleds.c ${cpu_folder}/port.c ${cpu_folder}/trampolines.S)
 target_link_libraries(fluoro_runtime PUBLIC fluoro_runtime_settings)
 
 add_library(fluoro_shared SHARED
@@ -28,18 +40,18 @@ target_link_options(fluoro_shared PRIVATE LINKER:-z,initfirst,-z,now,-z,nodelete
 
 # libfluoro.a is one object whose private names are local, so none can clash with a program's.
 file(GLOB xray_sources CONFIGURE_DEPENDS src/runtime/xray/*.c)
-add_library(fluoro_linked OBJECT ${xray_sources} src/runtime/start_linked.c ${cpu_folder}/events.S)
+add_library(fluoro_linked OBJECT ${xray_sources} src/runtime/start_linked.c ${port_events})
 target_link_libraries(fluoro_linked PRIVATE fluoro_runtime_settings)
 set(linked_objects $<TARGET_OBJECTS:fluoro_runtime> $<TARGET_OBJECTS:fluoro_linked>)
 add_custom_command(OUTPUT fluoro.o
   COMMAND ${CMAKE_LINKER} -r --force-group-allocation ${linked_objects} -o fluoro.o
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden fluoro.o
+  COMMAND ${port_hide_symbols}
   DEPENDS fluoro_runtime fluoro_linked ${linked_objects}
   COMMAND_EXPAND_LISTS)
 add_library(fluoro_static STATIC ${PROJECT_BINARY_DIR}/fluoro.o)
 
-# What a shared library with event sleds needs in order to link.
-add_library(fluoro_events STATIC ${cpu_folder}/events.S)
+# What a shared library needs in order to link, if its sleds name a function.
+add_library(fluoro_events STATIC ${port_events})
 target_link_libraries(fluoro_events PRIVATE fluoro_runtime_settings)
 
 set_target_properties(fluoro_shared fluoro_static PROPERTIES OUTPUT_NAME fluoro LINKER_LANGUAGE C)

@@ -15,7 +15,7 @@ enum jump_kind {
 	JUMP_NONE,
 	JUMP_DIRECT,   /* to `target` */
 	JUMP_SLOT,     /* to the address stored at `target` */
-	JUMP_COMPUTED, /* known only from the registers */
+	JUMP_COMPUTED, /* known only from the registers; where one holds it, `target` says which */
 };
 
 struct jump {
@@ -39,11 +39,33 @@ struct patch {
 	uint8_t size, head_size;
 };
 
+/* Something that clang gets wrong on a CPU when it adds sleds. */
+struct compiler_bug {
+	const char *effect;       /* NULL ends a list */
+	const char *flags[2];     /* that avoid it */
+	bool needs_fixed_address; /* so the flags are of no use for a library */
+	/* If the bug leaves a mark: whether one function's sleds show it, or else the start of the
+	 * name of a helper that a sled's jump goes to in order to return. */
+	bool (*shows_in)(const struct sled *sleds, size_t count);
+	const char *return_helper;
+};
+
+#define REACH_ANYWHERE UINT64_MAX
+
+/* A CPU whose sleds are only read has no plan_patch and no decode_stub. */
 struct arch_ops {
 	const char *name;
+	const char *triple;      /* as Debian spells it */
+	const char *cpu_pattern; /* matches the first part of any spelling */
 	uint16_t elf_machine;
+	struct sled_layout layout;
+	/* A relocation's r_info starts with the symbol's 32 bits, in either byte order. */
+	bool symbol_leads_relocation;
+	/* A function cannot be patched if code of its own comes before its entry sled. */
+	bool entry_must_lead;
 	/* How far a patched sled can call. */
 	uint64_t reach;
+	const struct compiler_bug *bugs; /* may be NULL */
 	/* False if the bytes are no sled of that kind, whether off or patched by us. */
 	bool (*decode)(struct code code, enum sled_kind map_kind, struct sled_shape *out);
 	void (*plan_patch)(struct code code, const struct sled_shape *shape, uint32_t tag,
@@ -56,7 +78,10 @@ struct arch_ops {
 	uint32_t (*frame_size)(struct code function);
 };
 
-extern const struct arch_ops arch_x86_64;
+extern const struct arch_ops arch_x86_64, arch_aarch64, arch_arm, arch_riscv32, arch_riscv64,
+	arch_ppc64le, arch_mips, arch_mipsel, arch_mips64, arch_mips64el, arch_s390x,
+	arch_loongarch64, arch_hexagon;
 
 /* NULL for a CPU that has no port. For the tools only. */
-const struct arch_ops *arch_for_machine(uint16_t elf_machine);
+const struct arch_ops *arch_for_elf(uint16_t elf_machine, struct sled_layout layout);
+const struct arch_ops *arch_for_triple(const char *triple);

@@ -40,7 +40,7 @@ void *hook_makecontext(const ucontext_t *context);
 void *hook_setcontext(const ucontext_t *target);
 void *hook_swapcontext(const ucontext_t *saved, const ucontext_t *target);
 
-enum { PORT_JUMP_SIZE = 16 };
+enum { PORT_JUMP_SIZE = 80 };
 
 void port_start(void);
 /* Calls code that may use vector registers, which the trampolines do not save. */
@@ -57,16 +57,23 @@ void port_event_arguments(const struct registers *registers, enum sled_kind kind
 struct jump port_tail_jump(const struct registers *registers);
 
 uintptr_t port_return_address(const struct registers *registers);
-/* Whether the call that was entered at `sp`, which must be readable, has provably returned. */
-bool port_call_is_over(uintptr_t sp, uintptr_t return_address);
+/* Whether the call that was entered at `sp` has provably returned. The stack must be readable from
+ * the sled's place to there. */
+bool port_call_is_over(const struct registers *registers, uintptr_t sp, uintptr_t return_address);
 /* The direct call that ends where `code` is PORT_CALL_SIZE bytes in, if it is one. */
 struct jump port_call_before(struct code code);
 enum { PORT_CALL_SIZE = 8 };
 
 uintptr_t port_context_stack_pointer(const ucontext_t *context);
-/* Writes PORT_JUMP_SIZE bytes that jump anywhere and change no register. */
+/* Writes up to PORT_JUMP_SIZE bytes that go on to a trampoline or a hook, wherever it is. */
 void port_write_jump(uint8_t *to, void (*target)(void));
-/* Plans a jump out of a function that only returns. False if there is no room for one. */
+/* Makes the CPU see instructions that were just written. */
+void port_flush_code(const uint8_t *start, size_t size);
+/* Plans a jump, within TARGET_HOOK_REACH, out of a function that only returns. False if there is
+ * no room for one. */
 bool port_plan_hook(struct code function, uintptr_t target, struct patch *out);
+/* With TARGET_HOOKS_CALLERS, where that function is too small: sends each call to it that is in
+ * `text` to `target` instead. False if there is none, or one cannot reach. */
+bool port_redirect_calls(uint8_t *text, size_t size, uintptr_t function, uintptr_t target);
 
 #endif

@@ -6,6 +6,8 @@
 #include "cli/command.h"
 #include "cli/compiler.h"
 #include "cli/installed.h"
+#include "object/compiler_bugs.h"
+#include "target.h"
 
 typedef VEC(const char *) word_vec;
 
@@ -22,13 +24,19 @@ static bool matches(const char *word, const char *const *patterns)
 /* What the user's arguments ask clang to make. */
 struct job {
 	bool has_input, stops_early, is_library, is_partial, has_runtime, is_bare, uninstrumented;
+	bool is_position_independent;
+	const struct arch_ops *arch; /* NULL for a CPU that has no port */
 };
 
 static struct job read_job(char **words)
 {
-	struct job job = { 0 };
+	struct job job = { .arch = &TARGET_OPS };
 	for (; *words; words++) {
 		const char *word = *words;
+		if (MATCHES(word, "--target=*"))
+			job.arch = arch_for_triple(strchr(word, '=') + 1);
+		else if (MATCHES(word, "-target") && words[1])
+			job.arch = arch_for_triple(words[1]);
 		if (MATCHES(word, "-o", "-x", "-I", "-L", "-D", "-U", "-M[FTQ]", "-target",
 			    "-include", "-isystem", "-iquote", "-idirafter", "-isysroot",
 			    "--sysroot", "-mllvm", "-Xclang") &&
@@ -40,6 +48,7 @@ static struct job read_job(char **words)
 		job.stops_early |= MATCHES(word, "-[cSEM]", "-MM", "-fsyntax-only", "--precompile",
 					   "--analyze", "[!-]*.h", "[!-]*.hpp");
 		job.is_library |= MATCHES(word, "-shared", "--shared");
+		job.is_position_independent |= MATCHES(word, "-fPIC", "-fpic");
 		job.is_partial |= MATCHES(word, "-r");
 		job.is_bare |=
 			MATCHES(word, "-nostdlib", "-nodefaultlibs", "-nostartfiles", "-nolibc");
@@ -50,13 +59,55 @@ static struct job read_job(char **words)
 	return job;
 }
 
+/* Another CPU's runtime is installed in a folder named after its triple. */
+static char *find_archive(const struct arch_ops *arch, const char *name, struct error *err)
+{
+	if (arch == &TARGET_OPS)
+		return installed_path(name, err);
+	if (!arch) {
+		error_set(err, ERROR_USAGE, "Fluoro has no runtime for that target");
+		return NULL;
+	}
+	char *foreign = concat(arch->triple, "/", name, NULL), *path = installed_path(foreign, err);
+	if (!path)
+		error_set(err, ERROR_OS,
+			  "the runtime for %s is not installed: there is no %s under Fluoro's "
+			  "prefix (docs/ports.md says how to build it)",
+			  arch->name, foreign);
+	free(foreign);
+	return path;
+}
+
+/* These follow the user's flags, which may be the ones that bring a bug out. */
+static void avoid_bugs(word_vec *line, const struct job *job)
+{
+	for (const struct compiler_bug *bug = job->arch ? job->arch->bugs : NULL;
+	     bug && bug->effect; bug++) {
+		if (bug->needs_fixed_address && (job->is_library || job->is_position_independent)) {
+			say("warning: on %s, %s unless it is being traced", job->arch->name,
+			    bug->effect);
+			continue;
+		}
+		char *flags = compiler_bug_flags(bug);
+		say("adding %s: on %s, %s", flags, job->arch->name, bug->effect);
+		free(flags);
+		vec_push(line, "--start-no-unused-arguments");
+		for (size_t i = 0; i < COUNT_OF(bug->flags) && bug->flags[i]; i++)
+			vec_push(line, bug->flags[i]);
+		vec_push(line, "--end-no-unused-arguments");
+	}
+}
+
 static bool add_runtime(word_vec *line, const struct job *job, struct error *err)
 {
 	bool events_only = job->is_library || job->is_bare;
 	if (job->has_runtime || job->is_partial)
 		return true;
-	char *archive =
-		installed_path(events_only ? "lib/libfluoro-events.a" : "lib/libfluoro.a", err);
+	char *archive = find_archive(
+		job->arch, events_only ? "lib/libfluoro-events.a" : "lib/libfluoro.a", err);
+	/* Code for a CPU with no C library can still be linked. */
+	if (!archive && job->is_bare && job->arch != &TARGET_OPS)
+		return true;
 	const char *words[] = { events_only ? "--no-whole-archive" : "--whole-archive", archive,
 				"--no-whole-archive" };
 	/* -Xlinker keeps an earlier -x from applying to the archive. */
@@ -92,6 +143,8 @@ static bool run_clang(struct args *args, struct error *err)
 	}
 	for (size_t i = 0; i < args->count; i++)
 		vec_push(&line, args->operands[i]);
+	if (job.has_input && !job.uninstrumented)
+		avoid_bugs(&line, &job);
 	if (!links || add_runtime(&line, &job, err)) {
 		vec_push(&line, NULL);
 		execv(compiler, (char **)line.items);

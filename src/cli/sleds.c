@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "object/symbols.h"
+#include "object/compiler_bugs.h"
 
 enum { FLAG_FORMAT };
 enum format { FORMAT_TEXT, FORMAT_JSON };
@@ -22,30 +22,34 @@ static const char *kind_name(unsigned kind)
 	return kind < SLED_KIND_COUNT ? names[kind] : "unknown";
 }
 
-static unsigned true_kind(const struct binary *binary, const struct sled *sled)
+static void print_text(const struct sled *sled, unsigned kind, const char *name)
 {
-	struct sled_shape shape;
-	bool decoded = binary->arch &&
-		       binary->arch->decode(binary_code(binary, sled->address), sled->kind, &shape);
-	return decoded ? shape.kind : sled->kind;
-}
-
-static void print_text(const struct binary *binary, const struct sled *sled, const char *name)
-{
-	int used = printf("0x%-10" PRIx64 "  %-9s  %-9s  ", sled->address,
-			  kind_name(true_kind(binary, sled)), kind_name(sled->kind));
+	int used = printf("0x%-10" PRIx64 "  %-9s  %-9s  ", sled->address, kind_name(kind),
+			  kind_name(sled->kind));
 	terminal_print_name(name, MAX(terminal_width(), 60) - (size_t)used);
 	putchar('\n');
 }
 
-static void print_json(const struct binary *binary, const struct sled *sled, const char *name)
+static void print_json(const struct sled *sled, unsigned kind, const char *name)
 {
-	printf("%s\n  {\"function\": ", sled == binary->sleds.items ? "" : ",");
+	fputs("\n  {\"function\": ", stdout);
 	escape_json(stdout, name);
 	printf(", \"address\": %" PRIu64
 	       ", \"kind\": \"%s\", \"map_kind\": \"%s\", \"function_address\": %" PRIu64 "}",
-	       sled->address, kind_name(true_kind(binary, sled)), kind_name(sled->kind),
-	       sled->function);
+	       sled->address, kind_name(kind), kind_name(sled->kind), sled->function);
+}
+
+static void warn_of_bugs(const struct binary *binary, const struct symbols *symbols)
+{
+	fflush(stdout);
+	for (const struct compiler_bug *bug = binary->arch ? binary->arch->bugs : NULL;
+	     bug && bug->effect; bug++) {
+		if (!compiler_bug_shows(bug, binary, symbols))
+			continue;
+		char *remedy = compiler_bug_flags(bug);
+		say("warning: on %s, %s; build with %s", binary->arch->name, bug->effect, remedy);
+		free(remedy);
+	}
 }
 
 static void print_sleds(const struct binary *binary, enum format format)
@@ -65,7 +69,10 @@ static void print_sleds(const struct binary *binary, enum format format)
 				    : xasprintf("%s+0x%" PRIx64, lbasename(binary->path),
 						sled->function);
 		}
-		(format == FORMAT_JSON ? print_json : print_text)(binary, sled, name);
+		if (format == FORMAT_JSON && sled != binary->sleds.items)
+			putchar(',');
+		(format == FORMAT_JSON ? print_json : print_text)(
+			sled, sled_true_kind(binary, symbols, sled), name);
 	}
 	if (format == FORMAT_JSON)
 		puts("\n]}");
@@ -73,6 +80,7 @@ static void print_sleds(const struct binary *binary, enum format format)
 		printf("\n%s sleds in %s function%s\n", units_count(binary->sleds.count).text,
 		       units_count(binary->functions.count).text, plural(binary->functions.count));
 	free(name);
+	warn_of_bugs(binary, symbols);
 	symbols_close(symbols);
 }
 
@@ -80,7 +88,7 @@ static bool run(struct args *args, struct error *err)
 {
 	struct binary binary;
 	if (args->count != 1)
-		return fail(err, ERROR_USAGE, "sleds takes one program or library");
+		return fail(err, ERROR_USAGE, "sleds takes one program, library or object file");
 	if (!binary_open(args->operands[0], &binary, err))
 		return false;
 	bool has_sleds = binary.sleds.count ||

@@ -82,7 +82,11 @@ static bool read_binary(struct binary *binary, struct error *err)
 			    binary->path);
 	if (binary->header.e_shoff >= binary->file.size)
 		return fail(err, ERROR_TRUNCATED, "%s is cut short", binary->path);
-	binary->arch = arch_for_machine(binary->header.e_machine);
+	binary->layout = (struct sled_layout){
+		.word_size = binary->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8,
+		.big_endian = binary->header.e_ident[EI_DATA] == ELFDATA2MSB,
+	};
+	binary->arch = arch_for_elf(binary->header.e_machine, binary->layout);
 	size_t count = 0;
 	elf_getshdrnum(binary->elf, &count);
 	uint64_t *addresses = xcalloc(count + 1, sizeof *addresses);

@@ -16,6 +16,7 @@ struct binary {
 	struct file file;
 	Elf *elf;
 	GElf_Ehdr header;
+	struct sled_layout layout;
 	const struct arch_ops *arch; /* NULL for a CPU that has no port */
 	VEC(struct sled) sleds;      /* in the map's order, at link-time addresses */
 	/* The address of each function. XRay numbers them from 1 in this order. */

@@ -55,7 +55,7 @@ static struct relocation parse_relocation(const struct reading *reading, const u
 		.addend = has_addend ? sled_word(layout, info + layout.word_size) : 0,
 		.symbol = (uint32_t)(sled_word(layout, info) >> (layout.word_size == 4 ? 8 : 32)),
 	};
-	if (layout.word_size == 8 && reading->binary->header.e_machine == EM_MIPS)
+	if (reading->binary->arch && reading->binary->arch->symbol_leads_relocation)
 		relocation.symbol = (uint32_t)sled_word(half, info);
 	return relocation;
 }
@@ -159,8 +159,7 @@ bool sled_map_read(struct binary *binary, const uint64_t *addresses, size_t sect
 {
 	struct reading reading = {
 		.binary = binary,
-		.layout = { .word_size = binary->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8,
-			    .big_endian = binary->header.e_ident[EI_DATA] == ELFDATA2MSB },
+		.layout = binary->layout,
 		.relocatable = binary->header.e_type == ET_REL,
 		.addresses = addresses,
 		.section_count = section_count,

@@ -192,14 +192,18 @@ static void join(uint32_t number, bool forked)
 /* Only an address that the kernel chose is sure to be free, but it is not aligned enough. */
 static struct arena *attach(long id, size_t size)
 {
-	char *room = sys_map(NULL, size + BLOCK_SPAN, PROT_NONE,
+	size_t alignment = MAX(BLOCK_SPAN, (size_t)SHMLBA);
+	char *room = sys_map(NULL, size + alignment, PROT_NONE,
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (!room)
+	if (!room) {
+		startup_say("not tracing: this process has no room for the buffers; try a smaller "
+			    "--buffer-size");
 		return NULL;
-	long address = sys(SYS_shmat, id, align_up((uintptr_t)room, BLOCK_SPAN), SHM_REMAP);
+	}
+	long address = sys(SYS_shmat, id, align_up((uintptr_t)room, alignment), SHM_REMAP);
 	if (!sys_failed(address))
 		return (struct arena *)address;
-	sys_unmap(room, size + BLOCK_SPAN);
+	sys_unmap(room, size + alignment);
 	return NULL;
 }
 

@@ -3,6 +3,11 @@
 #include "runtime/sys.h"
 #include "runtime/text.h"
 
+/* The flag of mprotect that a GNU property asks for. Most CPUs have none. */
+#ifndef TARGET_CODE_GUARD
+#define TARGET_CODE_GUARD(type, value) 0
+#endif
+
 static const void *range(const struct image *image, uint64_t offset, uint64_t size)
 {
 	return offset <= image->size && size <= image->size - offset ? image->bytes + offset : NULL;
@@ -93,6 +98,23 @@ const char *image_symbol_name(const struct image_symbols *symbols, size_t index)
 {
 	size_t offset = symbols->entries[index].st_name;
 	return offset < symbols->strings_size ? symbols->strings + offset : "";
+}
+
+int image_code_guard(const struct image *image, uintptr_t bias)
+{
+	enum { PROPERTIES_OFFSET = sizeof(ElfW(Nhdr)) + sizeof "GNU", PROPERTY_WORDS = 3 };
+	const ElfW(Phdr) *note = image_segment(image, PT_GNU_PROPERTY);
+	if (!note || !sys_readable(bias + note->p_vaddr, note->p_memsz))
+		return 0;
+	int guard = 0;
+	/* Each is a type, a size, and a value that is padded to a word. */
+	for (uint64_t at = PROPERTIES_OFFSET;
+	     at + PROPERTY_WORDS * sizeof(uint32_t) <= note->p_memsz;) {
+		const uint32_t *property = (const uint32_t *)(uintptr_t)(bias + note->p_vaddr + at);
+		guard |= TARGET_CODE_GUARD(property[0], property[2]);
+		at += 2 * sizeof *property + align_up(property[1], sizeof(void *));
+	}
+	return guard;
 }
 
 void image_build_id(const struct image *image, char *out, size_t capacity)

@@ -39,3 +39,5 @@ struct image_symbols image_symbols(const struct image *image);
 const char *image_symbol_name(const struct image_symbols *symbols, size_t index);
 /* Hexadecimal; empty if there is none. */
 void image_build_id(const struct image *image, char *out, size_t capacity);
+/* The flags of mprotect, such as PROT_BTI, that the object's code was given when it was loaded. */
+int image_code_guard(const struct image *image, uintptr_t bias);

@@ -90,7 +90,7 @@ static bool read_head(int fd, struct output_head *out)
 
 static bool is_member(int fd)
 {
-	struct output_head old;
+	struct output_head old = { 0 };
 	struct output_member self = this_member();
 	if (!read_head(fd, &old))
 		return false;
@@ -131,7 +131,7 @@ static long lock(int fd, short type)
 static long claim(int fd)
 {
 	struct file_facts facts;
-	struct output_head found;
+	struct output_head found = { 0 };
 	if (!sys_facts(fd, &facts) || !facts.regular)
 		return -ENODEV;
 	inode = facts.inode;

@@ -5,7 +5,7 @@
 #include "arch/port.h"
 #include "format/slot.h"
 #include "runtime/clock.h"
-#include "runtime/startup.h"
+#include "runtime/island.h"
 #include "runtime/sys.h"
 #include "runtime/tails.h"
 
@@ -22,59 +22,6 @@ enum door {
 static void (*const trampolines[DOOR_COUNT])(void) = { trampoline_fast,     trampoline_tail,
 						       trampoline_tail_out, trampoline_general,
 						       trampoline_custom,   trampoline_typed };
-
-static bool within_reach(uintptr_t start, uintptr_t size, uintptr_t target)
-{
-	uint64_t reach = TARGET_OPS.reach - startup_page_size;
-	return MAX(start + size, target) - MIN(start, target) < reach;
-}
-
-static long protect(uintptr_t start, uintptr_t size, int protection)
-{
-	uintptr_t first_page = start & -startup_page_size;
-	return sys(SYS_mprotect, first_page, start + size - first_page, protection);
-}
-
-static uint8_t *page_at(uintptr_t hint, uintptr_t start, uintptr_t size)
-{
-	uint8_t *page = sys_map((void *)hint, startup_page_size, PROT_READ | PROT_WRITE,
-				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (page && within_reach(start, size, (uintptr_t)page))
-		return page;
-	sys_unmap(page, startup_page_size);
-	return NULL;
-}
-
-/* Below comes first: above a program is where its heap grows. */
-static uint8_t *page_near(uintptr_t start, uintptr_t size)
-{
-	uintptr_t mask = -startup_page_size;
-	uint8_t *page = NULL;
-	for (uintptr_t step = startup_page_size; !page && step < MIN(start, TARGET_OPS.reach);
-	     step += step / 2)
-		page = page_at((start - step) & mask, start, size);
-	for (uintptr_t step = (uintptr_t)TARGET_OPS.reach; !page && step > startup_page_size;
-	     step -= step / 4)
-		page = page_at((start + step) & mask, start, size);
-	return page;
-}
-
-static long build_island(uintptr_t start, uintptr_t size, void (*const *targets)(void),
-			 size_t count, uint8_t **out)
-{
-	uint8_t *island = page_near(start, size);
-	if (!island)
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++)
-		port_write_jump(island + i * PORT_JUMP_SIZE, targets[i]);
-	__builtin___clear_cache((char *)island, (char *)island + count * PORT_JUMP_SIZE);
-	long error = protect((uintptr_t)island, startup_page_size, PROT_READ | PROT_EXEC);
-	if (error)
-		sys_unmap(island, startup_page_size);
-	else
-		*out = island;
-	return error;
-}
 
 /* Where a tail call goes decides its tag, if that is known before it runs. */
 static enum tag_kind tail_kind(const struct object *object, struct jump jump)
@@ -105,7 +52,10 @@ static bool plan(const struct sled_walk *walk, struct patch *out)
 	const struct object *object = walk->object;
 	struct code code = object_code(object, (uintptr_t)walk->sled.address);
 	struct sled_shape shape;
-	if (!TARGET_OPS.decode(code, walk->sled.kind, &shape))
+	bool on;
+	if (!TARGET_OPS.decode(code, walk->sled.kind, &shape) ||
+	    (TARGET_OPS.entry_must_lead &&
+	     !TARGET_OPS.find_entry(object_code(object, (uintptr_t)walk->sled.function), &on)))
 		return false;
 	enum tag_kind kind = shape.kind == SLED_ENTRY  ? TAG_ENTRY
 			     : shape.kind == SLED_EXIT ? TAG_EXIT
@@ -120,12 +70,17 @@ static bool plan(const struct sled_walk *walk, struct patch *out)
 	return true;
 }
 
+/* Where instructions are words, a thread inside must never see half of a changed one. */
 static void write_body(uint8_t *sled, const struct patch *patch)
 {
-	for (size_t i = patch->head_size; i < patch->size; i++)
-		if (sled[i] != patch->on[i])
+	for (size_t i = patch->head_size; i < patch->size;) {
+		bool is_word = (uintptr_t)(sled + i) % 4 == 0 && i + 4 <= patch->size;
+		if (is_word && load_le32(sled + i) != load_le32(patch->on + i))
+			store_relaxed((uint32_t *)(sled + i), htole32(load_le32(patch->on + i)));
+		else if (!is_word && sled[i] != patch->on[i])
 			store_relaxed(&sled[i], patch->on[i]);
-	__builtin___clear_cache((char *)sled, (char *)sled + patch->size);
+		i += is_word ? 4 : 1;
+	}
 }
 
 static void write_head(uint8_t *sled, const uint8_t *head, size_t size)
@@ -136,7 +91,17 @@ static void write_head(uint8_t *sled, const uint8_t *head, size_t size)
 		store_release((uint16_t *)sled, htole16(load_le16(head)));
 	else
 		store_release((uint32_t *)sled, htole32(load_le32(head)));
-	__builtin___clear_cache((char *)sled, (char *)sled + size);
+}
+
+/* Once for many sleds, because on some CPUs it is a system call. */
+static void flush(const struct object *object, uintptr_t low, uintptr_t high)
+{
+	for (size_t i = 0; i < OBJECT_CODE_LIMIT; i++) {
+		uintptr_t start = MAX(low, object->code[i].start);
+		uintptr_t end = MIN(high, object->code[i].start + object->code[i].size);
+		if (start < end)
+			port_flush_code((const uint8_t *)start, end - start);
+	}
 }
 
 static bool body_is_written(const uint8_t *sled, const struct patch *patch)
@@ -162,6 +127,7 @@ enum phase { PHASE_BODIES, PHASE_ENDS, PHASE_ENTRIES };
 static size_t run_phase(const struct object *object, uint32_t function, bool on, enum phase phase)
 {
 	size_t unknown = 0;
+	uintptr_t low = UINTPTR_MAX, high = 0;
 	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);) {
 		uint8_t *sled = (uint8_t *)(uintptr_t)walk.sled.address;
 		struct patch patch;
@@ -176,7 +142,10 @@ static size_t run_phase(const struct object *object, uint32_t function, bool on,
 			write_body(sled, &patch);
 		else if (!on || body_is_written(sled, &patch)) /* gold lists folded sleds twice */
 			write_head(sled, on ? patch.on : patch.off, patch.head_size);
+		low = MIN(low, (uintptr_t)sled);
+		high = MAX(high, (uintptr_t)sled + PATCH_SIZE_LIMIT);
 	}
+	flush(object, low, high);
 	return unknown;
 }
 
@@ -185,8 +154,8 @@ static long set_writable(const struct object *object, bool writable)
 	long error = 0;
 	for (size_t i = 0; i < OBJECT_CODE_LIMIT && object->code[i].size; i++) {
 		const struct code_range *range = &object->code[i];
-		long result = protect(range->start, range->size,
-				      range->protection | (writable ? PROT_WRITE : 0));
+		long result = sys_protect(range->start, range->size,
+					  range->protection | (writable ? PROT_WRITE : 0));
 		error = error ? error : result;
 	}
 	return error;
@@ -195,10 +164,9 @@ static long set_writable(const struct object *object, bool writable)
 long patch_object(struct object *object, uint32_t function, bool on, size_t *unknown)
 {
 	long error = 0;
-	if (!object->island &&
-	    !within_reach(object->start, object->size, (uintptr_t)trampoline_fast))
-		error = build_island(object->start, object->size, trampolines, DOOR_COUNT,
-				     &object->island);
+	struct island_site site = { object->start, object->size, TARGET_OPS.reach };
+	if (!object->island && !island_site_reaches(site, (uintptr_t)trampoline_fast))
+		error = island_build(site, trampolines, DOOR_COUNT, &object->island);
 	if (error)
 		return error;
 	error = set_writable(object, true);
@@ -223,25 +191,6 @@ long patch_object(struct object *object, uint32_t function, bool on, size_t *unk
 void patch_forget(struct object *object)
 {
 	tails_forget();
-	sys_unmap(object->island, startup_page_size);
+	island_free(object->island);
 	object->island = NULL;
-}
-
-long patch_hook(uintptr_t function, void (*hook)(void))
-{
-	uint8_t *island = NULL;
-	struct patch patch;
-	long error = 0;
-	if (!within_reach(function, PORT_JUMP_SIZE, (uintptr_t)hook))
-		error = build_island(function, PORT_JUMP_SIZE, &hook, 1, &island);
-	if (error)
-		return error;
-	if (!port_plan_hook((struct code){ (const uint8_t *)function, PORT_JUMP_SIZE, function },
-			    island ? (uintptr_t)island : (uintptr_t)hook, &patch))
-		return -EBUSY;
-	error = protect(function, patch.size, PROT_READ | PROT_WRITE | PROT_EXEC);
-	if (error)
-		return error;
-	write_body((uint8_t *)function, &patch);
-	return protect(function, patch.size, PROT_READ | PROT_EXEC);
 }

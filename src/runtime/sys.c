@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "runtime/startup.h"
+
 enum { KERNEL_SIGNAL_SET_SIZE = _NSIG / 8, SMALLEST_PAGE = 4096 };
 
 /* The kernel's old timespec, on 32-bit CPUs too. */
@@ -60,6 +62,12 @@ void sys_unmap(const void *address, size_t size)
 {
 	if (address)
 		sys(SYS_munmap, address, size);
+}
+
+long sys_protect(uintptr_t start, size_t size, int protection)
+{
+	uintptr_t first_page = start & -startup_page_size;
+	return sys(SYS_mprotect, first_page, start + size - first_page, protection);
 }
 
 uint64_t sys_limit(int resource)

@@ -35,6 +35,8 @@ void *sys_map(void *address, size_t size, int protection, int flags, int fd, uin
 /* Zeroed, private memory, or NULL. */
 void *sys_allocate(size_t size);
 void sys_unmap(const void *address, size_t size);
+/* Changes every page that the range touches. */
+long sys_protect(uintptr_t start, size_t size, int protection);
 uint64_t sys_limit(int resource);
 bool sys_readable(uintptr_t address, size_t size);
 void sys_sleep_us(unsigned microseconds);

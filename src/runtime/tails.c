@@ -86,7 +86,8 @@ void tails_settle(const struct registers *registers, bool is_entry)
 	if (sp == watch.sp && port_return_address(registers) == watch.return_address) {
 		if (has_arrived(registers, &watch))
 			thread_note(NOTE_TAIL_ARRIVED, NULL, 0, NULL, 0);
-	} else if (sp < watch.sp && readable && port_call_is_over(watch.sp, watch.return_address)) {
+	} else if (sp < watch.sp && readable &&
+		   port_call_is_over(registers, watch.sp, watch.return_address)) {
 		thread_note(NOTE_CALL_OVER, &(uint64_t){ watch.sp }, 1, NULL, 0);
 	}
 }

@@ -39,8 +39,9 @@ uintptr_t port_return_address(const struct registers *registers)
 	return *(const uintptr_t *)registers->general[RSP];
 }
 
-bool port_call_is_over(uintptr_t sp, uintptr_t return_address)
+bool port_call_is_over(const struct registers *registers, uintptr_t sp, uintptr_t return_address)
 {
+	(void)registers;
 	return *(const uintptr_t *)sp != return_address;
 }
 
@@ -69,7 +70,7 @@ void port_event_arguments(const struct registers *registers, enum sled_kind kind
 		if ((*at & 0xf8) == 0x50 && push_count < COUNT_OF(pushed)) {
 			pushed[push_count++] = *at++ & 7;
 		} else if (at[1] == 0x89) {
-			unsigned from = (at[0] & 4) << 1 | (at[2] >> 3 & 7), to = at[2] & 7;
+			unsigned from = (at[0] & 4U) << 1 | (at[2] >> 3 & 7U), to = at[2] & 7;
 			for (unsigned i = 0; i < push_count; i++)
 				if (pushed[i] == from)
 					out[to == RDI   ? 0
@@ -146,6 +147,11 @@ void port_write_jump(uint8_t *to, void (*target)(void))
 {
 	store_le64(to, UINT64_C(0xcccc0000000225ff)); /* jmp *2(%rip) */
 	store_le64(to + 8, (uintptr_t)target);
+}
+
+void port_flush_code(const uint8_t *start, size_t size)
+{
+	__builtin___clear_cache((char *)start, (char *)start + size);
 }
 
 bool port_plan_hook(struct code function, uintptr_t target, struct patch *out)

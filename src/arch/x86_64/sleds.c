@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "arch/arch.h"
+#include "arch/common/instructions.h"
 
 enum {
 	OP_JMP8 = 0xeb,
@@ -17,22 +17,16 @@ enum {
 
 #define ENDBR64 0xfa1e0ff3
 
-static struct code skip(struct code code, size_t count)
-{
-	count = MIN(count, code.size);
-	return (struct code){ code.bytes + count, code.size - count, code.address + count };
-}
-
 static struct code skip_endbr(struct code code)
 {
-	return code.size >= 4 && load_le32(code.bytes) == ENDBR64 ? skip(code, 4) : code;
+	return code.size >= 4 && load_le32(code.bytes) == ENDBR64 ? code_skip(code, 4) : code;
 }
 
 /* Where an instruction of `size` bytes that ends in a displacement of `width` points. */
 static struct jump relative(enum jump_kind kind, struct code code, size_t size, size_t width)
 {
 	if (code.size < size)
-		return (struct jump){ JUMP_NONE, false, 0 };
+		return NO_JUMP;
 	const uint8_t *field = code.bytes + size - width;
 	int64_t displacement = width == 1 ? (int8_t)*field : (int32_t)load_le32(field);
 	return (struct jump){ kind, false, code.address + size + (uint64_t)displacement };
@@ -48,7 +42,7 @@ static struct jump decode_jump(struct code code)
 {
 	struct jump jump = { JUMP_NONE, false, 0 };
 	while (code.size && is_jump_prefix(code.bytes[0]))
-		code = skip(code, 1);
+		code = code_skip(code, 1);
 	if (code.size < 2)
 		return jump;
 	uint8_t first = code.bytes[0], second = code.bytes[1];
@@ -106,7 +100,7 @@ static bool x86_decode(struct code code, enum sled_kind map_kind, struct sled_sh
 		       code.bytes[event_call_offset(map_kind)] == OP_CALL &&
 		       (is_skipped(code, event_size(map_kind)) || code.bytes[1] == OP_NOP);
 	case SLED_TAIL:
-		out->jump = decode_jump(skip(code, X86_SLED_SIZE));
+		out->jump = decode_jump(code_skip(code, X86_SLED_SIZE));
 		/* fall through */
 	case SLED_ENTRY:
 	case SLED_ENTRY_ARGUMENT:
@@ -149,24 +143,21 @@ static bool x86_find_entry(struct code function, bool *on)
 {
 	struct code code = skip_endbr(function);
 	if (code.address % 2 && code.size && code.bytes[0] == OP_NOP)
-		code = skip(code, 1);
+		code = code_skip(code, 1);
 	*on = is_on(code);
 	return *on || is_skipped(code, X86_SLED_SIZE);
 }
 
 static struct jump x86_decode_stub(struct code code)
 {
-	struct jump jump = decode_jump(skip_endbr(code));
-	if (jump.conditional || jump.kind == JUMP_COMPUTED)
-		jump.kind = JUMP_NONE;
-	return jump;
+	return jump_if_fixed(decode_jump(skip_endbr(code)));
 }
 
 /* Looks for "sub $imm32, %rsp", or for the "sub $imm32, %r11" of a stack probe loop. */
 static uint32_t x86_frame_size(struct code function)
 {
 	uint32_t total = 0;
-	for (size_t at = 0; at < 96 && at + 7 <= function.size; at++) {
+	for (size_t at = 0; at < PROLOGUE_SIZE_LIMIT && at + 7 <= function.size; at++) {
 		uint32_t opcode = load_le32(function.bytes + at) & 0xffffff;
 		uint32_t amount = load_le32(function.bytes + at + 3);
 		if ((opcode == 0xec8148 || opcode == 0xeb8149) && amount < 1 << 28)
@@ -177,7 +168,10 @@ static uint32_t x86_frame_size(struct code function)
 
 const struct arch_ops arch_x86_64 = {
 	.name = "x86-64",
+	.triple = "x86_64-linux-gnu",
+	.cpu_pattern = "@(x86_64|amd64)",
 	.elf_machine = EM_X86_64,
+	.layout = { 8, false },
 	.reach = INT32_MAX,
 	.decode = x86_decode,
 	.plan_patch = x86_plan_patch,

@@ -7,6 +7,7 @@
 
 #define TARGET_OPS arch_x86_64
 #define TARGET_PAGE_LIMIT 4096
+#define TARGET_HOOK_REACH INT32_MAX
 /* The name under which the kernel lists the cycle counter, for as long as it trusts it. */
 #define TARGET_CLOCK_SOURCE "tsc"
 #define TARGET_VDSO_CLOCK "__vdso_clock_gettime"

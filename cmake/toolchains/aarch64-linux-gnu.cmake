@@ -1,0 +1,3 @@
+set(triple aarch64-linux-gnu)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+include(${CMAKE_CURRENT_LIST_DIR}/debian-cross.inc)

@@ -1,0 +1,102 @@
+/* Reads a sled's surroundings at run time. */
+#include "arch/port.h"
+
+#include <sys/mman.h>
+
+#include "arch/aarch64/sleds.h"
+#include "arch/common/capabilities.h"
+
+#define PUSH_X16 0xf81f0ff0
+#define LOAD_X16_FROM(offset) (0x58000010 | (offset) << 3)
+#define BR_X16 0xd61f0200
+
+enum { X16 = 16, X17 = 17, MOVE_FROM_X0 = 0x2a0003e0 };
+
+bool a64_has_sve;
+static bool has_bti;
+
+void port_start(void)
+{
+	a64_has_sve = __getauxval(AT_HWCAP) & HWCAP_SVE;
+	has_bti = __getauxval(AT_HWCAP2) & HWCAP2_BTI;
+}
+
+int a64_code_guard(uint32_t property, uint32_t value)
+{
+	bool marked = property == GNU_PROPERTY_AARCH64_FEATURE_1_AND &&
+		      value & GNU_PROPERTY_AARCH64_FEATURE_1_BTI;
+	return marked && has_bti ? PROT_BTI : 0;
+}
+
+void port_hit(struct registers *registers)
+{
+	uintptr_t *general = registers->general;
+	registers->tag = registers->resume - A64_TAG_BEFORE_RETURN;
+	registers->sled = registers->resume - A64_SLED_SIZE;
+	general[TARGET_LINK_REGISTER] = general[X17];
+	if (load_le32(registers->resume) == A64_RELOAD_SCRATCH &&
+	    load_le32(registers->resume - 12) == A64_SPILL_SCRATCH) {
+		const uintptr_t *spilled = (const uintptr_t *)general[TARGET_STACK_POINTER];
+		general[X16] = spilled[0];
+		general[X17] = spilled[1];
+		general[TARGET_STACK_POINTER] += A64_SPILL_SIZE;
+		registers->sled += 4;
+	}
+	sled_hit(registers);
+}
+
+/* The sled pushes the argument registers and then fills them one after the other, so a move can
+ * read a register that an earlier move has overwritten. The pushed copy is the true value. The
+ * sled pops them all again, so the repair does not outlast it. */
+static void repair_arguments(struct registers *registers, size_t count)
+{
+	const uintptr_t *pushed = (const uintptr_t *)registers->general[TARGET_STACK_POINTER];
+	const uint8_t *moves = registers->resume - 4 * (count + 1);
+	registers->sled = moves;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t move = load_le32(moves + 4 * i), source = bit_field(move, 16, 5);
+		if ((move & 0x7fe0ffe0) == MOVE_FROM_X0 && source < count)
+			registers->general[i] = pushed[source];
+	}
+}
+
+void a64_hit_custom(struct registers *registers)
+{
+	repair_arguments(registers, 2);
+	sled_hit_custom(registers);
+}
+
+void a64_hit_typed(struct registers *registers)
+{
+	repair_arguments(registers, 3);
+	sled_hit_typed(registers);
+}
+
+struct jump port_call_before(struct code code)
+{
+	return a64_branch_target(code_skip(code, PORT_CALL_SIZE - 4), A64_BL);
+}
+
+/* At an event sled, x16 may be in use. */
+void port_write_jump(uint8_t *to, void (*target)(void))
+{
+	bool is_event = target == trampoline_custom || target == trampoline_typed;
+	if (is_event)
+		STORE_WORDS(to, PUSH_X16, LOAD_X16_FROM(12), BR_X16);
+	else
+		STORE_WORDS(to, LOAD_X16_FROM(16), BR_X16);
+	store_le64(to + 16, (uintptr_t)target - (is_event ? A64_FAR_ENTRY : 0));
+}
+
+void port_flush_code(const uint8_t *start, size_t size)
+{
+	__builtin___clear_cache((char *)start, (char *)start + size);
+}
+
+bool port_plan_hook(struct code function, uintptr_t target, struct patch *out)
+{
+	uint8_t at = code_word(function, 0) == A64_BTI_C ? 4 : 0;
+	patch_begin(function, at + 4U, out);
+	store_le32(out->on + at, a64_branch(A64_B, function.address + at, target));
+	return code_word(function, at / 4U) == A64_RET;
+}

@@ -1,0 +1,17 @@
+#include "assembly.inc"
+
+.macro STAND_IN name
+BEGIN(\name)
+	push	{r0-r4, lr}
+	.cfi_def_cfa_offset 24
+	.cfi_offset lr, -4
+	bl	hook_\name
+	mov	ip, r0
+	pop	{r0-r4, lr}
+	.cfi_def_cfa_offset 0
+	.cfi_restore lr
+	bx	ip
+END(\name)
+.endm
+
+ALL_STAND_INS

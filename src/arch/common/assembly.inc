@@ -1,0 +1,29 @@
+/* Each CPU's assembly.inc defines PROLOGUE(name) and then includes this. */
+#include "arch/port.h"
+#include "target.h"
+
+#define BEGIN(name) .globl name; .type name, %function; name: .cfi_startproc; PROLOGUE(name)
+#define BEGIN_HIDDEN(name) .hidden name; .p2align 4; BEGIN(name)
+#define END(name) .cfi_endproc; .size name, . - name
+
+/* For a CPU with one trampoline, and no event sleds. */
+.macro ALL_TRAMPOLINES_ARE_GENERAL
+	.irp	name, fast, tail, tail_out, custom, typed
+	.globl	trampoline_\name
+	.hidden	trampoline_\name
+	.type	trampoline_\name, %function
+	.set	trampoline_\name, trampoline_general
+	.endr
+.endm
+
+/* Stand-ins for libc's context functions. Each tells the runtime, then jumps to the real one with
+ * the caller's registers and stack, so that no frame of ours is ever saved in a context. */
+.macro ALL_STAND_INS
+	.irp	name, makecontext, setcontext, swapcontext
+	.p2align 4
+	STAND_IN \name
+	.endr
+.endm
+
+	.section .note.GNU-stack, "", %progbits
+	.text

@@ -1,0 +1,17 @@
+/* A page of jumps near code whose own branches cannot reach the runtime. Not for a signal
+ * handler. */
+#pragma once
+
+#include "format/common.h"
+
+/* The code that will branch, and how far it can. */
+struct island_site {
+	uintptr_t start, size;
+	uint64_t reach;
+};
+
+bool island_site_reaches(struct island_site site, uintptr_t target);
+/* The jumps are PORT_JUMP_SIZE apart. Returns 0 or a negated error number. */
+long island_build(struct island_site site, void (*const *targets)(void), size_t count,
+		  uint8_t **out);
+void island_free(uint8_t *island);
