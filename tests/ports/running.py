@@ -1,0 +1,125 @@
+"""Runs each port's runtime under qemu."""
+
+import resource
+import shlex
+import sys
+from functools import partial
+from unittest import SkipTest
+
+from scenario import SKIPPED, Scenario, all_scenarios, checked
+from support import CLANG, FLUORO, ROOT, SLEDS, TESTS, run, without_llvm_runtime
+from targets import AARCH64, PORTS, target_named
+
+PROGRAMS = TESTS / "ports/programs"
+# A few that between them reach every part of a port, for the further ways to build and run.
+SAMPLE = ["nested_calls", "tail_indirect", "tail_out", "dlopen_swap", "exception", "signal_timer"]
+# Scenarios that are marked for x86-64, but that these ports pass too.
+BEYOND_X86 = {cpu: ["signal_backtrace", "unwind_then_callback", "stack_overflow_recovered"]
+              for cpu in ["aarch64", "riscv64"]}
+
+
+def cross_build(target, folder):
+    checked(["cmake", "-S", ROOT, "-B", target.build,
+             f"-DCMAKE_TOOLCHAIN_FILE={ROOT}/cmake/toolchains/{target.triple}.cmake"], folder)
+    checked(["cmake", "--build", target.build], folder)
+
+
+def builds():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # qemu writes a core file of its own
+    return [(f"{target.qemu} build", partial(cross_build, target)) for target in PORTS]
+
+
+def write_launcher(target, folder, options):
+    """A script that runs ./main. It is the program's argv[0], so the program can exec itself."""
+    path = folder / "launch"
+    command = shlex.join(map(str, [*target.launcher, *options, "-0", path, folder / "main"]))
+    path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+def whole(archive):
+    return ["-Wl,--whole-archive", archive, "-Wl,--no-whole-archive"]
+
+
+def check_scenario(target, scenario, folder, flags=("-O2",), clang=CLANG, qemu=(), preload=False):
+    if reason := target.reason_to_skip(scenario.name):
+        raise SkipTest(reason)
+    preloaded = preload or scenario.header["needs"]
+    callees = whole(target.build / "lib/libfluoro-events.a")
+    runtime = [] if preloaded else whole(target.build / "lib/libfluoro.a")
+    scenario.build(folder, clang, [*target.flags, *SLEDS, without_llvm_runtime(clang), *flags,
+                                   "-funwind-tables", *callees], runtime)
+    if scenario.name == "deep_recursion":  # some ABIs' smallest frame is 160 bytes
+        qemu = [*qemu, "-s", "64M"]
+    if preloaded:
+        qemu = [*qemu, "-E", f"LD_PRELOAD={target.build}/lib/libfluoro.so"]
+    launcher = write_launcher(target, folder, qemu)
+    result = run([launcher], cwd=folder, env={"FLUORO_OUTPUT": "trace.fluoro"})
+    assert result.returncode != SKIPPED, result.stderr
+    assert "fluoro:" not in result.stderr, result.stderr
+    problems = scenario.problems(result, folder)
+    assert not problems, problems
+
+
+def check_recorder(target, scenario, folder):
+    """The host's `fluoro record` drains the buffers of a program under qemu."""
+    scenario.build(folder, CLANG, [*target.flags, *SLEDS, without_llvm_runtime(CLANG), "-O2"],
+                   whole(target.build / "lib/libfluoro.a"))
+    result = run([FLUORO, "record", "--buffer-size", "64M", "--", *target.launcher,
+                  "-U", "LD_PRELOAD", "./main"], cwd=folder, env={"FLUORO_CLOCK": "monotonic"})
+    problems = scenario.problems(result, folder)
+    assert not problems, (problems, result.stderr)
+
+
+def aarch64_checks(named):
+    protected = {"flags": ["-O2", "-march=armv8.3-a", "-mbranch-protection=standard"],
+                 "qemu": ["-cpu", "max,pauth-impdef=on"]}
+    ways = {"with BTI and PAC": protected,
+            "with 16K pages": {"qemu": ["-p", "16384"]},
+            "with 64K pages": {"qemu": ["-p", "65536"]},
+            "by clang-14": {"clang": "clang-14"},
+            "by clang-19": {"clang": "clang-19", "flags": ["-Os"]}}
+    check = partial(check_scenario, AARCH64)
+    for way, options in ways.items():
+        for name in SAMPLE:
+            yield f"aarch64 {name} {way}", partial(check, named[name], **options)
+    yield "aarch64 static", partial(check, named["threads_joined"], flags=["-O2", "-static"])
+    yield "aarch64 scalable_vectors", partial(check, Scenario(PROGRAMS / "scalable_vectors.c"))
+    yield "aarch64 guarded_library", check_guarded_library
+
+
+def check_guarded_library(folder):
+    scenario = Scenario(PROGRAMS / "guarded_library")
+    (library,), scenario.libraries = scenario.libraries, []
+    checked([CLANG, *AARCH64.flags, *SLEDS, "-O2", "-mbranch-protection=bti", "-fPIC", "-shared",
+             "-nostartfiles", library, "-o", "libguarded.so"], folder)
+    check_scenario(AARCH64, scenario, folder)
+
+
+def check_api(target, script, folder):
+    result = run([sys.executable, "-B", script], cwd=folder, timeout=240, env={
+        "PYTHONPATH": str(TESTS), "FLUORO_PREFIX": str(target.build),
+        "FLUORO_TEST_CFLAGS": shlex.join(target.flags),
+        "FLUORO_TEST_LAUNCHER": shlex.join(target.launcher)})
+    assert result.returncode == 0, result.stderr[-2500:]
+
+
+def checks():
+    named = {scenario.name: scenario for scenario in all_scenarios()}
+    portable = [scenario for scenario in named.values() if not scenario.header["only"]
+                and "<immintrin.h>" not in scenario.source.read_text()]
+    portable.append(Scenario(PROGRAMS / "conditional_return.c"))
+    for target in PORTS:
+        check = partial(check_scenario, target)
+        for script in sorted((TESTS / "xray_runtime").glob("test_*.py")):
+            yield f"{target.qemu} {script.stem}", partial(check_api, target, script)
+        for scenario in portable:
+            yield f"{target.qemu} {scenario.name}", partial(check, scenario)
+        yield f"{target.qemu} preloaded", partial(check, named["dlopen_swap"], preload=True)
+        if target.little_endian:  # the shared memory is in the host's byte order
+            yield f"{target.qemu} recorder", partial(check_recorder, target, named["fork"])
+    for cpu, names in BEYOND_X86.items():
+        for name in names:
+            yield f"{cpu} {name}", partial(check_scenario, target_named(cpu), named[name])
+    yield from aarch64_checks(named)
