@@ -53,7 +53,7 @@ bool object_read(const struct image *image, uintptr_t bias, struct object *out)
 		if (!(segment->p_flags & PF_X) || ranges == OBJECT_CODE_LIMIT)
 			continue;
 		struct code_range range = { bias + segment->p_vaddr, segment->p_filesz,
-					    PROT_READ | PROT_EXEC |
+					    PROT_READ | PROT_EXEC | image_code_guard(image, bias) |
 						    (segment->p_flags & PF_W ? PROT_WRITE : 0) };
 		out->code[ranges++] = range;
 		out->start = out->code[0].start;

@@ -13,6 +13,9 @@ from targets import AARCH64, PORTS, target_named
 PROGRAMS = TESTS / "ports/programs"
 # A few that between them reach every part of a port, for the further ways to build and run.
 SAMPLE = ["nested_calls", "tail_indirect", "tail_out", "dlopen_swap", "exception", "signal_timer"]
+# Every test of XRay's API, and of its modes those whose result can depend on the CPU.
+API_TESTS = {"test_api": [], "test_modes": ["environment_alone", "each_appear_once", "forked_child",
+                                            "tail_call", "wrapped_ring", "oversized_events"]}
 # Scenarios that are marked for x86-64, but that these ports pass too.
 BEYOND_X86 = {cpu: ["signal_backtrace", "unwind_then_callback", "stack_overflow_recovered"]
               for cpu in ["aarch64", "riscv64"]}
@@ -98,7 +101,9 @@ def check_guarded_library(folder):
 
 
 def check_api(target, script, folder):
-    result = run([sys.executable, "-B", script], cwd=folder, timeout=240, env={
+    chosen = [f"-k{pattern}" for pattern in API_TESTS[script]]
+    path = TESTS / "xray_runtime" / f"{script}.py"
+    result = run([sys.executable, "-B", path, *chosen], cwd=folder, timeout=240, env={
         "PYTHONPATH": str(TESTS), "FLUORO_PREFIX": str(target.build),
         "FLUORO_TEST_CFLAGS": shlex.join(target.flags),
         "FLUORO_TEST_LAUNCHER": shlex.join(target.launcher)})
@@ -112,8 +117,8 @@ def checks():
     portable.append(Scenario(PROGRAMS / "conditional_return.c"))
     for target in PORTS:
         check = partial(check_scenario, target)
-        for script in sorted((TESTS / "xray_runtime").glob("test_*.py")):
-            yield f"{target.qemu} {script.stem}", partial(check_api, target, script)
+        for script in API_TESTS:
+            yield f"{target.qemu} {script}", partial(check_api, target, script)
         for scenario in portable:
             yield f"{target.qemu} {scenario.name}", partial(check, scenario)
         yield f"{target.qemu} preloaded", partial(check, named["dlopen_swap"], preload=True)
