@@ -21,7 +21,9 @@ class Target:
 
     @property
     def flags(self):
-        return [f"--target={self.triple}", *self.workarounds]
+        # For this one triple, clang would take gcc's <stdatomic.h>, which it cannot compile.
+        own_headers = ["-U__STDC_HOSTED__"] if self.triple == "mips-linux-gnu" else []
+        return [f"--target={self.triple}", *own_headers, *self.workarounds]
 
     @property
     def build(self):
