@@ -69,7 +69,7 @@ void progress_show(uint64_t done, uint64_t total)
 	if (ms < progress.next_ms)
 		return;
 	double share = (double)MIN(done, total) / (double)MAX(total, 1);
-	fprintf(stderr, "\rReading [%-*.*s] %3.0f%%", BAR_WIDTH, (int)(share * BAR_WIDTH),
+	fprintf(stderr, "\rReading [%-*.*s] %3.0f%%", BAR_WIDTH, (int)(share * (int)BAR_WIDTH),
 		"##############################", share * 100);
 	progress.next_ms = ms + EVERY_MS;
 	progress.drawn = true;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "trace/xray_yaml_input.h"
+#include "base/yaml_input.h"
 
 enum { MACHO_64 = 0xcf, MACHO_MAGIC_REST = 0xfeedfa };
 

@@ -1,6 +1,6 @@
 /* XRay's traces in YAML, read a record at a time. */
+#include "base/yaml_input.h"
 #include "trace/xray_decoder.h"
-#include "trace/xray_yaml_input.h"
 
 enum { ARGUMENT_LIMIT = XRAY_BATCH_EVENTS - 1 };
 enum { KIND_CUSTOM = 4, KIND_TYPED };
