@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-sanitized fuzz lint format bench install package clean
+.PHONY: all demo test test-sanitized test-ports fuzz lint format bench install package clean
 
 all:
 	@scripts/need build
@@ -29,13 +29,17 @@ test-sanitized:
 	@cmake --build $(BUILD)-sanitized -j $(JOBS)
 	$(CTEST) --test-dir $(BUILD)-sanitized -L tools
 
+test-ports: all
+	@scripts/need test ports
+	tests/ports/run $(BUILD)
+
 FUZZ_SECONDS ?= 180
 fuzz: all
 	@scripts/need test
 	scripts/fuzz $(BUILD) $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 lint:
-	@scripts/need build test lint
+	@scripts/need build test ports lint
 	@cmake -S . -B $(BUILD) --log-level=WARNING
 	scripts/lint $(BUILD)
 
@@ -46,6 +50,8 @@ format:
 bench: all
 	@scripts/need test bench
 	python3 -B bench/run.py $(BUILD)
+	python3 -B bench/xray_modes.py $(BUILD)
+	python3 -B bench/xray_tool.py $(BUILD)
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
