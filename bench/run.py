@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from measure import Command, Run, median, run
@@ -27,7 +28,7 @@ PEER_REPEATS = 3
 def build() -> None:
     run([CLANG, "-O2", "-c", BENCH / "start_fdr.c"])
     for name, sources in SOURCES.items():
-        run([CLANG, "-O2", *SLEDS, *sources, "start_fdr.o", "-o", name])
+        run([CLANG, "-O2", "-g", *SLEDS, *sources, "start_fdr.o", "-o", name])
         run([CLANG, "-O2", "-pg", *sources, "-o", f"{name}-pg"])
 
 
@@ -98,6 +99,20 @@ def measure_calls(fluoro: Path) -> None:
     row("A traced call under `FLUORO_OUTPUT`, over two clock reads", f"{alone:.2f}x", [], "")
 
 
+def measure_options(fluoro: Path) -> None:
+    """Each run with an option is paired with one without, so that drift cancels."""
+    def added(option: str, program: str, cost: Callable[[Run], float]) -> float:
+        return median(lambda: cost(run([fluoro, "record", option, program])) /
+                      cost(run([fluoro, "record", program]))) - 1
+
+    for option, target in (("--call-sites", 0.15), ("--exact-tails", None)):
+        call = added(option, "./calls", lambda one: one.field("call_ns"))
+        row(f"What `{option}` adds to a traced call (`calls.c`)", f"{call:+.0%}", [],
+            f"{target:.0%}" if target else "", call <= target if target else None)
+        row(f"What `{option}` adds to the wall time of recording `js.c`",
+            f"{added(option, './js', lambda one: one.wall):+.0%}", [], "")
+
+
 def measure_js(fluoro: Path) -> None:
     untraced = median(lambda: run(["./js"]).wall)
     ours = median(lambda: run([fluoro, "record", "./js"]).wall) / untraced
@@ -123,6 +138,7 @@ def main() -> None:
         print(f"| Measure | Fluoro | {' | '.join(PEERS)} | Target |\n{'|---' * 6}|")
         measure_calls(fluoro)
         measure_js(fluoro)
+        measure_options(fluoro)
 
 
 if __name__ == "__main__":

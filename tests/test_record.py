@@ -134,6 +134,11 @@ class Mistakes(Case):
         self.assertIn("none of the 1 function with sleds ran", self.record("./prog").stderr)
         self.assertEqual(self.report()["warnings"], ["the trace holds no events"])
 
+    def test_llvms_runtime_takes_the_sleds(self):
+        self.succeed(CLANG, "-O2", *SLEDS, ACT, "-o", "prog")
+        result = self.record("./prog", env={"XRAY_OPTIONS": "patch_premain=true"})
+        self.assertIn("unset XRAY_OPTIONS", result.stderr)
+
     def test_static_without_our_runtime(self):
         self.succeed(CLANG, "-O2", *SLEDS, "-static", TESTS / "programs/timed.c", "-o", "prog")
         self.assertIn("statically linked without", self.refused("./prog", status=1))

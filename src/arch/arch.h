@@ -50,6 +50,10 @@ struct compiler_bug {
 	const char *return_helper;
 };
 
+enum reference_kind { REFERENCE_JUMP, REFERENCE_INDIRECT_JUMP, REFERENCE_ADDRESS };
+
+typedef void reference_visitor(void *context, enum reference_kind kind, uint64_t from, uint64_t to);
+
 #define REACH_ANYWHERE UINT64_MAX
 
 /* A CPU whose sleds are only read has no plan_patch and no decode_stub. */
@@ -65,6 +69,8 @@ struct arch_ops {
 	bool entry_must_lead;
 	/* How far a patched sled can call. */
 	uint64_t reach;
+	/* How far port_sled_key is into an entry sled. */
+	uint8_t site_origin;
 	const struct compiler_bug *bugs; /* may be NULL */
 	/* False if the bytes are no sled of that kind, whether off or patched by us. */
 	bool (*decode)(struct code code, enum sled_kind map_kind, struct sled_shape *out);
@@ -76,6 +82,9 @@ struct arch_ops {
 	struct jump (*decode_stub)(struct code code);
 	/* The stack that a function's prologue reserves, as far as the code tells. */
 	uint32_t (*frame_size)(struct code function);
+	/* Optional, for a 64-bit little-endian CPU: visits every jump, and every use of an address
+	 * other than by a call. It may find some that are not there. */
+	void (*scan)(struct code code, bool fixed_address, reference_visitor *visit, void *context);
 };
 
 extern const struct arch_ops arch_x86_64, arch_aarch64, arch_arm, arch_riscv32, arch_riscv64,

@@ -27,6 +27,8 @@ void trampoline_fast(void);
 void trampoline_tail(void);
 /* The same for a tail call that is known to lead into untraced code. */
 void trampoline_tail_out(void);
+/* With TARGET_RECORDS_SITES: trampoline_fast for an entry, which records its call site first. */
+void trampoline_site(void);
 /* These save the registers and call sled_hit, sled_hit_custom and sled_hit_typed. */
 void trampoline_general(void);
 void trampoline_custom(void);

@@ -52,7 +52,8 @@ static void close_at_end(struct engine *engine, struct stack *stack, struct repl
 	uint64_t end = stack->last_time;
 	if (stack->depth && engine->threads.items[stack->thread].current == stack &&
 	    !thread->exited) {
-		keep_open_stack(stack, replay);
+		if (replay->open_stacks.count < OPEN_STACK_LIMIT)
+			keep_open_stack(stack, replay);
 		end = MAX(end, trace->processes.items[thread->process].end);
 	}
 	stack_unwind(engine, stack, 0, end);
@@ -110,7 +111,7 @@ bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay,
 		size_t taken = apply(&engine, &batch);
 		trace->ops->consume(trace, taken);
 		if (batch.ends_thread && taken == batch.count && !state->own->depth)
-			stack_shrink(state->own);
+			stack_shrink(&engine, state->own);
 		if (replay->progress && batches % BATCHES_PER_PROGRESS == 0)
 			replay->progress(trace);
 	}
@@ -124,9 +125,12 @@ bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay,
 		*err = trace->failure;
 		return false;
 	}
+	if (engine.coroutines > COROUTINE_LIMIT)
+		return fail(err, ERROR_LIMIT, "%s has more than the limit of %s coroutine stacks",
+			    trace->path, units_count(COROUTINE_LIMIT).text);
 	return !engine.too_deep ||
-	       fail(err, ERROR_LIMIT, "%s nests calls deeper than the limit of %s", trace->path,
-		    units_count(CALL_DEPTH_LIMIT).text);
+	       fail(err, ERROR_LIMIT, "%s has more calls open at once than the limit of %s",
+		    trace->path, units_count(CALL_DEPTH_LIMIT).text);
 }
 
 bool calls_depth(const struct engine *engine, uint32_t thread, uint32_t *depth)

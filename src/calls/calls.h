@@ -5,6 +5,9 @@
 
 enum {
 	CALL_DEPTH_LIMIT = 4 << 20,
+	FRAME_ROOM_LIMIT = 8 << 20, /* of all stacks together, each of which grows by doubling */
+	COROUTINE_LIMIT = 1 << 20,
+	OPEN_STACK_LIMIT = 1 << 16, /* that are listed */
 	/* Past this many tail calls in a row, each further one replaces the last. */
 	TAIL_CHAIN_LIMIT = 1024,
 	OPEN_STACK_SHOWN = 32,

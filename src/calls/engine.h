@@ -9,7 +9,13 @@
 /* An entry at most this far below an open call is its callee, with no further question. */
 enum { NEAR_CALL_BYTES = 2048 };
 
-enum frame_state { FRAME_RUNNING, FRAME_TAILED, FRAME_TAILED_OUT };
+enum frame_state {
+	FRAME_RUNNING,
+	FRAME_TAILED,
+	FRAME_TAILED_OUT,
+	FRAME_ARRIVING, /* tailed out, and the untraced code has jumped to the entry that comes next
+			 */
+};
 
 struct frame {
 	uint64_t sp;
@@ -52,6 +58,7 @@ struct thread_state {
 	struct stack *current; /* NULL if another thread took it over */
 	uint64_t signal_low, signal_high;
 	struct lease signal_lease;
+	const struct site *site; /* of the entry that comes next, or NULL */
 };
 
 /* How many calls of a function are open on the stack that used it last. */
@@ -72,7 +79,8 @@ struct engine {
 	uint64_t unwinds;
 	struct map forks; /* token to a copy of the parent's stack */
 	uint64_t unmatched_exits, folded_tail_calls;
-	bool too_deep;
+	uint64_t frame_room, coroutines;
+	bool too_deep; /* or too many stacks */
 };
 
 struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t thread);
@@ -81,7 +89,7 @@ bool stack_grow(struct engine *engine, struct stack *stack);
 /* Ends the calls above `depth`, whose ends were not seen. */
 void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, uint64_t time);
 /* Gives back the memory of a stack that has no open call. */
-void stack_shrink(struct stack *stack);
+void stack_shrink(struct engine *engine, struct stack *stack);
 void activity_move(struct engine *engine, const struct stack *stack, uint32_t function);
 
 static inline struct frame *stack_top(const struct stack *stack)

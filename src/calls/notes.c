@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "calls/places.h"
+#include "trace/site.h"
 
 /* The Nth copy that waits for its child may take this divided by N, which bounds them all when a
  * trace has lost its children. */
@@ -74,6 +75,29 @@ static void end_call_at(struct engine *engine, struct stack *stack, uint64_t sp,
 		stack_unwind(engine, stack, stack->depth - top->chain - 1, time);
 }
 
+/* A return can be the first sign that a thread is back on a stack. */
+static void end_call_now(struct engine *engine, uint32_t thread, uint64_t sp, uint64_t time)
+{
+	struct thread_state *state = &engine->threads.items[thread];
+	struct stack *stack =
+		place_is_signal_stack(state, sp) ? state->current : place_find(engine, thread, sp);
+	if (!stack)
+		return;
+	place_switch(engine, thread, stack, time);
+	uint32_t depth = stack->depth;
+	while (stack->frames[depth].sp < sp)
+		depth--;
+	if (stack->frames[depth].sp != sp || stack->frames[depth].state != FRAME_TAILED_OUT)
+		return;
+	stack_unwind(engine, stack, depth, time);
+	struct pass pass = pass_begin(engine, stack);
+	for (unsigned left = stack_top(stack)->chain + 1U; left; left--, stack->depth--)
+		frame_pop(&pass, stack_top(stack), time, 0);
+	if (stack->signal_base > stack->depth)
+		stack->signal_base = 0;
+	stack->last_time = time;
+}
+
 /* Such calls end at the next event, like any whose end was not seen, but can no longer be taken
  * for its callers. */
 static void mark_left(struct stack *stack, uint64_t sp)
@@ -84,8 +108,11 @@ static void mark_left(struct stack *stack, uint64_t sp)
 		stack->frames[depth].sp = 0; /* below any event */
 }
 
-bool note_concerns_other_threads(const struct note *note)
+bool note_concerns_other_threads(struct thread_state *thread, const struct note *note)
 {
+	struct cursor payload = cursor_over(note->data, note->size);
+	if (note->type == NOTE_RETURNED)
+		return !place_is_private(thread, cursor_uint(&payload, 8));
 	return note->type == NOTE_STACK || note->type == NOTE_SWITCH || note->type == NOTE_THREAD;
 }
 
@@ -95,7 +122,13 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 	struct stack *stack = state->current ? state->current : state->own;
 	struct cursor payload = cursor_over(note->data, note->size);
 	uint64_t first = cursor_uint(&payload, 8), second = cursor_uint(&payload, 8);
-	switch (note->type) {
+	switch ((unsigned)note->type) {
+	case NOTE_SITE:
+		state->site = (const struct site *)note->data;
+		break;
+	case NOTE_RETURNED:
+		end_call_now(engine, thread, first, time);
+		break;
 	case NOTE_THREAD:
 		if (first < second) {
 			state->own->low = first;
@@ -132,7 +165,7 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 		break;
 	case NOTE_TAIL_ARRIVED:
 		if (stack_top(stack)->state == FRAME_TAILED_OUT)
-			stack_top(stack)->state = FRAME_TAILED;
+			stack_top(stack)->state = FRAME_ARRIVING;
 		break;
 	case NOTE_ARGUMENT:
 	case NOTE_CUSTOM:

@@ -50,7 +50,7 @@ static struct lease lease_take(struct thread_state *thread, uint64_t high)
 static void retire(struct engine *engine, struct stack *stack)
 {
 	stack_unwind(engine, stack, 0, stack->last_time);
-	stack_shrink(stack);
+	stack_shrink(engine, stack);
 	tdelete(stack, &engine->by_address, compare_ranges);
 	stack->low = stack->high = 0;
 }

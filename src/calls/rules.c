@@ -2,6 +2,7 @@
 
 #include "calls/notes.h"
 #include "calls/places.h"
+#include "trace/site.h"
 
 /* Two threads cannot pass a coroutine to and fro faster than this. */
 enum { HANDOVER_NS = 250 };
@@ -22,36 +23,64 @@ static void unwind_below(struct engine *engine, struct stack *stack, uint64_t sp
 	stack_unwind(engine, stack, depth, time);
 }
 
-static void apply_entry(struct engine *engine, struct stack *stack, const struct event *event,
-			bool starts_signal_stack)
+static void push(struct engine *engine, struct stack *stack, struct event entry, uint32_t function,
+		 bool chained)
 {
-	uint16_t chain = 0;
-	if (!starts_signal_stack) {
-		unwind_below(engine, stack, event->sp, event->time);
-		struct frame *top = stack_top(stack);
-		if (top->sp == event->sp && top->state == FRAME_TAILED)
-			chain = top->chain + 1;
-		else
-			unwind_below(engine, stack, event->sp + 1, event->time);
-	}
 	struct pass pass = pass_begin(engine, stack);
+	uint16_t chain = chained ? stack_top(stack)->chain + 1 : 0;
 	if (chain > TAIL_CHAIN_LIMIT) {
-		frame_pop(&pass, stack_top(stack), event->time, 0);
+		frame_pop(&pass, stack_top(stack), entry.time, 0);
 		stack->depth--;
 		chain--;
 		engine->folded_tail_calls++;
 	}
 	if (!stack_grow(engine, stack))
 		return;
-	frame_push(&pass, stack_top(stack), event)->chain = chain;
+	entry.function = function;
+	frame_push(&pass, stack_top(stack), &entry)->chain = chain;
 	stack->depth++;
+}
+
+/* The frames that a call site puts before its entry, or NULL. */
+static const frame_vec *hidden_frames(const struct engine *engine, const struct site *site,
+				      const struct frame *tail_caller)
+{
+	if (!site || !tail_caller)
+		return site ? &site->frames : NULL;
+	vec_each (link, &site->links)
+		if (tail_caller->state == FRAME_ARRIVING &&
+		    link->from == catalog_code_of(engine->trace->catalog, tail_caller->function))
+			return &link->frames;
+	return NULL;
+}
+
+static void apply_entry(struct engine *engine, struct stack *stack, const struct event *event,
+			const struct site *site, bool starts_signal_stack)
+{
+	const struct frame *tail_caller = NULL;
+	if (!starts_signal_stack) {
+		unwind_below(engine, stack, event->sp, event->time);
+		const struct frame *top = stack_top(stack);
+		if (top->sp == event->sp &&
+		    (top->state == FRAME_TAILED || top->state == FRAME_ARRIVING))
+			tail_caller = top;
+		else
+			unwind_below(engine, stack, event->sp + 1, event->time);
+	}
+	const frame_vec *hidden = hidden_frames(engine, site, tail_caller);
+	uint32_t shown = site && !tail_caller ? site->shown : event->function;
+	size_t count = hidden ? hidden->count : 0;
+	for (size_t i = 0; i <= count; i++)
+		push(engine, stack, *event, i < count ? hidden->items[i] : shown, tail_caller || i);
 }
 
 static void apply_exit(struct engine *engine, struct stack *stack, const struct event *event)
 {
 	unwind_below(engine, stack, event->sp, event->time);
 	struct frame *top = stack_top(stack);
-	if (top->sp != event->sp || top->function != event->function) {
+	if (top->sp != event->sp ||
+	    (top->function != event->function &&
+	     catalog_code_of(engine->trace->catalog, top->function) != event->function)) {
 		unwind_below(engine, stack, event->sp + 1, event->time);
 		engine->unmatched_exits++;
 	} else if (event->kind == EVENT_EXIT) {
@@ -67,7 +96,11 @@ static void apply_exit(struct engine *engine, struct stack *stack, const struct 
 static void apply_event(struct engine *engine, uint32_t thread, const struct event *event)
 {
 	struct thread_state *state = &engine->threads.items[thread];
+	/* A signal handler can come between a site and its entry. */
+	const struct site *site =
+		state->site && state->site->entered == event->function ? state->site : NULL;
 	bool in_handler = place_is_signal_stack(state, event->sp);
+	state->site = NULL;
 	struct stack *stack = state->current ? state->current : state->own;
 	if (!in_handler)
 		stack = place_find(engine, thread, event->sp);
@@ -78,9 +111,10 @@ static void apply_event(struct engine *engine, uint32_t thread, const struct eve
 	if (stack->signal_base && !in_handler)
 		stack_unwind(engine, stack, depth_floor(stack), event->time);
 	if (event->kind == EVENT_ENTRY) {
-		apply_entry(engine, stack, event, in_handler && !stack->signal_base);
+		uint32_t first = stack->depth + 1;
+		apply_entry(engine, stack, event, site, in_handler && !stack->signal_base);
 		if (in_handler && !stack->signal_base)
-			stack->signal_base = stack->depth;
+			stack->signal_base = first;
 	} else if (!in_handler || stack->signal_base) {
 		apply_exit(engine, stack, event);
 	}
@@ -164,7 +198,7 @@ static bool must_wait(struct thread_state *state, const struct batch *batch,
 	if (event->time <= batch->horizon)
 		return false;
 	if (event->kind == EVENT_NOTE)
-		return note_concerns_other_threads(&batch->notes[event->function]);
+		return note_concerns_other_threads(state, &batch->notes[event->function]);
 	return !place_is_private(state, event->sp);
 }
 
@@ -175,7 +209,7 @@ size_t rules_apply(struct engine *engine, const struct batch *batch)
 	const struct event *unsure = event;
 	while (event < end && !engine->too_deep) {
 		struct stack *stack = state->current;
-		if (stack && !stack->signal_base) {
+		if (stack && !stack->signal_base && !state->site) {
 			if (stack != state->own && unsure <= event)
 				unsure = first_unsure(batch, stack, event);
 			event = apply_plain(engine, stack, event,

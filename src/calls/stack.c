@@ -7,6 +7,9 @@ struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t
 {
 	struct stack *stack = xmalloc(sizeof *stack);
 	vec_push(&engine->stacks, stack);
+	if (kind != STACK_THREAD && ++engine->coroutines > COROUTINE_LIMIT)
+		engine->too_deep = true;
+	engine->frame_room += INITIAL_FRAMES;
 	*stack = (struct stack){
 		.frames = xmalloc(INITIAL_FRAMES * sizeof *stack->frames),
 		.capacity = INITIAL_FRAMES,
@@ -23,17 +26,20 @@ bool stack_grow(struct engine *engine, struct stack *stack)
 {
 	if (stack->depth + 1 < stack->capacity)
 		return true;
-	if (stack->capacity > CALL_DEPTH_LIMIT) {
+	uint32_t capacity = MIN(stack->capacity * 2, CALL_DEPTH_LIMIT + 1);
+	engine->frame_room += capacity - stack->capacity;
+	if (capacity == stack->capacity || engine->frame_room > FRAME_ROOM_LIMIT) {
 		engine->too_deep = true;
 		return false;
 	}
-	stack->capacity = MIN(stack->capacity * 2, CALL_DEPTH_LIMIT + 1);
+	stack->capacity = capacity;
 	stack->frames = xrealloc(stack->frames, stack->capacity * sizeof *stack->frames);
 	return true;
 }
 
-void stack_shrink(struct stack *stack)
+void stack_shrink(struct engine *engine, struct stack *stack)
 {
+	engine->frame_room -= stack->capacity - 1;
 	stack->capacity = 1;
 	stack->frames = xrealloc(stack->frames, sizeof *stack->frames);
 }

@@ -5,11 +5,15 @@
 #include "cli/command.h"
 #include "cli/installed.h"
 
-enum { FLAG_OUTPUT, FLAG_BUFFER_SIZE };
+enum { FLAG_OUTPUT, FLAG_EXACT_TAILS, FLAG_CALL_SITES, FLAG_BUFFER_SIZE };
 
 static const struct flag flags[] = {
 	[FLAG_OUTPUT] = { "output", 'o', "FILE",
 			  "Write the trace there (default: " DEFAULT_TRACE ")" },
+	[FLAG_EXACT_TAILS] = { "exact-tails", 0, NULL,
+			       "See the true end of tail calls into untraced code" },
+	[FLAG_CALL_SITES] = { "call-sites", 0, NULL,
+			      "Keep where each call came from, and infer hidden frames" },
 	[FLAG_BUFFER_SIZE] = { "buffer-size", 0, "SIZE",
 			       "Most memory for unwritten events (default and limit: 1G)" },
 	{ 0 },
@@ -48,6 +52,8 @@ static bool run(struct args *args, struct error *err)
 		.output = args->values[FLAG_OUTPUT] ? args->values[FLAG_OUTPUT] : DEFAULT_TRACE,
 		.command = args->operands,
 		.buffer_size = UINT64_MAX,
+		.exact_tails = args->values[FLAG_EXACT_TAILS],
+		.call_sites = args->values[FLAG_CALL_SITES],
 		.say = say_message,
 	};
 	if (!args->count)

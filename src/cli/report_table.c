@@ -117,8 +117,15 @@ void report_table_print(const struct catalog *catalog, const struct profile_row 
 	}
 	if (shown < count)
 		printf("... and %s more; --top 0 shows all\n", units_count(count - shown).text);
+	uint64_t time = 0, uncertain = 0;
+	for (const struct profile_row *row = rows; row < rows + count; row++) {
+		time += row->measures[MEASURE_SELF];
+		uncertain += MIN(row->measures[MEASURE_UNCERTAIN], row->measures[MEASURE_SELF]);
+	}
 	if (doubtful)
 		puts("? Over a tenth of this time is uncertain: calls ended unseen, by a tail "
 		     "call\n"
 		     "  into untraced code, an exception, longjmp or the end of the program.");
+	if (uncertain > time / 10)
+		puts("  'fluoro record --exact-tails' finds the true end of such tail calls.");
 }

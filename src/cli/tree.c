@@ -3,13 +3,16 @@
 #include "cli/terminal.h"
 #include "cli/tree_input.h"
 
-enum { FLAG_MAX_DEPTH, FLAG_MIN_SHARE };
+enum { FLAG_MAX_DEPTH, FLAG_BY_SITE, FLAG_MIN_SHARE };
 enum { DEFAULT_MAX_DEPTH = 64, INDENT = 2, NARROWEST_NAME = 16 };
 #define TERMINAL_MIN_SHARE 0.5
 
 static const struct flag flags[] = {
 	[FLAG_MAX_DEPTH] = { "max-depth", 'd', "N",
 			     "Sum deeper calls into their callers; 0 for no limit (default: 64)" },
+	[FLAG_BY_SITE] = { "by-site", 0, NULL,
+			   "Split calls by source line, with inlined functions (needs record "
+			   "--call-sites)" },
 	[FLAG_MIN_SHARE] = { "min-share", 0, "PERCENT",
 			     "Hide what takes less of the time (default: 0.5% on a terminal)" },
 	INPUT_BINARY_FLAG,
@@ -75,7 +78,7 @@ static bool run(struct args *args, struct error *err)
 	if (!args_count(args, FLAG_MAX_DEPTH, &max_depth, err) ||
 	    !args_percent(args, FLAG_MIN_SHARE, &min_share, err))
 		return false;
-	struct input input = { 0 };
+	struct input input = { .catalog.by_site = args->values[FLAG_BY_SITE] };
 	struct tree tree;
 	bool read = tree_read(args, max_depth, &input, &tree, err);
 	if (read)

@@ -7,6 +7,9 @@
 
 /* Holds "ID:BLOCKS": the segment's id and its number of blocks. */
 #define ARENA_VARIABLE "FLUORO_ARENA"
+/* Set to 1 by the options of `fluoro record` that have these names. */
+#define CALL_SITES_VARIABLE "FLUORO_CALL_SITES"
+#define EXACT_TAILS_VARIABLE "FLUORO_EXACT_TAILS"
 /* Marks a program that is linked with libfluoro.a. */
 #define RUNTIME_SECTION ".fluoro_runtime"
 #define ARENA_MAGIC 0x464c4101 /* the last byte counts changes to this file's layout */

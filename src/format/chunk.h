@@ -52,6 +52,7 @@ enum chunk_type {
 	CHUNK_ENDING,
 	CHUNK_WARNING,
 	CHUNK_LIVE, /* a block that a self-recording program has mapped */
+	CHUNK_SITES,
 };
 
 enum chunk_codec { CODEC_NONE, CODEC_ZSTD };

@@ -127,6 +127,16 @@ static ALWAYS_INLINE void packer_event(struct packer *p, uint32_t tag, uint64_t 
 	p->times[p->count++] = time;
 }
 
+/* The step holds the distance, or 0 for a caller that is too far to be in the same object. */
+static ALWAYS_INLINE void packer_site(struct packer *p, uint32_t tag, uint64_t field)
+{
+	int64_t distance = (int64_t)(field << 16) >> 16;
+	uint32_t kept = distance > PACK_FAR_STEP && distance <= INT32_MAX ? (uint32_t)distance : 0;
+	p->codes[p->count] = packer_code(p, (uint64_t)kept << 32 | tag);
+	p->times[p->count++] = 0;
+	p->notes++;
+}
+
 /* Returns the slots that the note takes, or 1 for one that is malformed and left out. */
 static ALWAYS_INLINE uint32_t packer_note(struct packer *p, uint32_t tag, const struct slot *head,
 					  uint32_t available)
@@ -156,6 +166,9 @@ static inline uint32_t packer_add(struct packer *packer, const struct slot *slot
 		__builtin_prefetch((const void *)((uintptr_t)slot + PACK_PREFETCH_DISTANCE));
 		if (likely(tag_kind(tag) - TAG_ENTRY <= (unsigned)TAG_TAIL_OUT - TAG_ENTRY)) {
 			packer_event(&p, tag, slot_sp(slot), slot_ticks(slot));
+			done++;
+		} else if (tag_kind(tag) == TAG_SITE) {
+			packer_site(&p, tag, slot_sp(slot));
 			done++;
 		} else if (tag) {
 			done += packer_note(&p, tag, slot, count - done);

@@ -5,6 +5,8 @@
 #define SLOT_TICKS_OFFSET 6
 #define SLOT_TAG_OFFSET 12
 #define TAG_COMPUTED_TO_OUT (-4)
+#define TAG_ENTRY_TO_SITE 9
+#define TAG_RETURNED_NUMBER 9
 
 /* A block's slots end at a multiple of BLOCK_SPAN, and none lies in the first BLOCK_GUARD bytes
  * of a span. So a reserved address shows by itself whether the block had room: there is no limit
@@ -38,9 +40,16 @@ enum tag_kind {
 	/* These occur in patched code only; the runtime turns them into the ones above. */
 	TAG_ENTRY_ARGUMENT,
 	TAG_TAIL_COMPUTED,
+	TAG_RETURNED,
+	/* Comes before an entry. In place of a stack pointer, it has the distance from that sled to
+	 * the return address; it has no time. */
+	TAG_SITE,
 };
 
-_Static_assert(TAG_TAIL_COMPUTED + TAG_COMPUTED_TO_OUT == TAG_TAIL_OUT, "for the trampolines");
+_Static_assert(TAG_TAIL_COMPUTED + TAG_COMPUTED_TO_OUT == TAG_TAIL_OUT &&
+		       TAG_ENTRY + TAG_ENTRY_TO_SITE == TAG_SITE &&
+		       TAG_RETURNED == TAG_RETURNED_NUMBER,
+	       "for the trampolines");
 
 enum {
 	TAG_KIND_BITS = 4,
@@ -65,7 +74,9 @@ enum note_type {
 	NOTE_ARGUMENT,     /* the first argument of the call just entered */
 	NOTE_CUSTOM,       /* full size, then up to PAYLOAD_SIZE_LIMIT bytes */
 	NOTE_TYPED,        /* full size, type, then up to PAYLOAD_SIZE_LIMIT bytes */
-	NOTE_UNWOUND, /* a stack pointer: a catch or longjmp has left the calls at or below it */
+	NOTE_UNWOUND,  /* a stack pointer: a catch or longjmp has left the calls at or below it */
+	NOTE_RETURNED, /* a stack pointer: the call that left from there into untraced code ends now
+			*/
 };
 
 static inline uint32_t tag_make(enum tag_kind kind, uint32_t function)

@@ -1,12 +1,14 @@
 /* Names and source locations of a binary's functions, also from its separate debug file. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "object/binary.h"
 
 struct symbols;
 
 struct symbol {
-	uint64_t address;
+	uint64_t address, size;
 	const char *name; /* mangled */
 };
 
@@ -22,5 +24,16 @@ void symbols_close(struct symbols *symbols);
 const struct symbol *symbols_at(const struct symbols *symbols, uint64_t address, size_t *count);
 /* In source form, for the caller to free; NULL if there is no symbol. */
 char *symbols_name(const struct symbols *symbols, uint64_t address);
-/* The first call reads the debug information, which can take long. */
-struct location symbols_locate(struct symbols *symbols, uint64_t address);
+/* Where the function or the virtual table that holds `address` starts, or 0. */
+uint64_t symbols_function_around(const struct symbols *symbols, uint64_t address);
+uint64_t symbols_table_around(const struct symbols *symbols, uint64_t address);
+/* 0 unless exactly one function has that mangled name. */
+uint64_t symbols_address_of(struct symbols *symbols, const char *name);
+bool symbols_has_name(struct symbols *symbols, const char *name);
+
+/* The first call to any of these reads the debug information, which can take long. */
+struct location symbols_locate(struct symbols *symbols, uint64_t function);
+struct location symbols_line_at(struct symbols *symbols, uint64_t address);
+bool symbols_subprogram(struct symbols *symbols, uint64_t function, Dwarf_Die *out);
+/* A separate debug file can have other addresses than the binary. */
+uint64_t symbols_from_dwarf(const struct symbols *symbols, uint64_t address);

@@ -4,10 +4,12 @@
 #include <xxhash.h>
 
 #include "format/names.h"
-#include "object/symbols.h"
+#include "record/sites.h"
 
 /* Names are repeated, against damage, whenever that adds at most 1/64 to the trace. */
 enum { REPEAT_FACTOR = 64, REPEAT_MINIMUM = 1 << 20 };
+
+enum { SITE_LIMIT = 1 << 20 };
 
 struct traced_object {
 	struct binary binary;
@@ -18,6 +20,7 @@ struct traced_object {
 	byte_vec records;
 	VEC(size_t) offsets;
 	VEC(uint32_t) used;
+	VEC(struct seen_site) sites;
 	size_t written; /* of `used` */
 };
 
@@ -149,23 +152,37 @@ static int compare_id_to_object(const void *key, const void *item)
 	return (id >= named->first_id + named->function_count) - (id < named->first_id);
 }
 
-static void mark_used(struct objects *objects, uint32_t id)
+static struct traced_object *object_with(const struct objects *objects, uint32_t id)
 {
-	if (!id || id >= objects->seen.count || objects->seen.items[id])
+	return *(struct traced_object **)bsearch(&id, objects->all.items, objects->all.count,
+						 vec_item_size(&objects->all),
+						 compare_id_to_object);
+}
+
+static void take_step(struct objects *objects, uint64_t step)
+{
+	uint32_t id = tag_function((uint32_t)step);
+	enum tag_kind kind = tag_kind((uint32_t)step);
+	if (kind == TAG_NOTE || !id || id >= objects->seen.count)
 		return;
-	objects->seen.items[id] = true;
-	struct traced_object **found = bsearch(&id, objects->all.items, objects->all.count,
-					       vec_item_size(&objects->all), compare_id_to_object);
-	vec_push(&(*found)->used, id - (*found)->named.first_id);
+	if (!objects->seen.items[id]) {
+		struct traced_object *object = object_with(objects, id);
+		vec_push(&object->used, id - object->named.first_id);
+		objects->seen.items[id] = true;
+	}
+	if (kind == TAG_SITE && objects->sites.count < SITE_LIMIT &&
+	    !map_get(&objects->sites, step)) {
+		struct traced_object *object = object_with(objects, id);
+		vec_push(&object->sites,
+			 (struct seen_site){ id - object->named.first_id, (int32_t)(step >> 32) });
+		map_put(&objects->sites, step, 1);
+	}
 }
 
 void objects_name_events(struct objects *objects, const struct packer *packer)
 {
-	for (uint32_t i = 0; i < packer->step_count; i++) {
-		uint32_t tag = (uint32_t)packer->table_steps[packer->step_places[i]];
-		if (tag_kind(tag) != TAG_NOTE)
-			mark_used(objects, tag_function(tag));
-	}
+	for (uint32_t i = 0; i < packer->step_count; i++)
+		take_step(objects, packer->table_steps[packer->step_places[i]]);
 	uint64_t start = objects->writer->size;
 	bool repeat = start >= objects->next_repeat;
 	vec_each (each, &objects->all) {
@@ -178,14 +195,31 @@ void objects_name_events(struct objects *objects, const struct packer *packer)
 						   REPEAT_MINIMUM);
 }
 
-void objects_finish(struct objects *objects)
+/* False if the object has no debug information to do that with. */
+static bool explain_sites(struct objects *objects, const struct traced_object *object)
 {
+	struct site_source source = { &object->binary, object->symbols, object->named.first_id,
+				      object->used.items, object->used.count };
+	struct location any = symbols_line_at(
+		object->symbols, object->binary.functions.items[object->used.items[0]]);
+	sites_write(objects->writer, &source, object->sites.items, object->sites.count);
+	free(any.file);
+	return any.line;
+}
+
+const char *objects_finish(struct objects *objects)
+{
+	const char *unexplained = NULL;
 	vec_each (each, &objects->all) {
+		struct traced_object *object = *each;
 		uint64_t inode;
-		if ((*each)->used.count)
-			write_names(objects, *each, 0,
-				    identity_of(&(*each)->binary, &inode) == (*each)->identity);
+		bool unchanged = identity_of(&object->binary, &inode) == object->identity;
+		if (object->used.count)
+			write_names(objects, object, 0, unchanged);
+		if (object->sites.count && !(unchanged && explain_sites(objects, object)))
+			unexplained = object->named.path;
 	}
+	return unexplained;
 }
 
 uint64_t objects_function_count(const struct objects *objects)
@@ -204,10 +238,12 @@ void objects_free(struct objects *objects)
 		vec_free(&object->records);
 		vec_free(&object->offsets);
 		vec_free(&object->used);
+		vec_free(&object->sites);
 		free(object);
 	}
 	vec_free(&objects->all);
 	vec_free(&objects->seen);
 	map_free(&objects->by_file);
+	map_free(&objects->sites);
 	free(objects->buffer);
 }

@@ -14,6 +14,7 @@ struct objects {
 	struct map by_file;
 	uint32_t last_id;
 	VEC(uint8_t) seen; /* by function id */
+	struct map sites;  /* the packer's steps for those seen so far */
 	uint8_t *buffer;
 	uint64_t next_repeat; /* the trace's size at which the names are written again */
 };
@@ -23,7 +24,8 @@ uint32_t objects_admit(struct objects *objects, const struct arena_request *requ
 		       struct error *err);
 /* Writes the names that the packed events need, if they are not in the trace yet. */
 void objects_name_events(struct objects *objects, const struct packer *packer);
-/* Writes all names once more, with source locations. */
-void objects_finish(struct objects *objects);
+/* Writes all names once more, with source locations, and explains the call sites. Returns the path
+ * of an object whose sites it could not explain, or NULL. */
+const char *objects_finish(struct objects *objects);
 uint64_t objects_function_count(const struct objects *objects);
 void objects_free(struct objects *objects);

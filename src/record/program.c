@@ -67,9 +67,9 @@ char *program_explain_silence(const struct program *program)
 		return xasprintf("%s has sleds, but Fluoro's runtime did not start in it",
 				 program->path);
 	if (program->is_elf)
-		return xasprintf(
-			"%s has no sleds, nor has anything it loaded or ran; " SLEDS_HOW_TO_BUILD,
-			program->path);
+		return xasprintf("%s has no sleds, nor has anything it loaded or ran with Fluoro's "
+				 "environment; " SLEDS_HOW_TO_BUILD,
+				 program->path);
 	return xasprintf("%s ran no program that has sleds; " SLEDS_HOW_TO_BUILD, program->path);
 }
 

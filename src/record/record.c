@@ -48,9 +48,9 @@ static void warn(struct recorder *r, const char *message)
 			     strlen(message));
 }
 
-static void warn_not_tracing(struct recorder *r, const char *path, const char *reason)
+static void warn_about(struct recorder *r, const char *what, const char *path, const char *reason)
 {
-	char *message = xasprintf("not tracing %s: %s", path, reason);
+	char *message = xasprintf("%s %s: %s", what, path, reason);
 	warn(r, message);
 	free(message);
 }
@@ -68,13 +68,14 @@ static void answer(struct recorder *r, struct arena_request *shared, uint32_t st
 		shared->first_id = objects_admit(&r->objects, &request, &err);
 		host_beat_by_timer(&r->host, false);
 		if (!shared->first_id)
-			warn_not_tracing(r, request.text, err.text);
+			warn_about(r, "not tracing", request.text, err.text);
 		if (state == REQUEST_ASKED &&
 		    compare_swap(&shared->state, REQUEST_ASKED, REQUEST_ANSWERED)) {
 			host_wake(&shared->state);
 			return;
 		}
-		warn_not_tracing(r, request.text, "the recorder was stopped when it was loaded");
+		warn_about(r, "not tracing", request.text,
+			   "the recorder was stopped when it was loaded");
 	}
 	store_release(&shared->state, REQUEST_FREE);
 }
@@ -205,12 +206,16 @@ static char *explain_silence(const struct recorder *r, const struct program *pro
 static void finish(struct recorder *r, const struct program *program)
 {
 	struct record_result *result = r->result;
+	answer_requests(r);
 	store_release(&r->host.arena->finished, 1);
 	survey(r);
 	if (r->writer.started) {
 		drain_blocks(&r->drain, DRAIN_LAST);
 		processes_finish(&r->processes, r->host.ticks());
-		objects_finish(&r->objects);
+		const char *unexplained = objects_finish(&r->objects);
+		if (unexplained)
+			warn_about(r, "cannot explain the call sites of", unexplained,
+				   "it has no debug information (build with -g)");
 		update_header(r);
 	}
 	result->written = r->writer.started;
@@ -240,6 +245,10 @@ static bool record_program(struct recorder *r, const struct program *program, st
 	start_clock(r);
 	struct launch launch = { program, r->options->command, r->options->runtime,
 				 r->host.variable, &r->host.arena->doorbell };
+	if (r->options->call_sites)
+		setenv(CALL_SITES_VARIABLE, "1", true);
+	if (r->options->exact_tails)
+		setenv(EXACT_TAILS_VARIABLE, "1", true);
 	if (!launch_program(&launch, &r->child, err)) {
 		r->result->status = errno == ENOENT ? 127 : 126;
 		return false;

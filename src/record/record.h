@@ -9,6 +9,7 @@ struct record_options {
 	const char *runtime; /* the path of libfluoro.so */
 	char **command;
 	uint64_t buffer_size;
+	bool exact_tails, call_sites;
 	void (*say)(const char *message); /* warnings and waits, as they happen */
 };
 

@@ -62,15 +62,56 @@ static void redirect_table(const struct tables *tables, int tag, int size_tag,
 	}
 }
 
+static struct tables read_tables(uintptr_t bias, const ElfW(Dyn) * entry)
+{
+	struct tables tables = { .bias = bias };
+	for (; entry && entry->d_tag; entry++)
+		if ((size_t)entry->d_tag < COUNT_OF(tables.values))
+			tables.values[entry->d_tag] = entry->d_un.d_val;
+	return tables;
+}
+
 void imports_redirect(const struct import_hook *hooks, size_t count)
 {
 	for (const struct link_map *link = _r_debug.r_map; link; link = link->l_next) {
-		struct tables tables = { .bias = link->l_addr };
-		for (const ElfW(Dyn) *entry = link->l_ld; entry && entry->d_tag; entry++)
-			if ((size_t)entry->d_tag < COUNT_OF(tables.values))
-				tables.values[entry->d_tag] = entry->d_un.d_val;
+		struct tables tables = read_tables(link->l_addr, link->l_ld);
 		if (tables.values[DT_PLTREL] == DT_RELA)
 			redirect_table(&tables, DT_JMPREL, DT_PLTRELSZ, hooks, count);
 		redirect_table(&tables, DT_RELA, DT_RELASZ, hooks, count);
 	}
+}
+
+bool imports_has_library(const char *name)
+{
+	for (const struct link_map *link = _r_debug.r_map; link; link = link->l_next)
+		if (link->l_name && text_find(link->l_name, name))
+			return true;
+	return false;
+}
+
+/* From the object's own headers, because another thread may be changing the loader's list. */
+static const ElfW(Dyn) * dynamic_section(uintptr_t bias)
+{
+	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)bias;
+	if (bias && (!sys_readable(bias, sizeof *header) || load_le32(header) != load_le32(ELFMAG)))
+		return NULL;
+	const ElfW(Phdr) *segment =
+		(const ElfW(Phdr) *)(bias ? bias + header->e_phoff : startup_auxiliary(AT_PHDR));
+	for (size_t left = bias ? header->e_phnum : startup_auxiliary(AT_PHNUM); left;
+	     left--, segment++)
+		if (segment->p_type == PT_DYNAMIC)
+			return (const ElfW(Dyn) *)(bias + segment->p_vaddr);
+	return NULL;
+}
+
+const char *imports_name_of_slot(uintptr_t bias, const void *slot)
+{
+	struct tables tables = read_tables(bias, dynamic_section(bias));
+	const ElfW(Sym) *symbols = (const ElfW(Sym) *)address_of(&tables, DT_SYMTAB);
+	const ElfW(Rela) *entry = (const ElfW(Rela) *)address_of(&tables, DT_JMPREL);
+	for (size_t left = tables.values[DT_PLTRELSZ] / sizeof *entry; left; left--, entry++)
+		if (bias + entry->r_offset == (uintptr_t)slot)
+			return (const char *)address_of(&tables, DT_STRTAB) +
+			       symbols[SYMBOL_OF(entry->r_info)].st_name;
+	return NULL;
 }

@@ -3,7 +3,7 @@
  * real function is known to exist. Not for a signal handler. */
 #pragma once
 
-#include <stddef.h>
+#include "format/common.h"
 
 struct import_hook {
 	const char *name;
@@ -12,3 +12,8 @@ struct import_hook {
 };
 
 void imports_redirect(const struct import_hook *hooks, size_t count);
+/* Whether a library with this in its name is loaded. */
+bool imports_has_library(const char *name);
+/* The function that the loader will put in a slot of the object at `bias`, or NULL. This one is
+ * safe in a signal handler. */
+const char *imports_name_of_slot(uintptr_t bias, const void *slot);

@@ -160,6 +160,8 @@ static struct object *trace_object(struct object *found, const struct image *ima
 		process_warn("not tracing", path, "too many libraries have sleds", 0);
 	if (error)
 		process_warn("not tracing", path, "its code cannot be made writable: ", error);
+	if (object && !error && !unknown)
+		object->all_on = true;
 	if (unknown)
 		process_warn("calls are missing from", path,
 			     "some of its sleds are damaged, or in use by a debugger or tracer", 0);
@@ -260,4 +262,27 @@ void loader_each(void (*visit)(const struct object *object, const struct image *
 			visit(library.object, &image, path_of(library.link, &image));
 		image_close(&image);
 	}
+}
+
+/* LLVM's runtime, if a program starts it, takes the sleds for itself. */
+static bool is_taken_over(const struct object *object)
+{
+	bool on = true;
+	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);)
+		if (sled_is_entry(walk.sled.kind))
+			return !TARGET_OPS.find_entry(
+				       object_code(object, (uintptr_t)walk.sled.function), &on) ||
+			       !on;
+	return false;
+}
+
+void loader_check_sleds(void)
+{
+	const struct object *program = libraries[0].object;
+	if (program && program->all_on && is_taken_over(program))
+		process_warn("calls are missing from",
+			     *startup_arguments ? *startup_arguments : "the program",
+			     "LLVM's runtime or a debugger changed its sleds; unset XRAY_OPTIONS, "
+			     "or link with 'fluoro cc'",
+			     0);
 }

@@ -11,6 +11,8 @@ uintptr_t loader_preloaded_symbol(const char *name);
 /* Reads the library whose sled map is at `map`, or the program for NULL. False without sleds. */
 bool loader_read_object(const void *map, struct object *out);
 void loader_start(void);
+/* Warns if something else has since rewritten the program's sleds. */
+void loader_check_sleds(void);
 /* Calls `visit` for each traced object whose file can still be read. */
 void loader_each(void (*visit)(const struct object *object, const struct image *image,
 			       const char *path));

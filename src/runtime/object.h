@@ -21,6 +21,7 @@ struct object {
 	uint32_t function_count, first_id;
 	uint8_t *island;        /* jumps to the trampolines, if these are out of reach */
 	bool short_event_types; /* its compiler leaves junk above their low 16 bits */
+	bool all_on;            /* the recording turned on every sled */
 	bool running;           /* some thread may have run its code */
 };
 

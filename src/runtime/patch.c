@@ -6,6 +6,7 @@
 #include "format/slot.h"
 #include "runtime/clock.h"
 #include "runtime/island.h"
+#include "runtime/process.h"
 #include "runtime/sys.h"
 #include "runtime/tails.h"
 
@@ -16,12 +17,20 @@ enum door {
 	DOOR_GENERAL,
 	DOOR_CUSTOM,
 	DOOR_TYPED,
+	DOOR_SITE,
 	DOOR_COUNT
 };
 
+#ifdef TARGET_RECORDS_SITES
+#define SITE_TRAMPOLINE trampoline_site
+#else
+#define SITE_TRAMPOLINE trampoline_general
+#endif
+
 static void (*const trampolines[DOOR_COUNT])(void) = { trampoline_fast,     trampoline_tail,
 						       trampoline_tail_out, trampoline_general,
-						       trampoline_custom,   trampoline_typed };
+						       trampoline_custom,   trampoline_typed,
+						       SITE_TRAMPOLINE };
 
 /* Where a tail call goes decides its tag, if that is known before it runs. */
 static enum tag_kind tail_kind(const struct object *object, struct jump jump)
@@ -42,6 +51,8 @@ static enum door door_for(const struct sled_shape *shape, enum tag_kind kind)
 		return shape->kind == SLED_CUSTOM ? DOOR_CUSTOM : DOOR_TYPED;
 	if (!clock_uses_counter || kind == TAG_ENTRY_ARGUMENT || shape->jump.conditional)
 		return DOOR_GENERAL;
+	if (kind == TAG_ENTRY && process.call_sites)
+		return DOOR_SITE;
 	if (kind == TAG_TAIL_COMPUTED)
 		return shape->jump.kind == JUMP_DIRECT ? DOOR_TAIL_OUT : DOOR_GENERAL;
 	return kind == TAG_TAIL ? DOOR_TAIL : DOOR_FAST;

@@ -6,11 +6,13 @@
 #include "arch/port.h"
 #include "format/arena.h"
 #include "runtime/clock.h"
+#include "runtime/exact_tails.h"
 #include "runtime/loader.h"
 #include "runtime/startup.h"
 #include "runtime/sys.h"
 #include "runtime/text.h"
 #include "runtime/thread.h"
+#include "runtime/unwinds.h"
 
 #define OUTPUT_VARIABLE "FLUORO_OUTPUT"
 
@@ -94,6 +96,7 @@ void process_announce(void)
 	if (!process.announced && thread_ready())
 		note_command();
 	process.announced = true;
+	exact_tails_start();
 }
 
 static void before_fork(void)
@@ -112,6 +115,8 @@ static void at_exit(int status, void *unused)
 	(void)unused;
 	if (process.announced && thread_ready())
 		thread_note_named(NOTE_EXIT, &(uint64_t){ (uint64_t)status }, 1);
+	if (process_is_recording())
+		loader_check_sleds();
 	if (process_is_recording() && process.supply->finish)
 		process.supply->finish();
 }
@@ -158,4 +163,5 @@ void process_start(char **arguments, char **environment)
 	process_record(supply);
 	on_exit(at_exit, NULL);
 	loader_start();
+	unwinds_start();
 }

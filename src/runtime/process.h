@@ -25,6 +25,7 @@ extern struct process {
 	uint32_t number; /* in the session */
 	uint32_t pid;
 	bool announced;
+	bool call_sites; /* entries record where they were called from */
 } process;
 
 static inline bool process_pass_is_valid(void)

@@ -36,8 +36,27 @@ static bool report_call(const struct registers *registers)
 					       .arguments = { port_first_argument(registers) } });
 }
 
+static void open_fast_path(void)
+{
+	uint32_t pass = pass_for(this_thread.process) | (this_thread.watch.sp ? PASS_WATCHING : 0);
+	this_thread.pass = this_thread.block.info ? pass : PASS_THREAD_BARRED;
+}
+
+static void note_return(const struct registers *registers)
+{
+	if (!thread_ready())
+		return;
+	this_thread.watch.sp = 0;
+	thread_note(NOTE_RETURNED, &(uint64_t){ port_stack_pointer(registers) }, 1, NULL, 0);
+	open_fast_path();
+}
+
 void sled_hit(const struct registers *registers)
 {
+	if (tag_kind(port_tag(registers)) == TAG_RETURNED) {
+		note_return(registers);
+		return;
+	}
 	/* A new thread's pass equals that of a process that has none. */
 	if (unlikely(this_thread.pass == PASS_FORKED))
 		this_thread.pass = PASS_THREAD_BARRED;
@@ -52,13 +71,15 @@ void sled_hit(const struct registers *registers)
 		tails_settle(registers, kind == TAG_ENTRY);
 	if (kind == TAG_TAIL_COMPUTED)
 		kind = tails_classify(registers);
+	if (kind == TAG_ENTRY && process.call_sites)
+		thread_record(tag_make(TAG_SITE, tag_function(tag)),
+			      port_return_address(registers) - port_sled_key(registers));
 	if (kind)
 		thread_record(tag_make(kind, tag_function(tag)), port_stack_pointer(registers));
 	if (has_argument)
 		thread_note(NOTE_ARGUMENT, &(uint64_t){ port_first_argument(registers) }, 1, NULL,
 			    0);
-	uint32_t pass = pass_for(this_thread.process) | (this_thread.watch.sp ? PASS_WATCHING : 0);
-	this_thread.pass = this_thread.block.info ? pass : PASS_THREAD_BARRED;
+	open_fast_path();
 }
 
 /* Untraced, the program never reads the payload, so a bad pointer must not hurt it. */

@@ -4,7 +4,6 @@
 
 #include "runtime/contexts.h"
 #include "runtime/process.h"
-#include "runtime/unwinds.h"
 
 /* For the runtime's own use: ThreadSanitizer replaces on_exit, and has not started yet. */
 __asm__(".hidden on_exit");
@@ -20,5 +19,4 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 	(void)count;
 	contexts_start();
 	process_start(arguments, environment);
-	unwinds_start();
 }

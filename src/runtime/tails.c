@@ -1,5 +1,6 @@
 #include "runtime/tails.h"
 
+#include "runtime/exact_tails.h"
 #include "runtime/object.h"
 #include "runtime/thread.h"
 
@@ -10,6 +11,7 @@ uintptr_t known_tails_out[KNOWN_TAILS_MASK + 1];
 struct destination {
 	uintptr_t function;    /* if it is traced, and otherwise 0 */
 	const uintptr_t *slot; /* the first that a stub jumped through */
+	uintptr_t last;        /* as far as the jump could be followed */
 	bool final;            /* it is outside all traced objects, or no stub was involved */
 };
 
@@ -28,6 +30,7 @@ static struct destination follow(struct jump jump)
 		bool on;
 		if (TARGET_OPS.find_entry(code, &on))
 			return (struct destination){ .function = on ? target : 0 };
+		found.last = target;
 		found.final = !code.size || !found.slot;
 		jump = TARGET_OPS.decode_stub(code);
 	}
@@ -43,10 +46,14 @@ enum tag_kind tails_classify(const struct registers *registers)
 	if (found.function)
 		return TAG_TAIL;
 	uintptr_t key = port_sled_key(registers);
-	if (found.final && jump.kind == JUMP_DIRECT)
+	uintptr_t return_address = port_return_address(registers);
+	if (exact_tails_on)
+		return_address =
+			exact_tails_watch(registers, found.last, found.final ? NULL : found.slot);
+	else if (found.final && jump.kind == JUMP_DIRECT)
 		store_relaxed(&known_tails_out[KNOWN_TAILS_INDEX(key)], key);
-	this_thread.watch = (struct tail_watch){ port_stack_pointer(registers),
-						 port_return_address(registers), found.slot };
+	this_thread.watch =
+		(struct tail_watch){ port_stack_pointer(registers), return_address, found.slot };
 	return TAG_TAIL_OUT;
 }
 
@@ -65,6 +72,8 @@ static bool is_entering(const struct registers *registers, uintptr_t function)
  * unless the same instruction has made a new call. */
 static bool has_arrived(const struct registers *registers, const struct tail_watch *watch)
 {
+	if (exact_tails_is_stub(watch->return_address))
+		return true;
 	if (watch->slot && objects_find(*watch->slot) && is_entering(registers, *watch->slot))
 		return true;
 	struct jump call = port_call_before(objects_code(watch->return_address - PORT_CALL_SIZE));

@@ -118,7 +118,8 @@ void thread_record(uint32_t tag, uintptr_t sp)
 	uint64_t ticks;
 	struct slot *slot = reserve(1, tag_kind(tag) == TAG_ENTRY, &ticks);
 	if (slot)
-		slot_fill(slot, tag, sp, ticks);
+		slot_fill(slot, tag, tag_kind(tag) == TAG_SITE ? (uint64_t)(intptr_t)sp : sp,
+			  ticks);
 }
 
 void thread_note(enum note_type type, const uint64_t *words, size_t word_count, const void *bytes,

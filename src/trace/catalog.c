@@ -40,6 +40,7 @@ uint32_t catalog_add(struct catalog *catalog, const struct function *function)
 		found = catalog->functions.count;
 		map_put(&catalog->by_name, name + ordinal, found);
 	}
+	catalog->functions.items[found - 1].stands_for = function->stands_for;
 	map_put(&catalog->by_place, place, found);
 	return (uint32_t)found - 1;
 }

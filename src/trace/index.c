@@ -136,7 +136,7 @@ static bool add_chunk(struct scan *scan, struct chunk *chunk)
 		scan->origin = header->origin;
 		scan->latest = header->latest;
 	}
-	if (header->type > CHUNK_LIVE)
+	if (header->type > CHUNK_SITES)
 		return true; /* an addition that older readers can do without */
 	if (header->type != CHUNK_EVENTS &&
 	    !chunk_load(&scan->index->chunks, chunk, &scan->payload))
@@ -148,6 +148,8 @@ static bool add_chunk(struct scan *scan, struct chunk *chunk)
 		return true;
 	case CHUNK_NAMES:
 		return names_add(&scan->index->names, scan->trace, &scan->payload);
+	case CHUNK_SITES:
+		return sites_add(&scan->index->sites, &scan->payload);
 	case CHUNK_ENDING:
 		return add_ending(scan, header);
 	case CHUNK_WARNING:
@@ -169,7 +171,8 @@ static bool within_limits(const struct scan *scan, struct error *err)
 		{ scan->chunk_count, TRACE_CHUNK_LIMIT, "chunks" },
 		{ MAX(trace->threads.count, trace->processes.count), TRACE_THREAD_LIMIT,
 		  "threads" },
-		{ scan->index->names.size, TRACE_NAMES_LIMIT, "bytes of names" },
+		{ scan->index->names.size + scan->index->sites.size, TRACE_NAMES_LIMIT,
+		  "bytes of names" },
 	};
 	for (size_t i = 0; i < COUNT_OF(checks); i++)
 		if (checks[i].amount > checks[i].limit)
@@ -288,5 +291,6 @@ void index_free(struct trace_index *index)
 {
 	chunk_file_close(&index->chunks);
 	names_free(&index->names);
+	sites_free(&index->sites);
 	vec_free(&index->entries);
 }

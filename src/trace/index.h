@@ -2,7 +2,7 @@
 #pragma once
 
 #include "trace/chunks.h"
-#include "trace/names.h"
+#include "trace/sites.h"
 
 enum {
 	TRACE_CHUNK_LIMIT = 4 << 20,
@@ -24,6 +24,7 @@ struct trace_clock {
 struct trace_index {
 	struct chunk_file chunks;
 	struct names names;
+	struct sites sites;
 	struct trace_clock clock;
 	VEC(struct index_entry) entries; /* events chunks, by thread and position */
 };

@@ -127,7 +127,7 @@ static void decode_batch(struct reader *reader, struct stream *stream)
 	struct unpacker *u = stream->unpacker;
 	uint32_t thread = (uint32_t)(stream - reader->streams);
 	stream->taken = 0;
-	if (!unpacker_next(u, &reader->index.clock)) {
+	if (!unpacker_next(u, &reader->index)) {
 		report_damage(reader, stream);
 		return;
 	}

@@ -1,13 +1,20 @@
 #include "trace/unpack.h"
 
-/* Marks the steps that need the extras column. */
-enum { STEP_IS_FAR = 0x100, STEP_IS_NOTE = 0x200, STEP_KIND_MASK = 0xff };
+/* Marks the steps that are more than a plain event. */
+enum { STEP_IS_FAR = 0x100, STEP_IS_NOTE = 0x200, STEP_IS_SITE = 0x400, STEP_KIND_MASK = 0xff };
 
 static bool read_step(struct cursor *c, struct trace_index *index, struct trace *trace,
 		      struct step *out)
 {
 	uint32_t tag = (uint32_t)cursor_varint(c);
 	*out = (struct step){ (int32_t)unzigzag(cursor_varint(c)), tag, tag_kind(tag) };
+	if (out->kind == TAG_SITE) {
+		*out = (struct step){ 0,
+				      sites_find(&index->sites, &index->names, trace,
+						 tag_function(tag), (int32_t)out->move),
+				      EVENT_NOTE | STEP_IS_SITE };
+		return !c->overrun;
+	}
 	if (c->overrun || out->kind < TAG_ENTRY || out->kind > TAG_NOTE ||
 	    index->names.functions.count > TRACE_FUNCTION_LIMIT)
 		return false;
@@ -50,8 +57,17 @@ static uint64_t add_long_time(struct unpacker *u, const struct trace_clock *cloc
 	return MAX(ticks, clock_offset(clock, clock->origin + ticks + elapsed));
 }
 
-static void read_extras(struct unpacker *u, struct event *event)
+/* False for a call site that changes nothing, and so is left out. */
+static bool complete(struct unpacker *u, const struct sites *sites, struct event *event)
 {
+	if (event->kind & STEP_IS_SITE) {
+		if (!event->function)
+			return false;
+		vec_push(&u->notes,
+			 (struct note){ NOTE_SITE, 0,
+					(const uint8_t *)sites->all.items[event->function - 1] });
+		event->function = (uint32_t)u->notes.count - 1;
+	}
 	if (event->kind & STEP_IS_FAR)
 		event->sp = cursor_varint(&u->extras) & SLOT_FIELD_MASK;
 	if (event->kind & STEP_IS_NOTE) {
@@ -62,11 +78,13 @@ static void read_extras(struct unpacker *u, struct event *event)
 			 (struct note){ data ? tag_note_type(tag) : 0, data ? size : 0, data });
 	}
 	event->kind &= STEP_KIND_MASK;
+	return true;
 }
 
-bool unpacker_next(struct unpacker *u, const struct trace_clock *trace_clock)
+bool unpacker_next(struct unpacker *u, const struct trace_index *index)
 {
-	const struct trace_clock clock = *trace_clock;
+	const struct trace_clock clock = index->clock;
+	struct event *event = u->events;
 	const struct step *steps = u->steps.items;
 	const uint8_t *codes = u->codes, *times = u->times;
 	const size_t step_count = u->steps.count, wanted = MIN(u->left, BATCH_EVENTS);
@@ -81,17 +99,18 @@ bool unpacker_next(struct unpacker *u, const struct trace_clock *trace_clock)
 		if (likely(times[i] != PACK_LONG_TIME))
 			ticks += times[i];
 		else
-			ticks = add_long_time(u, trace_clock, ticks);
+			ticks = add_long_time(u, &index->clock, ticks);
 		sp += (uint64_t)step.move;
-		u->events[i] =
-			(struct event){ clock_ns(&clock, ticks), sp, step.function, step.kind };
+		*event = (struct event){ clock_ns(&clock, ticks), sp, step.function, step.kind };
 		if (unlikely(step.kind > STEP_KIND_MASK)) {
-			read_extras(u, &u->events[i]);
-			sp = u->events[i].sp;
+			if (!complete(u, &index->sites, event))
+				continue;
+			sp = event->sp;
 		}
+		event++;
 	}
 	bool sound = i == wanted && !u->extras.overrun;
-	u->count = sound ? i : 0;
+	u->count = sound ? (size_t)(event - u->events) : 0;
 	u->left = sound ? u->left - (uint32_t)i : 0;
 	u->codes += 2 * i;
 	u->times += i;

@@ -28,5 +28,5 @@ struct unpacker {
 bool unpacker_begin(struct unpacker *u, struct trace_index *index, struct trace *trace,
 		    uint64_t first_ticks);
 /* Replaces `events` and `notes`. False if the chunk turns out malformed, which also ends it. */
-bool unpacker_next(struct unpacker *u, const struct trace_clock *clock);
+bool unpacker_next(struct unpacker *u, const struct trace_index *index);
 void unpacker_destroy(struct unpacker *u);

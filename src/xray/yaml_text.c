@@ -7,7 +7,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
-#include "trace/xray_yaml_input.h"
+#include "base/yaml_input.h"
 
 enum quoting { QUOTE_NONE, QUOTE_SINGLE, QUOTE_DOUBLE };
 

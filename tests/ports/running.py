@@ -1,5 +1,6 @@
 """Runs each port's runtime under qemu."""
 
+import json
 import resource
 import shlex
 import sys
@@ -16,6 +17,7 @@ SAMPLE = ["nested_calls", "tail_indirect", "tail_out", "dlopen_swap", "exception
 # Every test of XRay's API, and of its modes those whose result can depend on the CPU.
 API_TESTS = {"test_api": [], "test_modes": ["environment_alone", "each_appear_once", "forked_child",
                                             "tail_call", "wrapped_ring", "oversized_events"]}
+EXACT_SAMPLE = [*SAMPLE, "tail_chain_libc", "tail_between_libraries", "coroutines", "longjmp"]
 # Scenarios that are marked for x86-64, but that these ports pass too.
 BEYOND_X86 = {cpu: ["signal_backtrace", "unwind_then_callback", "stack_overflow_recovered"]
               for cpu in ["aarch64", "riscv64"]}
@@ -87,9 +89,43 @@ def aarch64_checks(named):
     for way, options in ways.items():
         for name in SAMPLE:
             yield f"aarch64 {name} {way}", partial(check, named[name], **options)
+    for name in EXACT_SAMPLE:
+        yield f"aarch64 {name} with exact tails", partial(check, named[name],
+                                                          qemu=["-E", "FLUORO_EXACT_TAILS=1"])
+    yield "aarch64 exact tails", check_exact_tails
+    yield "aarch64 exact tails with BTI and PAC", partial(check_exact_tails, **protected)
+    yield "aarch64 call sites", check_call_sites
     yield "aarch64 static", partial(check, named["threads_joined"], flags=["-O2", "-static"])
     yield "aarch64 scalable_vectors", partial(check, Scenario(PROGRAMS / "scalable_vectors.c"))
     yield "aarch64 guarded_library", check_guarded_library
+
+
+def build_for_aarch64(folder, source, *flags):
+    checked([CLANG.replace("g", "g++") if source.endswith(".cpp") else CLANG, *AARCH64.flags,
+             *SLEDS, without_llvm_runtime(CLANG), TESTS / "programs" / source, *flags], folder)
+
+
+def check_exact_tails(folder, flags=("-O2",), qemu=()):
+    build_for_aarch64(folder, "plugin.c", "-fPIC", "-shared", "-o", "libplugin.so")
+    build_for_aarch64(folder, "exact.cpp", *flags, "-DCHAIN=10000", "-rdynamic", "-o", "main",
+                      "-Wl,--enable-new-dtags,-rpath,$ORIGIN",
+                      *whole(AARCH64.build / "lib/libfluoro.a"))
+    result = run([write_launcher(AARCH64, folder, qemu)], cwd=folder,
+                 env={"FLUORO_OUTPUT": "trace.fluoro", "FLUORO_EXACT_TAILS": "1"})
+    assert result.stdout == "caught=2 cleaned=4 backtrace=1 dlopen=1 dlsym=1 chain=1\n", result
+    rows = json.loads(checked([FLUORO, "report", "--format", "json"], folder))["functions"]
+    sleeper = next(row for row in rows if row["name"] == "sleeper")
+    assert sleeper["total_ns"] >= 20000000 and not sleeper["uncertain_ns"], sleeper
+
+
+def check_call_sites(folder):
+    checked([CLANG, *AARCH64.flags, "-O2", "-g", "-c", TESTS / "programs/hidden.c"], folder)
+    build_for_aarch64(folder, "sites.c", "-O2", "-g", "hidden.o", "-o", "main",
+                      *whole(AARCH64.build / "lib/libfluoro.a"))
+    checked(["env", "FLUORO_CLOCK=monotonic", FLUORO, "record", "--call-sites", "--buffer-size",
+             "64M", "--", *AARCH64.launcher, "-U", "LD_PRELOAD", "./main"], folder)
+    folded = checked([FLUORO, "export", "--format", "folded", "--weight", "calls"], folder)
+    assert "main;a;first [inferred];second [inferred];c 1\n" in folded, folded
 
 
 def check_guarded_library(folder):

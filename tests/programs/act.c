@@ -56,6 +56,11 @@ NOINLINE void descend(long depth)
 	sink++;
 }
 
+NOINLINE void doze(long milliseconds)
+{
+	usleep((unsigned)milliseconds * 1000);
+}
+
 NOINLINE void die(int signal)
 {
 	raise(signal);
@@ -158,6 +163,8 @@ int main(int count, char **next)
 			wait_for_input();
 		else if (IS("nap"))
 			usleep((unsigned)NUMBER * 1000);
+		else if (IS("doze"))
+			doze(NUMBER);
 		else if (IS("raise"))
 			die((int)NUMBER);
 		else if (IS("catch"))

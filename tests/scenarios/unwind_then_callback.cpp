@@ -7,7 +7,6 @@
  * never: thrower;Error::~Error()
  * never: jumper;compare
  * only: x86_64
- * needs: record
  */
 #include <csetjmp>
 #include <cstdio>

@@ -61,6 +61,7 @@ class Function:
     def __init__(self, name):
         self.name, self.steps, self.ending, self.callee = name, [], "return", None
         self.escape, self.size, self.frame = None, 1, 0
+        self.traced = True
 
     def source(self):
         lines = [STATEMENTS[kind].format(f=f.name, g=g.name) for kind, f, g in self.steps]
@@ -68,11 +69,15 @@ class Function:
             lines.insert(0, f"volatile char room[{self.frame}]; room[sink & 1] = 0;")
         lines.append(ENDINGS[self.ending].format(f=self.callee and self.callee.name))
         prefix = "TAILING" if self.ending.startswith("tail") else "FUNCTION"
+        prefix += "" if self.traced else " __attribute__((xray_never_instrument))"
         return f"{prefix} {self.name}(long) {{\n    " + "\n    ".join(lines) + "\n}\n"
 
-    def run(self, caller, tree):
+    def run(self, caller, tree, hidden=()):
+        """`hidden` are the untraced functions whose tail calls led here. In the tree, a pair of
+        such a function and this one counts how often that happened."""
         path = (*caller, self.name)
         tree[";".join(path)] += 1
+        tree.update((name, self.name) for name in hidden)
         for kind, f, g in self.steps:
             try:
                 for _ in range(3 if kind == "loop" else 1):
@@ -83,7 +88,7 @@ class Function:
                 if kind == "cleanup":
                     g.run(path, tree)
         if self.callee:
-            self.callee.run(path, tree)
+            self.callee.run(path, tree, hidden if self.traced else (*hidden, self.name))
         if self.ending in ("throw", "longjmp"):
             raise {"throw": Throw, "longjmp": Jump}[self.ending]
 
@@ -120,12 +125,14 @@ def make_function(rng, name, earlier):
     return function
 
 
-def generate(seed, count=60):
+def generate(seed, count=60, untraced_share=0):
     """Returns the source and the number of calls along each path."""
     rng = random.Random(seed)
     functions = [Function("f0")]
     for number in range(1, count):
         functions.append(make_function(rng, f"f{number}", functions))
+    for function in functions:
+        function.traced = rng.random() >= untraced_share
     root = Function("root")
     root.steps = [({Throw: "catch", Jump: "setjmp", None: "call"}[one.escape], one, one)
                   for one in functions]

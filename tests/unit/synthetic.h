@@ -43,6 +43,16 @@ static inline void synthetic_add(struct synthetic *s, enum tag_kind kind, uint32
 	packer_event(&s->packer, tag_make(kind, function), sp, ticks & SLOT_FIELD_MASK);
 }
 
+static inline void synthetic_add_thread_note(struct synthetic *s, uint64_t stack_low,
+					     uint64_t stack_high)
+{
+	packer_event(&s->packer, tag_make_note(NOTE_THREAD, 16), 0, 0);
+	store_le64(s->packer.extras + s->packer.extras_size, stack_low);
+	store_le64(s->packer.extras + s->packer.extras_size + 8, stack_high);
+	s->packer.extras_size += 16;
+	s->packer.notes++;
+}
+
 static inline void synthetic_next_thread(struct synthetic *s)
 {
 	synthetic_flush(s);

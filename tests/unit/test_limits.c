@@ -55,6 +55,27 @@ TEST(depth)
 	assert_verdict(&file, "limit of 4,194,304");
 }
 
+TEST(depth_of_all_threads_together)
+{
+	struct synthetic file;
+	synthetic_begin(&file);
+	for (int i = 0; i < 30; i++) {
+		add_nested(&file, CALL_DEPTH_LIMIT / 5);
+		synthetic_next_thread(&file);
+	}
+	assert_verdict(&file, "limit of 4,194,304");
+}
+
+TEST(coroutines)
+{
+	struct synthetic file;
+	synthetic_begin(&file);
+	synthetic_add_thread_note(&file, STACK_TOP, STACK_TOP + 4096);
+	for (uint64_t i = 1; i <= COROUTINE_LIMIT + 1; i++)
+		synthetic_add(&file, TAG_ENTRY, 1, i << 16, i);
+	assert_verdict(&file, "limit of 1,048,576 coroutine stacks");
+}
+
 TEST(threads)
 {
 	struct synthetic file;
@@ -80,7 +101,9 @@ int main(void)
 #ifndef __SANITIZE_ADDRESS__ /* which reserves terabytes */
 	setrlimit(RLIMIT_AS, &(struct rlimit){ 1 << 30, 1 << 30 });
 #endif
-	const struct CMUnitTest tests[] = { cmocka_unit_test(depth), cmocka_unit_test(threads),
+	const struct CMUnitTest tests[] = { cmocka_unit_test(depth),
+					    cmocka_unit_test(depth_of_all_threads_together),
+					    cmocka_unit_test(coroutines), cmocka_unit_test(threads),
 					    cmocka_unit_test(functions) };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include "arch/common/registers.h"
 
 #define TARGET_OPS arch_aarch64
+#define TARGET_SEES_RETURNS
 #define TARGET_PAGE_LIMIT 65536
 #define TARGET_HOOK_REACH (128 << 20)
 #define TARGET_CLOCK_SOURCE ALWAYS_LISTED

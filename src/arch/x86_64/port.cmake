@@ -2,3 +2,4 @@
 set(port_options -mgeneral-regs-only)
 set(port_sources "")
 set(port_events ${cpu_folder}/events.S)
+list(APPEND port_sources ${cpu_folder}/returns.S)

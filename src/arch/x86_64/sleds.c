@@ -166,6 +166,31 @@ static uint32_t x86_frame_size(struct code function)
 	return total;
 }
 
+/* Tries every offset, since instructions have no fixed starts. */
+static void x86_scan(struct code code, bool fixed_address, reference_visitor *visit, void *context)
+{
+	const uint8_t *bytes = code.bytes;
+	for (size_t at = 1; at < code.size; at++) {
+		uint8_t before = bytes[at - 1], earlier = at > 1 ? bytes[at - 2] : 0;
+		uint64_t from = code.address + at - 1;
+		if (before == 0xeb || (before & 0xf0) == 0x70)
+			visit(context, REFERENCE_JUMP, from,
+			      from + 2 + (uint64_t)(int8_t)bytes[at]);
+		if (before == 0xff && (bytes[at] >> 3 & 7) == 4)
+			visit(context, REFERENCE_INDIRECT_JUMP, from, 0);
+		if (at + 4 > code.size)
+			continue;
+		uint32_t field = load_le32(bytes + at);
+		uint64_t relative = from + 5 + (uint64_t)(int32_t)field;
+		if (before == 0xe9 || (earlier == 0x0f && (before & 0xf0) == 0x80))
+			visit(context, REFERENCE_JUMP, from, relative);
+		else if (earlier == 0x8d && (before & 0xc7) == 5) /* lea */
+			visit(context, REFERENCE_ADDRESS, from, relative);
+		if (fixed_address)
+			visit(context, REFERENCE_ADDRESS, from, field);
+	}
+}
+
 const struct arch_ops arch_x86_64 = {
 	.name = "x86-64",
 	.triple = "x86_64-linux-gnu",
@@ -178,4 +203,6 @@ const struct arch_ops arch_x86_64 = {
 	.find_entry = x86_find_entry,
 	.decode_stub = x86_decode_stub,
 	.frame_size = x86_frame_size,
+	.scan = x86_scan,
+	.site_origin = X86_SLED_SIZE,
 };

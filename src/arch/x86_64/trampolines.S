@@ -82,6 +82,26 @@ BEGIN_HIDDEN(trampoline_fast)
 	jmp	trampoline_general
 END(trampoline_fast)
 
+/* If only the site finds room, the general path records it again, which does no harm. */
+BEGIN_HIDDEN(trampoline_site)
+	SAVE
+	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	jne	1f
+0:	mov	$SLOT_SIZE, %ecx
+	xadd	%rcx, %fs:THREAD_CURSOR(%rsi)
+	test	$BLOCK_ROOM_MASK, %ecx
+	jz	.Lgeneral
+	mov	8(%rsp), %rax
+	sub	(%rsp), %rax
+	mov	%rax, (%rcx)
+	COMMIT	TAG_ENTRY_TO_SITE
+	RESERVE	1
+	COMMIT
+	RESTORE
+	ret
+1:	END_WATCH 0b
+END(trampoline_site)
+
 BEGIN_HIDDEN(trampoline_tail)
 	SAVE
 	cmp	%fs:THREAD_PASS(%rsi), %ecx

@@ -1,0 +1,57 @@
+#include "arch/aarch64/sleds.h"
+#include "arch/returns.h"
+#include "assembly.inc"
+#include "format/slot.h"
+
+#define OFFSET_IN_STUB 12
+
+/* An unwinder arrives with a stub's address in x30, perhaps signed, and a stub keeps it there.
+ * The frame has no size, which libgcc accepts only of a signal frame; and since it then takes
+ * the address as it is, the rule gives the last byte of the call. */
+	.p2align 4
+	.cfi_startproc
+	.cfi_signal_frame
+	/* With word = the low 48 bits of x30, plus OFFSET_IN_STUB: x30 = *(word + *word) - 1 */
+	.cfi_escape 0x16, 30, 15, 0x8e, 0, 0x40, 0x24, 0x40, 0x25, 0x23, OFFSET_IN_STUB, 0x12, 0x94, 4, 0x22, 0x06, 0x31, 0x1c
+	.fill	RETURN_STUB_SIZE, 1, 0 /* unwinders look one byte before a return address */
+	.globl	return_stubs
+	.hidden	return_stubs
+	.type	return_stubs, %function
+return_stubs:
+	.set	slot, 0
+	.rept	RETURN_STUB_COUNT
+	adrp	x17, return_slots + 8 * slot
+	ldr	x17, [x17, #:lo12:return_slots + 8 * slot]
+	b	report_return
+	.word	return_slots + 8 * slot - .
+	.set	slot, slot + 1
+	.endr
+	.cfi_endproc
+	.size	return_stubs, . - return_stubs
+
+/* Shaped like the end of a sled. */
+	.word	TAG_RETURNED_NUMBER
+	.word	0
+report_return:
+	.cfi_startproc
+	.cfi_register x30, x17
+	nop
+	bl	trampoline_general
+	.cfi_restore x30
+	ret
+	.cfi_endproc
+
+/* The trampoline takes x30 from the copy of x17 that follows the struct registers. */
+BEGIN_HIDDEN(port_set_return_address)
+	str	x1, [x0, #REGISTERS_SIZE + 8]
+	ret
+END(port_set_return_address)
+
+#define CHECK_FEATURES hint #40
+
+BEGIN_HIDDEN(port_has_shadow_stack)
+	mov	x16, #1
+	CHECK_FEATURES /* clears that bit if the guarded control stack is on */
+	eor	x0, x16, #1
+	ret
+END(port_has_shadow_stack)

@@ -1,0 +1,25 @@
+/* What a CPU's folder gives the runtime to see untraced code return. A port may leave it out: it
+ * then has no returns.S, and its target.h does not define TARGET_SEES_RETURNS.
+ *
+ * A tail call's return address is replaced by that of a stub, which reports the return and goes
+ * on to the address in the slot of the same number. A stub has no state, so exceptions, longjmp
+ * and coroutines cannot put one out of step. The stubs' unwind table reads the slot too.
+ * Assembly includes this file. */
+#pragma once
+
+#define RETURN_STUB_COUNT 8192
+#define RETURN_STUB_SIZE 16
+
+#ifndef __ASSEMBLER__
+
+#include "arch/port.h"
+
+extern const uint8_t return_stubs[RETURN_STUB_COUNT][RETURN_STUB_SIZE];
+extern uintptr_t return_slots[RETURN_STUB_COUNT];
+
+/* At a tail call's sled. */
+void port_set_return_address(const struct registers *registers, uintptr_t address);
+/* Whether the CPU checks return addresses against a copy of its own. */
+bool port_has_shadow_stack(void);
+
+#endif

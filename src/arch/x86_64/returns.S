@@ -1,0 +1,59 @@
+#include "arch/returns.h"
+#include "arch/x86_64/assembly.inc"
+#include "format/slot.h"
+
+#define PUSH_SIZE 6
+
+/* An unwinder arrives with rip at a stub's start, or inside it after a signal. The frame has no
+ * size, which libgcc accepts only of a signal frame; and since it then takes the address as it
+ * is, the rule gives the last byte of the call. */
+	.p2align 4
+	.cfi_startproc simple
+	.cfi_signal_frame
+	/* CFA = rsp + ((rip & 15) >= PUSH_SIZE) * 8 */
+	.cfi_escape 0x0f, 11, 0x77, 0, 0x80, 0, 0x3f, 0x1a, 0x30 + PUSH_SIZE, 0x2a, 0x33, 0x24, 0x22
+	/* With stub = rip & -16: rip = *(stub + PUSH_SIZE + the push's displacement) - 1 */
+	.cfi_escape 0x16, 16, 16, 0x80, 0, 0x09, 0xf0, 0x1a, 0x12, 0x23, 2, 0x94, 4, 0x22, 0x23, PUSH_SIZE, 0x06, 0x31, 0x1c
+	.fill	RETURN_STUB_SIZE, 1, 0xcc /* unwinders look one byte before a return address */
+	.globl	return_stubs
+	.hidden	return_stubs
+	.type	return_stubs, @function
+return_stubs:
+	.set	slot, 0
+	.rept	RETURN_STUB_COUNT
+	push	return_slots + 8 * slot(%rip)
+	jmp	report_return
+	.p2align 4, 0xcc
+	.set	slot, slot + 1
+	.endr
+	.cfi_endproc
+	.size	return_stubs, . - return_stubs
+
+/* Shaped like an exit sled. It leaves by a jump, because the CPU has already used up its
+ * prediction of this return. */
+report_return:
+	.cfi_startproc
+	.byte	0xa9
+	.long	TAG_RETURNED_NUMBER
+	call	trampoline_general
+	lea	8(%rsp), %rsp
+	.cfi_def_cfa_offset 0
+	notrack jmp *-8(%rsp)
+	.cfi_endproc
+
+#define SAVED_RSP 32
+
+BEGIN_HIDDEN(port_set_return_address)
+	mov	SAVED_RSP(%rdi), %rax
+	mov	%rsi, (%rax)
+	ret
+END(port_set_return_address)
+
+BEGIN_HIDDEN(port_has_shadow_stack)
+	xor	%ecx, %ecx
+	xor	%eax, %eax
+	rdsspq	%rcx /* does nothing without one */
+	test	%rcx, %rcx
+	setnz	%al
+	ret
+END(port_has_shadow_stack)
