@@ -3,7 +3,7 @@
 
 #include "arch/x86_64/sleds.h"
 
-enum { RDX = 2, RSP = 4, RSI = 6, RDI = 7 };
+enum { RSP = 4, RDI = 7 };
 enum { CARRY = 1 << 0, PARITY = 1 << 2, ZERO = 1 << 6, SIGN = 1 << 7, OVERFLOW = 1 << 11 };
 
 bool x86_has_xsave;
@@ -55,32 +55,13 @@ struct jump port_call_before(struct code code)
 			      code.address + PORT_CALL_SIZE + (uint64_t)displacement };
 }
 
-/* The sled pushes the argument registers and then fills them one after the other, so a move can
- * read a register that an earlier move has overwritten. The pushed copy is the true value. */
 void port_event_arguments(const struct registers *registers, enum sled_kind kind, uintptr_t out[3])
 {
-	const uint8_t *call = registers->resume - X86_CALL_SIZE;
-	const uint8_t *at = call - (kind == SLED_CUSTOM ? 2 : 3) * 4;
-	const uint64_t *stack = (const uint64_t *)registers->general[RSP];
-	unsigned pushed[3], push_count = 0;
-	out[0] = registers->general[RDI];
-	out[1] = registers->general[RSI];
-	out[2] = registers->general[RDX];
-	while (at < call) {
-		if ((*at & 0xf8) == 0x50 && push_count < COUNT_OF(pushed)) {
-			pushed[push_count++] = *at++ & 7;
-		} else if (at[1] == 0x89) {
-			unsigned from = (at[0] & 4U) << 1 | (at[2] >> 3 & 7U), to = at[2] & 7;
-			for (unsigned i = 0; i < push_count; i++)
-				if (pushed[i] == from)
-					out[to == RDI   ? 0
-					    : to == RSI ? 1
-							: 2] = stack[push_count - 1 - i];
-			at += 3;
-		} else {
-			at += 4; /* a nop */
-		}
-	}
+	unsigned sources = load_le16(registers->resume + X86_EVENT_SOURCES_AFTER_RETURN);
+	(void)kind;
+	for (size_t i = 0; i < 3; i++, sources >>= 4)
+		out[i] = registers->general[sources & 15] +
+			 ((sources & 15) == RSP ? X86_RED_ZONE : 0);
 }
 
 static bool condition_holds(unsigned condition, uint64_t flags)

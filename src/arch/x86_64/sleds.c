@@ -15,6 +15,8 @@ enum {
 	REX_W = 0x48,
 };
 
+#define LOWER_RSP 0x24648d48 /* lea disp8(%rsp), %rsp */
+#define NOP5 0x00441f0f      /* with two free bytes at its end */
 #define ENDBR64 0xfa1e0ff3
 
 static struct code skip_endbr(struct code code)
@@ -85,6 +87,35 @@ static size_t event_call_offset(enum sled_kind kind)
 	return 2 + (kind == SLED_CUSTOM ? 2 : 3) * 4;
 }
 
+static bool is_rewritten_event(struct code code)
+{
+	return load_le32(code.bytes + 2) == LOWER_RSP;
+}
+
+/* Packs the numbers of the registers that hold an event's arguments, four bits each. The compiler
+ * moves them into place one after the other, ignoring that they may overlap. */
+static uint16_t event_sources(struct code code, enum sled_kind kind)
+{
+	enum { RDX = 2, RSI = 6, RDI = 7, OP_PUSH = 0x50, OP_MOV = 0x89 };
+	if (is_rewritten_event(code))
+		return load_le16(code.bytes + X86_EVENT_RETURN + X86_EVENT_SOURCES_AFTER_RETURN);
+	unsigned sources[] = { RDI, RSI, RDX };
+	for (const uint8_t *at = code.bytes + 2; at < code.bytes + event_call_offset(kind);) {
+		if ((*at & 0xf8) == OP_PUSH) {
+			at++;
+		} else if (at[1] == OP_MOV) {
+			unsigned to = at[2] & 7;
+			sources[to == RDI   ? 0
+				: to == RSI ? 1
+					    : 2] = (at[0] & 4U) << 1 | (at[2] >> 3 & 7);
+			at += 3;
+		} else {
+			at += 4; /* a nop */
+		}
+	}
+	return (uint16_t)(sources[0] | sources[1] << 4 | sources[2] << 8);
+}
+
 static bool x86_decode(struct code code, enum sled_kind map_kind, struct sled_shape *out)
 {
 	*out = (struct sled_shape){ .kind = map_kind };
@@ -97,7 +128,8 @@ static bool x86_decode(struct code code, enum sled_kind map_kind, struct sled_sh
 	case SLED_CUSTOM:
 	case SLED_TYPED:
 		return code.size >= event_size(map_kind) &&
-		       code.bytes[event_call_offset(map_kind)] == OP_CALL &&
+		       (is_rewritten_event(code) ||
+			code.bytes[event_call_offset(map_kind)] == OP_CALL) &&
 		       (is_skipped(code, event_size(map_kind)) || code.bytes[1] == OP_NOP);
 	case SLED_TAIL:
 		out->jump = decode_jump(code_skip(code, X86_SLED_SIZE));
@@ -122,9 +154,15 @@ static void x86_plan_patch(struct code code, const struct sled_shape *shape, uin
 	if (shape->kind == SLED_CUSTOM || shape->kind == SLED_TYPED) {
 		uint8_t size = (uint8_t)event_size(shape->kind);
 		*out = (struct patch){ { 0x66, OP_NOP }, { OP_JMP8, size - 2 }, size, 2 };
-		for (size_t i = 2; i < size; i++)
-			out->on[i] = code.bytes[i];
-		plan_call(code.address, event_call_offset(shape->kind), trampoline, out);
+		uint16_t sources = event_sources(code, shape->kind);
+		uint8_t *after = &out->on[X86_EVENT_RETURN];
+		store_le32(&out->on[2], LOWER_RSP);
+		out->on[6] = (uint8_t)-X86_RED_ZONE;
+		plan_call(code.address, X86_EVENT_RETURN - X86_CALL_SIZE, trampoline, out);
+		store_le32(after, NOP5);
+		store_le32(after + 5, NOP5);
+		after[X86_EVENT_SOURCES_AFTER_RETURN] = (uint8_t)sources;
+		after[X86_EVENT_SOURCES_AFTER_RETURN + 1] = (uint8_t)(sources >> 8);
 		return;
 	}
 	if (shape->kind == SLED_EXIT) {

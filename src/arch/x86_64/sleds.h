@@ -4,10 +4,12 @@
  *   entry    jmp +9; nop            test $tag, %rax; call trampoline
  *   tail     jmp +9; nop            the same, or before a conditional jump: jmp +4; tag; call
  *   exit     ret; nop               test $tag, %eax; call trampoline; ret
- *   event    jmp over the rest      nop; ...; call trampoline; ...
+ *   event    jmp over the rest      nop; step over the red zone; call trampoline; nop that names
+ *                                   the registers with the arguments
  *
  * The trampoline reads the tag through its return address. No register changes and nothing is
- * pushed, so the function's unwind tables stay right at every instruction of the sled. */
+ * pushed, so the function's unwind tables stay right at every instruction of the first three.
+ * An event's own code is not used: with clang 14 it overwrites a leaf function's variables. */
 #pragma once
 
 #define X86_SLED_SIZE 11
@@ -15,3 +17,6 @@
 #define X86_TAG_BEFORE_RETURN 9
 #define X86_CUSTOM_SIZE 17
 #define X86_TYPED_SIZE 22
+#define X86_RED_ZONE 128
+#define X86_EVENT_RETURN 12
+#define X86_EVENT_SOURCES_AFTER_RETURN 3

@@ -138,7 +138,9 @@ END(trampoline_tail_out)
 
 /* Builds a struct registers. The handler is C without vector code, and keeps the registers that
  * C keeps. An event sled can have the stack at either parity. */
-.macro GENERAL handler
+.macro GENERAL handler, skipped=0
+	.cfi_adjust_cfa_offset \skipped
+	.cfi_offset %rip, -8 - \skipped
 	pushfq
 	.cfi_adjust_cfa_offset 8
 	sub	$128, %rsp
@@ -172,7 +174,11 @@ END(trampoline_tail_out)
 	.cfi_adjust_cfa_offset -128
 	popfq
 	.cfi_adjust_cfa_offset -8
+	.if \skipped
+	ret	$\skipped
+	.else
 	ret
+	.endif
 .endm
 
 BEGIN_HIDDEN(trampoline_general)
@@ -180,11 +186,11 @@ BEGIN_HIDDEN(trampoline_general)
 END(trampoline_general)
 
 BEGIN_HIDDEN(trampoline_custom)
-	GENERAL sled_hit_custom
+	GENERAL sled_hit_custom, X86_RED_ZONE
 END(trampoline_custom)
 
 BEGIN_HIDDEN(trampoline_typed)
-	GENERAL sled_hit_typed
+	GENERAL sled_hit_typed, X86_RED_ZONE
 END(trampoline_typed)
 
 /* x87, SSE, AVX and the three parts of AVX-512, and the most room that they take. */
