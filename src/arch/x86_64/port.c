@@ -6,12 +6,22 @@
 enum { RSP = 4, RDI = 7 };
 enum { CARRY = 1 << 0, PARITY = 1 << 2, ZERO = 1 << 6, SIGN = 1 << 7, OVERFLOW = 1 << 11 };
 
-bool x86_has_xsave;
+bool x86_has_xsave, x86_has_avx512, x86_shows_parts_in_use;
 
 void port_start(void)
 {
 	unsigned eax, ebx, ecx, edx;
 	x86_has_xsave = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_OSXSAVE;
+	if (!x86_has_xsave)
+		return;
+	enum { PART_AVX = 1 << 2, PART_AVX512 = 1 << 7, XGETBV_IN_USE = 1 << 2 };
+	unsigned parts;
+	__asm__("xgetbv" : "=a"(parts), "=d"(edx) : "c"(0));
+	x86_has_avx512 = parts & PART_AVX512;
+	bool has_wide_masks = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_AVX512BW;
+	x86_shows_parts_in_use = parts & PART_AVX && (!x86_has_avx512 || has_wide_masks) &&
+				 __get_cpuid_count(13, 1, &eax, &ebx, &ecx, &edx) &&
+				 eax & XGETBV_IN_USE;
 }
 
 uint32_t port_tag(const struct registers *registers)

@@ -198,6 +198,35 @@ END(trampoline_typed)
 #define XSAVE_SIZE 2688
 #define XSAVE_HEADER 512
 
+/* The parts that are the upper lanes of vectors 0 to 15, and the x87's stack pointer. */
+#define UPPER_LANES 0x44
+#define X87_TOP 0x3800
+
+.macro MOVE instruction, register, offset, saving
+	.if \saving
+	\instruction \register, \offset(%rsp)
+	.else
+	\instruction \offset(%rsp), \register
+	.endif
+.endm
+
+/* All that can be live while the x87's stack is empty and the upper lanes are zero. */
+.macro MOVE_VECTORS saving
+	.irp	n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+	MOVE	movaps, %xmm\n, 16*\n, \saving
+	.endr
+	cmpb	$0, x86_has_avx512(%rip)
+	je	9f
+	.irp	n, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+	MOVE	vmovdqa64, %zmm\n, 64*\n, \saving
+	.endr
+	.irp	n, 0, 1, 2, 3, 4, 5, 6, 7
+	MOVE	kmovq, %k\n, 256+8*\n, \saving
+	.endr
+9:
+.endm
+
+/* xsave takes hundreds of cycles, so plain moves are used when they are enough. */
 BEGIN_HIDDEN(port_call_saving_vectors)
 	push	%rbp
 	.cfi_adjust_cfa_offset 8
@@ -206,9 +235,25 @@ BEGIN_HIDDEN(port_call_saving_vectors)
 	.cfi_def_cfa_register %rbp
 	sub	$XSAVE_SIZE, %rsp
 	and	$-64, %rsp
-	mov	%rdi, %rcx
+	mov	%rdi, %r11
 	mov	%rsi, %rdi
-	cmpb	$0, x86_has_xsave(%rip)
+	cmpb	$0, x86_shows_parts_in_use(%rip)
+	je	0f
+	fnstsw	%ax
+	test	$X87_TOP, %eax
+	jnz	0f
+	mov	$1, %ecx
+	xgetbv
+	test	$UPPER_LANES, %eax
+	jnz	0f
+	MOVE_VECTORS 1
+	stmxcsr	XSAVE_HEADER(%rsp)
+	call	*%r11
+	vzeroupper
+	ldmxcsr	XSAVE_HEADER(%rsp)
+	MOVE_VECTORS 0
+	jmp	2f
+0:	cmpb	$0, x86_has_xsave(%rip)
 	je	1f
 	xor	%edx, %edx
 	.irp	word, 0, 1, 2, 3, 4, 5, 6, 7
@@ -216,13 +261,13 @@ BEGIN_HIDDEN(port_call_saving_vectors)
 	.endr
 	mov	$XSAVE_PARTS, %eax
 	xsave	(%rsp)
-	call	*%rcx
+	call	*%r11
 	xor	%edx, %edx
 	mov	$XSAVE_PARTS, %eax
 	xrstor	(%rsp)
 	jmp	2f
 1:	fxsave	(%rsp)
-	call	*%rcx
+	call	*%r11
 	fxrstor	(%rsp)
 2:	leave
 	.cfi_def_cfa %rsp, 8
