@@ -44,6 +44,7 @@ static bool take_option(struct args *args, int option, struct error *err)
 	while (flag->letter != option && flag - flags != option - FIRST_LONG_OPTION)
 		flag++;
 	args->values[flag - flags] = flag->value ? optarg : "";
+	vec_push(&args->given, (struct given_flag){ (unsigned)(flag - flags), optarg });
 	if (has_choices(flag) && choice_index(flag->value, optarg) < 0)
 		return fail(err, ERROR_USAGE, "--%s takes %s, not '%s'", flag->name, flag->value,
 			    optarg);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #define DEFAULT_TRACE "trace.fluoro"
 
@@ -19,9 +20,15 @@ struct flag {
 
 struct command;
 
+struct given_flag {
+	unsigned flag;
+	const char *value;
+};
+
 struct args {
 	const struct command *command;
 	const char *values[FLAG_LIMIT]; /* by the flag's row; NULL if absent */
+	VEC(struct given_flag) given;   /* in order, for flags that can be repeated */
 	char **operands;                /* ends in NULL */
 	size_t count;
 	int status; /* to exit with, if the command has one of its own */

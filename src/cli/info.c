@@ -117,6 +117,9 @@ static void print_summary(const struct census *census, const struct trace *trace
 	printf("Values     %s arguments, %s custom events, %s typed events\n",
 	       units_count(trace->arguments).text, units_count(trace->custom_events).text,
 	       units_count(trace->typed_events).text);
+	if (trace->skipped)
+		printf("Lacks      %s function%s that a filter left out\n",
+		       units_count(trace->skipped).text, plural(trace->skipped));
 	size_t unlocated = 0;
 	vec_each (function, &trace->catalog->functions)
 		unlocated += !*function->file;

@@ -36,7 +36,9 @@ static int run(const struct command *command, int argc, char **argv)
 	bool help, parsed = args_parse(command, argc, argv, &args, &help, &err);
 	if (parsed && help)
 		command_print_help(stdout, command);
-	if (parsed && (help || command->run(&args, &err)))
+	bool succeeded = parsed && (help || command->run(&args, &err));
+	vec_free(&args.given);
+	if (succeeded)
 		return args.status;
 	if (err.kind == ERROR_USAGE) {
 		say("%s; see 'fluoro help %s'", err.text, command->name);

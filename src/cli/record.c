@@ -5,11 +5,28 @@
 #include "cli/command.h"
 #include "cli/installed.h"
 
-enum { FLAG_OUTPUT, FLAG_EXACT_TAILS, FLAG_CALL_SITES, FLAG_BUFFER_SIZE };
+enum {
+	FLAG_OUTPUT,
+	/* In the order of enum filter_kind. */
+	FLAG_ONLY,
+	FLAG_SKIP,
+	FLAG_ONLY_LIBRARY,
+	FLAG_SKIP_LIBRARY,
+	FLAG_EXACT_TAILS,
+	FLAG_CALL_SITES,
+	FLAG_BUFFER_SIZE
+};
 
 static const struct flag flags[] = {
 	[FLAG_OUTPUT] = { "output", 'o', "FILE",
 			  "Write the trace there (default: " DEFAULT_TRACE ")" },
+	[FLAG_ONLY] = { "only", 0, "GLOB",
+			"Trace only these functions; repeatable, and @FILE reads a list" },
+	[FLAG_SKIP] = { "skip", 0, "GLOB", "Leave these functions out; likewise" },
+	[FLAG_ONLY_LIBRARY] = { "only-library", 0, "GLOB",
+				"Trace only these programs and libraries" },
+	[FLAG_SKIP_LIBRARY] = { "skip-library", 0, "GLOB",
+				"Leave these programs and libraries out" },
 	[FLAG_EXACT_TAILS] = { "exact-tails", 0, NULL,
 			       "See the true end of tail calls into untraced code" },
 	[FLAG_CALL_SITES] = { "call-sites", 0, NULL,
@@ -46,12 +63,13 @@ static void summarize(const struct record_result *result, const char *output)
 	    is_default ? "" : output);
 }
 
-static bool run(struct args *args, struct error *err)
+static bool record(struct args *args, struct filter *filter, struct error *err)
 {
 	struct record_options options = {
 		.output = args->values[FLAG_OUTPUT] ? args->values[FLAG_OUTPUT] : DEFAULT_TRACE,
 		.command = args->operands,
 		.buffer_size = UINT64_MAX,
+		.filter = filter,
 		.exact_tails = args->values[FLAG_EXACT_TAILS],
 		.call_sites = args->values[FLAG_CALL_SITES],
 		.say = say_message,
@@ -71,6 +89,18 @@ static bool run(struct args *args, struct error *err)
 	args->status = result.status;
 	free(result.why_empty);
 	free(runtime);
+	return ran;
+}
+
+static bool run(struct args *args, struct error *err)
+{
+	struct filter filter = { 0 };
+	bool read = true;
+	vec_each (given, &args->given)
+		if (read && given->flag >= FLAG_ONLY && given->flag <= FLAG_SKIP_LIBRARY)
+			read = filter_add(&filter, given->flag - FLAG_ONLY, given->value, err);
+	bool ran = read && record(args, &filter, err);
+	filter_free(&filter);
 	return ran;
 }
 

@@ -66,6 +66,9 @@ struct arena {
 
 	struct arena_start starts[ARENA_START_COUNT];
 	struct arena_request requests[ARENA_REQUEST_COUNT];
+	uint32_t filtering; /* whether any bit can be set in: */
+	uint32_t skipped[FUNCTION_ID_LIMIT /
+			 32]; /* by function id, set before the object's answer */
 	uint32_t taken[ARENA_BLOCK_LIMIT / 32];
 	_Alignas(64) struct block_info blocks[ARENA_BLOCK_LIMIT];
 };

@@ -32,7 +32,8 @@ struct trace_header {
 	uint32_t write_errno;
 	uint32_t probe_ps; /* the cost of one event */
 	uint64_t wall_ns;  /* CLOCK_REALTIME at the start */
-	uint64_t unused;
+	uint32_t skipped;  /* functions that a filter left out */
+	uint32_t unused;
 };
 
 struct clock_pair {

@@ -1,8 +1,10 @@
 #include "record/objects.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include "base/demangle.h"
 #include "format/names.h"
 #include "record/sites.h"
 
@@ -105,6 +107,35 @@ static void write_names(struct objects *objects, struct traced_object *object, s
 		object->written = from;
 }
 
+static bool passes_filter(struct filter *filter, const struct traced_object *object,
+			  uint64_t address)
+{
+	size_t count;
+	const struct symbol *symbols = symbols_at(object->symbols, address, &count);
+	string_vec names = { 0 };
+	for (size_t i = 0; i < count; i++)
+		vec_push(&names, demangle(symbols[i].name));
+	if (!count)
+		vec_push(&names,
+			 xasprintf("%s+0x%" PRIx64, lbasename(object->named.path), address));
+	bool kept = filter_keeps_function(filter, (const char *const *)names.items, names.count);
+	strings_free(&names);
+	return kept;
+}
+
+static void apply_filter(struct objects *objects, const struct traced_object *object)
+{
+	bool library_kept = filter_keeps_library(objects->filter, object->named.path);
+	for (uint32_t i = 0, id = object->named.first_id; i < object->named.function_count;
+	     i++, id++) {
+		if (passes_filter(objects->filter, object, object->binary.functions.items[i]) &&
+		    library_kept)
+			continue;
+		objects->skipped[id / 32] |= UINT32_C(1) << id % 32;
+		objects->writer->header.skipped++;
+	}
+}
+
 static void add_object(struct objects *objects, struct traced_object *object, const char *path)
 {
 	uint32_t count = (uint32_t)object->binary.functions.count;
@@ -119,6 +150,8 @@ static void add_object(struct objects *objects, struct traced_object *object, co
 		bytes_append(&object->records, objects->buffer, (size_t)(end - objects->buffer));
 		vec_push(&object->offsets, object->records.count);
 	}
+	if (objects->filter->patterns.count)
+		apply_filter(objects, object);
 	objects->last_id += count;
 	vec_extend(&objects->seen, (size_t)objects->last_id + 1);
 	vec_push(&objects->all, object);

@@ -4,12 +4,15 @@
 
 #include "base/map.h"
 #include "format/arena.h"
+#include "record/filter.h"
 #include "trace/writer.h"
 
 struct traced_object;
 
 struct objects {
 	struct writer *writer;
+	struct filter *filter;
+	uint32_t *skipped;               /* in the arena */
 	VEC(struct traced_object *) all; /* by first id */
 	struct map by_file;
 	uint32_t last_id;

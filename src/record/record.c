@@ -196,6 +196,8 @@ static char *explain_silence(const struct recorder *r, const struct program *pro
 		return xstrdup(r->warnings.items[0]);
 	if (!r->writer.started)
 		return program_explain_silence(program);
+	if (r->writer.header.skipped)
+		return xstrdup("none of the functions that the filter kept ran");
 	uint64_t count = objects_function_count(&r->objects);
 	return xasprintf(
 		"none of the %s function%s with sleds ran; plain clang gives sleds only to "
@@ -210,6 +212,10 @@ static void finish(struct recorder *r, const struct program *program)
 	store_release(&r->host.arena->finished, 1);
 	survey(r);
 	if (r->writer.started) {
+		string_vec complaints = filter_complaints(r->options->filter);
+		vec_each (complaint, &complaints)
+			warn(r, *complaint);
+		strings_free(&complaints);
 		drain_blocks(&r->drain, DRAIN_LAST);
 		processes_finish(&r->processes, r->host.ticks());
 		const char *unexplained = objects_finish(&r->objects);
@@ -243,6 +249,9 @@ static bool record_program(struct recorder *r, const struct program *program, st
 	if (!host_create(r->options->buffer_size, &r->host, err))
 		return false;
 	start_clock(r);
+	r->host.arena->filtering = r->options->filter->patterns.count != 0;
+	r->objects.filter = r->options->filter;
+	r->objects.skipped = r->host.arena->skipped;
 	struct launch launch = { program, r->options->command, r->options->runtime,
 				 r->host.variable, &r->host.arena->doorbell };
 	if (r->options->call_sites)

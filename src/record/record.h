@@ -1,14 +1,14 @@
 /* Runs a program with the runtime loaded, and writes its trace. */
 #pragma once
 
-#include "base/error.h"
-#include "base/memory.h"
+#include "record/filter.h"
 
 struct record_options {
 	const char *output;
 	const char *runtime; /* the path of libfluoro.so */
 	char **command;
 	uint64_t buffer_size;
+	struct filter *filter;
 	bool exact_tails, call_sites;
 	void (*say)(const char *message); /* warnings and waits, as they happen */
 };

@@ -223,6 +223,7 @@ struct supply *arena_supply_open(const char *id)
 		return NULL;
 	}
 	sys(SYS_madvise, arena, size, MADV_DONTDUMP);
+	process.skipped = arena->filtering ? arena->skipped : NULL;
 	process.call_sites = startup_variable(CALL_SITES_VARIABLE);
 	supply = (struct supply){
 		.session = &arena->session,

@@ -160,7 +160,7 @@ static struct object *trace_object(struct object *found, const struct image *ima
 		process_warn("not tracing", path, "too many libraries have sleds", 0);
 	if (error)
 		process_warn("not tracing", path, "its code cannot be made writable: ", error);
-	if (object && !error && !unknown)
+	if (object && !error && !unknown && !process.skipped)
 		object->all_on = true;
 	if (unknown)
 		process_warn("calls are missing from", path,

@@ -37,7 +37,7 @@ static enum tag_kind tail_kind(const struct object *object, struct jump jump)
 {
 	if (jump.kind == JUMP_NONE)
 		return TAG_TAIL;
-	if (jump.kind != JUMP_DIRECT || jump.conditional)
+	if (jump.kind != JUMP_DIRECT || jump.conditional || process.skipped)
 		return TAG_TAIL_COMPUTED;
 	bool on;
 	return TARGET_OPS.find_entry(object_code(object, (uintptr_t)jump.target), &on)
@@ -133,6 +133,12 @@ static void sync_cores(void)
 		sys(SYS_membarrier, MEMBARRIER_CMD_GLOBAL);
 }
 
+static bool is_skipped(const struct sled_walk *walk)
+{
+	uint32_t id = (walk->object->first_id + walk->function - 1) % FUNCTION_ID_LIMIT;
+	return process.skipped && process.skipped[id / 32] >> id % 32 & 1;
+}
+
 enum phase { PHASE_BODIES, PHASE_ENDS, PHASE_ENTRIES };
 
 static size_t run_phase(const struct object *object, uint32_t function, bool on, enum phase phase)
@@ -142,7 +148,7 @@ static size_t run_phase(const struct object *object, uint32_t function, bool on,
 	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);) {
 		uint8_t *sled = (uint8_t *)(uintptr_t)walk.sled.address;
 		struct patch patch;
-		if (function && walk.function != function)
+		if ((function && walk.function != function) || is_skipped(&walk))
 			continue;
 		if (phase != PHASE_BODIES &&
 		    sled_is_entry(walk.sled.kind) != (phase == PHASE_ENTRIES))

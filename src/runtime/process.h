@@ -24,6 +24,7 @@ extern struct process {
 	struct supply *supply;
 	uint32_t number; /* in the session */
 	uint32_t pid;
+	const uint32_t *skipped; /* a bit for each function id that stays unpatched; or NULL */
 	bool announced;
 	bool call_sites; /* entries record where they were called from */
 } process;

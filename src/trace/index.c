@@ -29,8 +29,9 @@ static bool refuse_version(const struct trace *trace, uint32_t version, struct e
 
 static void swap_header(struct trace_header *h)
 {
-	uint32_t *fields[] = { &h->size,       &h->flags,       &h->dropped.low, &h->dropped.high,
-			       &h->length.low, &h->length.high, &h->write_errno, &h->probe_ps };
+	uint32_t *fields[] = { &h->size,         &h->flags,      &h->dropped.low,
+			       &h->dropped.high, &h->length.low, &h->length.high,
+			       &h->write_errno,  &h->probe_ps,   &h->skipped };
 	for (size_t i = 0; i < COUNT_OF(fields); i++)
 		*fields[i] = __builtin_bswap32(*fields[i]);
 	h->wall_ns = __builtin_bswap64(h->wall_ns);
@@ -246,6 +247,7 @@ static void summarize(const struct scan *scan)
 	trace->size = scan->index->chunks.file.size;
 	trace->wall_ns = header->wall_ns;
 	trace->probe_ps = header->probe_ps;
+	trace->skipped = header->skipped;
 	trace->events_dropped = wide_count_value(&header->dropped);
 	if (!scan->damaged && scan->length < wide_count_value(&header->length))
 		trace_warn(trace, "the trace is cut short: %s of it are missing",

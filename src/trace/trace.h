@@ -115,6 +115,7 @@ struct trace {
 	uint64_t size, wall_ns;
 	double ticks_per_ns;
 	uint32_t probe_ps;
+	uint32_t skipped; /* functions that a filter left out */
 	uint64_t events_expected, events_read, events_dropped;
 	uint64_t arguments, custom_events, typed_events;
 };

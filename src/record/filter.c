@@ -1,0 +1,170 @@
+#include "record/filter.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
+
+#define BYTE_ORDER_MARK "\357\273\277"
+
+/* Only this much of a name counts towards how near it is to a pattern. */
+enum { COMPARED_LENGTH = 64 };
+
+static void add_glob(struct filter *filter, enum filter_kind kind, const char *glob, size_t length)
+{
+	vec_push(&filter->patterns,
+		 (struct pattern){ .kind = kind, .glob = xstrndup(glob, length) });
+}
+
+static void add_line(struct filter *filter, enum filter_kind kind, const char *line)
+{
+	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		line += strlen(BYTE_ORDER_MARK);
+	line += strspn(line, " \t");
+	size_t length = strlen(line);
+	while (length && isspace((unsigned char)line[length - 1]))
+		length--;
+	if (length && *line != '#')
+		add_glob(filter, kind, line, length);
+}
+
+bool filter_add(struct filter *filter, enum filter_kind kind, const char *value, struct error *err)
+{
+	if (*value != '@') {
+		add_glob(filter, kind, value, strlen(value));
+		return true;
+	}
+	const char *path = value + 1;
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return fail_os(err, "cannot read the patterns in %s", path);
+	char *line = NULL;
+	size_t capacity, before = filter->patterns.count;
+	bool is_text = true;
+	for (ssize_t length; is_text && (length = getline(&line, &capacity, file)) > 0;) {
+		is_text = strlen(line) == (size_t)length;
+		add_line(filter, kind, line);
+	}
+	bool read = !ferror(file) || fail_os(err, "cannot read the patterns in %s", path);
+	free(line);
+	fclose(file);
+	if (read && !is_text)
+		return fail(err, ERROR_CORRUPT, "%s is not UTF-8 text", path);
+	bool narrows = kind == FILTER_ONLY || kind == FILTER_ONLY_LIBRARY;
+	return read &&
+	       (!narrows || filter->patterns.count > before ||
+		fail(err, ERROR_CORRUPT, "%s holds no pattern, so nothing would be traced", path));
+}
+
+/* The edits that turn `glob` into `name`. A '*' takes any run of characters for free. */
+static size_t distance(const char *glob, const char *name)
+{
+	size_t length = strnlen(name, COMPARED_LENGTH), row[COMPARED_LENGTH + 1];
+	for (size_t i = 0; i <= length; i++)
+		row[i] = i;
+	for (; *glob; glob++) {
+		size_t cost = *glob != '*', diagonal = row[0];
+		row[0] += cost;
+		for (size_t i = 1; i <= length; i++) {
+			size_t replaced = diagonal + (cost && *glob != name[i - 1]);
+			diagonal = row[i];
+			row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + cost);
+		}
+	}
+	return row[length];
+}
+
+static void consider(struct pattern *pattern, const char *name)
+{
+	struct suggestion *nearest = pattern->nearest, *last = &nearest[FILTER_SUGGESTIONS - 1];
+	size_t edits = distance(pattern->glob, name);
+	for (struct suggestion *at = nearest; at <= last; at++) {
+		if (at->name && !strcmp(at->name, name))
+			return;
+		if (!at->name || edits < at->distance) {
+			free(last->name);
+			memmove(at + 1, at, (size_t)(last - at) * sizeof *at);
+			*at = (struct suggestion){ xstrdup(name), edits };
+			return;
+		}
+	}
+}
+
+/* `spellings` name the same thing; the last is the one to suggest. */
+static bool keeps(struct filter *filter, enum filter_kind only, enum filter_kind skip,
+		  const string_vec *spellings)
+{
+	bool narrowed = false, wanted = false, refused = false;
+	vec_each (pattern, &filter->patterns) {
+		if (pattern->kind != only && pattern->kind != skip)
+			continue;
+		bool matches = false;
+		vec_each (spelling, spellings)
+			matches |= !strcmp(pattern->glob, *spelling) ||
+				   !fnmatch(pattern->glob, *spelling, 0);
+		pattern->matched |= matches;
+		if (!pattern->matched)
+			consider(pattern, *vec_last(spellings));
+		narrowed |= pattern->kind == only;
+		wanted |= pattern->kind == only && matches;
+		refused |= pattern->kind == skip && matches;
+	}
+	return (wanted || !narrowed) && !refused;
+}
+
+bool filter_keeps_library(struct filter *filter, const char *path)
+{
+	char *names[] = { (char *)path, (char *)lbasename(path) };
+	return keeps(filter, FILTER_ONLY_LIBRARY, FILTER_SKIP_LIBRARY,
+		     &(string_vec){ .items = names, .count = COUNT_OF(names) });
+}
+
+/* Where the parameters begin in a C++ name, or else its length. */
+static size_t length_without_parameters(const char *name)
+{
+	const char *at = strrchr(name, ')');
+	for (int depth = 0; at && at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (!depth)
+			return (size_t)(at - name);
+	}
+	return strlen(name);
+}
+
+bool filter_keeps_function(struct filter *filter, const char *const *names, size_t count)
+{
+	string_vec spellings = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		vec_push(&spellings, xstrdup(names[i]));
+		vec_push(&spellings, xstrndup(names[i], length_without_parameters(names[i])));
+	}
+	bool kept = keeps(filter, FILTER_ONLY, FILTER_SKIP, &spellings);
+	strings_free(&spellings);
+	return kept;
+}
+
+string_vec filter_complaints(const struct filter *filter)
+{
+	string_vec complaints = { 0 };
+	vec_each (pattern, &filter->patterns) {
+		if (pattern->matched)
+			continue;
+		char *text = xasprintf("'%s' matches no %s with sleds", pattern->glob,
+				       pattern->kind >= FILTER_ONLY_LIBRARY ? "program or library"
+									    : "function");
+		for (size_t i = 0; i < FILTER_SUGGESTIONS && pattern->nearest[i].name; i++)
+			text = reconcat(text, text,
+					i ? ", " : "; nearest: ", pattern->nearest[i].name, NULL);
+		vec_push(&complaints, text);
+	}
+	return complaints;
+}
+
+void filter_free(struct filter *filter)
+{
+	vec_each (pattern, &filter->patterns) {
+		free(pattern->glob);
+		for (size_t i = 0; i < FILTER_SUGGESTIONS; i++)
+			free(pattern->nearest[i].name);
+	}
+	vec_free(&filter->patterns);
+}

@@ -1,0 +1,33 @@
+/* Which functions a recording leaves unpatched. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+enum filter_kind { FILTER_ONLY, FILTER_SKIP, FILTER_ONLY_LIBRARY, FILTER_SKIP_LIBRARY };
+
+enum { FILTER_SUGGESTIONS = 3 };
+
+struct pattern {
+	enum filter_kind kind;
+	char *glob;
+	bool matched;
+	struct suggestion {
+		char *name;
+		size_t distance;
+	} nearest[FILTER_SUGGESTIONS];
+};
+
+/* All zeros keeps everything. */
+struct filter {
+	VEC(struct pattern) patterns;
+};
+
+/* `value` is a glob, or "@FILE" for a file with one on each line. */
+bool filter_add(struct filter *filter, enum filter_kind kind, const char *value, struct error *err);
+bool filter_keeps_library(struct filter *filter, const char *path);
+/* `names` are in source form; a folded function has several, and a stripped one its stand-in. */
+bool filter_keeps_function(struct filter *filter, const char *const *names, size_t count);
+/* A warning for each pattern that has matched nothing. */
+string_vec filter_complaints(const struct filter *filter);
+void filter_free(struct filter *filter);
