@@ -148,8 +148,7 @@ def check_api(target, script, folder):
 
 def checks():
     named = {scenario.name: scenario for scenario in all_scenarios()}
-    portable = [scenario for scenario in named.values() if not scenario.header["only"]
-                and "<immintrin.h>" not in scenario.source.read_text()]
+    portable = [scenario for scenario in named.values() if not scenario.header["only"]]
     portable.append(Scenario(PROGRAMS / "conditional_return.c"))
     for target in PORTS:
         check = partial(check_scenario, target)
