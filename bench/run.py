@@ -36,15 +36,18 @@ def run_peer(peer: str, program: str, *arguments: int) -> Run:
     """Leaves the peer's trace, and nothing else, in the folder "peer"."""
     shutil.rmtree("peer", ignore_errors=True)
     if peer == "uftrace":
-        return run(["uftrace", "record", "--no-libcall", "--no-event", "-d", "peer",
+        # It can follow longjmp only if it traces library calls too.
+        return run(["uftrace", "record", "--no-event", "-d", "peer",
+                    *(["--no-libcall"] if program == "calls" else []),
                     f"./{program}-pg", *arguments])
     os.mkdir("peer")
+    # One buffer: llvm-xray takes minutes to read an FDR log that has many.
     mode = "patch_premain=true xray_mode=xray-basic" if peer == "XRay basic" else ""
     return run([f"./{program}", *arguments], {
         "XRAY_OPTIONS": f"{mode} xray_logfile_base=peer/",
         "XRAY_BASIC_OPTIONS": "func_duration_threshold_us=0 max_stack_depth=1000",
         "START_FDR": "" if mode else "func_duration_threshold_us=0 grace_period_ms=0 "
-                                     "buffer_size=1048576 buffer_max=400",
+                                     "buffer_size=400000000 buffer_max=1",
     })
 
 
@@ -69,6 +72,11 @@ def count_events(fluoro: Path) -> int:
     if report["dropped_events"]:
         raise RuntimeError("the recording dropped events")
     return int(report["events"])
+
+
+def count_uftrace_events() -> int:
+    lines = run(["uftrace", "report", "-d", "peer", "-f", "call"]).output.splitlines()
+    return 2 * sum(int(line.split()[0]) for line in lines if line.split()[0].isdigit())
 
 
 def measure_calls(fluoro: Path) -> None:
@@ -120,7 +128,7 @@ def measure_js(fluoro: Path) -> None:
     ratios, sizes = [], []
     for peer in PEERS:
         ratios.append(median(lambda: run_peer(peer, "js").wall, PEER_REPEATS) / untraced)
-        sizes.append(peer_bytes() / events)
+        sizes.append(peer_bytes() / (count_uftrace_events() if peer == "uftrace" else events))
     row("Wall time of `js.c`, over the same binary untraced", f"{ours:.1f}x",
         [f"{ratio:.1f}x" for ratio in ratios], "3.2x", ours <= 3.2)
     clock_read = median(lambda: run(["./calls", 4]).field("floor_ns")) / 2e9
