@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { UNIT_COUNT = 4 };
 
@@ -39,4 +41,21 @@ struct label units_count(uint64_t count)
 		*to++ = digits[i];
 	}
 	return label;
+}
+
+bool units_parse_time(const char *text, uint64_t *ns)
+{
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = { { "ns", 1 },  { "us", 1e3 }, { "\u00b5s", 1e3 }, { "ms", 1e6 },
+		      { "s", 1e9 }, { "m", 60e9 }, { "min", 60e9 },    { "h", 3600e9 } };
+	char *unit;
+	double number = strtod(text, &unit), scale = number == 0 && !*unit;
+	for (size_t i = 0; i < sizeof units / sizeof *units; i++)
+		scale = strcmp(unit + strspn(unit, " "), units[i].name) ? scale : units[i].ns;
+	if (unit == text || scale == 0 || !(number >= 0 && number * scale < 0x1p62))
+		return false;
+	*ns = (uint64_t)(number * scale + 0.5);
+	return true;
 }

@@ -1,6 +1,7 @@
 /* Numbers for people. Each result lives to the end of the full expression that made it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct label {
@@ -13,6 +14,9 @@ struct label units_time(uint64_t ns);
 struct label units_size(uint64_t bytes);
 /* "1,234,567" */
 struct label units_count(uint64_t count);
+
+/* Reads "250us", "5 ms", "1.5s", "2m" or "0". */
+bool units_parse_time(const char *text, uint64_t *ns);
 
 static inline const char *plural(uint64_t count)
 {

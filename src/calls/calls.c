@@ -2,6 +2,7 @@
 #include "calls/calls.h"
 
 #include "base/units.h"
+#include "calls/mark_notes.h"
 #include "calls/notes.h"
 #include "calls/places.h"
 #include "calls/rules.h"
@@ -77,6 +78,7 @@ static void engine_free(struct engine *engine)
 {
 	places_free(engine);
 	notes_free(engine);
+	marks_free(engine);
 	vec_each (stack, &engine->stacks) {
 		free((*stack)->frames);
 		free(*stack);
@@ -116,6 +118,8 @@ bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay,
 			replay->progress(trace);
 	}
 	if (!engine.too_deep && replay->policy == POLICY_FLUORO) {
+		for (uint32_t thread = 0; thread < engine.threads.count; thread++)
+			marks_end_spans(&engine, thread, trace->threads.items[thread].end);
 		vec_each (stack, &engine.stacks)
 			close_at_end(&engine, *stack, replay);
 		add_warnings(&engine);

@@ -1,6 +1,7 @@
 /* The engine: turns a trace's events into calls and hands them to a sink. */
 #pragma once
 
+#include "calls/marks.h"
 #include "trace/trace.h"
 
 enum {
@@ -15,8 +16,11 @@ enum {
 
 enum call_flag {
 	CALL_OUTERMOST = 1, /* no other call of this function encloses it */
-	CALL_INHERITED = 2, /* entered by the parent process, before the fork */
+	/* Entered before what is read: by a parent process, or ahead of a window. It has time but
+	 * does not count as a call. */
+	CALL_INHERITED = 2,
 	CALL_END_UNSEEN = 4,
+	CALL_CUT = 8, /* goes on after what is read, so its duration is no latency */
 };
 
 /* Times leave out what passed while the call's stack was suspended. */
@@ -24,22 +28,23 @@ struct call {
 	uint32_t function, thread;
 	uint32_t node;
 	uint32_t flags;
-	uint64_t end; /* on the trace's clock */
+	uint32_t stack; /* 0 for the thread's own, or a number for a coroutine's */
+	uint64_t end;   /* on the trace's clock */
 	uint64_t duration, self;
 	uint64_t uncertain; /* the last stretch, in which the call may already have been over */
 };
 
+/* The calls of one stack come in order and nest. Different stacks take turns in no fixed order. */
 struct sink {
 	/* Optional. Returns the sink's own number for a call of `function` under the call that it
 	 * numbered `parent`, which is 0 at the root of a stack. */
 	uint32_t (*begin)(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function);
+	/* Optional: follows `begin`, with the number that it returned. XRay's profiles have no
+	 * times, and never call it. */
+	void (*started)(struct sink *sink, uint32_t thread, uint32_t stack, uint32_t node,
+			uint64_t time);
 	void (*end)(struct sink *sink, const struct call *call);
-	/* Optional: arguments, and custom and typed events. `function` is UINT32_MAX outside calls.
-	 */
-	void (*note)(struct sink *sink, uint32_t thread, uint32_t function, uint64_t time,
-		     const struct note *note);
-	/* Optional, for XRay's logs: follows `begin`, with the number that it returned. */
-	void (*started)(struct sink *sink, uint32_t thread, uint32_t node, uint64_t time);
+	void (*mark)(struct sink *sink, const struct mark *mark); /* optional */
 };
 
 /* How an exit finds its entry. XRay's policies go by function id, take a tail call for an exit,

@@ -53,12 +53,18 @@ struct stack {
 	struct lease lease;
 };
 
+struct span {
+	uint64_t start, value;
+	char *name;
+};
+
 struct thread_state {
 	struct stack *own;
 	struct stack *current; /* NULL if another thread took it over */
 	uint64_t signal_low, signal_high;
 	struct lease signal_lease;
 	const struct site *site; /* of the entry that comes next, or NULL */
+	VEC(struct span) spans;  /* that are open */
 };
 
 /* How many calls of a function are open on the stack that used it last. */
@@ -104,13 +110,18 @@ struct pass {
 	struct sink *sink;
 	struct activity *activity;
 	uint64_t suspended;
-	uint32_t stack_id, thread;
+	uint32_t stack_id, thread, coroutine;
 };
+
+static inline uint32_t stack_coroutine(const struct stack *stack)
+{
+	return stack->kind == STACK_THREAD ? 0 : stack->id;
+}
 
 static ALWAYS_INLINE struct pass pass_begin(struct engine *engine, const struct stack *stack)
 {
-	return (struct pass){ engine,           stack,     engine->sink, engine->activity.items,
-			      stack->suspended, stack->id, stack->thread };
+	return (struct pass){ engine,           stack,     engine->sink,  engine->activity.items,
+			      stack->suspended, stack->id, stack->thread, stack_coroutine(stack) };
 }
 
 static ALWAYS_INLINE struct activity *activity_of(const struct pass *pass, uint32_t function)
@@ -133,8 +144,12 @@ static ALWAYS_INLINE struct frame *frame_push(const struct pass *pass, struct fr
 		.function = entry->function,
 		.near = NEAR_CALL_BYTES,
 	};
-	if (sink->begin)
+	if (sink->begin) {
 		frame->node = sink->begin(sink, pass->thread, top->node, frame->function);
+		if (sink->started)
+			sink->started(sink, pass->thread, pass->coroutine, frame->node,
+				      entry->time);
+	}
 	activity_of(pass, frame->function)->open++;
 	return frame;
 }
@@ -150,6 +165,7 @@ static ALWAYS_INLINE struct frame *frame_pop(const struct pass *pass, struct fra
 		.thread = pass->thread,
 		.node = top->node,
 		.flags = top->flags | (outermost ? CALL_OUTERMOST : 0),
+		.stack = pass->coroutine,
 		.end = time,
 		.duration = duration,
 		.self = duration - top->callees,

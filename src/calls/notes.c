@@ -1,6 +1,7 @@
 #include "calls/notes.h"
 
 #include "base/cursor.h"
+#include "calls/mark_notes.h"
 #include "calls/places.h"
 #include "trace/site.h"
 
@@ -138,6 +139,7 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 		break;
 	case NOTE_THREAD_EXIT:
 		place_switch(engine, thread, state->own, time);
+		marks_end_spans(engine, thread, time);
 		stack_unwind(engine, state->own, 0, time);
 		break;
 	case NOTE_FORK:
@@ -170,9 +172,10 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 	case NOTE_ARGUMENT:
 	case NOTE_CUSTOM:
 	case NOTE_TYPED:
-		if (engine->sink->note)
-			engine->sink->note(engine->sink, thread, stack_top(stack)->function, time,
-					   note);
+	case NOTE_INSTANT:
+	case NOTE_SPAN_BEGIN:
+	case NOTE_SPAN_END:
+		mark_note(engine, thread, time, note);
 		break;
 	default:
 		break;

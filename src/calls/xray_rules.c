@@ -13,15 +13,6 @@ static uint32_t open_calls(struct engine *engine, const struct stack *stack, uin
 	return activity_of(&pass, function)->open;
 }
 
-static ALWAYS_INLINE struct frame *begin_call(const struct pass *pass, struct frame *top,
-					      const struct event *entry)
-{
-	top = frame_push(pass, top, entry);
-	if (unlikely(pass->sink->started))
-		pass->sink->started(pass->sink, pass->thread, top->node, entry->time);
-	return top;
-}
-
 /* Handles entries and the exits of innermost calls, and stops at anything else. */
 static const struct event *apply_plain(struct engine *engine, struct stack *stack,
 				       const struct event *event, const struct event *end)
@@ -33,7 +24,7 @@ static const struct event *apply_plain(struct engine *engine, struct stack *stac
 		if (is_entry(event)) {
 			if (unlikely(top == last))
 				break;
-			top = begin_call(&pass, top, event);
+			top = frame_push(&pass, top, event);
 		} else if (likely(event->function == top->function && event->kind != EVENT_NOTE)) {
 			top = frame_pop(&pass, top, event->time, 0);
 		} else {
@@ -115,7 +106,7 @@ static void apply_entry(struct engine *engine, struct stack *stack, const struct
 	}
 	if (!stack_grow(engine, stack))
 		return;
-	begin_call(&pass, stack_top(stack), entry)->chain = chain;
+	frame_push(&pass, stack_top(stack), entry)->chain = chain;
 	stack->depth++;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/memory.h"
+#include "base/units.h"
 
 enum { FIRST_LONG_OPTION = 256 };
 
@@ -155,4 +156,10 @@ bool args_percent(const struct args *args, unsigned flag, double *out, struct er
 		return refuse(args, flag, "a percentage such as 0.5%", err);
 	*out = percent;
 	return true;
+}
+
+bool args_duration(const struct args *args, unsigned flag, uint64_t *ns, struct error *err)
+{
+	return !args->values[flag] || units_parse_time(args->values[flag], ns) ||
+	       refuse(args, flag, "a time such as 250us, 5ms or 1.5s", err);
 }

@@ -9,7 +9,7 @@
 
 #define DEFAULT_TRACE "trace.fluoro"
 
-enum { FLAG_LIMIT = 16, STATUS_USAGE = 2 };
+enum { FLAG_LIMIT = 24, STATUS_USAGE = 2 };
 
 struct flag {
 	const char *name; /* NULL ends a list */
@@ -60,6 +60,7 @@ unsigned args_choice(const struct args *args, unsigned flag);
 /* These leave `out` as it is if the flag is absent. */
 bool args_count(const struct args *args, unsigned flag, uint32_t *out, struct error *err);
 bool args_size(const struct args *args, unsigned flag, uint64_t *out, struct error *err);
+bool args_duration(const struct args *args, unsigned flag, uint64_t *ns, struct error *err);
 bool args_percent(const struct args *args, unsigned flag, double *out, struct error *err);
 
 /* "fluoro: MESSAGE" on standard error, made safe for a terminal. */

@@ -16,7 +16,7 @@ static const struct flag flags[] = {
 			  "Self time in nanoseconds, or calls (default: time)" },
 	[FLAG_MAX_DEPTH] = { "max-depth", 'd', "N",
 			     "Cut stacks there; 0 for no limit (default: 2048)" },
-	INPUT_BINARY_FLAG,
+	INPUT_FLAGS,
 	{ 0 },
 };
 

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "base/cursor.h"
 #include "base/escape.h"
 #include "cli/endings.h"
 #include "cli/terminal.h"
@@ -20,7 +19,7 @@ static const struct flag flags[] = {
 struct census {
 	struct sink sink;
 	struct input input;
-	uint64_t calls, unseen_ends, uncertain;
+	uint64_t calls, unseen_ends, uncertain, marks, value_count;
 	uint32_t values_wanted;
 	string_vec values;
 };
@@ -33,37 +32,20 @@ static void count_call(struct sink *sink, const struct call *call)
 	census->uncertain += MIN(call->uncertain, call->self);
 }
 
-static char *describe_value(const struct note *note)
-{
-	struct cursor payload = cursor_over(note->data, note->size);
-	uint64_t first = cursor_uint(&payload, 8);
-	if (note->type == NOTE_ARGUMENT)
-		return xasprintf("argument %" PRIu64 " (0x%" PRIx64 ")", first, first);
-	char kind[48] = "custom event";
-	if (note->type == NOTE_TYPED)
-		snprintf(kind, sizeof kind, "typed event %" PRIu64, cursor_uint(&payload, 8));
-	size_t kept = payload.size - payload.pos;
-	char *bytes = escape_bytes(note->data + payload.pos, kept, "\"\\");
-	char *text = xasprintf("%s, %" PRIu64 " bytes: \"%s\"%s", kind, first, bytes,
-			       kept < first ? "..." : "");
-	free(bytes);
-	return text;
-}
-
-static void keep_value(struct sink *sink, uint32_t thread, uint32_t function, uint64_t time,
-		       const struct note *note)
+static void keep_value(struct sink *sink, const struct mark *mark)
 {
 	struct census *census = (struct census *)sink;
-	if (census->values.count >= census->values_wanted)
+	census->marks += mark->kind == MARK_INSTANT || mark->kind == MARK_SPAN_BEGIN;
+	if (census->value_count++ >= census->values_wanted)
 		return;
 	const struct trace *trace = vec_last(&census->input.traces)->trace;
-	char *value = describe_value(note);
-	vec_push(&census->values,
-		 xasprintf("%7s  thread %u  %s: %s", units_time(time).text,
-			   trace->threads.items[thread].tid,
-			   function == UINT32_MAX ? "(no call)"
-						  : catalog_name(trace->catalog, function),
-			   value));
+	char *value = mark_describe(mark);
+	vec_push(&census->values, xasprintf("%7s  thread %u  %s: %s", units_time(mark->time).text,
+					    trace->threads.items[mark->thread].tid,
+					    mark->function == UINT32_MAX
+						    ? "(no call)"
+						    : catalog_name(trace->catalog, mark->function),
+					    value));
 	free(value);
 }
 
@@ -114,9 +96,9 @@ static void print_summary(const struct census *census, const struct trace *trace
 	printf("Calls      %s of %s functions; %s ended unseen, leaving %s uncertain\n",
 	       units_count(census->calls).text, units_count(trace->catalog->functions.count).text,
 	       units_count(census->unseen_ends).text, units_time(census->uncertain).text);
-	printf("Values     %s arguments, %s custom events, %s typed events\n",
+	printf("Values     %s arguments, %s custom events, %s typed events, %s marks\n",
 	       units_count(trace->arguments).text, units_count(trace->custom_events).text,
-	       units_count(trace->typed_events).text);
+	       units_count(trace->typed_events).text, units_count(census->marks).text);
 	if (trace->skipped)
 		printf("Lacks      %s function%s that a filter left out\n",
 		       units_count(trace->skipped).text, plural(trace->skipped));
@@ -163,9 +145,9 @@ static void print_members(const struct trace *trace)
 	}
 }
 
-static void print_values(const struct census *census, const struct trace *trace)
+static void print_values(const struct census *census)
 {
-	uint64_t count = trace->arguments + trace->custom_events + trace->typed_events;
+	uint64_t count = census->value_count;
 	if (count)
 		print_heading("Logged values");
 	vec_each (value, &census->values) {
@@ -180,7 +162,7 @@ static void print_values(const struct census *census, const struct trace *trace)
 
 static bool run(struct args *args, struct error *err)
 {
-	struct census census = { .sink = { .end = count_call, .note = keep_value },
+	struct census census = { .sink = { .end = count_call, .mark = keep_value },
 				 .values_wanted = VALUES_SHOWN };
 	if (args->count > 1)
 		return fail(err, ERROR_USAGE, "info takes one trace");
@@ -190,7 +172,7 @@ static bool run(struct args *args, struct error *err)
 		const struct trace *trace = census.input.traces.items[0].trace;
 		print_summary(&census, trace);
 		print_members(trace);
-		print_values(&census, trace);
+		print_values(&census);
 	}
 	strings_free(&census.values);
 	input_free(&census.input);

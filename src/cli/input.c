@@ -167,7 +167,8 @@ bool input_read(const struct args *args, struct sink *sink, struct input *input,
 			return false;
 	warn_of_unnamed(input);
 	vec_each (warning, &input->warnings)
-		say("warning: %s", *warning);
+		if (!input->quiet)
+			say("warning: %s", *warning);
 	return true;
 }
 

@@ -11,6 +11,8 @@
 		"binary", 'm', "BINARY", "The program that wrote an XRay log, for its names"       \
 	}
 
+#define INPUT_FLAGS INPUT_BINARY_FLAG
+
 struct input_namer;
 
 struct input_trace {
@@ -23,6 +25,7 @@ struct input {
 	struct catalog catalog;
 	VEC(struct input_trace) traces;
 	struct input_namer *namer; /* NULL without a binary */
+	bool quiet;                /* set by the user: print no warnings, as for a second pass */
 	string_vec warnings;
 	uint64_t events, dropped;
 	uint32_t thread_count; /* so far: a sink that reads it sees the current trace's first */

@@ -16,7 +16,7 @@ static const struct flag flags[] = {
 			"Largest first (default: self)" },
 	[FLAG_TOP] = { "top", 'n', "N", "Only N functions; 0 for all (default: 30 on a terminal)" },
 	[FLAG_PER_THREAD] = { "per-thread", 't', NULL, "A table for each thread" },
-	INPUT_BINARY_FLAG,
+	INPUT_FLAGS,
 	{ 0 },
 };
 

@@ -15,7 +15,7 @@ static const struct flag flags[] = {
 			   "--call-sites)" },
 	[FLAG_MIN_SHARE] = { "min-share", 0, "PERCENT",
 			     "Hide what takes less of the time (default: 0.5% on a terminal)" },
-	INPUT_BINARY_FLAG,
+	INPUT_FLAGS,
 	{ 0 },
 };
 

@@ -57,6 +57,8 @@ enum {
 	FUNCTION_ID_LIMIT = 1 << 24,
 	NOTE_SIZE_LIMIT = 32768 + 16,
 	PAYLOAD_SIZE_LIMIT = 32768,
+	MARK_NAME_LIMIT = 256,
+	SPAN_DEPTH_LIMIT = 64,
 };
 
 /* Integers in a payload are 64-bit little-endian. */
@@ -77,6 +79,9 @@ enum note_type {
 	NOTE_UNWOUND,  /* a stack pointer: a catch or longjmp has left the calls at or below it */
 	NOTE_RETURNED, /* a stack pointer: the call that left from there into untraced code ends now
 			*/
+	NOTE_INSTANT,  /* a value, a name */
+	NOTE_SPAN_BEGIN, /* a value, a name */
+	NOTE_SPAN_END,
 };
 
 static inline uint32_t tag_make(enum tag_kind kind, uint32_t function)

@@ -85,8 +85,10 @@ static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, 
 	return paths_child(&writer->paths, parent, function);
 }
 
-static void write_begin(struct sink *sink, uint32_t thread, uint32_t path, uint64_t time)
+static void write_begin(struct sink *sink, uint32_t thread, uint32_t stack, uint32_t path,
+			uint64_t time)
 {
+	(void)stack;
 	write_event((struct writer *)sink, 'B', thread, path, time);
 }
 
