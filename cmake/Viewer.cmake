@@ -1,0 +1,1 @@
+# The page of `fluoro view`, embedded in the command.

@@ -1,0 +1,11 @@
+/* `fluoro slow` */
+#include "cli/command.h"
+
+static bool run(struct args *args, struct error *err)
+{
+	return fail(err, ERROR_USAGE, "%s is not available yet", args->command->name);
+}
+
+const struct command slow_command = {
+	.name = "slow", .operands = "", .summary = "", .example = "", .run = run
+};
