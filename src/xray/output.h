@@ -3,9 +3,10 @@
 
 #include <stdio.h>
 
+#include "base/put.h"
 #include "xray/options.h"
 
-enum { OUTPUT_BUFFER_SIZE = 256 << 10, NUMBER_SIZE_LIMIT = 20 };
+enum { OUTPUT_BUFFER_SIZE = 256 << 10 };
 
 struct output {
 	FILE *file;
@@ -35,30 +36,3 @@ static inline void output_commit(struct output *output, const char *end)
 {
 	output->pending.count = (size_t)(end - (char *)output->pending.items);
 }
-
-/* Each `put` returns the end of what it wrote. */
-#define put_literal(to, text) ((char *)mempcpy(to, "" text, sizeof(text) - 1))
-char *put_number(char *to, uint64_t number);
-/* Exactly `width` digits. */
-char *put_digits(char *to, uint32_t number, unsigned width);
-
-/* Text that is made once and written often. */
-struct piece {
-	char *text;
-	size_t size;
-};
-
-typedef VEC(struct piece) piece_vec;
-
-/* Takes over `text`. */
-static inline struct piece piece_of(char *text)
-{
-	return (struct piece){ text, strlen(text) };
-}
-
-static inline char *put_piece(char *to, const struct piece *piece)
-{
-	return mempcpy(to, piece->text, piece->size);
-}
-
-void pieces_free(piece_vec *pieces);
