@@ -5,7 +5,6 @@
 
 #include "base/escape.h"
 #include "cli/terminal.h"
-#include "object/enrich.h"
 #include "object/xray_names.h"
 
 struct input_namer {
@@ -88,12 +87,13 @@ static void show_progress(const struct trace *trace)
 }
 
 /* A program that records itself cannot read debug information; its binary may be at hand. */
-static void add_debug_facts(struct catalog *catalog, size_t first)
+void input_complete_names(struct input *input)
 {
-	struct enricher enricher = { 0 };
-	for (size_t i = first; i < catalog->functions.count; i++) {
-		struct function *function = &catalog->functions.items[i];
-		struct debug_facts facts = enricher_look_up(&enricher, function->object,
+	if (!(vec_last(&input->traces)->trace->flags & TRACE_SELF_RECORDED))
+		input->completed = input->catalog.functions.count;
+	while (input->completed < input->catalog.functions.count) {
+		struct function *function = &input->catalog.functions.items[input->completed++];
+		struct debug_facts facts = enricher_look_up(&input->enricher, function->object,
 							    function->build_id, function->address);
 		if (facts.location.file) {
 			free(function->file);
@@ -108,13 +108,11 @@ static void add_debug_facts(struct catalog *catalog, size_t first)
 			free(facts.name);
 		}
 	}
-	enricher_free(&enricher);
 }
 
 static bool read_trace(const char *path, bool one_of_many, struct sink *sink, struct input *input,
 		       struct error *err)
 {
-	size_t first_function = input->catalog.functions.count;
 	struct trace *trace = trace_open_named(path, &input->catalog,
 					       input->namer ? &input->namer->namer : NULL, err);
 	if (!trace)
@@ -127,8 +125,7 @@ static bool read_trace(const char *path, bool one_of_many, struct sink *sink, st
 		return false;
 	if (trace->format != TRACE_FLUORO)
 		check_binary(input->namer, trace);
-	if (trace->flags & TRACE_SELF_RECORDED)
-		add_debug_facts(&input->catalog, first_function);
+	input_complete_names(input);
 	if (!trace->events_read)
 		trace_warn(trace, "the trace holds no events");
 	input->thread_count += (uint32_t)trace->threads.count;
@@ -195,6 +192,7 @@ void input_free(struct input *input)
 		vec_free(&input->namer->ids);
 		free(input->namer);
 	}
+	enricher_free(&input->enricher);
 	vec_free(&input->traces);
 	strings_free(&input->warnings);
 	catalog_free(&input->catalog);

@@ -4,6 +4,7 @@
 
 #include "calls/calls.h"
 #include "cli/command.h"
+#include "object/enrich.h"
 
 /* For the flags of every command that reads traces. input_read finds it by its letter. */
 #define INPUT_BINARY_FLAG                                                                          \
@@ -29,10 +30,14 @@ struct input {
 	string_vec warnings;
 	uint64_t events, dropped;
 	uint32_t thread_count; /* so far: a sink that reads it sees the current trace's first */
+	struct enricher enricher;
+	size_t completed; /* functions that input_complete_names has seen */
 };
 
 /* Prints the warnings too. `input` starts zeroed, and is freed whatever the result. */
 bool input_read(const struct args *args, struct sink *sink, struct input *input, struct error *err);
+/* For a sink that uses the names or locations of functions while the trace is still being read. */
+void input_complete_names(struct input *input);
 const struct trace_thread *input_thread(const struct input *input, uint32_t number,
 					const struct trace_process **process);
 void input_free(struct input *input);
