@@ -6,9 +6,6 @@
 
 #define BYTE_ORDER_MARK "\357\273\277"
 
-/* Only this much of a name counts towards how near it is to a pattern. */
-enum { COMPARED_LENGTH = 64 };
-
 static void add_glob(struct filter *filter, enum filter_kind kind, const char *glob, size_t length)
 {
 	vec_push(&filter->patterns,
@@ -55,40 +52,6 @@ bool filter_add(struct filter *filter, enum filter_kind kind, const char *value,
 		fail(err, ERROR_CORRUPT, "%s holds no pattern, so nothing would be traced", path));
 }
 
-/* The edits that turn `glob` into `name`. A '*' takes any run of characters for free. */
-static size_t distance(const char *glob, const char *name)
-{
-	size_t length = strnlen(name, COMPARED_LENGTH), row[COMPARED_LENGTH + 1];
-	for (size_t i = 0; i <= length; i++)
-		row[i] = i;
-	for (; *glob; glob++) {
-		size_t cost = *glob != '*', diagonal = row[0];
-		row[0] += cost;
-		for (size_t i = 1; i <= length; i++) {
-			size_t replaced = diagonal + (cost && *glob != name[i - 1]);
-			diagonal = row[i];
-			row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + cost);
-		}
-	}
-	return row[length];
-}
-
-static void consider(struct pattern *pattern, const char *name)
-{
-	struct suggestion *nearest = pattern->nearest, *last = &nearest[FILTER_SUGGESTIONS - 1];
-	size_t edits = distance(pattern->glob, name);
-	for (struct suggestion *at = nearest; at <= last; at++) {
-		if (at->name && !strcmp(at->name, name))
-			return;
-		if (!at->name || edits < at->distance) {
-			free(last->name);
-			memmove(at + 1, at, (size_t)(last - at) * sizeof *at);
-			*at = (struct suggestion){ xstrdup(name), edits };
-			return;
-		}
-	}
-}
-
 /* `spellings` name the same thing; the last is the one to suggest. */
 static bool keeps(struct filter *filter, enum filter_kind only, enum filter_kind skip,
 		  const string_vec *spellings)
@@ -103,7 +66,8 @@ static bool keeps(struct filter *filter, enum filter_kind only, enum filter_kind
 				   !fnmatch(pattern->glob, *spelling, 0);
 		pattern->matched |= matches;
 		if (!pattern->matched)
-			consider(pattern, *vec_last(spellings));
+			suggestions_consider(&pattern->suggestions, pattern->glob,
+					     *vec_last(spellings));
 		narrowed |= pattern->kind == only;
 		wanted |= pattern->kind == only && matches;
 		refused |= pattern->kind == skip && matches;
@@ -118,24 +82,12 @@ bool filter_keeps_library(struct filter *filter, const char *path)
 		     &(string_vec){ .items = names, .count = COUNT_OF(names) });
 }
 
-/* Where the parameters begin in a C++ name, or else its length. */
-static size_t length_without_parameters(const char *name)
-{
-	const char *at = strrchr(name, ')');
-	for (int depth = 0; at && at > name; at--) {
-		depth += (*at == ')') - (*at == '(');
-		if (!depth)
-			return (size_t)(at - name);
-	}
-	return strlen(name);
-}
-
 bool filter_keeps_function(struct filter *filter, const char *const *names, size_t count)
 {
 	string_vec spellings = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		vec_push(&spellings, xstrdup(names[i]));
-		vec_push(&spellings, xstrndup(names[i], length_without_parameters(names[i])));
+		vec_push(&spellings, xstrndup(names[i], name_length_without_parameters(names[i])));
 	}
 	bool kept = keeps(filter, FILTER_ONLY, FILTER_SKIP, &spellings);
 	strings_free(&spellings);
@@ -151,10 +103,7 @@ string_vec filter_complaints(const struct filter *filter)
 		char *text = xasprintf("'%s' matches no %s with sleds", pattern->glob,
 				       pattern->kind >= FILTER_ONLY_LIBRARY ? "program or library"
 									    : "function");
-		for (size_t i = 0; i < FILTER_SUGGESTIONS && pattern->nearest[i].name; i++)
-			text = reconcat(text, text,
-					i ? ", " : "; nearest: ", pattern->nearest[i].name, NULL);
-		vec_push(&complaints, text);
+		vec_push(&complaints, suggestions_append(&pattern->suggestions, text));
 	}
 	return complaints;
 }
@@ -163,8 +112,7 @@ void filter_free(struct filter *filter)
 {
 	vec_each (pattern, &filter->patterns) {
 		free(pattern->glob);
-		for (size_t i = 0; i < FILTER_SUGGESTIONS; i++)
-			free(pattern->nearest[i].name);
+		suggestions_free(&pattern->suggestions);
 	}
 	vec_free(&filter->patterns);
 }

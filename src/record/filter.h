@@ -3,19 +3,15 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/names.h"
 
 enum filter_kind { FILTER_ONLY, FILTER_SKIP, FILTER_ONLY_LIBRARY, FILTER_SKIP_LIBRARY };
-
-enum { FILTER_SUGGESTIONS = 3 };
 
 struct pattern {
 	enum filter_kind kind;
 	char *glob;
 	bool matched;
-	struct suggestion {
-		char *name;
-		size_t distance;
-	} nearest[FILTER_SUGGESTIONS];
+	struct suggestions suggestions;
 };
 
 /* All zeros keeps everything. */

@@ -64,24 +64,42 @@ static uint64_t bucket_middle(uint32_t bucket)
 	return low + (UINT64_C(1) << shift) / 2;
 }
 
+bool histogram_next(struct histogram *h, uint32_t *position, struct histogram_bin *out)
+{
+	if (!*position)
+		sort_loose(h);
+	/* Positions run over the loose values, the buckets, and the loose values again. */
+	while (*position < 2 * h->loose_count + h->span) {
+		uint32_t at = (*position)++, offset = at - h->loose_count;
+		if (offset < h->span) {
+			uint64_t middle = bucket_middle(h->first + offset);
+			*out = (struct histogram_bin){ MIN(MAX(middle, h->min), h->max),
+						       h->buckets[offset] };
+		} else {
+			bool early = at < h->loose_count;
+			uint64_t value = h->loose[early ? at : offset - h->span];
+			*out = (struct histogram_bin){ value, (histogram_bucket(value) <
+							       h->first) == early };
+		}
+		if (out->count)
+			return true;
+	}
+	return false;
+}
+
+uint64_t histogram_at_rank(struct histogram *h, uint64_t rank)
+{
+	struct histogram_bin bin;
+	uint64_t seen = 0;
+	for (uint32_t position = 0; histogram_next(h, &position, &bin);)
+		if ((seen += bin.count) >= rank)
+			return bin.value;
+	return 0;
+}
+
 uint64_t histogram_percentile(struct histogram *h, unsigned percent)
 {
-	if (!h->count)
-		return 0;
-	uint64_t rank = MAX((h->count * percent + 99) / 100, 1);
-	uint32_t below = 0;
-	sort_loose(h);
-	while (below < h->loose_count && histogram_bucket(h->loose[below]) < h->first)
-		below++;
-	if (rank <= below)
-		return h->loose[rank - 1];
-	uint64_t seen = below;
-	for (uint32_t offset = 0; offset < h->span; offset++) {
-		seen += h->buckets[offset];
-		if (seen >= rank)
-			return MIN(MAX(bucket_middle(h->first + offset), h->min), h->max);
-	}
-	return h->loose[below + (rank - seen) - 1];
+	return histogram_at_rank(h, MAX((h->count * percent + 99) / 100, 1));
 }
 
 void histogram_free(struct histogram *histogram)

@@ -2,6 +2,8 @@
  * for values below 128; otherwise it is within 1/128 (0.79%) of the true one. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "format/common.h"
 
 enum { HISTOGRAM_LOOSE_LIMIT = 64, HISTOGRAM_STEP_BITS = 6, HISTOGRAM_STEPS = 64 };
@@ -44,4 +46,13 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 
 /* The smallest value that `percent` percent of the values do not exceed; 0 if there are none. */
 uint64_t histogram_percentile(struct histogram *histogram, unsigned percent);
+/* The value at `rank`, which is from 1 to the count. */
+uint64_t histogram_at_rank(struct histogram *histogram, uint64_t rank);
+
+struct histogram_bin {
+	uint64_t value, count;
+};
+
+/* Gives the values in rising order, until it returns false. `*position` starts at 0. */
+bool histogram_next(struct histogram *histogram, uint32_t *position, struct histogram_bin *out);
 void histogram_free(struct histogram *histogram);
