@@ -3,7 +3,7 @@ set(missing "")
 set(tool_libraries "")
 foreach(need elf:gelf.h:libelf-dev dw:elfutils/libdwfl.h:libdw-dev zstd:zstd.h:libzstd-dev
              iberty:libiberty/demangle.h:libiberty-dev xxhash:xxhash.h:libxxhash-dev
-             yaml:yaml.h:libyaml-dev)
+             yaml:yaml.h:libyaml-dev z:zlib.h:zlib1g-dev)
   string(REPLACE ":" ";" need ${need})
   list(POP_FRONT need library header package)
   find_library(${library}_LIBRARY ${library})

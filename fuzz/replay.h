@@ -1,6 +1,8 @@
 /* Reads a trace file into both kinds of sink, and checks what must hold for any input. */
 #pragma once
 
+#include <fcntl.h>
+
 #include "export/folded.h"
 #include "fuzz.h"
 #include "report/profile.h"
@@ -19,18 +21,18 @@ static inline void replay_into(const char *path, struct sink *sink, struct catal
 
 static inline void replay_file(const char *path)
 {
-	static FILE *nowhere;
+	static struct stream nowhere;
 	struct catalog catalog = { 0 };
 	struct profile profile;
 	struct tree tree;
-	nowhere = nowhere ? nowhere : fopen("/dev/null", "we");
+	nowhere.fd = nowhere.fd ? nowhere.fd : open("/dev/null", O_WRONLY | O_CLOEXEC);
 	profile_init(&profile, NULL);
 	tree_init(&tree, 16);
 	replay_into(path, &profile.sink, &catalog);
 	replay_into(path, &tree.sink, &catalog);
 	profile_finish(&profile);
 	tree_finish(&tree);
-	folded_write(nowhere, &tree, &catalog, FOLDED_TIME);
+	folded_write(&nowhere, &tree, &catalog, FOLDED_TIME);
 	uint64_t self = 0;
 	vec_each (row, &profile.rows) {
 		self += row->measures[MEASURE_SELF];

@@ -75,20 +75,25 @@ void escape_json(FILE *out, const char *text)
 	putc('"', out);
 }
 
+char *escape_csv_copy(const char *text)
+{
+	char *plain = escape_plain(text, ""), *field = xmalloc(2 * strlen(plain) + 4), *to = field;
+	bool formula = *plain && strchr("=+-@", *plain);
+	/* Some databases also take ' for a quote, unless it is inside real ones. */
+	bool quoted = formula || *plain == '\'' || strpbrk(plain, ",\"");
+	to = mempcpy(to, "\"", quoted);
+	to = mempcpy(to, "'", formula);
+	for (const char *from = plain; *from; *to++ = *from++)
+		if (*from == '"')
+			*to++ = '"';
+	*(char *)mempcpy(to, "\"", quoted) = '\0';
+	free(plain);
+	return field;
+}
+
 void escape_csv(FILE *out, const char *text)
 {
-	char *plain = escape_plain(text, "");
-	bool quoted = strpbrk(plain, ",\"");
-	if (quoted)
-		putc('"', out);
-	if (*plain && strchr("=+-@", *plain))
-		putc('\'', out);
-	for (const char *at = plain; *at; at++) {
-		if (*at == '"')
-			putc_unlocked('"', out);
-		putc_unlocked(*at, out);
-	}
-	if (quoted)
-		putc('"', out);
-	free(plain);
+	char *field = escape_csv_copy(text);
+	fputs(field, out);
+	free(field);
 }

@@ -8,6 +8,7 @@
 void escape_json(FILE *out, const char *text);
 /* One RFC 4180 field. Text that a spreadsheet would run as a formula gets a leading '. */
 void escape_csv(FILE *out, const char *text);
+char *escape_csv_copy(const char *text);
 /* A copy, for the caller to free, with control characters and those of `also` as \xNN. */
 char *escape_plain(const char *text, const char *also);
 /* The same for bytes that may hold NULs. */

@@ -1,34 +1,42 @@
 /* `fluoro export` */
-#include <sys/stat.h>
-
+#include "cli/export_file.h"
 #include "cli/tree_input.h"
-#include "export/folded.h"
+#include "export/pprof.h"
+#include "export/timeline.h"
 
-enum { FLAG_FORMAT, FLAG_OUTPUT, FLAG_WEIGHT, FLAG_MAX_DEPTH };
+enum { FLAG_FORMAT, FLAG_OUTPUT, FLAG_WEIGHT, FLAG_MAX_DEPTH, FLAG_CLOCK };
+enum { CLOCK_TRACE, CLOCK_WALL };
 
-/* Each line repeats its whole path, so the output grows with the square of the depth. */
+/* Each path is written whole, so the output grows with the square of the depth. */
 enum { DEFAULT_MAX_DEPTH = 2048 };
 
 static const struct flag flags[] = {
-	[FLAG_FORMAT] = { "format", 'f', "folded", "Stacks for flame graph tools" },
+	[FLAG_FORMAT] = { "format", 'f', "folded|perfetto|chrome|pprof|speedscope|calls-csv",
+			  "folded and pprof sum up paths; the others keep each call" },
 	[FLAG_OUTPUT] = { "output", 'o', "FILE", "Write there and not to standard output" },
 	[FLAG_WEIGHT] = { "weight", 'w', "time|calls",
-			  "Self time in nanoseconds, or calls (default: time)" },
+			  "Of a path: self time in nanoseconds, or calls (default: time)" },
 	[FLAG_MAX_DEPTH] = { "max-depth", 'd', "N",
-			     "Cut stacks there; 0 for no limit (default: 2048)" },
+			     "Cut paths there; 0 for no limit (default: 2048)" },
+	[FLAG_CLOCK] = { "clock", 0, "trace|wall",
+			 "Count time from each trace's start, or from 1970 (default: trace)" },
 	INPUT_FLAGS,
 	{ 0 },
 };
 
-static bool overwrites_a_trace(const struct input *input, const char *path)
-{
-	struct stat output, trace;
-	vec_each (source, &input->traces)
-		if (!stat(path, &output) && !stat(source->trace->path, &trace) &&
-		    output.st_dev == trace.st_dev && output.st_ino == trace.st_ino)
-			return true;
-	return false;
-}
+/* In the order of the choices of --format. */
+static const struct format {
+	const struct timeline_format *timeline; /* NULL for one that sums up paths */
+	bool binary;
+	bool long_times; /* JSON's numbers cannot hold nanoseconds since 1970 */
+} formats[] = {
+	{ NULL },
+	{ &perfetto_format, .binary = true, .long_times = true },
+	{ .timeline = &chrome_format },
+	{ NULL, .binary = true },
+	{ .timeline = &speedscope_format },
+	{ &calls_csv_format, .long_times = true },
+};
 
 static void warn_if_cut(const struct tree *tree)
 {
@@ -41,43 +49,109 @@ static void warn_if_cut(const struct tree *tree)
 	}
 }
 
-static bool write_output(const struct args *args, const struct input *input,
-			 const struct tree *tree, struct error *err)
+static struct pprof_facts gather_facts(const struct input *input, enum folded_weight weight)
 {
-	const char *path = args->values[FLAG_OUTPUT];
-	bool to_file = path && strcmp(path, "-") != 0;
-	if (to_file && overwrites_a_trace(input, path))
-		return fail(err, ERROR_USAGE, "the output %s would overwrite the trace", path);
-	FILE *out = to_file ? fopen(path, "we") : stdout;
-	if (!out)
-		return fail_os(err, "cannot write %s", path);
-	if (!args->values[FLAG_MAX_DEPTH])
-		warn_if_cut(tree);
-	folded_write(out, tree, &input->catalog, args_choice(args, FLAG_WEIGHT));
-	return !to_file || !(ferror(out) | fclose(out)) || fail_os(err, "cannot write %s", path);
+	struct pprof_facts facts = { .weight = weight, .warnings = &input->warnings };
+	vec_each (source, &input->traces) {
+		uint64_t wall_ns = source->trace->wall_ns, length = 0;
+		if (wall_ns && (!facts.wall_ns || wall_ns < facts.wall_ns))
+			facts.wall_ns = wall_ns;
+		vec_each (process, &source->trace->processes)
+			length = MAX(length, process->end);
+		facts.duration += length;
+	}
+	return facts;
+}
+
+static bool export_paths(const struct args *args, const struct format *format, uint32_t max_depth,
+			 struct stream *out, struct error *err)
+{
+	struct input input = { 0 };
+	struct tree tree;
+	bool read = tree_read(args, max_depth, &input, &tree, err);
+	if (read) {
+		struct pprof_facts facts = gather_facts(&input, args_choice(args, FLAG_WEIGHT));
+		if (!args->values[FLAG_MAX_DEPTH])
+			warn_if_cut(&tree);
+		if (format->binary)
+			pprof_write(out, &tree, &input.catalog, &facts);
+		else
+			folded_write(out, &tree, &input.catalog, facts.weight);
+	}
+	tree_free(&tree);
+	input_free(&input);
+	return read;
+}
+
+struct reading {
+	struct timeline_source source;
+	struct input input;
+};
+
+static const struct trace *current_trace(struct timeline_source *source)
+{
+	struct input *input = &((struct reading *)source)->input;
+	input_complete_names(input);
+	return vec_last(&input->traces)->trace;
+}
+
+static void stop_reading(struct timeline_source *source)
+{
+	struct input *input = &((struct reading *)source)->input;
+	vec_last(&input->traces)->replay.stopped = true;
+	input->quiet = true;
+}
+
+static bool export_calls(const struct args *args, const struct format *format, struct stream *out,
+			 struct error *err)
+{
+	struct reading reading = { .source = { .catalog = &reading.input.catalog,
+					       .first_thread = &reading.input.thread_count,
+					       .several = args->count > 1,
+					       .current = current_trace,
+					       .stop = stop_reading } };
+	struct timeline *timeline =
+		timeline_create(format->timeline, &reading.source,
+				args_choice(args, FLAG_CLOCK) == CLOCK_WALL, out);
+	bool read = input_read(args, &timeline->sink, &reading.input, err);
+	if (read)
+		timeline_finish(timeline, &reading.input.warnings);
+	timeline_destroy(timeline);
+	input_free(&reading.input);
+	return read;
+}
+
+static bool check_flags(const struct args *args, const struct format *format, struct error *err)
+{
+	if (!args->values[FLAG_FORMAT])
+		return fail(err, ERROR_USAGE, "export needs --format %s", flags[FLAG_FORMAT].value);
+	for (unsigned flag = FLAG_WEIGHT; flag <= FLAG_MAX_DEPTH; flag++)
+		if (args->values[flag] && format->timeline)
+			return fail(err, ERROR_USAGE, "--%s is for folded and pprof",
+				    flags[flag].name);
+	if (args_choice(args, FLAG_CLOCK) == CLOCK_WALL && !format->long_times)
+		return fail(err, ERROR_USAGE, "--clock wall is for perfetto and calls-csv");
+	return true;
 }
 
 static bool run(struct args *args, struct error *err)
 {
+	const struct format *format = &formats[args_choice(args, FLAG_FORMAT)];
 	uint32_t max_depth = DEFAULT_MAX_DEPTH;
-	if (!args->values[FLAG_FORMAT])
-		return fail(err, ERROR_USAGE, "export needs --format %s", flags[FLAG_FORMAT].value);
-	if (!args_count(args, FLAG_MAX_DEPTH, &max_depth, err))
+	if (!check_flags(args, format, err) || !args_count(args, FLAG_MAX_DEPTH, &max_depth, err))
 		return false;
-	struct input input = { 0 };
-	struct tree tree;
-	bool written = tree_read(args, max_depth, &input, &tree, err) &&
-		       write_output(args, &input, &tree, err);
-	tree_free(&tree);
-	input_free(&input);
-	return written;
+	struct export_file file;
+	bool done = export_file_open(args, args->values[FLAG_OUTPUT], format->binary, &file, err) &&
+		    (format->timeline ? export_calls(args, format, &file.stream, err)
+				      : export_paths(args, format, max_depth, &file.stream, err));
+	return export_file_close(&file, done, err);
 }
 
 const struct command export_command = {
 	.name = "export",
 	.operands = "[TRACE...]",
 	.summary = "Write a trace in another tool's format",
-	.example = "fluoro export --format folded | flamegraph.pl > flame.svg",
+	.example = "fluoro export --format perfetto -o trace.pftrace",
 	.flags = flags,
 	.run = run,
 };

@@ -1,11 +1,10 @@
 #include "export/folded.h"
 
-#include <inttypes.h>
-
 #include "base/escape.h"
+#include "base/put.h"
 
 struct folding {
-	FILE *out;
+	struct stream *out;
 	enum folded_weight weight;
 	string_vec names;
 	byte_vec path;
@@ -24,13 +23,15 @@ static bool write_line(void *context, const struct tree_node *node)
 
 	uint64_t weight = folding->weight == FOLDED_TIME ? node->self : node->calls;
 	if (weight) {
-		fwrite(folding->path.items, 1, folding->path.count, folding->out);
-		fprintf(folding->out, " %" PRIu64 "\n", weight);
+		char *to =
+			stream_reserve(folding->out, folding->path.count + NUMBER_SIZE_LIMIT + 2);
+		to = put_literal(mempcpy(to, folding->path.items, folding->path.count), " ");
+		stream_commit(folding->out, put_literal(put_number(to, weight), "\n"));
 	}
-	return true;
+	return !folding->out->failure.kind;
 }
 
-void folded_write(FILE *out, const struct tree *tree, const struct catalog *catalog,
+void folded_write(struct stream *out, const struct tree *tree, const struct catalog *catalog,
 		  enum folded_weight weight)
 {
 	struct folding folding = { .out = out, .weight = weight };

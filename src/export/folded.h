@@ -1,11 +1,10 @@
 /* Folded stacks, the input of flame graph tools: "main;outer;leaf WEIGHT". */
 #pragma once
 
-#include <stdio.h>
-
+#include "export/stream.h"
 #include "report/tree.h"
 
 enum folded_weight { FOLDED_TIME, FOLDED_CALLS };
 
-void folded_write(FILE *out, const struct tree *tree, const struct catalog *catalog,
+void folded_write(struct stream *out, const struct tree *tree, const struct catalog *catalog,
 		  enum folded_weight weight);

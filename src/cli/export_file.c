@@ -1,0 +1,69 @@
+#include "cli/export_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_same_file(const char *path, const struct stat *other)
+{
+	struct stat file;
+	return !stat(path, &file) && file.st_dev == other->st_dev && file.st_ino == other->st_ino;
+}
+
+/* The input that is the same file as `output`, or NULL. */
+static const char *input_at(const struct args *args, const struct stat *output)
+{
+	for (size_t i = 0; i < args->count; i++)
+		if (is_same_file(args->operands[i], output))
+			return args->operands[i];
+	vec_each (given, &args->given)
+		if (args->command->flags[given->flag].letter == 'm' &&
+		    is_same_file(given->value, output))
+			return given->value;
+	return !args->count && is_same_file(DEFAULT_TRACE, output) ? DEFAULT_TRACE : NULL;
+}
+
+bool export_file_open(const struct args *args, const char *path, bool binary,
+		      struct export_file *out, struct error *err)
+{
+	struct stream *stream = &out->stream;
+	struct stat status;
+	*out = (struct export_file){ .stream = { .fd = STDOUT_FILENO, .name = "the output" } };
+	if (path && strcmp(path, "-") != 0) {
+		stream->name = out->path = path;
+		out->created = access(path, F_OK);
+		stream->fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
+	}
+	if (stream->fd < 0 || fstat(stream->fd, &status))
+		return fail_os(err, "cannot write %s", stream->name);
+	stream->holds_old_content = out->path && S_ISREG(status.st_mode);
+	const char *input = S_ISREG(status.st_mode) ? input_at(args, &status) : NULL;
+	if (input)
+		return fail(err, ERROR_USAGE, "the output would overwrite %s, which is an input",
+			    input);
+	if (binary && isatty(stream->fd))
+		return fail(err, ERROR_USAGE,
+			    "this format is binary and would garble the terminal; name a file "
+			    "with -o");
+	return true;
+}
+
+bool export_file_close(struct export_file *file, bool done, struct error *err)
+{
+	struct stream *stream = &file->stream;
+	struct stat status;
+	if (done)
+		stream_flush(stream);
+	vec_free(&stream->pending);
+	bool opened = file->path && stream->fd >= 0;
+	if (opened && close(stream->fd) && !stream->failure.kind)
+		error_set_os(&stream->failure, "cannot write %s", file->path);
+	if (stream->failure.kind)
+		*err = stream->failure;
+	else if (done)
+		return true;
+	if (opened && (file->created || !stream->holds_old_content) &&
+	    !lstat(file->path, &status) && S_ISREG(status.st_mode))
+		unlink(file->path);
+	return false;
+}

@@ -1,0 +1,36 @@
+/* Many lists of number pairs that are written in any order and read one after the other. What does
+ * not fit in a few megabytes goes to a temporary file. */
+#pragma once
+
+#include "export/stream.h"
+
+struct spool_list {
+	byte_vec recent;
+	uint64_t last_run; /* where its latest bytes in the file end, or 0 */
+};
+
+/* All zeros but `failure` is an empty spool. */
+struct spool {
+	VEC(struct spool_list) lists;
+	size_t room;        /* that the lists hold in memory */
+	struct stream file; /* has no name until it is needed */
+	uint64_t file_size;
+	struct error *failure; /* gets the first error */
+};
+
+void spool_make_room(struct spool *spool, struct spool_list *list);
+
+static inline void spool_add(struct spool *spool, uint32_t number, uint64_t first, uint64_t second)
+{
+	struct spool_list *list = &spool->lists.items[number];
+	byte_vec *bytes = &list->recent;
+	if (unlikely(bytes->count + 2 * VARINT_MAX_SIZE > bytes->capacity))
+		spool_make_room(spool, list);
+	uint8_t *end = store_varint(store_varint(bytes->items + bytes->count, first), second);
+	bytes->count = (size_t)(end - bytes->items);
+}
+
+/* Hands over a list in order, in runs of whole pairs of varints. */
+void spool_read(struct spool *spool, uint32_t number,
+		void (*take)(void *context, const byte_vec *run), void *context);
+void spool_free(struct spool *spool);

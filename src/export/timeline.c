@@ -1,0 +1,293 @@
+#include "export/timeline.h"
+
+#include "base/escape.h"
+
+/* Above any id that Linux gives out. */
+enum { FIRST_STAND_IN = 10000000 };
+/* A stack that was deeper gives its memory back once it is empty. */
+enum { SLICES_KEPT = 256 };
+
+#define NO_KEY UINT64_MAX
+
+/* Viewers take 0 for the idle task, and read ids as signed. */
+static uint32_t claim_id(struct timeline *timeline, struct map *taken, uint32_t id)
+{
+	while (!id || id > INT32_MAX || map_get(taken, id))
+		id = FIRST_STAND_IN + ++timeline->stand_ins;
+	map_put(taken, id, 1);
+	return id;
+}
+
+static struct track *track_create(struct timeline *timeline, enum track_kind kind,
+				  const struct track *like)
+{
+	struct track *track = xmalloc(sizeof *track);
+	*track = (struct track){ .kind = kind,
+				 .number = (uint32_t)timeline->tracks.count,
+				 .trace = like->trace,
+				 .thread = like->thread,
+				 .process = like->process,
+				 .pid = like->pid,
+				 .time = timeline->origin };
+	vec_push(&timeline->tracks, track);
+	return track;
+}
+
+static struct track *track_publish(struct timeline *timeline, struct track *track, uint32_t tid)
+{
+	track->tid = claim_id(timeline, &timeline->tids, tid);
+	if (timeline->format->add_track)
+		timeline->format->add_track(timeline, track);
+	return track;
+}
+
+static void check_times(struct timeline *timeline, const struct trace *trace)
+{
+	struct error *failure = &timeline->out->failure;
+	if (failure->kind)
+		return;
+	if (trace->format == TRACE_XRAY_PROFILE)
+		error_set(failure, ERROR_CORRUPT,
+			  "%s is a profile, which holds sums and no single calls; folded and pprof "
+			  "can export it",
+			  trace->path);
+	else if (timeline->wall_clock && !trace->wall_ns)
+		error_set(failure, ERROR_CORRUPT,
+			  "%s does not say when it was recorded, which --clock wall needs",
+			  trace->path);
+}
+
+static struct track *add_thread(struct timeline *timeline, uint32_t thread)
+{
+	const struct trace *trace = timeline->source->current(timeline->source);
+	check_times(timeline, trace);
+	timeline->origin = timeline->wall_clock ? trace->wall_ns : 0;
+	struct track first = { .trace = trace, .thread = thread };
+	uint32_t pid = track_process(&first)->pid, tid = track_thread(&first)->tid;
+	uint64_t key = map_pair(*timeline->source->first_thread, track_thread(&first)->process);
+	const struct track *sibling = map_get_pointer(&timeline->by_process, key);
+	struct track *track = track_create(timeline, TRACK_THREAD, sibling ? sibling : &first);
+	track->thread = thread;
+	if (!sibling) {
+		track->first_of_process = true;
+		track->process = (uint32_t)timeline->by_process.count;
+		track->pid = claim_id(timeline, &timeline->pids, pid);
+		map_put(&timeline->by_process, key, (uintptr_t)track);
+	}
+	map_put(&timeline->by_thread, *timeline->source->first_thread + thread, (uintptr_t)track);
+	return track_publish(timeline, track, tid == pid ? track->pid : tid);
+}
+
+static struct track *find_coroutine(struct timeline *timeline, uint32_t stack)
+{
+	uint64_t key = map_pair(*timeline->source->first_thread, stack);
+	struct track *track = map_get_pointer(&timeline->by_stack, key);
+	if (track)
+		return track;
+	track = track_create(timeline, TRACK_COROUTINE, timeline->thread);
+	track->stack = stack;
+	map_put(&timeline->by_stack, key, (uintptr_t)track);
+	return track_publish(timeline, track, 0);
+}
+
+static void switch_track(struct timeline *timeline, uint32_t thread, uint32_t stack)
+{
+	uint32_t number = *timeline->source->first_thread + thread;
+	timeline->thread = map_get_pointer(&timeline->by_thread, number);
+	if (!timeline->thread)
+		timeline->thread = add_thread(timeline, thread);
+	timeline->recent = stack ? find_coroutine(timeline, stack) : timeline->thread;
+	timeline->recent_key = map_pair(number, stack);
+}
+
+static ALWAYS_INLINE struct track *find_track(struct timeline *timeline, uint32_t thread,
+					      uint32_t stack)
+{
+	if (unlikely(timeline->recent_key !=
+		     map_pair(*timeline->source->first_thread + thread, stack)))
+		switch_track(timeline, thread, stack);
+	return timeline->recent;
+}
+
+/* The clocks of two threads that share a coroutine can differ a little. */
+static ALWAYS_INLINE void advance(const struct timeline *timeline, struct track *track,
+				  uint64_t time)
+{
+	track->time = MAX(track->time, timeline->origin + time);
+}
+
+static void add_functions(struct timeline *timeline)
+{
+	const struct catalog *catalog = timeline->source->catalog;
+	timeline->source->current(timeline->source);
+	for (; timeline->functions < catalog->functions.count; timeline->functions++)
+		if (timeline->format->add_function)
+			timeline->format->add_function(
+				timeline, &catalog->functions.items[timeline->functions]);
+}
+
+static uint32_t number_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
+{
+	(void)sink, (void)thread, (void)parent;
+	return function + 1;
+}
+
+static void open_call(struct sink *sink, uint32_t thread, uint32_t stack, uint32_t node,
+		      uint64_t time)
+{
+	struct timeline *timeline = (struct timeline *)sink;
+	struct track *track = find_track(timeline, thread, stack);
+	uint32_t function = node - 1;
+	if (unlikely(function >= timeline->functions))
+		add_functions(timeline);
+	advance(timeline, track, time);
+	if (unlikely(track->open.count == track->open.capacity))
+		vec_reserve(&track->open, track->open.count + 1);
+	track->open.items[track->open.count++] = (struct slice){ .id = ++timeline->calls,
+								 .start = track->time,
+								 .function = function };
+	if (timeline->format->open)
+		timeline->format->open(timeline, track, function);
+}
+
+static void close_call(struct sink *sink, const struct call *call)
+{
+	struct timeline *timeline = (struct timeline *)sink;
+	struct track *track = find_track(timeline, call->thread, call->stack);
+	if (unlikely(timeline->out->failure.kind)) {
+		timeline->source->stop(timeline->source);
+		return;
+	}
+	advance(timeline, track, call->end);
+	timeline->format->close(timeline, track, call);
+	if (unlikely(!--track->open.count && track->open.capacity > SLICES_KEPT))
+		vec_free(&track->open);
+}
+
+static bool take_argument(struct track *track, const struct mark *mark)
+{
+	struct slice *slice = track->open.count ? vec_last(&track->open) : NULL;
+	if (!slice || slice->function != mark->function || slice->has_argument)
+		return false;
+	slice->argument = mark->value;
+	slice->has_argument = true;
+	return true;
+}
+
+static struct track *find_spans(struct timeline *timeline)
+{
+	struct track *thread = timeline->thread;
+	if (!thread->spans)
+		thread->spans =
+			track_publish(timeline, track_create(timeline, TRACK_SPANS, thread), 0);
+	return thread->spans;
+}
+
+static void add_mark(struct sink *sink, const struct mark *mark)
+{
+	struct timeline *timeline = (struct timeline *)sink;
+	bool is_span = mark->kind == MARK_SPAN_BEGIN || mark->kind == MARK_SPAN_END;
+	struct track *track = find_track(timeline, mark->thread, is_span ? 0 : mark->stack);
+	if (mark->kind == MARK_ARGUMENT && take_argument(track, mark))
+		return;
+	if (is_span)
+		track = find_spans(timeline);
+	advance(timeline, track, mark->time);
+	char *text = escape_bytes(mark->size ? mark->bytes : (const uint8_t *)"", mark->size, "");
+	if (mark->kind == MARK_CUSTOM || mark->kind == MARK_TYPED)
+		timeline->format->mark(timeline, track, mark,
+				       mark->kind == MARK_CUSTOM ? "custom event" : "typed event",
+				       text);
+	else
+		timeline->format->mark(timeline, track, mark,
+				       mark->kind == MARK_ARGUMENT ? "argument" : text, NULL);
+	free(text);
+}
+
+struct timeline *timeline_create(const struct timeline_format *format,
+				 struct timeline_source *source, bool wall_clock,
+				 struct stream *out)
+{
+	struct timeline *timeline = xcalloc(1, format->size);
+	*timeline = (struct timeline){
+		.sink = { .begin = number_call,
+			  .started = open_call,
+			  .end = close_call,
+			  .mark = add_mark },
+		.format = format,
+		.source = source,
+		.out = out,
+		.wall_clock = wall_clock,
+		.recent_key = NO_KEY,
+	};
+	if (format->start)
+		format->start(timeline);
+	return timeline;
+}
+
+/* A file that is passed on must not lose the word that events are missing. */
+static void add_warnings(struct timeline *timeline, const string_vec *warnings)
+{
+	if (!warnings->count || !timeline->tracks.count)
+		return;
+	timeline->thread = timeline->tracks.items[0];
+	struct track *track = track_create(timeline, TRACK_WARNINGS, timeline->thread);
+	track->time = timeline->thread->time;
+	track_publish(timeline, track, 0);
+	vec_each (warning, warnings) {
+		char *text = escape_plain(*warning, "");
+		timeline->format->mark(timeline, track, &(struct mark){ .kind = MARK_CUSTOM }, text,
+				       NULL);
+		free(text);
+	}
+}
+
+void timeline_finish(struct timeline *timeline, const string_vec *warnings)
+{
+	if (timeline->out->failure.kind)
+		return;
+	add_warnings(timeline, warnings);
+	if (timeline->format->finish)
+		timeline->format->finish(timeline);
+}
+
+void timeline_destroy(struct timeline *timeline)
+{
+	timeline->format->destroy(timeline);
+	vec_each (track, &timeline->tracks) {
+		vec_free(&(*track)->open);
+		free(*track);
+	}
+	vec_free(&timeline->tracks);
+	map_free(&timeline->by_thread);
+	map_free(&timeline->by_stack);
+	map_free(&timeline->by_process);
+	map_free(&timeline->pids);
+	map_free(&timeline->tids);
+	free(timeline);
+}
+
+char *track_name(const struct track *track)
+{
+	const struct trace_thread *thread = track_thread(track);
+	const char *name = *thread->name ? thread->name : "thread";
+	if (track->kind == TRACK_WARNINGS)
+		return xstrdup("warnings");
+	if (track->kind == TRACK_COROUTINE)
+		return xasprintf("coroutine %u", track->stack);
+	if (track->kind == TRACK_SPANS)
+		return xasprintf("spans of %s %u", name, thread->tid);
+	return track->tid == thread->tid ? xstrdup(name)
+					 : xasprintf("%s (tid %u)", name, thread->tid);
+}
+
+char *track_process_name(const struct timeline *timeline, const struct track *track)
+{
+	const struct trace_process *process = track_process(track);
+	bool several = timeline->source->several;
+	char pid[32] = "";
+	if (track->pid != process->pid)
+		snprintf(pid, sizeof pid, " (pid %u)", process->pid);
+	return concat(several ? track->trace->path : "", several ? ": " : "",
+		      process->command ? process->command : "process", pid, NULL);
+}

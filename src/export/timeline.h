@@ -1,0 +1,110 @@
+/* A sink that sorts calls and marks onto tracks, for the formats that keep each call. On a track,
+ * slices nest and time never runs backward. */
+#pragma once
+
+#include "calls/calls.h"
+#include "export/stream.h"
+
+/* What the timeline needs to know of the traces while they are read. */
+struct timeline_source {
+	const struct catalog *catalog;
+	const uint32_t *first_thread; /* of the current trace, counting those of all traces */
+	bool several;                 /* traces were given */
+	/* Returns the current trace, and completes the catalog's names so far. */
+	const struct trace *(*current)(struct timeline_source *source);
+	/* Gives up reading, because the output has failed. */
+	void (*stop)(struct timeline_source *source);
+};
+
+enum track_kind {
+	TRACK_THREAD,
+	TRACK_COROUTINE,
+	TRACK_SPANS, /* of a thread: they need not nest with its calls */
+	TRACK_WARNINGS,
+};
+
+/* A call that has not ended yet. */
+struct slice {
+	uint64_t id; /* from 1, in the order in which calls were read */
+	uint64_t start, argument;
+	uint32_t function;
+	bool has_argument;
+};
+
+struct track {
+	enum track_kind kind;
+	uint32_t number; /* from 0 */
+	const struct trace *trace;
+	uint32_t thread, stack; /* in the trace; a coroutine has the thread that it began on */
+	uint32_t process;       /* from 0, counting those of all traces */
+	/* Viewers key on ids, so these are unique: the real ones, or stand-ins if those are taken.
+	 */
+	uint32_t pid, tid;
+	bool first_of_process;
+	uint64_t time; /* of its latest event */
+	VEC(struct slice) open;
+	struct track *spans; /* of a thread, or NULL */
+};
+
+struct timeline;
+
+/* The time of each event is its track's. */
+struct timeline_format {
+	size_t size; /* of the writer, which begins with its timeline */
+	void (*start)(struct timeline *timeline); /* optional */
+	/* Optional. Each comes before the first use of what it describes. */
+	void (*add_track)(struct timeline *timeline, const struct track *track);
+	void (*add_function)(struct timeline *timeline, const struct function *function);
+	/* `open` is optional. During both, the call is the track's last open slice. */
+	void (*open)(struct timeline *timeline, const struct track *track, uint32_t function);
+	void (*close)(struct timeline *timeline, const struct track *track,
+		      const struct call *call);
+	/* Any mark but the argument of a slice. `name` and `data` are plain text; `data` is NULL if
+	 * there is no payload. */
+	void (*mark)(struct timeline *timeline, const struct track *track, const struct mark *mark,
+		     const char *name, const char *data);
+	void (*finish)(struct timeline *timeline); /* optional */
+	void (*destroy)(struct timeline *timeline);
+};
+
+struct timeline {
+	struct sink sink;
+	const struct timeline_format *format;
+	struct timeline_source *source;
+	struct stream *out;
+	bool wall_clock;
+	uint64_t origin; /* what the current trace's time 0 is written as */
+
+	VEC(struct track *) tracks;
+	struct track *thread; /* that the latest event came from */
+	struct track *recent; /* that it went to */
+	uint64_t recent_key;
+	struct map by_thread, by_stack, by_process;
+	struct map pids, tids; /* that are taken */
+	uint32_t stand_ins, functions;
+	uint64_t calls;
+};
+
+extern const struct timeline_format perfetto_format, chrome_format, speedscope_format,
+	calls_csv_format;
+
+/* With `wall_clock`, times count from 1970. Every failure is left in `out`. */
+struct timeline *timeline_create(const struct timeline_format *format,
+				 struct timeline_source *source, bool wall_clock,
+				 struct stream *out);
+void timeline_finish(struct timeline *timeline, const string_vec *warnings);
+void timeline_destroy(struct timeline *timeline);
+
+static inline const struct trace_thread *track_thread(const struct track *track)
+{
+	return &track->trace->threads.items[track->thread];
+}
+
+static inline const struct trace_process *track_process(const struct track *track)
+{
+	return &track->trace->processes.items[track_thread(track)->process];
+}
+
+/* For the caller to escape and free. Threads can be renamed, so these are final only at the end. */
+char *track_name(const struct track *track);
+char *track_process_name(const struct timeline *timeline, const struct track *track);
