@@ -53,6 +53,14 @@ size_t terminal_print_name(const char *name, size_t width)
 	return width;
 }
 
+void terminal_end_with_name(const char *name, int used)
+{
+	enum { NARROWEST_NAME = 16 };
+	size_t taken = (size_t)MAX(used, 0);
+	terminal_print_name(name, MAX(terminal_width(), taken + NARROWEST_NAME) - taken);
+	putchar('\n');
+}
+
 static struct {
 	int64_t next_ms;
 	bool drawn;

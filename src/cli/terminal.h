@@ -17,6 +17,8 @@ size_t terminal_text_width(const char *text);
 /* Prints a name in at most `width` columns, and returns how many it took. Template and function
  * arguments are left out first, innermost first. */
 size_t terminal_print_name(const char *name, size_t width);
+/* Ends a line that has `used` columns with a name, fitted to the rest. */
+void terminal_end_with_name(const char *name, int used);
 
 /* Draws on standard error, once a read has taken long enough to need it. */
 void progress_show(uint64_t done, uint64_t total);

@@ -102,6 +102,33 @@ uint64_t histogram_percentile(struct histogram *h, unsigned percent)
 	return histogram_at_rank(h, MAX((h->count * percent + 99) / 100, 1));
 }
 
+static uint64_t band_end(unsigned band)
+{
+	static const uint8_t steps[] = { 1, 2, 5 };
+	uint64_t end = steps[band % COUNT_OF(steps)];
+	for (unsigned decade = 0; decade < band / COUNT_OF(steps); decade++)
+		if (__builtin_mul_overflow(end, 10, &end))
+			return UINT64_MAX;
+	return end;
+}
+
+size_t histogram_bands(struct histogram *h, struct histogram_band out[HISTOGRAM_BAND_LIMIT])
+{
+	struct histogram_bin bin;
+	size_t count = 0;
+	unsigned band = 0;
+	for (uint32_t position = 0; histogram_next(h, &position, &bin);) {
+		while (!count && band_end(band) <= bin.value && band_end(band) < UINT64_MAX)
+			band++;
+		for (; !count || (out[count - 1].to <= bin.value && out[count - 1].to < UINT64_MAX);
+		     band++)
+			out[count++] = (struct histogram_band){ band ? band_end(band - 1) : 0,
+								band_end(band), 0 };
+		out[count - 1].count += bin.count;
+	}
+	return count;
+}
+
 void histogram_free(struct histogram *histogram)
 {
 	free(histogram->buckets);

@@ -55,4 +55,16 @@ struct histogram_bin {
 
 /* Gives the values in rising order, until it returns false. `*position` starts at 0. */
 bool histogram_next(struct histogram *histogram, uint32_t *position, struct histogram_bin *out);
+
+/* The values from `from` up to but not including `to`. */
+struct histogram_band {
+	uint64_t from, to, count;
+};
+
+enum { HISTOGRAM_BAND_LIMIT = 60 };
+
+/* Sums the values in bands that end at 1, 2, 5, 10, 20 and so on, from the first that has any to
+ * the last. Returns how many there are. */
+size_t histogram_bands(struct histogram *histogram,
+		       struct histogram_band out[HISTOGRAM_BAND_LIMIT]);
 void histogram_free(struct histogram *histogram);

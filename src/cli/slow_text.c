@@ -1,0 +1,324 @@
+/* Prints `fluoro slow NAME` for people: the list, the histograms, and then each call. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/escape.h"
+#include "base/units.h"
+#include "cli/slow.h"
+#include "cli/terminal.h"
+
+enum { BAR_WIDTH = 40, BLAMES_SHOWN = 6, MARKS_SHOWN = 8, HISTOGRAMS_SHOWN = 5, INDENT = 2 };
+enum { NARROWEST_NAME = 24 };
+/* A function with less of the extra time, in percent, is not worth a line. */
+#define LEAST_BLAME 2.0
+
+static const char *const reasons[] = { [REASON_LONGER] = "ran longer",
+				       [REASON_MORE_OFTEN] = "ran more often",
+				       [REASON_BOTH] = "longer and more",
+				       [REASON_NEW] = "not usually run",
+				       [REASON_UNKNOWN] = "" };
+
+static double percent_of(uint64_t part, uint64_t whole)
+{
+	return 100 * (double)part / (double)MAX(whole, 1);
+}
+
+/* Other callees may have been faster than usual, which leaves one with more than all of it. */
+static double share_of_extra(const struct explanation *explanation, const struct blame *blame)
+{
+	return percent_of(MIN(blame->extra, explanation->extra), explanation->extra);
+}
+
+static struct label mean_count(double count)
+{
+	struct label label = units_count((uint64_t)llround(count));
+	if (count < 10 && fabs(count - round(count)) >= 0.01)
+		snprintf(label.text, sizeof label.text, "%.2g", count);
+	return label;
+}
+
+static void print_name(const struct slow *slow, uint32_t function)
+{
+	terminal_print_name(slow_name(slow, function), terminal_width());
+}
+
+static const struct trace_thread *thread_of(const struct slow *slow, const struct capture *capture,
+					    const struct trace_process **process)
+{
+	return input_thread(&slow->input, capture->pick.thread, process);
+}
+
+static void print_list(const struct slow *slow)
+{
+	int width = 0;
+	vec_each (explanation, &slow->explanations)
+		if (explanation->capture->has_argument)
+			width = MAX(
+				MAX(width, (int)strlen("  Argument")),
+				snprintf(NULL, 0, "  %" PRIu64, explanation->capture->argument));
+	printf("%s%5s  %8s  %7s  %7s  %7s%*s  Cause%s\n", terminal_style(STYLE_BOLD), "Call",
+	       "Duration", "Extra", "Start", "Thread", width, width ? "Argument" : "",
+	       terminal_style(STYLE_PLAIN));
+	vec_each (explanation, &slow->explanations) {
+		const struct capture *capture = explanation->capture;
+		const struct trace_process *process;
+		int used = printf(
+			"%5td  %8s  %7s  %7s  %7u", explanation - slow->explanations.items + 1,
+			units_time(capture->call.duration).text,
+			explanation->compared ? units_time(explanation->extra).text : "",
+			units_time(capture->start).text, thread_of(slow, capture, &process)->tid);
+		used += capture->has_argument ? printf("%*" PRIu64 "  ", width, capture->argument)
+					      : printf("%*s  ", width, "");
+		if (!explanation->extra)
+			puts("(none: a typical call)");
+		else if (explanation->spread)
+			puts("(no single one)");
+		else
+			terminal_end_with_name(slow_name(slow, explanation->cause.function), used);
+	}
+	putchar('\n');
+}
+
+static void print_histogram(struct histogram *durations)
+{
+	struct histogram_band bands[HISTOGRAM_BAND_LIMIT];
+	size_t count = histogram_bands(durations, bands);
+	uint64_t most = 1;
+	for (size_t i = 0; i < count; i++)
+		most = MAX(most, bands[i].count);
+	int width = (int)strlen(units_count(most).text);
+	for (size_t i = 0; i < count; i++) {
+		/* One line stands for a run of empty bands. The last band is never empty. */
+		uint64_t from = bands[i].from;
+		while (!bands[i].count && !bands[i + 1].count)
+			i++;
+		printf("  %7s to %7s  %*s", units_time(from).text, units_time(bands[i].to).text,
+		       width, units_count(bands[i].count).text);
+		int length = (int)ceil(percent_of(bands[i].count, most) * BAR_WIDTH / 100);
+		for (int column = 0; column < length; column++)
+			fputs(column ? "#" : "  #", stdout);
+		putchar('\n');
+	}
+}
+
+static void print_subject(const struct slow *slow, struct subject *subject)
+{
+	struct histogram *durations = &subject->durations;
+	fputs(terminal_style(STYLE_BOLD), stdout);
+	print_name(slow, subject->function);
+	printf("%s: %s %scall%s", terminal_style(STYLE_PLAIN), units_count(durations->count).text,
+	       subject->partial ? "whole " : "", plural(durations->count));
+	if (durations->count)
+		printf(", p50 %s, p90 %s, p99 %s, max %s",
+		       units_time(histogram_percentile(durations, 50)).text,
+		       units_time(histogram_percentile(durations, 90)).text,
+		       units_time(histogram_percentile(durations, 99)).text,
+		       units_time(durations->max).text);
+	putchar('\n');
+	if (durations->count > 1)
+		print_histogram(durations);
+	if (subject->nested)
+		printf("  Not counted: %s recursive call%s within these; --nested counts each.\n",
+		       units_count(subject->nested).text, plural(subject->nested));
+	if (subject->partial)
+		printf("  Not counted: %s call%s that began before or ended after what was read;\n"
+		       "  the longest part is %s.\n",
+		       units_count(subject->partial).text, plural(subject->partial),
+		       units_time(subject->longest_partial).text);
+	putchar('\n');
+}
+
+static int compare_subjects(const void *left, const void *right)
+{
+	const struct subject *a = left, *b = right;
+	return a->durations.max != b->durations.max ? COMPARE(b->durations.max, a->durations.max)
+						    : COMPARE(a->function, b->function);
+}
+
+static void print_subjects(struct slow *slow)
+{
+	size_t count = slow->survey.subjects.count;
+	vec_sort(&slow->survey.subjects, compare_subjects);
+	for (size_t i = 0; i < MIN(count, HISTOGRAMS_SHOWN); i++)
+		print_subject(slow, &slow->survey.subjects.items[i]);
+	if (count > HISTOGRAMS_SHOWN)
+		printf("... and %s more with faster calls\n\n",
+		       units_count(count - HISTOGRAMS_SHOWN).text);
+}
+
+static void print_heading(const struct slow *slow, const struct explanation *explanation)
+{
+	const struct capture *capture = explanation->capture;
+	const struct trace_process *process;
+	const struct trace_thread *thread = thread_of(slow, capture, &process);
+	printf("%sCall %td: ", terminal_style(STYLE_BOLD),
+	       explanation - slow->explanations.items + 1);
+	print_name(slow, capture->pick.function);
+	printf(" took %s", units_time(capture->call.duration).text);
+	if (explanation->compared)
+		printf("; a typical call takes %s", units_time(explanation->typical).text);
+	else
+		fputs("; there is no other call to compare it with", stdout);
+	printf("%s\n  Start:    %.6f s", terminal_style(STYLE_PLAIN), (double)capture->start / 1e9);
+	if (slow->input.traces.count > 1) {
+		fputs(" into ", stdout);
+		escape_print(stdout, slow_trace_path(slow, capture));
+	}
+	printf(", in thread %u", thread->tid);
+	if (*thread->name) {
+		fputs(" (", stdout);
+		escape_print(stdout, thread->name);
+		putchar(')');
+	}
+	printf(" of process %u\n", process->pid);
+	if (capture->caller != NO_CALLER)
+		terminal_end_with_name(slow_name(slow, capture->caller), printf("  Caller:   "));
+	if (capture->has_argument)
+		printf("  Argument: %" PRIu64 " (0x%" PRIx64 ")\n", capture->argument,
+		       capture->argument);
+}
+
+static void print_marks(const struct capture *capture)
+{
+	vec_each (mark, &capture->context) {
+		char *text = mark_describe(mark);
+		printf("  %-9s %s\n", mark->kind == MARK_SPAN_BEGIN ? "Within:" : "After:", text);
+		free(text);
+	}
+	for (size_t i = 0; i < MIN(capture->marks.count, MARKS_SHOWN); i++) {
+		const struct mark *mark = &capture->marks.items[i];
+		char *text = mark_describe(mark);
+		printf("  %-9s %s, %s in\n", i ? "" : "Marks:", text,
+		       units_time(mark->time - MIN(mark->time, capture->start)).text);
+		free(text);
+	}
+	if (capture->mark_count > MARKS_SHOWN)
+		printf("            ... and %s more\n",
+		       units_count(capture->mark_count - MARKS_SHOWN).text);
+}
+
+static void print_reason(const struct blame *cause)
+{
+	if (cause->reason == REASON_NEW)
+		puts("            A typical call does not call it.");
+	else if (cause->reason == REASON_LONGER)
+		printf("            It ran longer: %s, against %s in a typical call.\n",
+		       units_time(cause->time).text, units_time(cause->typical_time).text);
+	else if (cause->reason != REASON_UNKNOWN)
+		printf("            It ran %smore often: %s time%s, against %s in a typical "
+		       "call.\n",
+		       cause->reason == REASON_BOTH ? "longer and " : "",
+		       units_count(cause->calls).text, plural(cause->calls),
+		       mean_count(cause->typical_calls).text);
+}
+
+static void print_cause(const struct slow *slow, const struct explanation *explanation)
+{
+	const struct blame *cause = &explanation->cause;
+	const char *what = explanation->compared ? "extra time" : "time";
+	if (explanation->spread) {
+		printf("  Cause:    no single function has half of the %s\n", what);
+		return;
+	}
+	printf("  Cause:    %s", terminal_style(STYLE_NOTICE));
+	print_name(slow, cause->function);
+	printf("%s%s, with %.0f%% of the %s\n", terminal_style(STYLE_PLAIN),
+	       cause->function == explanation->capture->pick.function
+		       ? " itself or untraced code that it calls"
+		       : "",
+	       share_of_extra(explanation, cause), what);
+	print_reason(cause);
+	if (cause->uncertain > cause->extra / 2)
+		puts("            Its end was not seen, so the time may be its caller's. After a "
+		     "tail\n"
+		     "            call, 'fluoro record --exact-tails' settles that.");
+}
+
+static void print_caveats(const struct capture *capture)
+{
+	if (capture->call.uncertain > capture->call.duration / 10)
+		printf("  Its end was not seen: it may have been over up to %s earlier.\n",
+		       units_time(capture->call.uncertain).text);
+	if (slow_suspended(capture) > capture->call.duration / 10)
+		printf("  Its stack was suspended for another %s, which is not counted.\n",
+		       units_time(slow_suspended(capture)).text);
+}
+
+static void print_blames(const struct slow *slow, const struct explanation *explanation)
+{
+	size_t shown = MIN(explanation->blames.count, 1);
+	while (shown < MIN(explanation->blames.count, BLAMES_SHOWN) &&
+	       share_of_extra(explanation, &explanation->blames.items[shown]) >= LEAST_BLAME)
+		shown++;
+	printf("\n  %s%7s  %5s  %9s  %7s  %-15s  Function, by self time%s\n",
+	       terminal_style(STYLE_BOLD), "Extra", "Share", "Calls", "Usually", "Why",
+	       terminal_style(STYLE_PLAIN));
+	struct blame rest = { 0 };
+	vec_each (blame, &explanation->blames) {
+		if (blame >= explanation->blames.items + shown) {
+			rest.extra += blame->extra;
+			continue;
+		}
+		int used =
+			printf("  %7s  %4.0f%%  %9s  %7s  %-15s  ", units_time(blame->extra).text,
+			       share_of_extra(explanation, blame), units_count(blame->calls).text,
+			       mean_count(blame->typical_calls).text, reasons[blame->reason]);
+		terminal_end_with_name(slow_name(slow, blame->function), used);
+	}
+	if (share_of_extra(explanation, &rest) >= LEAST_BLAME)
+		printf("  %7s  %4.0f%%  %35s  ... %s more\n", units_time(rest.extra).text,
+		       share_of_extra(explanation, &rest), "",
+		       units_count(explanation->blames.count - shown).text);
+}
+
+struct printing {
+	const struct slow *slow;
+	const struct capture *capture;
+};
+
+static bool print_node(void *context, const struct tree_node *node)
+{
+	const struct printing *printing = context;
+	if (node->total < slow_least_shown(printing->slow, printing->capture))
+		return false;
+	int used = printf("  %7s  %4.0f%%  %9s  %7s  ", units_time(node->total).text,
+			  percent_of(node->total, printing->capture->call.duration),
+			  units_count(node->calls).text, units_time(node->self).text);
+	/* Where indenting would leave no room for the name, the depth is given as a number. */
+	size_t taken = (size_t)used + NARROWEST_NAME, indent = (size_t)(node->depth - 1) * INDENT;
+	size_t room = MAX(MIN(terminal_width(), 200), taken) - taken;
+	used += printf("%*s", (int)MIN(indent, room), "");
+	if (indent > room)
+		used += printf("[%u] ", node->depth);
+	terminal_end_with_name(slow_name(printing->slow, node->function), used);
+	return true;
+}
+
+static void print_call(const struct slow *slow, const struct explanation *explanation)
+{
+	const struct capture *capture = explanation->capture;
+	print_heading(slow, explanation);
+	print_marks(capture);
+	if (explanation->extra)
+		print_cause(slow, explanation);
+	print_caveats(capture);
+	if (explanation->extra && explanation->compared)
+		print_blames(slow, explanation);
+	printf("\n  %s%7s  %5s  %9s  %7s  Subtree%s\n", terminal_style(STYLE_BOLD), "Total",
+	       "Share", "Calls", "Self", terminal_style(STYLE_PLAIN));
+	tree_walk(&capture->tree, print_node, &(struct printing){ slow, capture });
+	if (!capture->tree.max_depth)
+		puts("  It has too many paths to keep: later ones are in their callers' self "
+		     "time.");
+	if (explanation < vec_last(&slow->explanations))
+		putchar('\n');
+}
+
+void slow_print_text(struct slow *slow)
+{
+	if (slow->explanations.count)
+		print_list(slow);
+	print_subjects(slow);
+	vec_each (explanation, &slow->explanations)
+		print_call(slow, explanation);
+}
