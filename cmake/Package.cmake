@@ -3,7 +3,8 @@ include(CMakePackageConfigHelpers)
 configure_file(cmake/fluoro.pc.in lib/pkgconfig/fluoro.pc @ONLY)
 write_basic_package_version_file(lib/cmake/Fluoro/FluoroConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/fluoro.pc DESTINATION lib/pkgconfig)
+configure_file(cmake/fluoro-api.pc.in lib/pkgconfig/fluoro-api.pc @ONLY)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/pkgconfig DESTINATION lib)
 install(FILES cmake/FluoroConfig.cmake ${PROJECT_BINARY_DIR}/lib/cmake/Fluoro/FluoroConfigVersion.cmake
   DESTINATION lib/cmake/Fluoro)
 install(DIRECTORY include/ DESTINATION include OPTIONAL)

@@ -36,7 +36,8 @@ target_link_libraries(fluoro_runtime PUBLIC fluoro_runtime_settings)
 add_library(fluoro_shared SHARED
   src/runtime/start_preloaded.c src/runtime/contexts.c ${cpu_folder}/contexts.S)
 target_link_libraries(fluoro_shared PRIVATE fluoro_runtime ${CMAKE_DL_LIBS})
-target_link_options(fluoro_shared PRIVATE LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs)
+target_link_options(fluoro_shared PRIVATE LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libfluoro.map)
 
 # libfluoro.a is one object whose private names are local, so none can clash with a program's.
 file(GLOB xray_sources CONFIGURE_DEPENDS src/runtime/xray/*.c)
@@ -50,8 +51,8 @@ add_custom_command(OUTPUT fluoro.o
   COMMAND_EXPAND_LISTS)
 add_library(fluoro_static STATIC ${PROJECT_BINARY_DIR}/fluoro.o)
 
-# What a shared library needs in order to link, if its sleds name a function.
-add_library(fluoro_events STATIC ${port_events})
+# What a shared library needs in order to link, if it uses event sleds or <fluoro/fluoro.h>.
+add_library(fluoro_events STATIC ${port_events} src/runtime/api_stubs.c)
 target_link_libraries(fluoro_events PRIVATE fluoro_runtime_settings)
 
 set_target_properties(fluoro_shared fluoro_static PROPERTIES OUTPUT_NAME fluoro LINKER_LANGUAGE C)
@@ -59,3 +60,4 @@ set_target_properties(fluoro_events PROPERTIES OUTPUT_NAME fluoro-events)
 set_target_properties(fluoro_static fluoro_events PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 install(TARGETS fluoro_shared fluoro_static fluoro_events DESTINATION lib)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)

@@ -18,7 +18,6 @@ static void end_span(struct engine *engine, uint32_t thread, uint64_t time)
 	struct thread_state *state = &engine->threads.items[thread];
 	struct span span = state->spans.items[--state->spans.count];
 	time = MAX(time, span.start);
-
 	deliver(engine, thread,
 		(struct mark){ .kind = MARK_SPAN_END,
 			       .time = time,

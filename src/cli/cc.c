@@ -131,6 +131,13 @@ static bool run_clang(struct args *args, struct error *err)
 	bool links = job.has_input && !job.stops_early;
 	word_vec line = { 0 };
 	vec_push(&line, compiler);
+	char *headers = installed_path("include", err);
+	if (job.has_input && headers) {
+		vec_push(&line, "--start-no-unused-arguments");
+		vec_push(&line, "-idirafter");
+		vec_push(&line, headers);
+		vec_push(&line, "--end-no-unused-arguments");
+	}
 	if (job.has_input && !job.uninstrumented) {
 		vec_push(&line, "--start-no-unused-arguments");
 		vec_push(&line, "-fxray-instrument");
@@ -151,6 +158,7 @@ static bool run_clang(struct args *args, struct error *err)
 		error_set_os(err, "cannot run %s", compiler);
 	}
 	vec_free(&line);
+	free(headers);
 	free(compiler);
 	return false;
 }

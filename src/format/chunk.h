@@ -54,6 +54,8 @@ enum chunk_type {
 	CHUNK_WARNING,
 	CHUNK_LIVE, /* a block that a self-recording program has mapped */
 	CHUNK_SITES,
+	CHUNK_CHECKPOINT, /* events that lead to what a stream had open at `position` */
+	CHUNK_FACTS,
 };
 
 enum chunk_codec { CODEC_NONE, CODEC_ZSTD };

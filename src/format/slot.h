@@ -58,6 +58,7 @@ enum {
 	NOTE_SIZE_LIMIT = 32768 + 16,
 	PAYLOAD_SIZE_LIMIT = 32768,
 	MARK_NAME_LIMIT = 256,
+	THREAD_NAME_LIMIT = 63,
 	SPAN_DEPTH_LIMIT = 64,
 };
 
@@ -82,6 +83,8 @@ enum note_type {
 	NOTE_INSTANT,  /* a value, a name */
 	NOTE_SPAN_BEGIN, /* a value, a name */
 	NOTE_SPAN_END,
+	NOTE_THREAD_NAME, /* that the program chose for the trace */
+	NOTE_SNAPSHOT,
 };
 
 static inline uint32_t tag_make(enum tag_kind kind, uint32_t function)

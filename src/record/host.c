@@ -55,6 +55,18 @@ static int create_segment(uint64_t buffer_size, uint32_t *block_count)
 	return id;
 }
 
+/* The list is private, so that no traced process can lead the kernel astray. */
+static void own(struct arena *arena)
+{
+	static struct robust_list_head head;
+	static struct robust_list entry = { &head.list };
+	head = (struct robust_list_head){ .list.next = &entry,
+					  .futex_offset = (long)((uintptr_t)&arena->orders.owner -
+								 (uintptr_t)&entry) };
+	arena->orders.owner = (uint32_t)gettid();
+	syscall(SYS_set_robust_list, &head, sizeof head);
+}
+
 bool host_create(uint64_t buffer_size, struct host *out, struct error *err)
 {
 	out->id = create_segment(buffer_size, &out->block_count);
@@ -75,6 +87,7 @@ bool host_create(uint64_t buffer_size, struct host *out, struct error *err)
 	arena->recorder_pid = (uint32_t)getpid();
 	arena->pid_namespace = (uint32_t)pid_namespace.st_ino;
 	arena->session.cycle_counter = cycle_counter;
+	own(arena);
 	snprintf(out->variable, sizeof out->variable, "%d:%u", out->id, out->block_count);
 	return true;
 }

@@ -65,9 +65,9 @@ static void answer(struct recorder *r, struct arena_request *shared, uint32_t st
 	} else {
 		host_beat_by_timer(&r->host,
 				   true); /* a large binary's symbols take seconds to read */
-		shared->first_id = objects_admit(&r->objects, &request, &err);
+		shared->answer = objects_admit(&r->objects, &request, &err);
 		host_beat_by_timer(&r->host, false);
-		if (!shared->first_id)
+		if (!shared->answer)
 			warn_about(r, "not tracing", request.text, err.text);
 		if (state == REQUEST_ASKED &&
 		    compare_swap(&shared->state, REQUEST_ASKED, REQUEST_ANSWERED)) {
@@ -210,6 +210,7 @@ static void finish(struct recorder *r, const struct program *program)
 	struct record_result *result = r->result;
 	answer_requests(r);
 	store_release(&r->host.arena->finished, 1);
+	fetch_add(&r->host.arena->orders.count, 1);
 	survey(r);
 	if (r->writer.started) {
 		string_vec complaints = filter_complaints(r->options->filter);

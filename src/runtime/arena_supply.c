@@ -5,6 +5,7 @@
 #include "format/arena.h"
 #include "runtime/clock.h"
 #include "runtime/object.h"
+#include "runtime/orders.h"
 #include "runtime/process.h"
 #include "runtime/startup.h"
 #include "runtime/sys.h"
@@ -27,16 +28,18 @@ static void ring(void)
 
 static bool recorder_is_gone(void)
 {
-	if (load_acquire(&arena->finished)) {
-		process_stop();
-		return true;
-	}
-	if (supply.ids_local || sys(SYS_kill, arena->recorder_pid, 0) != -ESRCH)
-		return false;
-	if (compare_swap(&arena->finished, 0, 1))
+	bool died = load_acquire(&arena->orders.owner) & FUTEX_OWNER_DIED;
+	if (died && compare_swap(&arena->finished, 0, 1))
 		startup_say("the recorder has died; the program goes on untraced");
+	if (arena->magic == ARENA_MAGIC && !load_acquire(&arena->finished))
+		return false;
 	process_stop();
 	return true;
+}
+
+static void check_recorder(void)
+{
+	recorder_is_gone();
 }
 
 struct patience {
@@ -86,9 +89,7 @@ static bool take(struct block *out, bool first)
 		       MIN(ARENA_BACKLOG_LIMIT, block_count / 2) &&
 	       wait_for_recorder(&patience, &arena->backlog, backlog))
 		continue;
-	if (load_relaxed(&arena->finished))
-		process_stop();
-	if (!process_is_recording())
+	if (recorder_is_gone() || !process_is_recording())
 		return false;
 	exhausted_heartbeat = load_relaxed(&arena->heartbeat);
 	while ((exhausted = !claim(&index))) {
@@ -136,10 +137,22 @@ static struct arena_request *begin_request(enum request_kind kind, const char *m
 	return NULL;
 }
 
+static uint32_t ask(struct arena_request *request)
+{
+	struct patience patience = { 0 };
+	store_release(&request->state, REQUEST_ASKED);
+	while (load_acquire(&request->state) == REQUEST_ASKED)
+		if (!wait_for_recorder(&patience, &request->state, REQUEST_ASKED) &&
+		    compare_swap(&request->state, REQUEST_ASKED, REQUEST_GIVEN_UP))
+			return 0;
+	uint32_t answer = request->answer;
+	store_release(&request->state, REQUEST_FREE);
+	return answer;
+}
+
 /* Waiting keeps the file in place until the recorder has it open. */
 static uint32_t describe(const struct object *object, const struct image *image, const char *path)
 {
-	struct patience patience = { 0 };
 	struct arena_request *request = begin_request(REQUEST_OBJECT, path);
 	if (!request)
 		return 0;
@@ -147,14 +160,48 @@ static uint32_t describe(const struct object *object, const struct image *image,
 	request->pid = process.pid;
 	request->fd = (uint32_t)image->fd;
 	request->function_count = object->function_count;
-	store_release(&request->state, REQUEST_ASKED);
-	while (load_acquire(&request->state) == REQUEST_ASKED)
-		if (!wait_for_recorder(&patience, &request->state, REQUEST_ASKED) &&
-		    compare_swap(&request->state, REQUEST_ASKED, REQUEST_GIVEN_UP))
-			return 0;
-	uint32_t first_id = request->first_id;
-	store_release(&request->state, REQUEST_FREE);
-	return first_id;
+	return ask(request);
+}
+
+static void tell_pause(bool paused, uint64_t ticks)
+{
+	struct arena_request *request = begin_request(paused ? REQUEST_PAUSE : REQUEST_RESUME, "");
+	if (!request)
+		return;
+	request->process = process.number;
+	request->ticks = ticks;
+	ask(request);
+}
+
+static bool want_function(const char *pattern)
+{
+	struct signal_mask saved;
+	signals_block(&saved);
+	struct arena_request *request = begin_request(REQUEST_FUNCTION, pattern);
+	bool known = request && ask(request);
+	signals_restore(&saved);
+	return known;
+}
+
+static void hurry(void)
+{
+	fetch_add(&arena->snapshots, 1);
+	ring();
+}
+
+/* An attached process gives the segment back. Threads may still be writing to their blocks, so
+ * zeros take its place; they are mapped elsewhere first, since a failure must not leave a hole. */
+static void followed(uint64_t ns, bool over)
+{
+	size_t size = arena_span_offset(block_count);
+	fetch_add(&arena->patch_us, (uint32_t)(ns >> 10));
+	if (!over || !process.attached || arena->magic != ARENA_MAGIC)
+		return;
+	void *zeros = sys_map(NULL, size, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (zeros &&
+	    sys_failed(sys(SYS_mremap, zeros, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, arena)))
+		sys_unmap(zeros, size);
 }
 
 static void warn(const char *message)
@@ -192,19 +239,24 @@ static void join(uint32_t number, bool forked)
 /* Only an address that the kernel chose is sure to be free, but it is not aligned enough. */
 static struct arena *attach(long id, size_t size)
 {
+	static char *room;
+	static size_t room_size;
 	size_t alignment = MAX(BLOCK_SPAN, (size_t)SHMLBA);
-	char *room = sys_map(NULL, size + alignment, PROT_NONE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	bool fresh = size + alignment > room_size;
+	if (fresh)
+		room = sys_map(NULL, size + alignment, PROT_NONE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (!room) {
 		startup_say("not tracing: this process has no room for the buffers; try a smaller "
 			    "--buffer-size");
 		return NULL;
 	}
 	long address = sys(SYS_shmat, id, align_up((uintptr_t)room, alignment), SHM_REMAP);
-	if (!sys_failed(address))
-		return (struct arena *)address;
-	sys_unmap(room, size + alignment);
-	return NULL;
+	if (sys_failed(address) && fresh)
+		sys_unmap(room, size + alignment);
+	if (fresh)
+		room_size = sys_failed(address) ? 0 : size + alignment;
+	return sys_failed(address) ? NULL : (struct arena *)address;
 }
 
 struct supply *arena_supply_open(const char *id)
@@ -212,10 +264,10 @@ struct supply *arena_supply_open(const char *id)
 	const char *count = text_find(id, ":");
 	block_count = count ? (uint32_t)MIN(text_number(count), ARENA_BLOCK_LIMIT) : 0;
 	size_t size = arena_span_offset(block_count);
-	arena = block_count ? attach((long)text_number(id), size) : NULL;
-	if (!arena)
-		return NULL; /* the recording is over, and this process only inherited the variable
-			      */
+	struct arena *found = block_count ? attach((long)text_number(id), size) : NULL;
+	if (!found)
+		return NULL; /* the recording is over, and only its variable was inherited */
+	arena = found;
 	if (arena->magic != ARENA_MAGIC || arena->block_count != block_count) {
 		if (arena->magic >> 8 == ARENA_MAGIC >> 8)
 			startup_say("this program was linked with another version of libfluoro.a");
@@ -224,6 +276,10 @@ struct supply *arena_supply_open(const char *id)
 	}
 	sys(SYS_madvise, arena, size, MADV_DONTDUMP);
 	process.skipped = arena->filtering ? arena->skipped : NULL;
+	process.governed = arena->governed;
+	orders_followed = arena->orders;
+	store_release(&orders_given, &arena->orders);
+	stalled = exhausted = false;
 	process.call_sites = startup_variable(CALL_SITES_VARIABLE);
 	supply = (struct supply){
 		.session = &arena->session,
@@ -234,6 +290,11 @@ struct supply *arena_supply_open(const char *id)
 		.describe = describe,
 		.warn = warn,
 		.join = join,
+		.tell_pause = tell_pause,
+		.want_function = want_function,
+		.hurry = hurry,
+		.check_recorder = check_recorder,
+		.followed = followed,
 	};
 	return &supply;
 }

@@ -1,5 +1,6 @@
 /* Blocks that are mapped from the trace file, so that a crash loses none of them. A thread packs
  * its own full block, appends it to the file, and uses it again. */
+#include "format/fact.h"
 #include "format/pack.h"
 #include "runtime/clock.h"
 #include "runtime/file_names.h"
@@ -176,6 +177,14 @@ static void warn(const char *message)
 	startup_say(message);
 }
 
+static void tell_pause(bool paused, uint64_t ticks)
+{
+	uint8_t payload[FACT_SIZE_LIMIT];
+	struct fact fact = { paused ? FACT_PAUSE : FACT_RESUME, process.number, ticks, 0 };
+	output_append((struct chunk_header){ .type = CHUNK_FACTS }, payload,
+		      (size_t)(fact_store(payload, fact) - payload));
+}
+
 static uint32_t describe(const struct object *object, const struct image *image, const char *path)
 {
 	struct object named = *object;
@@ -230,6 +239,7 @@ struct supply *file_supply_open(const char *pattern)
 		.describe = describe,
 		.warn = warn,
 		.join = join,
+		.tell_pause = tell_pause,
 		.finish = finish,
 	};
 	return &supply;

@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "runtime/api.h"
+#include "runtime/orders.h"
 #include "runtime/patch.h"
 #include "runtime/process.h"
 #include "runtime/startup.h"
@@ -153,18 +155,12 @@ static struct object *trace_object(struct object *found, const struct image *ima
 	found->first_id = process.supply->describe(found, image, path);
 	if (!found->first_id)
 		return NULL;
+	found->running = process.attached;
 	struct object *object = objects_add(found);
-	size_t unknown = 0;
-	long error = object ? patch_object(object, PATCH_ALL_FUNCTIONS, true, &unknown) : 0;
-	if (!object)
+	if (object)
+		orders_adopt(object, path);
+	else
 		process_warn("not tracing", path, "too many libraries have sleds", 0);
-	if (error)
-		process_warn("not tracing", path, "its code cannot be made writable: ", error);
-	if (object && !error && !unknown && !process.skipped)
-		object->all_on = true;
-	if (unknown)
-		process_warn("calls are missing from", path,
-			     "some of its sleds are damaged, or in use by a debugger or tracer", 0);
 	return object;
 }
 
@@ -180,6 +176,7 @@ static void add_library(const struct link_map *link)
 	if (!open_library(link, &image, &bias))
 		return;
 	library->inode = image.inode;
+	api_connect(&image, bias);
 	if (object_read(&image, bias, &found))
 		library->object = trace_object(&found, &image, path_of(link, &image));
 	image_close(&image);
@@ -205,24 +202,23 @@ static void forget_absent(void)
 		if (libraries[i].present) {
 			libraries[kept++] = libraries[i];
 		} else if (libraries[i].object) {
-			objects_remove(libraries[i].object);
-			patch_forget(libraries[i].object);
+			orders_forget(libraries[i].object);
 		}
 	}
 	library_count = kept;
 }
 
-/* The loader calls a function for debuggers to break on before and after each change, the second
- * time before any new constructor runs. Replacing dlopen would miss those constructors, and
- * change where dlopen searches. */
-static void libraries_changed(void)
+bool loader_is_settled(void)
+{
+	for (const struct r_debug *state = loader_state(); state; state = next_namespace(state))
+		if (state->r_state != RT_CONSISTENT)
+			return false;
+	return true;
+}
+
+static void update_libraries(void)
 {
 	const struct r_debug *first = loader_state();
-	for (const struct r_debug *state = first; state; state = next_namespace(state))
-		if (state->r_state != RT_CONSISTENT && library_count > 1)
-			return;
-	if (!first || !process_is_recording())
-		return;
 	size_t hint = 0;
 	for (size_t i = 0; i < library_count; i++)
 		libraries[i].present = !libraries[i].link;
@@ -231,19 +227,41 @@ static void libraries_changed(void)
 			struct library *known = find_library(link, &hint);
 			if (known)
 				known->present = true;
-			else if (link != first->r_map)
+			else if (link != first->r_map && process_is_recording())
 				add_library(link);
 		}
 	}
 	forget_absent();
 }
 
+/* The loader calls a function for debuggers to break on before and after each change, the second
+ * time before any new constructor runs. Replacing dlopen would miss those constructors, and
+ * change where dlopen searches. */
+static void libraries_changed(void)
+{
+	struct signal_mask saved;
+	bool settled = loader_is_settled();
+	orders_lock(&saved);
+	if (settled)
+		update_libraries();
+	orders_unlock(settled, &saved);
+}
+
 void loader_start(void)
 {
+	static bool hooked;
+	struct signal_mask saved;
+	orders_lock(&saved);
+	/* What an earlier recording listed has other ids in this one. */
+	for (size_t i = 0; i < library_count; i++)
+		libraries[i].present = false;
+	forget_absent();
 	add_library(NULL);
-	libraries_changed();
+	update_libraries();
+	orders_unlock(true, &saved);
 	const struct r_debug *state = loader_state();
-	long error = state ? patch_hook(state->r_brk, libraries_changed) : 0;
+	long error = state && !hooked ? patch_hook(state->r_brk, libraries_changed) : 0;
+	hooked = !error;
 	if (error && process.announced)
 		process_warn("not tracing", "libraries that are opened later",
 			     "the dynamic loader cannot be watched: ", error);

@@ -10,6 +10,8 @@ bool loader_has_preloaded_runtime(void);
 uintptr_t loader_preloaded_symbol(const char *name);
 /* Reads the library whose sled map is at `map`, or the program for NULL. False without sleds. */
 bool loader_read_object(const void *map, struct object *out);
+/* False while the dynamic loader is changing its lists. */
+bool loader_is_settled(void);
 void loader_start(void);
 /* Warns if something else has since rewritten the program's sleds. */
 void loader_check_sleds(void);

@@ -106,6 +106,15 @@ const struct object *objects_find(uintptr_t address)
 	return NULL;
 }
 
+struct object *objects_next(struct object *previous)
+{
+	for (struct object *at = previous ? previous + 1 : objects; at < objects + object_count;
+	     at++)
+		if (at->size)
+			return at;
+	return NULL;
+}
+
 struct code object_code(const struct object *object, uintptr_t address)
 {
 	for (size_t i = 0; object && i < OBJECT_CODE_LIMIT; i++) {

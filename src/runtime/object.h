@@ -12,6 +12,8 @@ struct code_range {
 	int protection;
 };
 
+enum function_state { FUNCTION_OFF, FUNCTION_COMING, FUNCTION_ON, FUNCTION_GOING };
+
 struct object {
 	uintptr_t start, size; /* spans all its code; no size while the entry is unused */
 	uintptr_t bias;
@@ -20,6 +22,8 @@ struct object {
 	size_t sled_count;
 	uint32_t function_count, first_id;
 	uint8_t *island;        /* jumps to the trampolines, if these are out of reach */
+	uint8_t *states;        /* an enum function_state for each, if the recording patches it */
+	bool complained;        /* of trouble with patching it */
 	bool short_event_types; /* its compiler leaves junk above their low 16 bits */
 	bool all_on;            /* the recording turned on every sled */
 	bool running;           /* some thread may have run its code */
@@ -44,6 +48,8 @@ struct object object_part(const struct object *object, uint32_t function, size_t
 struct object *objects_add(const struct object *object);
 void objects_remove(struct object *object);
 const struct object *objects_find(uintptr_t address);
+/* The listed object after `previous`, which may be NULL; or NULL. */
+struct object *objects_next(struct object *previous);
 
 /* Empty unless `address` is in the code of this object, or of any listed one. */
 struct code object_code(const struct object *object, uintptr_t address);

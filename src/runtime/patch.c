@@ -18,6 +18,7 @@ enum door {
 	DOOR_CUSTOM,
 	DOOR_TYPED,
 	DOOR_SITE,
+	DOOR_GOVERNED,
 	DOOR_COUNT
 };
 
@@ -27,10 +28,16 @@ enum door {
 #define SITE_TRAMPOLINE trampoline_general
 #endif
 
+#ifdef TARGET_CHECKS_ORDERS
+#define GOVERNED_TRAMPOLINE trampoline_governed
+#else
+#define GOVERNED_TRAMPOLINE trampoline_general
+#endif
+
 static void (*const trampolines[DOOR_COUNT])(void) = { trampoline_fast,     trampoline_tail,
 						       trampoline_tail_out, trampoline_general,
 						       trampoline_custom,   trampoline_typed,
-						       SITE_TRAMPOLINE };
+						       SITE_TRAMPOLINE,     GOVERNED_TRAMPOLINE };
 
 /* Where a tail call goes decides its tag, if that is known before it runs. */
 static enum tag_kind tail_kind(const struct object *object, struct jump jump)
@@ -51,6 +58,8 @@ static enum door door_for(const struct sled_shape *shape, enum tag_kind kind)
 		return shape->kind == SLED_CUSTOM ? DOOR_CUSTOM : DOOR_TYPED;
 	if (!clock_uses_counter || kind == TAG_ENTRY_ARGUMENT || shape->jump.conditional)
 		return DOOR_GENERAL;
+	if (kind == TAG_ENTRY && process.governed)
+		return process.call_sites ? DOOR_GENERAL : DOOR_GOVERNED;
 	if (kind == TAG_ENTRY && process.call_sites)
 		return DOOR_SITE;
 	if (kind == TAG_TAIL_COMPUTED)
@@ -133,22 +142,30 @@ static void sync_cores(void)
 		sys(SYS_membarrier, MEMBARRIER_CMD_GLOBAL);
 }
 
-static bool is_skipped(const struct sled_walk *walk)
+static bool is_changing(const struct sled_walk *walk, bool on)
 {
-	uint32_t id = (walk->object->first_id + walk->function - 1) % FUNCTION_ID_LIMIT;
-	return process.skipped && process.skipped[id / 32] >> id % 32 & 1;
+	const uint8_t *states = walk->object->states;
+	return !states || states[walk->function - 1] == (on ? FUNCTION_COMING : FUNCTION_GOING);
+}
+
+/* A tail call that took its target for traced must get there before the target's sled goes off. */
+static void announce_going(const struct object *object)
+{
+	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);)
+		if (sled_is_entry(walk.sled.kind) && is_changing(&walk, false))
+			tails_avoid((uintptr_t)walk.sled.function);
 }
 
 enum phase { PHASE_BODIES, PHASE_ENDS, PHASE_ENTRIES };
 
-static size_t run_phase(const struct object *object, uint32_t function, bool on, enum phase phase)
+static size_t run_phase(const struct object *object, bool on, enum phase phase)
 {
 	size_t unknown = 0;
 	uintptr_t low = UINTPTR_MAX, high = 0;
 	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);) {
 		uint8_t *sled = (uint8_t *)(uintptr_t)walk.sled.address;
 		struct patch patch;
-		if ((function && walk.function != function) || is_skipped(&walk))
+		if (!is_changing(&walk, on))
 			continue;
 		if (phase != PHASE_BODIES &&
 		    sled_is_entry(walk.sled.kind) != (phase == PHASE_ENTRIES))
@@ -178,7 +195,7 @@ static long set_writable(const struct object *object, bool writable)
 	return error;
 }
 
-long patch_object(struct object *object, uint32_t function, bool on, size_t *unknown)
+long patch_object(struct object *object, bool on, size_t *unknown)
 {
 	long error = 0;
 	struct island_site site = { object->start, object->size, TARGET_OPS.reach };
@@ -186,17 +203,19 @@ long patch_object(struct object *object, uint32_t function, bool on, size_t *unk
 		error = island_build(site, trampolines, DOOR_COUNT, &object->island);
 	if (error)
 		return error;
+	if (!on && object->states)
+		announce_going(object);
 	error = set_writable(object, true);
 	/* A call whose entry is seen must have its end seen too. */
 	if (!error && on) {
-		*unknown += run_phase(object, function, on, PHASE_BODIES);
+		*unknown += run_phase(object, on, PHASE_BODIES);
 		if (object->running)
 			sync_cores();
-		run_phase(object, function, on, PHASE_ENDS);
-		run_phase(object, function, on, PHASE_ENTRIES);
+		run_phase(object, on, PHASE_ENDS);
+		run_phase(object, on, PHASE_ENTRIES);
 	} else if (!error) {
-		*unknown += run_phase(object, function, on, PHASE_ENTRIES);
-		*unknown += run_phase(object, function, on, PHASE_ENDS);
+		*unknown += run_phase(object, on, PHASE_ENTRIES);
+		*unknown += run_phase(object, on, PHASE_ENDS);
 	}
 	if (!error && object->running)
 		sync_cores();

@@ -8,6 +8,7 @@
 #include "runtime/clock.h"
 #include "runtime/exact_tails.h"
 #include "runtime/loader.h"
+#include "runtime/orders.h"
 #include "runtime/startup.h"
 #include "runtime/sys.h"
 #include "runtime/text.h"
@@ -65,7 +66,7 @@ static void begin_child(void)
 	signals_block(&saved);
 	if (!stopped && (!process_pass.value || process.pid != (uint32_t)sys(SYS_getpid))) {
 		join(true);
-		if (process.announced && thread_ready())
+		if (process.announced && !process.attached && thread_ready())
 			note_command();
 	}
 	signals_restore(&saved);
@@ -93,8 +94,10 @@ void process_stop(void)
 
 void process_announce(void)
 {
-	if (!process.announced && thread_ready())
+	if (!process.announced && !process.attached && thread_ready())
 		note_command();
+	if (!process.announced && orders_paused())
+		process.supply->tell_pause(true, clock_ticks());
 	process.announced = true;
 	exact_tails_start();
 }
@@ -108,6 +111,12 @@ static void before_fork(void)
 static void after_fork_in_parent(void)
 {
 	this_thread.fork_token = 0;
+}
+
+static void after_fork_in_child(void)
+{
+	process_pass.patching = 0; /* where the kernel does not wipe the page */
+	begin_child();
 }
 
 static void at_exit(int status, void *unused)
@@ -142,8 +151,18 @@ void process_record(struct supply *supply)
 	if (first)
 		sys(SYS_madvise, &process_pass, sizeof process_pass, MADV_WIPEONFORK);
 	join(false);
-	if (first)
-		pthread_atfork(before_fork, after_fork_in_parent, begin_child);
+	/* That takes a lock, which a thread that was stopped for attaching may hold. */
+	if (first && !process.attached)
+		pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+void process_trace(struct supply *supply)
+{
+	clock_uses_counter = supply->session->cycle_counter;
+	process.announced = false;
+	process_record(supply);
+	orders_pause(startup_variable(PAUSED_VARIABLE));
+	loader_start();
 }
 
 void process_start(char **arguments, char **environment)
@@ -159,9 +178,7 @@ void process_start(char **arguments, char **environment)
 	struct supply *supply = arena ? arena_supply_open(arena) : file_supply_open(output);
 	if (!supply)
 		return;
-	clock_uses_counter = supply->session->cycle_counter;
-	process_record(supply);
 	on_exit(at_exit, NULL);
-	loader_start();
+	process_trace(supply);
 	unwinds_start();
 }

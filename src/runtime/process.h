@@ -16,7 +16,10 @@ static inline uint32_t pass_for(uint32_t process_number)
 /* A thread takes the fast path while its own `pass` equals this one. The kernel zeroes the page
  * in a child, so that even a fork that libc knows nothing of cannot write to the parent's block. */
 extern union pass_page {
-	uint32_t value;
+	struct {
+		uint32_t value;
+		uint32_t patching; /* a lock, whose holder a child does not inherit */
+	};
 	char page[TARGET_PAGE_LIMIT];
 } process_pass;
 
@@ -26,6 +29,9 @@ extern struct process {
 	uint32_t pid;
 	const uint32_t *skipped; /* a bit for each function id that stays unpatched; or NULL */
 	bool announced;
+	bool attached; /* the runtime was put into a running program */
+	bool governed; /* entries look for orders */
+	bool has_listener;
 	bool call_sites; /* entries record where they were called from */
 } process;
 
@@ -36,6 +42,8 @@ static inline bool process_pass_is_valid(void)
 
 /* Starts recording if the environment asks for it. */
 void process_start(char **arguments, char **environment);
+/* Starts recording to this supply, and patches what is loaded. */
+void process_trace(struct supply *supply);
 /* Starts a recording, or another one after process_stop. The supply must stay the same. */
 void process_record(struct supply *supply);
 /* Sends every sled down the general path, or stops doing so. */

@@ -3,6 +3,7 @@
 
 #include "arch/port.h"
 #include "runtime/object.h"
+#include "runtime/orders.h"
 #include "runtime/sys.h"
 #include "runtime/tails.h"
 #include "runtime/thread.h"
@@ -12,6 +13,7 @@ static sled_listener *listener;
 bool fluoro_listen_v1(sled_listener *new_listener, bool to_every_sled)
 {
 	store_release(&listener, new_listener);
+	process.has_listener = new_listener;
 	process_bar_fast_path(to_every_sled);
 	return process.supply;
 }
@@ -57,6 +59,7 @@ void sled_hit(const struct registers *registers)
 		note_return(registers);
 		return;
 	}
+	orders_check();
 	/* A new thread's pass equals that of a process that has none. */
 	if (unlikely(this_thread.pass == PASS_FORKED))
 		this_thread.pass = PASS_THREAD_BARRED;

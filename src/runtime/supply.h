@@ -31,6 +31,12 @@ struct supply {
 	void (*warn)(const char *message);
 	/* This is a new process. The first call comes at the start, and later ones after a fork. */
 	void (*join)(uint32_t process, bool forked);
+	void (*tell_pause)(bool paused, uint64_t ticks);
+	/* Optional, where there is a recorder: */
+	bool (*want_function)(const char *pattern); /* false if it matches none */
+	void (*hurry)(void);                        /* a NOTE_SNAPSHOT has been written */
+	void (*check_recorder)(void);               /* stops the process if that has gone */
+	void (*followed)(uint64_t ns, bool over);   /* the sleds are as ordered, or all off */
 	/* Optional: the program is exiting, though more events may follow. */
 	void (*finish)(void);
 };

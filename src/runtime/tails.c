@@ -8,6 +8,28 @@ enum { STUB_HOPS = 3, ENTRY_SLED_WITHIN = 32, SMALLEST_PAGE = 4096 };
 
 uintptr_t known_tails_out[KNOWN_TAILS_MASK + 1];
 
+/* A Bloom filter of the functions whose sleds are about to go off. */
+static uint32_t going[1024];
+static bool any_going;
+
+static uint32_t going_bit(uintptr_t function)
+{
+	return (uint32_t)function * 0x9e3779b1 >> 17;
+}
+
+static bool is_going(uintptr_t function)
+{
+	uint32_t bit = going_bit(function);
+	return load_relaxed(&any_going) && load_relaxed(&going[bit / 32]) >> bit % 32 & 1;
+}
+
+void tails_avoid(uintptr_t function)
+{
+	uint32_t bit = going_bit(function);
+	store_relaxed(&going[bit / 32], going[bit / 32] | UINT32_C(1) << bit % 32);
+	store_relaxed(&any_going, true);
+}
+
 struct destination {
 	uintptr_t function;    /* if it is traced, and otherwise 0 */
 	const uintptr_t *slot; /* the first that a stub jumped through */
@@ -29,7 +51,9 @@ static struct destination follow(struct jump jump)
 		struct code code = objects_code(target);
 		bool on;
 		if (TARGET_OPS.find_entry(code, &on))
-			return (struct destination){ .function = on ? target : 0 };
+			return (struct destination){ .function =
+							     on && !is_going(target) ? target : 0,
+						     .final = !found.slot };
 		found.last = target;
 		found.final = !code.size || !found.slot;
 		jump = TARGET_OPS.decode_stub(code);
@@ -59,6 +83,9 @@ enum tag_kind tails_classify(const struct registers *registers)
 
 void tails_forget(void)
 {
+	for (size_t i = 0; any_going && i < COUNT_OF(going); i++)
+		store_relaxed(&going[i], 0);
+	store_relaxed(&any_going, false);
 	for (size_t i = 0; i < COUNT_OF(known_tails_out); i++)
 		store_relaxed(&known_tails_out[i], 0);
 }

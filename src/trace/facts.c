@@ -8,7 +8,7 @@ static void take_name(struct trace_thread *thread, struct cursor *payload)
 {
 	size_t size = MIN(payload->size - payload->pos, sizeof thread->name - 1);
 	const uint8_t *name = cursor_bytes(payload, size);
-	if (name) {
+	if (name && !thread->named) {
 		memcpy(thread->name, name, size);
 		thread->name[size] = '\0';
 	}
@@ -45,6 +45,11 @@ void facts_take_note(struct trace *trace, uint32_t number, const struct note *no
 	case NOTE_THREAD:
 		cursor_bytes(&payload, 3 * sizeof(uint64_t));
 		take_name(thread, &payload);
+		break;
+	case NOTE_THREAD_NAME:
+		thread->named = false;
+		take_name(thread, &payload);
+		thread->named = true;
 		break;
 	case NOTE_THREAD_EXIT:
 		thread->exited = true;

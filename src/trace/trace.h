@@ -42,7 +42,8 @@ struct batch {
 struct trace_thread {
 	uint32_t process; /* an index */
 	uint32_t tid;
-	char name[17];
+	char name[THREAD_NAME_LIMIT + 1];
+	bool named;  /* by the program, for the trace */
 	bool exited; /* by itself, before its process */
 	uint64_t events;
 	uint64_t start, end;

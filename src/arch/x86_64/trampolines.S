@@ -102,6 +102,21 @@ BEGIN_HIDDEN(trampoline_site)
 1:	END_WATCH 0b
 END(trampoline_site)
 
+BEGIN_HIDDEN(trampoline_governed)
+	SAVE
+	mov	orders_given(%rip), %rax
+	mov	(%rax), %rax
+	cmp	orders_followed(%rip), %rax
+	jne	.Lgeneral
+	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	jne	1f
+0:	RESERVE	1
+	COMMIT
+	RESTORE
+	ret
+1:	END_WATCH 0b
+END(trampoline_governed)
+
 BEGIN_HIDDEN(trampoline_tail)
 	SAVE
 	cmp	%fs:THREAD_PASS(%rsi), %ecx

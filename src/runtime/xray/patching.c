@@ -19,13 +19,15 @@ int32_t __xray_register_dso(const void *map, const void *map_end, const void *in
 bool __xray_deregister_dso(int32_t object);
 #pragma GCC visibility pop
 
+enum { PATCH_ALL_FUNCTIONS = 0 };
+
 static struct lock lock;
 
 static bool rewrite_sleds(struct member *member, uint32_t function, bool on)
 {
 	struct object part = function ? registry_function(member, function) : member->object;
 	size_t unknown = 0;
-	long error = patch_object(&part, PATCH_ALL_FUNCTIONS, on, &unknown);
+	long error = patch_object(&part, on, &unknown);
 	member->object.island = part.island;
 	tails_forget();
 	if (error)

@@ -1,0 +1,23 @@
+/* How the functions of <fluoro/fluoro.h> reach whichever copy of the runtime is recording, which
+ * may come from another release: only ever add to this. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Holds one pointer to an api_handler, in each program or library that has those functions. */
+#define API_SECTION ".fluoro_api"
+
+enum api_call {
+	API_IS_RECORDING,
+	API_START,
+	API_STOP,
+	API_SNAPSHOT,
+	API_TRACE_FUNCTION,
+	API_NAME_THREAD,
+	API_MARK,
+	API_SPAN_BEGIN,
+	API_SPAN_END,
+};
+
+typedef bool api_handler(const char *name, uint64_t value, enum api_call call);

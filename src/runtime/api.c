@@ -1,0 +1,81 @@
+#include "runtime/api.h"
+
+#include "format/api.h"
+#include "runtime/orders.h"
+#include "runtime/thread.h"
+
+static void note_name(enum note_type type, const uint64_t *value, const char *name, size_t limit)
+{
+	size_t length = 0;
+	while (name && length < limit && name[length])
+		length++;
+	thread_note(type, value, value ? 1 : 0, name, length);
+}
+
+/* Otherwise a mark would seem to lie in a call that has left by a tail call and is long over. */
+static void settle_tail_call(uintptr_t sp, uintptr_t return_address)
+{
+	struct tail_watch *watch = &this_thread.watch;
+	if (thread_owns_address(watch->sp) && thread_owns_address(sp) && sp >= watch->sp &&
+	    return_address != watch->return_address)
+		thread_note(NOTE_CALL_OVER, &(uint64_t){ watch->sp }, 1, NULL, 0);
+}
+
+static bool snapshot(void)
+{
+	if (!process.supply->hurry)
+		return false;
+	thread_note(NOTE_SNAPSHOT, NULL, 0, NULL, 0);
+	process.supply->hurry();
+	return true;
+}
+
+static bool trace_function(const char *name)
+{
+	bool known = !process.supply->want_function || process.supply->want_function(name);
+	orders_follow_now();
+	return known;
+}
+
+static bool handle(const char *name, uint64_t value, enum api_call call)
+{
+	orders_check();
+	if (!thread_ready())
+		return false;
+	switch (call) {
+	case API_IS_RECORDING:
+		return !orders_paused();
+	case API_START:
+	case API_STOP:
+		orders_pause(call == API_STOP);
+		return true;
+	case API_SNAPSHOT:
+		return snapshot();
+	case API_TRACE_FUNCTION:
+		return name && trace_function(name);
+	case API_NAME_THREAD:
+		note_name(NOTE_THREAD_NAME, NULL, name, THREAD_NAME_LIMIT);
+		return true;
+	case API_MARK:
+	case API_SPAN_BEGIN:
+	case API_SPAN_END:
+		if (orders_paused())
+			return false;
+		settle_tail_call((uintptr_t)__builtin_dwarf_cfa(),
+				 (uintptr_t)__builtin_return_address(0));
+		note_name(call == API_MARK         ? NOTE_INSTANT
+			  : call == API_SPAN_BEGIN ? NOTE_SPAN_BEGIN
+						   : NOTE_SPAN_END,
+			  call == API_SPAN_END ? NULL : &value, name, MARK_NAME_LIMIT);
+		return true;
+	default:
+		return false;
+	}
+}
+
+void api_connect(const struct image *image, uintptr_t bias)
+{
+	const ElfW(Shdr) *section = image_section(image, API_SECTION);
+	if (section && section->sh_size == sizeof(api_handler *) && section->sh_flags & SHF_WRITE)
+		store_release((api_handler **)(bias + section->sh_addr), handle);
+}
