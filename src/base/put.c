@@ -1,41 +1,42 @@
 #include "base/put.h"
 
-static ALWAYS_INLINE void put_pair(char *to, uint32_t number)
+#define EIGHT_ZEROS UINT64_C(0x3030303030303030)
+
+/* Each number below 10000 in four digits. */
+static char quads[10000][4];
+
+__attribute__((constructor)) static void fill_quads(void)
 {
-#define TENS(digit)                                                                                \
-	digit "0" digit "1" digit "2" digit "3" digit "4" digit "5" digit "6" digit "7" digit      \
-	      "8" digit "9"
-	static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4") TENS("5")
-		TENS("6") TENS("7") TENS("8") TENS("9");
-	memcpy(to, pairs + 2 * number, 2);
+	for (unsigned number = 0; number < COUNT_OF(quads); number++)
+		for (unsigned left = 4, rest = number; left; left--, rest /= 10)
+			quads[number][left - 1] = (char)('0' + rest % 10);
+}
+
+/* With the first digit in the lowest byte. */
+static ALWAYS_INLINE uint64_t eight_digits(uint32_t number)
+{
+	return load_le32(quads[number / 10000]) | (uint64_t)load_le32(quads[number % 10000]) << 32;
 }
 
 char *put_digits(char *to, uint32_t number, unsigned width)
 {
-	unsigned left = width;
-	for (; left >= 2; left -= 2, number /= 100)
-		put_pair(to + left - 2, number % 100);
-	if (left)
-		*to = (char)('0' + number);
+	store_le32(to, load_le32(quads[number]) >> 8 * (4 - width));
 	return to + width;
 }
 
 static ALWAYS_INLINE char *put_eight(char *to, uint32_t number)
 {
-	uint32_t high = number / 10000, low = number % 10000;
-	put_pair(to, high / 100);
-	put_pair(to + 2, high % 100);
-	put_pair(to + 4, low / 100);
-	put_pair(to + 6, low % 100);
+	store_le64(to, eight_digits(number));
 	return to + 8;
 }
 
+/* Has no branch on the length, which a processor cannot predict for durations. */
 static ALWAYS_INLINE char *put_short(char *to, uint32_t number)
 {
-	unsigned width = 1;
-	for (uint32_t bound = 10; number >= bound; bound *= 10)
-		width++;
-	return put_digits(to, number, width);
+	uint64_t digits = eight_digits(number);
+	unsigned zeros = (unsigned)__builtin_ctzll((digits ^ EIGHT_ZEROS) | UINT64_C(1) << 56) / 8;
+	store_le64(to, digits >> 8 * zeros);
+	return to + 8 - zeros;
 }
 
 char *put_number(char *to, uint64_t number)

@@ -7,8 +7,9 @@ enum { NUMBER_SIZE_LIMIT = 20 };
 
 /* Each `put` returns the end of what it wrote. */
 #define put_literal(to, text) ((char *)mempcpy(to, "" text, sizeof(text) - 1))
+/* Needs room for NUMBER_SIZE_LIMIT bytes, however short the number. */
 char *put_number(char *to, uint64_t number);
-/* Exactly `width` digits. */
+/* Exactly `width` digits, 1 to 4, of a number below 10000. Needs room for 4. */
 char *put_digits(char *to, uint32_t number, unsigned width);
 
 /* Text that is made once and written often. */

@@ -59,11 +59,12 @@ static const struct piece *span_around(const struct thread_rows *thread, uint64_
 
 static ALWAYS_INLINE char *put_column(char *to, uint64_t number)
 {
-	if (number < 10)
-		*to++ = (char)('0' + number);
-	else
-		to = put_number(to, number);
-	return put_literal(to, ",");
+	return put_literal(put_number(to, number), ",");
+}
+
+static ALWAYS_INLINE char *put_mostly_zero(char *to, uint64_t number)
+{
+	return likely(!number) ? put_literal(to, "0,") : put_column(to, number);
 }
 
 static void write_row(struct timeline *timeline, const struct track *track, const struct call *call)
@@ -75,7 +76,7 @@ static void write_row(struct timeline *timeline, const struct track *track, cons
 	const struct piece *span = span_around(thread, slice->start);
 	char *to = stream_reserve(timeline->out,
 				  NUMBERS_LIMIT + thread->columns.size + name->size + span->size);
-	to = put_column(put_piece(to, &thread->columns), call->stack);
+	to = put_mostly_zero(put_piece(to, &thread->columns), call->stack);
 	to = put_column(to, slice->id);
 	to = put_column(to, track->open.count > 1 ? slice[-1].id : 0);
 	to = put_column(to, track->open.count);
@@ -83,9 +84,9 @@ static void write_row(struct timeline *timeline, const struct track *track, cons
 	to = put_column(to, slice->start);
 	to = put_column(to, call->duration);
 	to = put_column(to, call->self);
-	to = put_column(to, call->uncertain);
-	to = put_column(to, !!(call->flags & CALL_INHERITED));
-	to = put_column(to, !!(call->flags & CALL_CUT));
+	to = put_mostly_zero(to, call->uncertain);
+	to = put_mostly_zero(to, !!(call->flags & CALL_INHERITED));
+	to = put_mostly_zero(to, !!(call->flags & CALL_CUT));
 	to = slice->has_argument ? put_column(to, slice->argument) : put_literal(to, ",");
 	stream_commit(timeline->out, put_literal(put_piece(to, span), "\n"));
 }
