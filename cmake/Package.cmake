@@ -1,4 +1,4 @@
-# Build glue for users of the library, the manual, and CPack's packages.
+# Build glue for users of the library, the manual, shell completion, and CPack's packages.
 include(CMakePackageConfigHelpers)
 configure_file(cmake/fluoro.pc.in lib/pkgconfig/fluoro.pc @ONLY)
 write_basic_package_version_file(lib/cmake/Fluoro/FluoroConfigVersion.cmake
@@ -9,6 +9,9 @@ install(FILES cmake/FluoroConfig.cmake ${PROJECT_BINARY_DIR}/lib/cmake/Fluoro/Fl
   DESTINATION lib/cmake/Fluoro)
 install(DIRECTORY include/ DESTINATION include OPTIONAL)
 install(DIRECTORY docs/man/ DESTINATION share/man/man1)
+configure_file(completions/fluoro.bash share/bash-completion/completions/fluoro COPYONLY)
+configure_file(completions/_fluoro share/zsh/site-functions/_fluoro COPYONLY)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share)
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_NAME fluoro)

@@ -21,7 +21,7 @@ void say(const char *format, ...)
 	free(plain);
 }
 
-static bool has_choices(const struct flag *flag)
+bool flag_has_choices(const struct flag *flag)
 {
 	return flag->value && islower((unsigned char)*flag->value);
 }
@@ -46,7 +46,7 @@ static bool take_option(struct args *args, int option, struct error *err)
 		flag++;
 	args->values[flag - flags] = flag->value ? optarg : "";
 	vec_push(&args->given, (struct given_flag){ (unsigned)(flag - flags), optarg });
-	if (has_choices(flag) && choice_index(flag->value, optarg) < 0)
+	if (flag_has_choices(flag) && choice_index(flag->value, optarg) < 0)
 		return fail(err, ERROR_USAGE, "--%s takes %s, not '%s'", flag->name, flag->value,
 			    optarg);
 	return true;

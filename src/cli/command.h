@@ -1,4 +1,4 @@
-/* One row per subcommand; dispatch, parsing and help all read it. */
+/* One row per subcommand; dispatch, parsing, help and completion all read it. */
 #pragma once
 
 #include <stdint.h>
@@ -17,6 +17,9 @@ struct flag {
 	const char *value; /* what it takes, such as "N" or the choices "text|json"; or NULL */
 	const char *help;
 };
+
+/* Whether its value is a list of choices, which begins with a small letter. */
+bool flag_has_choices(const struct flag *flag);
 
 struct command;
 

@@ -1,7 +1,7 @@
 #include <locale.h>
 
 #include "base/memory.h"
-#include "cli/command.h"
+#include "cli/complete.h"
 
 static const struct command *const commands[] = {
 	&cc_command,     &cxx_command,    &record_command, &snapshot_command,
@@ -57,6 +57,10 @@ static int dispatch(int argc, char **argv)
 	}
 	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
 		puts("fluoro " FLUORO_VERSION);
+		return EXIT_SUCCESS;
+	}
+	if (!strcmp(argv[1], "--complete")) {
+		complete_print(commands, COUNT_OF(commands), argv + 2);
 		return EXIT_SUCCESS;
 	}
 	bool help =
