@@ -34,7 +34,7 @@ enum { STATE_CLEARED = 1, BOOT_CLOCK = 6, DELTA_CLOCK = 64 };
 /* A packet of numbers alone, whose length fits one byte. */
 enum { SHORT_PACKET_LIMIT = 8 * PROTO_FIELD_LIMIT };
 /* Past this many names in all sequences together, every thread begins a new sequence. */
-enum { INTERNED_LIMIT = 1 << 19 };
+enum { INTERNED_LIMIT = 1 << 17 };
 
 struct sequence {
 	uint32_t id; /* 0 until it begins */

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 
-enum { ROOM_LIMIT = 8 << 20 };
+enum { ROOM_LIMIT = 4 << 20 };
 
 /* Follows each run in the file. The chain is kept there so that memory does not grow with it. */
 struct run_end {
