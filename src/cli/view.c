@@ -1,11 +1,134 @@
 /* `fluoro view` */
-#include "cli/command.h"
+#include <fcntl.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include "cli/export_file.h"
+#include "cli/view_facts.h"
+#include "export/page.h"
+
+enum { FLAG_OUTPUT };
+
+static const struct flag flags[] = {
+	[FLAG_OUTPUT] = { "output", 'o', "FILE",
+			  "Write there and open no browser (default: the trace's name + .html)" },
+	INPUT_FLAGS,
+	{ 0 },
+};
+
+/* The build makes that file from viewer/. */
+__asm__(".pushsection .rodata\n"
+	"viewer_html: .incbin \"" VIEWER_HTML "\"\n"
+	".byte 0\n"
+	".popsection");
+extern const char viewer_html[] __attribute__((visibility("hidden")));
+
+static bool find_landmarks(const struct args *args, landmark_vec *out, struct error *err)
+{
+	struct input input = { .quiet = true };
+	struct scout scout;
+	scout_init(&scout, &input.thread_count);
+	bool read = input_read(args, &scout.sink, &input, err);
+	if (read)
+		scout_finish(&scout, TIMELINE_DETAIL_BUDGET, out);
+	scout_free(&scout);
+	input_free(&input);
+	return read;
+}
+
+static bool write_data(const struct input *input, struct timeline *timeline, char **data,
+		       size_t *size, struct error *err)
+{
+	FILE *out = open_memstream(data, size);
+	if (!out)
+		return fail_os(err, "cannot make the page");
+	putc('{', out);
+	view_write_facts(out, input);
+	putc(',', out);
+	page_write_sums(out, timeline, &input->catalog);
+	putc(',', out);
+	page_write_lanes(out, timeline);
+	putc('}', out);
+	putc('\0', out);
+	page_write_slices(out, timeline);
+	return !(ferror(out) | fclose(out)) || fail_os(err, "cannot make the page");
+}
+
+/* The caller frees `data`, whatever the result. */
+static bool make_data(const struct args *args, char **data, size_t *size, struct error *err)
+{
+	landmark_vec landmarks;
+	if (!find_landmarks(args, &landmarks, err))
+		return false;
+	struct input input = { 0 };
+	struct timeline timeline;
+	timeline_init(&timeline, &input.thread_count, landmarks);
+	bool made = input_read(args, &timeline.sink, &input, err) &&
+		    write_data(&input, &timeline, data, size, err);
+	timeline_free(&timeline);
+	input_free(&input);
+	return made;
+}
+
+static const char *setting(const char *name)
+{
+	const char *value = getenv(name);
+	return value && *value ? value : NULL;
+}
+
+/* Does not wait: a browser that was not running yet stays in the foreground. */
+static int start_browser(const char *browser, const char *path)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+	char *argv[] = { (char *)browser, (char *)path, NULL };
+	int error = posix_spawnp(NULL, browser, &actions, NULL, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return error;
+}
+
+static void open_page(const char *name)
+{
+	char *path = lrealpath(name);
+	const char *browser = setting("BROWSER");
+	if (!browser && (setting("DISPLAY") || setting("WAYLAND_DISPLAY")))
+		browser = "xdg-open";
+	int error = browser ? start_browser(browser, path) : 0;
+	if (!browser)
+		say("there is no display for a browser; the page is %s", path);
+	else if (error)
+		say("cannot run %s (%s); the page is %s", browser, strerror(error), path);
+	else
+		say("opening %s", path);
+	free(path);
+}
 
 static bool run(struct args *args, struct error *err)
 {
-	return fail(err, ERROR_USAGE, "%s is not available yet", args->command->name);
+	const char *given = args->values[FLAG_OUTPUT];
+	const char *trace = args->count ? args->operands[0] : DEFAULT_TRACE;
+	char *path = given ? xstrdup(given) : concat(lbasename(trace), ".html", NULL);
+	char *data = NULL;
+	size_t size = 0;
+	struct export_file file;
+	bool written = export_file_open(args, path, false, &file, err) &&
+		       make_data(args, &data, &size, err) &&
+		       page_write(&file.stream, viewer_html, data, size, err);
+	written = export_file_close(&file, written, err);
+	if (written && !given)
+		open_page(path);
+	free(data);
+	free(path);
+	return written;
 }
 
 const struct command view_command = {
-	.name = "view", .operands = "", .summary = "", .example = "", .run = run
+	.name = "view",
+	.operands = "[TRACE...]",
+	.summary = "Make a web page with a timeline, a flame graph and the slowest calls",
+	.example = "fluoro view -o server.html server.fluoro",
+	.flags = flags,
+	.run = run,
 };

@@ -1,0 +1,84 @@
+#include "cli/view_facts.h"
+
+#include <inttypes.h>
+
+#include "cli/endings.h"
+#include "export/page.h"
+
+enum { COMMAND_LIMIT = 400, STACKS_SHOWN = 100 };
+
+static void write_processes(FILE *out, const struct trace *trace)
+{
+	fputs(",\"processes\":[", out);
+	vec_each (process, &trace->processes) {
+		bool went_well = process->ending == ENDING_EXEC ||
+				 process->ending == ENDING_RUNNING ||
+				 (process->ending == ENDING_EXIT && !process->code);
+		/* XRay's logs do not say how a process ended. */
+		bool known = trace->format == TRACE_FLUORO;
+		char *command = xstrndup(process->command ? process->command : "", COMMAND_LIMIT);
+		char *ending = ending_describe(process);
+		fprintf(out, "%s{\"pid\":%u,\"failed\":%s,\"command\":",
+			process == trace->processes.items ? "" : ",", process->pid,
+			known && !went_well ? "true" : "false");
+		page_write_text(out, command);
+		fputs(",\"ending\":", out);
+		page_write_text(out, known ? ending : "");
+		putc('}', out);
+		free(ending);
+		free(command);
+	}
+	putc(']', out);
+}
+
+static void write_threads(FILE *out, const struct trace *trace)
+{
+	fputs(",\"threads\":[", out);
+	vec_each (thread, &trace->threads) {
+		fprintf(out, "%s[%u,%u,", thread == trace->threads.items ? "" : ",",
+			thread->process, thread->tid);
+		page_write_text(out, thread->name);
+		putc(']', out);
+	}
+	putc(']', out);
+}
+
+static void write_open_stacks(FILE *out, const struct replay *replay)
+{
+	fputs(",\"open_stacks\":[", out);
+	for (size_t i = 0; i < MIN(replay->open_stacks.count, STACKS_SHOWN); i++) {
+		const struct open_stack *stack = &replay->open_stacks.items[i];
+		fprintf(out, "%s{\"thread\":%u,\"depth\":%u,\"frames\":[", i ? "," : "",
+			stack->thread, stack->depth);
+		for (uint32_t at = 0; at < stack->count; at++)
+			fprintf(out, "%s[%u,%u]", at ? "," : "", stack->functions[at],
+				stack->repeats[at]);
+		fputs("]}", out);
+	}
+	putc(']', out);
+}
+
+void view_write_facts(FILE *out, const struct input *input)
+{
+	fprintf(out,
+		"\"version\":\"" FLUORO_VERSION "\",\"events\":%" PRIu64
+		",\"dropped_events\":%" PRIu64 ",\"warnings\":[",
+		input->events, input->dropped);
+	vec_each (warning, &input->warnings) {
+		fputs(warning == input->warnings.items ? "" : ",", out);
+		page_write_text(out, *warning);
+	}
+	fputs("],\"traces\":[", out);
+	vec_each (source, &input->traces) {
+		const struct trace *trace = source->trace;
+		fputs(source == input->traces.items ? "{\"path\":" : ",{\"path\":", out);
+		page_write_text(out, trace->path);
+		fprintf(out, ",\"events\":%" PRIu64 ",\"wall_ms\":%" PRIu64 ",\"probe_ps\":%u",
+			trace->events_read, trace->wall_ns / 1000000, trace->probe_ps);
+		write_processes(out, trace);
+		write_threads(out, trace);
+		write_open_stacks(out, &source->replay);
+		putc('}', out);
+	}
+	putc(']', out);
+}

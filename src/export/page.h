@@ -1,0 +1,23 @@
+/* The one file of `fluoro view`: the viewer's HTML, with the data packed inside it.
+ *
+ * The data is a JSON object, a NUL, and the timeline's slices as columns of numbers.
+ * viewer/data.js reads them. */
+#pragma once
+
+#include <stdio.h>
+
+#include "export/stream.h"
+#include "report/timeline.h"
+
+/* A JSON string that shows control characters and invalid UTF-8 as \xNN. */
+void page_write_text(FILE *out, const char *text);
+/* The members for the tables and the flame graph. Finishes the profile and the tree. */
+void page_write_sums(FILE *out, struct timeline *timeline, const struct catalog *catalog);
+/* The members for the timeline and the slowest calls. */
+void page_write_lanes(FILE *out, const struct timeline *timeline);
+void page_write_slices(FILE *out, const struct timeline *timeline);
+
+/* Writes `html` with the data in place of its marker. The data is deflated and in base64, so
+ * nothing from a trace ever reaches the HTML parser. */
+bool page_write(struct stream *out, const char *html, const void *data, size_t size,
+		struct error *err);

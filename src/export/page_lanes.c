@@ -1,0 +1,125 @@
+/* The page's timeline. Slices go lane by lane and row by row, and each field in a column of its
+ * own, which deflates better than records do. */
+#include <inttypes.h>
+
+#include "export/page.h"
+
+enum column { COLUMN_FLAGS, COLUMN_TIMES, COLUMN_FUNCTIONS, COLUMN_EXTRAS, COLUMN_COUNT };
+
+/* Flags that say which extras follow, in place of those that only merging needs. */
+enum { HAS_PAUSES = 64, HAS_MERGED = 128 };
+
+/* Returns how many rows there are. */
+static size_t count_rows(const struct lane *lane, size_t counts[TIMELINE_DEPTH_LIMIT])
+{
+	size_t rows = 0;
+	memset(counts, 0, TIMELINE_DEPTH_LIMIT * sizeof *counts);
+	vec_each (slice, &lane->slices) {
+		counts[slice->depth]++;
+		rows = MAX(rows, slice->depth + (size_t)1);
+	}
+	return rows;
+}
+
+void page_write_lanes(FILE *out, const struct timeline *timeline)
+{
+	static const char *const kinds[] = {
+		[LANE_SPANS] = "spans", [LANE_MARKS] = "marks", [LANE_CALLS] = "calls"
+	};
+	struct map numbers = { 0 };
+	fprintf(out, "\"grain\":%" PRIu64 ",\"lanes_left_out\":%zu,\"lanes\":[", timeline->grain,
+		timeline->lanes_left_out);
+	for (size_t i = 0; i < timeline->lanes.count; i++) {
+		const struct lane *lane = timeline->lanes.items[i];
+		size_t counts[TIMELINE_DEPTH_LIMIT], rows = count_rows(lane, counts);
+		map_put(&numbers, lane->key, i + 1);
+		fprintf(out, "%s{\"kind\":\"%s\",\"thread\":%u,\"stack\":%u,\"rows\":[",
+			i ? "," : "", kinds[lane->kind], lane->thread, lane->stack);
+		for (size_t row = 0; row < rows; row++)
+			fprintf(out, "%s%zu", row ? "," : "", counts[row]);
+		fputs("]}", out);
+	}
+	const char *separator = "";
+	fputs("],\"landmarks\":[", out);
+	vec_each (call, &timeline->landmarks) {
+		if (!call->found)
+			continue;
+		fprintf(out,
+			"%s[%u,%" PRIu64 ",%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d]",
+			separator, call->function, map_get(&numbers, call->lane) - 1, call->depth,
+			call->start, call->end - call->start, call->duration, call->excess,
+			call->echo);
+		separator = ",";
+	}
+	putc(']', out);
+	map_free(&numbers);
+}
+
+/* Seven bits to a byte, lowest first; the top bit says that more follow. */
+static void put_number(byte_vec *column, uint64_t number)
+{
+	vec_reserve(column, column->count + 10);
+	for (; number >= 0x80; number >>= 7)
+		column->items[column->count++] = (uint8_t)(number | 0x80);
+	column->items[column->count++] = (uint8_t)number;
+}
+
+static void put_slice(byte_vec columns[COLUMN_COUNT], const struct slice *slice, uint64_t after)
+{
+	byte_vec *extras = &columns[COLUMN_EXTRAS];
+	uint64_t extent = slice->end - slice->start;
+	uint8_t flags =
+		(uint8_t)((slice->flags & ~SLICE_LOOSE) | (slice->busy < extent ? HAS_PAUSES : 0) |
+			  (slice->calls > 1 ? HAS_MERGED : 0));
+	vec_push(&columns[COLUMN_FLAGS], flags);
+	put_number(&columns[COLUMN_TIMES], slice->start - after);
+	put_number(&columns[COLUMN_TIMES], extent);
+	put_number(&columns[COLUMN_FUNCTIONS], slice->function);
+	if (flags & HAS_PAUSES)
+		put_number(extras, extent - slice->busy);
+	if (flags & HAS_MERGED) {
+		put_number(extras, slice->calls);
+		put_number(extras, slice->height);
+	}
+	if (flags & SLICE_VALUE) {
+		/* In halves, since JavaScript's numbers hold 53 bits. */
+		put_number(extras, slice->value >> 32);
+		put_number(extras, slice->value & UINT32_MAX);
+	}
+}
+
+static void put_lane(byte_vec columns[COLUMN_COUNT], const struct lane *lane)
+{
+	size_t places[TIMELINE_DEPTH_LIMIT], rows = count_rows(lane, places);
+	for (size_t row = 0, first = 0; row < rows; row++) {
+		first += places[row];
+		places[row] = first - places[row];
+	}
+	const struct slice *slices = lane->slices.items, *previous = NULL;
+	size_t *order = xcalloc(lane->slices.count, sizeof *order);
+	for (size_t i = 0; i < lane->slices.count; i++)
+		order[places[slices[i].depth]++] = i;
+	for (size_t i = 0; i < lane->slices.count; i++) {
+		const struct slice *slice = &slices[order[i]];
+		put_slice(columns, slice,
+			  previous && previous->depth == slice->depth ? previous->end : 0);
+		previous = slice;
+	}
+	free(order);
+}
+
+void page_write_slices(FILE *out, const struct timeline *timeline)
+{
+	byte_vec columns[COLUMN_COUNT] = { 0 }, sizes = { 0 };
+	vec_each (lane, &timeline->lanes)
+		put_lane(columns, *lane);
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		put_number(&sizes, columns[i].count);
+	fwrite(sizes.items, 1, sizes.count, out);
+	vec_free(&sizes);
+	for (size_t i = 0; i < COLUMN_COUNT; i++) {
+		if (columns[i].count)
+			fwrite(columns[i].items, 1, columns[i].count, out);
+		vec_free(&columns[i]);
+	}
+}

@@ -1,0 +1,60 @@
+// What the traces hold and lack, and how their processes ended.
+import { nameLine } from "./describe.js";
+import { element, factList } from "./dom.js";
+import { counted, formatCount, formatTime } from "./format.js";
+import { DEPTH_LIMIT } from "./slices.js";
+
+/** @typedef {import("./data.js").Data} Data */
+/** @typedef {import("./data.js").Trace} Trace */
+
+const PROCESSES_LISTED = 200;
+
+/** @param {Data} data @param {Trace} trace @param {import("./data.js").OpenStack} stack */
+function openStackList({ functions }, trace, { thread, depth, frames }) {
+  const [, tid, name] = trace.threads[thread];
+  const outer = frames.reduce((left, [, repeats]) => left - repeats, depth);
+  return element("div", "stack", element("p", "dim", `Thread ${tid} (${name}) was in:`),
+    ...frames.map(([id, repeats]) => element("div", "frame", nameLine(functions[id]),
+      repeats > 1 && element("span", "dim", `${formatCount(repeats)} times`))),
+    outer > 0 && element("p", "dim", `and ${counted(outer, "outer call")}`));
+}
+
+/** @param {Data} data @param {Trace} trace */
+function traceCard(data, trace) {
+  const listed = [...trace.processes].sort((a, b) => Number(b.failed) - Number(a.failed))
+    .slice(0, PROCESSES_LISTED);
+  const unlisted = trace.processes.length - listed.length;
+  const processes = listed.map((process) => element("div", "process",
+    element("p", {}, element("b", {}, `Process ${process.pid} `),
+      element("span", process.failed ? "slow" : "dim", process.ending)),
+    element("p", "code", process.command),
+    ...trace.open_stacks
+      .filter(({ thread }) => trace.processes[trace.threads[thread][0]] === process)
+      .map((stack) => openStackList(data, trace, stack))));
+  return element("article", {}, element("h2", {}, trace.path), factList([
+    ["Recorded", trace.wall_ms > 0 && new Date(trace.wall_ms).toLocaleString()],
+    ["Events", formatCount(trace.events)],
+    ["Threads", formatCount(trace.threads.length)],
+    ["Cost of an event", trace.probe_ps > 0 && `about ${(trace.probe_ps / 1000).toFixed(1)} ns`],
+  ]), ...processes, unlisted > 0 && element("p", "dim", `and ${formatCount(unlisted)} more`));
+}
+
+/** @param {Data} data @returns {import("./app.js").View} */
+export function aboutView(data) {
+  const { warnings, traces, grain, lanes_left_out: leftOut, dropped_events: dropped } = data.packed;
+  const tooDeep = data.lanes.some((lane) => lane.reach > DEPTH_LIMIT);
+  const root = element("section", { class: "about", id: "about", tabindex: "0" },
+    warnings.length > 0 && element("article", "warnings", element("h2", {}, "Warnings"),
+      element("ul", {}, ...warnings.map((warning) => element("li", {}, warning)))),
+    ...traces.map((trace) => traceCard(data, trace)),
+    element("article", {}, element("h2", {}, "This page"), factList([
+      ["Tables", "count every call"],
+      ["Timeline", grain ? `merges calls under ${formatTime(grain)}, except in the slowest calls`
+        : "merges no call for being short"],
+      ["Deep calls", tooDeep && `are merged into their caller at depth ${DEPTH_LIMIT}`],
+      ["Lanes left out", leftOut > 0 && formatCount(leftOut)],
+      ["Events dropped", dropped > 0 && formatCount(dropped)],
+      ["Made by", `Fluoro ${data.packed.version}`],
+    ])));
+  return { root, focus: root, refresh() {} };
+}

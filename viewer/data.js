@@ -1,0 +1,147 @@
+// Unpacks what src/export/page*.c wrote.
+import { unpackSlices } from "./slices.js";
+
+/**
+ * A function, or the name of marks or spans.
+ * @typedef {object} Entry
+ * @property {string} name
+ * @property {string} kind "function", "span", "mark", "custom event" or "typed event"
+ * @property {string} file
+ * @property {number} line
+ * @property {string} object
+ * @property {number} calls
+ * @property {number} total
+ * @property {number} self
+ * @property {number} uncertain
+ * @property {number} min
+ * @property {number} p50
+ * @property {number} p90
+ * @property {number} p99
+ * @property {number} max
+ * @property {number[]} histogram
+ * @property {Landmark[]} landmarks its slowest calls, slowest first
+ * @property {boolean} matched by the search; true if there is none
+ * @property {string} short set when first needed
+ * @property {number} hue likewise; -1 before
+ */
+/**
+ * @typedef {{pid: number, command: string, ending: string, failed: boolean}} Process
+ * @typedef {{tid: number, name: string, process: Process, trace: Trace}} Thread
+ * @typedef {{thread: number, depth: number, frames: [number, number][]}} OpenStack
+ * @typedef {object} Trace
+ * @property {string} path
+ * @property {number} events
+ * @property {number} wall_ms
+ * @property {number} probe_ps
+ * @property {Process[]} processes
+ * @property {[number, number, string][]} threads process, id and name
+ * @property {OpenStack[]} open_stacks
+ */
+/**
+ * The calls of one stack, or the spans or marks of one thread.
+ * @typedef {object} Lane
+ * @property {string} kind "calls", "spans" or "marks"
+ * @property {Thread} thread
+ * @property {number} stack 0, or a coroutine's number
+ * @property {Entry[]} entries what its slices' names refer to
+ * @property {number[]} rows row d has the slices from rows[d] to rows[d + 1], in order of time
+ * @property {number} reach in rows, with the callees that were merged
+ */
+/**
+ * Something on the timeline. `slice` is -1 for a call that was merged into others.
+ * @typedef {object} Place
+ * @property {Entry} entry
+ * @property {Lane} lane
+ * @property {number} depth
+ * @property {number} start
+ * @property {number} end
+ * @property {number} busy
+ * @property {number} slice
+ * @typedef {Place & {excess: number, echo: boolean}} Landmark
+ * @typedef {Awaited<ReturnType<typeof loadData>>} Data
+ */
+/**
+ * @typedef {object} Packed
+ * @property {string} version
+ * @property {number} events
+ * @property {number} dropped_events
+ * @property {string[]} warnings
+ * @property {Trace[]} traces
+ * @property {[string, number, number, number][]} functions name, file, line and object
+ * @property {string[]} places
+ * @property {number[][]} histograms
+ * @property {number[][]} measures each after its function's number
+ * @property {{name: string, kind: string, measures: number[], histogram: number[]}[]} legend
+ * @property {number} traced
+ * @property {number} flame_least
+ * @property {number[]} flame
+ * @property {number} grain
+ * @property {number} lanes_left_out
+ * @property {{kind: string, thread: number, stack: number, rows: number[]}[]} lanes
+ * @property {number[][]} landmarks
+ */
+
+/** @param {string} base64 */
+async function inflate(base64) {
+  const text = atob(base64);
+  const packed = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+  const stream = new DecompressionStream("deflate");
+  const writer = stream.writable.getWriter();
+  const [, , buffer] = await Promise.all([
+    writer.write(packed), writer.close(), new Response(stream.readable).arrayBuffer()]);
+  return new Uint8Array(buffer);
+}
+
+/**
+ * @param {string} name
+ * @param {string} kind
+ * @param {number[]} measures
+ * @param {number[]} histogram
+ * @param {[string, number, string]} source
+ * @returns {Entry}
+ */
+function makeEntry(name, kind, measures, histogram, [file, line, object]) {
+  const [calls = 0, total = 0, self = 0, uncertain = 0, min = 0, p50 = 0, p90 = 0, p99 = 0,
+    max = 0] = measures;
+  return { name, kind, file, line, object, calls, total, self, uncertain, min, p50, p90, p99, max,
+    histogram, landmarks: [], matched: true, short: "", hue: -1 };
+}
+
+/** @param {string} base64 */
+export async function loadData(base64) {
+  const bytes = await inflate(base64);
+  const split = bytes.indexOf(0);
+  /** @type {Packed} */
+  const packed = JSON.parse(new TextDecoder().decode(bytes.subarray(0, split)));
+
+  const measures = new Map(packed.measures.map((row) => [row[0], row.slice(1)]));
+  const functions = packed.functions.map(([name, file, line, object], id) =>
+    makeEntry(name, "function", measures.get(id) || [], packed.histograms[id] || [],
+      [packed.places[file], line, packed.places[object]]));
+  const legend = packed.legend.map((row) =>
+    makeEntry(row.name, row.kind, row.measures, row.histogram, ["", 0, ""]));
+  const threads = packed.traces.flatMap((trace) => trace.threads.map(([process, tid, name]) =>
+    ({ tid, name, process: trace.processes[process], trace })));
+
+  let count = 0;
+  /** @type {Lane[]} */
+  const lanes = packed.lanes.map(({ kind, thread, stack, rows }) => ({
+    kind, stack, thread: threads[thread], entries: kind === "calls" ? functions : legend,
+    rows: [count, ...rows.map((length) => count += length)], reach: rows.length,
+  }));
+  const slices = unpackSlices(bytes.subarray(split + 1), lanes, count);
+
+  /** @type {Landmark[]} */
+  const landmarks = packed.landmarks.map(([id, lane, depth, start, extent, busy, excess, echo]) => {
+    const end = start + extent;
+    return { entry: functions[id], lane: lanes[lane], depth, start, end, busy, excess,
+      echo: echo > 0, slice: slices.exactly(lanes[lane], depth, start, end) };
+  });
+  landmarks.sort((a, b) => b.busy - a.busy);
+  for (const landmark of landmarks) landmark.entry.landmarks.push(landmark);
+  landmarks.sort((a, b) => b.excess - a.excess);
+
+  const ran = functions.filter((_, id) => measures.has(id));
+  return { packed, functions, ran, legend, threads, lanes, slices, landmarks };
+}

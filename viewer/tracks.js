@@ -1,0 +1,252 @@
+// Lays out the timeline's threads, one below the other, and draws them.
+import { counted, formatCount, formatTime, laneName, shortName, baseName } from "./format.js";
+import { ROW, fillOf, palette } from "./paint.js";
+import { MIXED, SEVERAL } from "./slices.js";
+
+/** @typedef {import("./data.js").Data} Data */
+/** @typedef {import("./data.js").Lane} Lane */
+/** @typedef {import("./data.js").Place} Place */
+/** @typedef {import("./axis.js").Viewport} Viewport */
+/** @typedef {import("./paint.js").Surface} Surface */
+/**
+ * A thread with its spans and marks, or a coroutine.
+ * @typedef {object} Track
+ * @property {string} title
+ * @property {string} subtitle
+ * @property {Lane[]} lanes
+ * @property {boolean} open shows all of its rows
+ * @property {number} top
+ * @property {number} bottom
+ */
+
+export const HEADER = 24;
+const TRACK_GAP = 6, LABEL_WIDTH = 26;
+const LANE_ORDER = ["spans", "marks", "calls"];
+
+/** @param {Data} data */
+function groupLanes({ lanes, threads, packed }) {
+  const order = new Map(threads.map((thread, index) => [thread, index]));
+  /** @param {Lane} lane */
+  const rank = (lane) => order.get(lane.thread) || 0;
+  const sorted = lanes.filter((lane) => lane.reach).sort((a, b) => rank(a) - rank(b) ||
+    a.stack - b.stack || LANE_ORDER.indexOf(a.kind) - LANE_ORDER.indexOf(b.kind));
+  /** @type {Track[]} */
+  const tracks = [];
+  sorted.forEach((lane, i) => {
+    const { process, trace } = lane.thread;
+    if (!i || sorted[i - 1].thread !== lane.thread || sorted[i - 1].stack !== lane.stack) {
+      const subtitle = [
+        lane.stack && `first in thread ${lane.thread.tid}`,
+        trace.processes.length > 1 && `process ${process.pid} ${process.command.slice(0, 60)}`,
+        packed.traces.length > 1 && baseName(trace.path),
+      ].filter(Boolean).join(" · ");
+      tracks.push({ title: laneName(lane), subtitle, lanes: [], open: false, top: 0, bottom: 0 });
+    }
+    tracks[tracks.length - 1].lanes.push(lane);
+  });
+  return tracks;
+}
+
+export class Tracks {
+  /** @param {Data} data @param {Surface} surface @param {Viewport} viewport */
+  constructor(data, surface, viewport) {
+    this.slices = data.slices;
+    this.surface = surface;
+    this.viewport = viewport;
+    this.all = groupLanes(data);
+    this.shown = this.all;
+    /** @type {Map<Lane, Track>} */
+    this.owners = new Map();
+    for (const track of this.all) for (const lane of track.lanes) this.owners.set(lane, track);
+    this.rowLimit = 0;
+  }
+
+  /**
+   * Returns the height of all.
+   * @param {string} filter
+   */
+  layOut(filter) {
+    const wanted = filter.toLowerCase();
+    this.shown = this.all.filter(({ title, subtitle }) =>
+      `${title} ${subtitle}`.toLowerCase().includes(wanted));
+    // Collapsed threads share about a screen, and the shallow ones leave room for the deep.
+    const reaches = this.shown.map(({ lanes }) => lanes[lanes.length - 1].reach);
+    /** @param {number} limit */
+    const rowsAt = (limit) => reaches.reduce((sum, reach) => sum + Math.min(reach, limit) + 2, 0);
+    for (this.rowLimit = 4; this.rowLimit < 64 && rowsAt(this.rowLimit + 1) <= 44;) this.rowLimit++;
+    if (this.shown.length === 1) this.rowLimit = Infinity;
+    let top = 0;
+    for (const track of this.shown) {
+      track.top = top;
+      const rows = track.lanes.reduce((sum, lane) => sum + this.rowsOf(lane), 0);
+      track.bottom = top += HEADER + rows * ROW + TRACK_GAP;
+    }
+    return top;
+  }
+
+  /** @param {Lane} lane */
+  trackOf(lane) {
+    return /** @type {Track} */ (this.owners.get(lane));
+  }
+
+  /** @param {Lane} lane */
+  rowsOf(lane) {
+    return this.trackOf(lane).open ? lane.reach : Math.min(lane.reach, this.rowLimit);
+  }
+
+  /** @param {Lane} lane @param {number} depth */
+  topOf(lane, depth) {
+    const track = this.trackOf(lane);
+    const above = track.lanes.slice(0, track.lanes.indexOf(lane));
+    const rows = above.reduce((sum, other) => sum + this.rowsOf(other), 0);
+    return track.top + HEADER + (rows + Math.min(depth, lane.reach - 1)) * ROW;
+  }
+
+  /** @param {number} y from the top of all */
+  trackAt(y) {
+    return this.shown.find((track) => y < track.bottom);
+  }
+
+  /** @param {number} x @param {number} y from the top of all */
+  placeAt(x, y) {
+    const track = this.trackAt(y), time = this.viewport.time(x);
+    for (const lane of track ? track.lanes : []) {
+      const depth = Math.floor((y - this.topOf(lane, 0)) / ROW);
+      if (depth < 0 || depth >= this.rowsOf(lane)) continue;
+      const slack = this.viewport.time(x + (lane.kind === "marks" ? 6 : 2)) - time;
+      const hit = this.slices.near(lane, depth, time, slack);
+      if (hit) return hit;
+      for (let row = depth - 1; row >= 0; row--) {
+        const above = this.slices.near(lane, row, time, 0);
+        if (above) return row + this.slices.height[above.slice] >= depth ? above : null;
+      }
+    }
+    return null;
+  }
+
+  /** @param {Place | null} selected @param {boolean} searching */
+  draw(selected, searching) {
+    const { pen, height, width, frame } = this.surface, scroll = frame.scrollTop;
+    pen.fillStyle = palette.line;
+    pen.globalAlpha = 0.55;
+    for (const moment of this.viewport.ticks(130).moments) {
+      pen.fillRect(Math.round(this.viewport.x(moment)), 0, 1, height);
+    }
+    pen.globalAlpha = 1;
+    const visible = this.shown.filter(({ top, bottom }) =>
+      bottom > scroll && top < scroll + height);
+    for (const lane of visible.flatMap((track) => track.lanes)) {
+      const top = this.topOf(lane, 0) - scroll, rows = this.rowsOf(lane);
+      const last = Math.min(rows, lane.rows.length - 1, (height - top) / ROW);
+      for (let depth = 0; depth < last; depth++) {
+        this.drawRow(lane, depth, top + depth * ROW, rows - depth - 1, searching);
+      }
+      if (selected && selected.lane === lane && Math.min(selected.depth, lane.reach - 1) < rows) {
+        const margin = lane.kind === "marks" ? 7 : 0;
+        this.surface.outline(this.viewport.x(selected.start) - margin,
+          this.viewport.x(selected.end) + margin + 1, this.topOf(lane, selected.depth) - scroll);
+      }
+    }
+    for (const { left, right } of this.viewport.folds()) {
+      pen.fillStyle = palette.raised;
+      pen.globalAlpha = 0.72;
+      pen.fillRect(Math.max(left, 0), 0, Math.min(right, width) - Math.max(left, 0), height);
+      pen.globalAlpha = 1;
+    }
+    for (const track of visible) {
+      this.drawHeader(track, Math.min(Math.max(track.top, scroll), track.bottom - HEADER) - scroll);
+    }
+  }
+
+  /** @param {Track} track @param {number} top */
+  drawHeader(track, top) {
+    const { pen, width } = this.surface, middle = top + HEADER / 2 - 1;
+    pen.fillStyle = palette.raised;
+    pen.fillRect(0, top, width, HEADER - 3);
+    const deeper = track.lanes.reduce((sum, lane) => sum + lane.reach - this.rowsOf(lane), 0);
+    pen.fillStyle = palette.dim;
+    if (track.lanes.some((lane) => lane.reach > this.rowLimit)) {
+      pen.fill(new Path2D(`M9 ${middle}${deeper ? "m1 -4l6 4l-6 4z" : "m0 -3h8l-4 6z"}`));
+    }
+    const { font } = pen;
+    pen.font = `600 ${font}`;
+    pen.fillStyle = palette.text;
+    pen.fillText(track.title, 24, middle);
+    const after = 34 + pen.measureText(track.title).width;
+    pen.font = font;
+    pen.fillStyle = palette.dim;
+    const notes = [track.subtitle, deeper && `${counted(deeper, "more row")}`];
+    pen.fillText(notes.filter(Boolean).join(" · "), after, middle);
+  }
+
+  /**
+   * Takes time in proportion to the pixels, since one slice stands for all that share its pixel.
+   * @param {Lane} lane @param {number} depth @param {number} top
+   * @param {number} rowsBelow @param {boolean} searching
+   */
+  drawRow(lane, depth, top, rowsBelow, searching) {
+    const { surface, viewport, slices } = this, { pen } = surface;
+    const limit = lane.rows[depth + 1], grain = lane.kind === "marks" ? 5 : 1;
+    for (let i = slices.search(lane.rows[depth], limit, viewport.time(-grain)); i < limit;) {
+      let left = viewport.x(slices.start[i]), right = viewport.x(slices.end[i]), next = i + 1;
+      if (left > surface.width + grain) break;
+      if (right - left < grain) {
+        left = Math.floor(left);
+        right = left + 1;
+        next = slices.search(next, limit, viewport.time(left + grain));
+        // A match must show even where a pixel holds many calls.
+        while (searching && i + 1 < next && !lane.entries[slices.name[i]].matched) i++;
+      }
+      const entry = lane.entries[slices.name[i]], fill = fillOf(entry);
+      const below = Math.min(slices.height[i], rowsBelow) * ROW;
+      if (below && top + ROW + below > 0) {
+        pen.globalAlpha = 0.25;
+        pen.fillStyle = fill;
+        const from = Math.max(left, 0), to = Math.min(right, surface.width);
+        pen.fillRect(from, top + ROW, Math.max(to - from - 1, 1), below - 1);
+        pen.globalAlpha = 1;
+      }
+      if (top > -ROW && lane.kind === "marks") {
+        const nextLeft = next < limit ? viewport.x(slices.start[next]) : Infinity;
+        this.drawMark(i, entry, left, nextLeft, top);
+      } else if (top > -ROW) {
+        pen.globalAlpha = slices.flags[i] & SEVERAL && right - left > 1 ? 0.62 : 1;
+        surface.box(left, right, top, fill);
+        pen.globalAlpha = 1;
+        if (right - left > LABEL_WIDTH) this.drawLabel(i, entry, left, right, top);
+      }
+      i = next;
+    }
+  }
+
+  /**
+   * @param {number} slice @param {import("./data.js").Entry} entry
+   * @param {number} left @param {number} right @param {number} top
+   */
+  drawLabel(slice, entry, left, right, top) {
+    const { flags, calls, busy } = this.slices, value = this.slices.value(slice);
+    let text = shortName(entry), aside = busy[slice] ? formatTime(busy[slice]) : "";
+    if (flags[slice] & SEVERAL) {
+      aside = `${formatCount(calls[slice])} merged`;
+      text += flags[slice] & MIXED ? " and others" : "";
+    } else if (value !== null) {
+      text += ` ${value}`;
+    }
+    this.surface.label(left, right, top, text, aside, entry.matched ? palette.label : palette.dim);
+  }
+
+  /**
+   * @param {number} slice @param {import("./data.js").Entry} entry
+   * @param {number} x @param {number} nextX @param {number} top
+   */
+  drawMark(slice, entry, x, nextX, top) {
+    const { pen } = this.surface;
+    const shape = new Path2D(`M${x + 0.5} ${top + 3}l5 5.5l-5 5.5l-5 -5.5z`);
+    pen.fillStyle = fillOf(entry);
+    pen.strokeStyle = palette.dim;
+    pen.lineWidth = 0.75;
+    pen.fill(shape);
+    pen.stroke(shape);
+    if (nextX - x > 2 * LABEL_WIDTH) this.drawLabel(slice, entry, x + 4, nextX - 4, top);
+  }
+}
