@@ -102,6 +102,18 @@ uint64_t histogram_percentile(struct histogram *h, unsigned percent)
 	return histogram_at_rank(h, MAX((h->count * percent + 99) / 100, 1));
 }
 
+double histogram_low_mean(struct histogram *h, double share)
+{
+	double wanted = MAX(share * (double)h->count, 1), left = wanted, sum = 0;
+	struct histogram_bin bin;
+	for (uint32_t position = 0; left > 0 && histogram_next(h, &position, &bin);) {
+		double taken = MIN(left, (double)bin.count);
+		sum += taken * (double)bin.value;
+		left -= taken;
+	}
+	return sum / wanted;
+}
+
 static uint64_t band_end(unsigned band)
 {
 	static const uint8_t steps[] = { 1, 2, 5 };

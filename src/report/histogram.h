@@ -55,6 +55,8 @@ struct histogram_bin {
 
 /* Gives the values in rising order, until it returns false. `*position` starts at 0. */
 bool histogram_next(struct histogram *histogram, uint32_t *position, struct histogram_bin *out);
+/* The mean of the smallest values: `share` of them, but at least one. 0 if there are none. */
+double histogram_low_mean(struct histogram *histogram, double share);
 
 /* The values from `from` up to but not including `to`. */
 struct histogram_band {

@@ -1,0 +1,164 @@
+/* Prints `fluoro diff` for people. */
+#include "base/escape.h"
+#include "base/units.h"
+#include "cli/diff.h"
+#include "cli/terminal.h"
+
+enum { NAMES_LISTED = 10, WIDE_ENOUGH_FOR_ALL = 110 };
+/* A machine that differs by less than this ratio is not worth a word. */
+#define NOTABLE_SLOWDOWN 1.15
+
+/* "+12%", "x14", or "=" if the two are equal. */
+static struct label relative(uint64_t old, uint64_t new)
+{
+	struct label label = { "=" };
+	double ratio = (double)new / (double)MAX(old, 1);
+	if (!old || !new)
+		label.text[0] = '\0';
+	else if (ratio >= 10)
+		snprintf(label.text, sizeof label.text, ratio < 1e5 ? "x%.0f" : "x%.0e", ratio);
+	else if (old != new)
+		snprintf(label.text, sizeof label.text, "%+.0f%%", 100 * (ratio - 1));
+	return label;
+}
+
+static struct label time_or_blank(const struct change_side *side)
+{
+	return side->calls || side->self ? units_time(side->self) : (struct label){ "" };
+}
+
+static void print_sides(const struct diff *diff)
+{
+	const struct comparison *comparison = &diff->comparison;
+	for (enum side side = OLD; side < SIDES; side++) {
+		uint64_t calls = 0;
+		vec_each (change, &comparison->changes)
+			calls += change->sides[side].calls;
+		printf("%s: %s call%s, %s traced, in ", side == OLD ? "Old" : "New",
+		       units_count(calls).text, plural(calls),
+		       units_time(comparison->traced[side]).text);
+		escape_print(stdout, diff_path(diff, side));
+		putchar('\n');
+	}
+	for (enum side side = OLD; side < SIDES; side++) {
+		double slowdown = conditions_slowdown(&comparison->conditions, side);
+		if (slowdown > NOTABLE_SLOWDOWN)
+			printf("The machine seems to have been %.0f%% slower in the %s run.\n",
+			       100 * (slowdown - 1), side == OLD ? "old" : "new");
+	}
+}
+
+static void print_row(const struct change *change, int calls_width, bool wide)
+{
+	const struct change_side *old = &change->sides[OLD], *new = &change->sides[NEW];
+	struct label noise = { "" };
+	if (change->noise > 0)
+		snprintf(noise.text, sizeof noise.text, "%.0f%%", MIN(change->noise, 9999));
+	fputs(terminal_style(!change->matters     ? STYLE_DIM
+			     : change->effect > 0 ? STYLE_NOTICE
+						  : STYLE_PLAIN),
+	      stdout);
+	int used = printf("%-8s  %8s  %8s  %6s  %5s  %*s %6s  %6s",
+			  diff_verdict_name(change->verdict), time_or_blank(old).text,
+			  time_or_blank(new).text, relative(old->self, new->self).text, noise.text,
+			  calls_width, units_count(new->calls ? new->calls : old->calls).text,
+			  relative(old->calls, new->calls).text, relative(old->p50, new->p50).text);
+	if (wide)
+		used += printf("  %6s", relative(old->p90, new->p90).text);
+	used += printf("  %6s  ", relative(old->p99, new->p99).text);
+	terminal_end_with_name(change->name, used);
+	fputs(terminal_style(STYLE_PLAIN), stdout);
+}
+
+static void print_table(const struct comparison *comparison, size_t shown)
+{
+	const struct change *changes = comparison->changes.items;
+	bool wide = terminal_width() >= WIDE_ENOUGH_FOR_ALL;
+	int calls_width = (int)strlen("Calls");
+	for (size_t i = 0; i < shown; i++) {
+		uint64_t calls = MAX(changes[i].sides[OLD].calls, changes[i].sides[NEW].calls);
+		calls_width = MAX(calls_width, (int)strlen(units_count(calls).text));
+	}
+	printf("\n%sVerdict   Old self  New self  Change  Noise  %*s Change     p50%s     p99  "
+	       "Function%s\n",
+	       terminal_style(STYLE_BOLD), calls_width, "Calls", wide ? "     p90" : "",
+	       terminal_style(STYLE_PLAIN));
+	for (size_t i = 0; i < shown; i++)
+		print_row(&changes[i], calls_width, wide);
+	if (shown < comparison->changes.count)
+		printf("... and %s more; --top 0 shows all\n",
+		       units_count(comparison->changes.count - shown).text);
+}
+
+/* Names the functions with a verdict that the table had no room for. */
+static void print_rest(const struct comparison *comparison, size_t shown, enum verdict verdict)
+{
+	size_t count = 0;
+	for (size_t i = shown; i < comparison->changes.count; i++)
+		if (comparison->changes.items[i].verdict == verdict && count++ < NAMES_LISTED)
+			terminal_end_with_name(comparison->changes.items[i].name,
+					       printf("Also %s: ", diff_verdict_name(verdict)));
+	if (count > NAMES_LISTED)
+		printf("Also %s: %s more\n", diff_verdict_name(verdict),
+		       units_count(count - NAMES_LISTED).text);
+}
+
+static void print_tally(const struct comparison *comparison)
+{
+	static const struct {
+		enum verdict verdict;
+		const char *words;
+	} kinds[] = { { VERDICT_SLOWER, "slower" },
+		      { VERDICT_FASTER, "faster" },
+		      { VERDICT_NEW, "new" },
+		      { VERDICT_VANISHED, "vanished" },
+		      { VERDICT_MINOR, "changed too little to matter" },
+		      { VERDICT_NOISE, "within noise" } };
+	const char *before = "\nFunctions: ";
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		uint64_t count = 0;
+		vec_each (change, &comparison->changes)
+			count += change->verdict == kinds[i].verdict;
+		if (count) {
+			printf("%s%s %s", before, units_count(count).text, kinds[i].words);
+			before = ", ";
+		}
+	}
+	puts(".");
+}
+
+static void print_outcome(const struct diff *diff)
+{
+	const struct comparison *comparison = &diff->comparison;
+	if (!diff->failed)
+		printf("Passed: nothing that matters is more than %g%% slower, beyond noise.\n",
+		       diff->limit);
+	vec_each (change, &comparison->changes) {
+		if (!change->fails)
+			continue;
+		fputs("Failed: ", stdout);
+		terminal_print_name(change->name, terminal_width());
+		if (change->verdict == VERDICT_NEW)
+			printf(" is new and takes %s.\n", units_time(change->sides[NEW].self).text);
+		else
+			printf(" takes %.0f%% more time; the limit is %g%%.\n", change->percent,
+			       diff->limit);
+	}
+	if (comparison->fails)
+		printf("Failed: the changes add %.0f%% to the run; the limit is %g%%.\n",
+		       100 * comparison->effect / (double)MAX(comparison->traced[OLD], 1),
+		       diff->limit);
+}
+
+void diff_print_text(const struct diff *diff)
+{
+	const struct comparison *comparison = &diff->comparison;
+	size_t shown = MIN(comparison->changes.count, diff->top);
+	print_sides(diff);
+	print_table(comparison, shown);
+	print_rest(comparison, shown, VERDICT_NEW);
+	print_rest(comparison, shown, VERDICT_VANISHED);
+	print_tally(comparison);
+	if (diff->gated)
+		print_outcome(diff);
+}

@@ -1,0 +1,242 @@
+#include "report/noise.h"
+
+#include <math.h>
+
+/* A busy scheduler holds a thread up about once in this many nanoseconds, or less often. */
+#define SLICE_NS 1e6
+/* And for about this long at most. */
+#define HOLD_UP_NS 25e6
+/* The shares of a stage's calls that are kept, fastest first. */
+#define MOST_KEPT 0.99
+#define LEAST_KEPT 0.2
+/* A function shows hold-ups if its calls are this short and its stages agree this well. The
+ * functions that do must have this much time together. */
+#define WITNESS_CALL_NS 250e3
+#define WITNESS_WOBBLE 0.3
+#define WITNESS_TIME_NS 10e6
+
+/* Ratios that noise can reach. */
+#define LEAST_NOISE 1.1
+#define MOST_SLOWDOWN 2.5  /* by a busy sibling core or a lower clock rate */
+#define MILD_SLOWDOWN 1.15 /* past this, code that misses the caches suffers more than the gauge   \
+			    */
+#define BLIND_SLOWDOWN 1.3 /* assumed with no gauge */
+#define BLIND_STRETCH 2.0  /* by hold-ups, assumed with no witness */
+#define WAITING_NOISE 3.0
+#define TAIL_NOISE 1.5
+#define WOBBLES 1.5
+#define LONE_CALL_NOISE 0.4 /* shrinks with the root of the number of calls */
+#define SAME_TIME 0.03
+
+enum { FEWEST_GAPS = 50, UNEVEN_RATIO = 20 };
+
+static double actual_time(const struct pace_row *row)
+{
+	double sum = 0, longest = 0;
+	for (uint32_t i = 0; i < row->stage_count; i++) {
+		sum += histogram_low_mean(&row->stages[i], 1) * (double)row->stages[i].count;
+		longest = MAX(longest, (double)row->stages[i].max);
+	}
+	/* One call may have met a pause of the whole machine. */
+	return row->seen > 1 ? MAX(sum - longest, 0) * (double)row->seen / (double)(row->seen - 1)
+			     : sum;
+}
+
+static bool is_uneven(const struct pace_row *row)
+{
+	uint32_t uneven = 0;
+	for (uint32_t i = 0; i < row->stage_count; i++)
+		uneven += histogram_low_mean(&row->stages[i], 0.95) >
+			  UNEVEN_RATIO * MAX(histogram_low_mean(&row->stages[i], 0.25), 1);
+	return uneven > row->stage_count / 4;
+}
+
+/* The share of a stage's calls that cannot have been held up. */
+static double share_kept(struct histogram *stage)
+{
+	double count = (double)MAX(stage->count, 1);
+	double held_up = MAX(histogram_low_mean(stage, 1) / SLICE_NS, 1 / count);
+	return MAX(MIN(1 - held_up, MOST_KEPT), LEAST_KEPT);
+}
+
+struct pairing pairing_make(struct pace_row *old, struct pace_row *new)
+{
+	struct pace_row *rows[SIDES] = { old, new };
+	struct pairing pairing = { 0 };
+	for (enum side side = OLD; side < SIDES; side++) {
+		pairing.calls[side] = (double)rows[side]->seen;
+		pairing.actual[side] = actual_time(rows[side]);
+		pairing.mean =
+			MAX(pairing.mean, pairing.actual[side] / MAX(pairing.calls[side], 1));
+		pairing.shared |= rows[side]->sums.shared;
+		pairing.uneven |= is_uneven(rows[side]);
+	}
+	double weights = 0, sum = 0, squares = 0;
+	for (uint32_t i = 0; i < old->stage_count; i++) {
+		double levels[SIDES],
+			shares[] = { share_kept(&old->stages[i]), share_kept(&new->stages[i]) };
+		for (enum side side = OLD; side < SIDES; side++) {
+			struct histogram *stage = &rows[side]->stages[i];
+			levels[side] = histogram_low_mean(stage, MIN(shares[OLD], shares[NEW]));
+			pairing.steady[side] += levels[side] * (double)stage->count;
+		}
+		double change = log((levels[NEW] + 1) / (levels[OLD] + 1));
+		double weight = levels[NEW] + levels[OLD] + 1;
+		weights += weight;
+		sum += weight * change;
+		squares += weight * change * change;
+	}
+	pairing.wobble = sqrt(MAX(squares / weights - pow(sum / weights, 2), 0));
+	return pairing;
+}
+
+struct conditions conditions_make(struct pace paces[SIDES])
+{
+	struct conditions conditions = { 0 };
+	for (enum side side = OLD; side < SIDES; side++) {
+		struct pace *pace = &paces[side];
+		double threads = 0;
+		vec_each (thread, &pace->threads)
+			threads += thread->busy > 0;
+		conditions.threads = MAX(conditions.threads, threads);
+		conditions.wall[side] = (double)(pace->last - MIN(pace->first, pace->last));
+		if (pace->gaps.count >= FEWEST_GAPS)
+			conditions.gauge[side] = histogram_low_mean(&pace->gaps, 0.75);
+	}
+	return conditions;
+}
+
+static bool may_wait(const struct conditions *conditions, const struct pairing *pairing)
+{
+	return conditions->threads > 1 && pairing->uneven;
+}
+
+static bool is_witness(const struct conditions *conditions, const struct pairing *pairing)
+{
+	return pairing->calls[OLD] > 0 && pairing->calls[NEW] > 0 &&
+	       pairing->mean < WITNESS_CALL_NS && pairing->wobble < WITNESS_WOBBLE &&
+	       !may_wait(conditions, pairing);
+}
+
+static void count_witness(struct conditions *conditions, const struct pairing *pairing, double sign)
+{
+	for (enum side side = OLD; side < SIDES && is_witness(conditions, pairing); side++) {
+		conditions->steady[side] += sign * pairing->steady[side];
+		conditions->stalled[side] +=
+			sign * MAX(pairing->actual[side] - pairing->steady[side], 0);
+	}
+}
+
+void conditions_add(struct conditions *conditions, const struct pairing *pairing)
+{
+	count_witness(conditions, pairing, 1);
+}
+
+double conditions_slowdown(const struct conditions *conditions, enum side slow)
+{
+	const double *gauge = conditions->gauge;
+	return gauge[OLD] > 0 && gauge[NEW] > 0 ? gauge[slow] / gauge[!slow] : 1;
+}
+
+/* By how much more one side was held up than the other; 0 if no function shows it. */
+static double stretch_of(const struct conditions *others, enum side slow)
+{
+	if (MIN(others->steady[OLD], others->steady[NEW]) < WITNESS_TIME_NS)
+		return 0;
+	return MAX((1 + others->stalled[slow] / others->steady[slow]) /
+			   (1 + others->stalled[!slow] / others->steady[!slow]),
+		   1);
+}
+
+/* Even the fastest of a few calls may have been held up, and a few calls may be more by chance. */
+static double noise_of_few(const struct pairing *pairing)
+{
+	return 1 + LONE_CALL_NOISE / sqrt(MIN(pairing->calls[OLD], pairing->calls[NEW]));
+}
+
+static double noise_of_a_call(const struct conditions *others, const struct pairing *pairing,
+			      enum side slow)
+{
+	bool gauged = others->gauge[OLD] > 0 && others->gauge[NEW] > 0;
+	double slowdown = gauged ? conditions_slowdown(others, slow) : BLIND_SLOWDOWN;
+	slowdown *= gauged ? MAX(slowdown / MILD_SLOWDOWN, 1) : 1;
+	double noise = LEAST_NOISE * MIN(MAX(slowdown, 1), MOST_SLOWDOWN) *
+		       exp(WOBBLES * pairing->wobble) * noise_of_few(pairing);
+	if (pairing->mean > SLICE_NS || may_wait(others, pairing))
+		noise *= MAX(stretch_of(others, slow), 1);
+	return may_wait(others, pairing) ? noise * WAITING_NOISE : noise;
+}
+
+/* A thread that joins or polls the others takes as long as they do, whatever held them up. */
+static bool only_follows(const struct conditions *others, const struct pairing *pairing,
+			 enum side slow, double growth)
+{
+	double slack = others->stalled[slow] + SLICE_NS * others->threads;
+	return others->threads > 1 && !pairing->shared &&
+	       growth <= LEAST_NOISE * MAX(others->wall[slow] - others->wall[!slow], 0) + slack;
+}
+
+static bool is_same(const double times[SIDES])
+{
+	return fabs(times[NEW] - times[OLD]) < SAME_TIME * times[OLD];
+}
+
+static bool has_more_calls(const struct conditions *others, const struct pairing *pairing,
+			   enum side slow)
+{
+	const double *calls = pairing->calls;
+	double growth = pairing->steady[slow] * (1 - calls[!slow] / calls[slow]);
+	/* A program that runs for a set time makes as many calls as the machine allows. */
+	if (is_same(others->wall) && is_same(pairing->actual))
+		return false;
+	double noise = LEAST_NOISE * noise_of_few(pairing);
+	if (may_wait(others, pairing))
+		noise *= exp(WOBBLES * pairing->wobble) * WAITING_NOISE;
+	return calls[slow] > calls[!slow] * noise && !only_follows(others, pairing, slow, growth);
+}
+
+/* Whether the calls that the steady time leaves out grew by more than hold-ups explain. */
+static bool has_longer_tail(const struct conditions *others, const struct pairing *pairing,
+			    enum side slow, double noise)
+{
+	double stretch = stretch_of(others, slow), slack = HOLD_UP_NS;
+	/* Each thread can be made to wait for the one that is held up. */
+	if (others->threads > 1)
+		slack = (slack + (stretch > 0 ? others->stalled[slow] : others->wall[!slow])) *
+			others->threads;
+	double expected =
+		pairing->actual[!slow] * MAX(pairing->calls[slow] / pairing->calls[!slow], 1);
+	return pairing->actual[slow] >
+	       expected * noise * TAIL_NOISE * (stretch > 0 ? stretch : BLIND_STRETCH) + slack;
+}
+
+struct finding noise_judge(const struct conditions *conditions, const struct pairing *pairing,
+			   enum side slow)
+{
+	struct conditions others = *conditions;
+	count_witness(&others, pairing, -1);
+	const double *steady = pairing->steady, *calls = pairing->calls;
+	struct finding finding = { .noise = noise_of_a_call(&others, pairing, slow) };
+	double at_old_pace = steady[!slow] * calls[slow] / calls[!slow];
+	bool longer = steady[slow] > MAX(at_old_pace, steady[!slow]) * finding.noise +
+					     HOLD_UP_NS / pow(calls[slow], 2);
+	if (longer && (pairing->mean > SLICE_NS || pairing->uneven || calls[slow] < STAGE_LIMIT))
+		longer = !only_follows(&others, pairing, slow, steady[slow] - steady[!slow]);
+	if (longer) {
+		finding.before = steady[!slow];
+		finding.after = steady[slow];
+	} else if (has_more_calls(&others, pairing, slow)) {
+		bool shorter =
+			steady[slow] * noise_of_a_call(&others, pairing, !slow) < at_old_pace;
+		if (!shorter || steady[slow] > steady[!slow] * finding.noise) {
+			finding.before = steady[!slow];
+			finding.after = shorter ? steady[slow] : at_old_pace;
+		}
+	}
+	if (has_longer_tail(&others, pairing, slow, finding.noise) &&
+	    !only_follows(&others, pairing, slow, pairing->actual[slow] - pairing->actual[!slow])) {
+		finding.before = pairing->actual[!slow];
+		finding.after = pairing->actual[slow];
+	}
+	return finding;
+}

@@ -1,0 +1,44 @@
+/* Tells a change in a function's self time from what a busy machine does to it.
+ * docs/slow-and-diff.md gives the method, and the rates of error that its constants lead to. */
+#pragma once
+
+#include "report/pace.h"
+
+enum side { OLD, NEW, SIDES };
+
+/* One function's calls in both runs. */
+struct pairing {
+	double calls[SIDES];  /* whole ones */
+	double steady[SIDES]; /* their self time, had none of them been held up */
+	double actual[SIDES]; /* their self time, but for the longest call's */
+	double wobble;        /* the deviation of log(new / old) from stage to stage */
+	double mean;          /* the self time of a call, on the slower side */
+	bool shared, uneven;  /* called by several threads; some calls far longer than others */
+};
+
+/* How the two runs went as a whole. */
+struct conditions {
+	double gauge[SIDES];   /* the time of code that no build changes; 0 if it is not known */
+	double wall[SIDES];    /* from the first call to the last */
+	double steady[SIDES];  /* summed over the functions that can show hold-ups */
+	double stalled[SIDES]; /* the rest of those functions' time */
+	double threads;
+};
+
+/* A change of self time that noise does not explain. */
+struct finding {
+	double before, after; /* both 0 if there is none */
+	double noise;         /* the ratio that the time of a call had to exceed */
+};
+
+/* Either row may have no calls. */
+struct pairing pairing_make(struct pace_row *old, struct pace_row *new);
+struct conditions conditions_make(struct pace paces[SIDES]);
+/* Every function is added before any is judged. */
+void conditions_add(struct conditions *conditions, const struct pairing *pairing);
+/* How much slower the machine was on one side than on the other; 1 if that is not known. */
+double conditions_slowdown(const struct conditions *conditions, enum side slow);
+
+/* Whether a function with calls on both sides takes more time on the side `slow`. */
+struct finding noise_judge(const struct conditions *conditions, const struct pairing *pairing,
+			   enum side slow);
