@@ -14,18 +14,20 @@
 #define WITNESS_CALL_NS 250e3
 #define WITNESS_WOBBLE 0.3
 #define WITNESS_TIME_NS 10e6
+/* With this much time per call, the tracer's code runs from cold caches. */
+#define COLD_CALL_NS 50e3
 
 /* Ratios that noise can reach. */
 #define LEAST_NOISE 1.1
-#define MOST_SLOWDOWN 2.5  /* by a busy sibling core or a lower clock rate */
-#define MILD_SLOWDOWN 1.15 /* past this, code that misses the caches suffers more than the gauge   \
-			    */
+#define MOST_SLOWDOWN 1.6  /* by a busy sibling core or a lower clock rate */
+#define SHARING_NOISE 1.2  /* by where the scheduler puts threads that share data */
 #define BLIND_SLOWDOWN 1.3 /* assumed with no gauge */
 #define BLIND_STRETCH 2.0  /* by hold-ups, assumed with no witness */
 #define WAITING_NOISE 3.0
 #define TAIL_NOISE 1.5
 #define WOBBLES 1.5
 #define LONE_CALL_NOISE 0.4 /* shrinks with the root of the number of calls */
+#define MOST_COLD_GAUGE 1.8
 #define SAME_TIME 0.03
 
 enum { FEWEST_GAPS = 50, UNEVEN_RATIO = 20 };
@@ -95,9 +97,14 @@ struct conditions conditions_make(struct pace paces[SIDES])
 	struct conditions conditions = { 0 };
 	for (enum side side = OLD; side < SIDES; side++) {
 		struct pace *pace = &paces[side];
-		double threads = 0;
-		vec_each (thread, &pace->threads)
+		double threads = 0, busy = 0, calls = 0;
+		vec_each (thread, &pace->threads) {
 			threads += thread->busy > 0;
+			busy += (double)thread->busy;
+		}
+		vec_each (sums, &pace->functions)
+			calls += (double)sums->calls;
+		conditions.cold |= busy / MAX(threads, 1) > calls * COLD_CALL_NS;
 		conditions.threads = MAX(conditions.threads, threads);
 		conditions.wall[side] = (double)(pace->last - MIN(pace->first, pace->last));
 		if (pace->gaps.count >= FEWEST_GAPS)
@@ -120,10 +127,14 @@ static bool is_witness(const struct conditions *conditions, const struct pairing
 
 static void count_witness(struct conditions *conditions, const struct pairing *pairing, double sign)
 {
-	for (enum side side = OLD; side < SIDES && is_witness(conditions, pairing); side++) {
-		conditions->steady[side] += sign * pairing->steady[side];
-		conditions->stalled[side] +=
-			sign * MAX(pairing->actual[side] - pairing->steady[side], 0);
+	bool is_long = pairing->mean > SLICE_NS && pairing->calls[OLD] == pairing->calls[NEW];
+	for (enum side side = OLD; side < SIDES; side++) {
+		double steady = pairing->steady[side];
+		conditions->long_calls[side] += is_long ? sign * steady : 0;
+		if (is_witness(conditions, pairing)) {
+			conditions->steady[side] += sign * steady;
+			conditions->stalled[side] += sign * MAX(pairing->actual[side] - steady, 0);
+		}
 	}
 }
 
@@ -135,7 +146,11 @@ void conditions_add(struct conditions *conditions, const struct pairing *pairing
 double conditions_slowdown(const struct conditions *conditions, enum side slow)
 {
 	const double *gauge = conditions->gauge;
-	return gauge[OLD] > 0 && gauge[NEW] > 0 ? gauge[slow] / gauge[!slow] : 1;
+	if (gauge[OLD] == 0 || gauge[NEW] == 0)
+		return 1;
+	double ratio = gauge[slow] / gauge[!slow];
+	/* Cold code feels a busy machine far more than a program's loops do. */
+	return conditions->cold ? sqrt(MIN(ratio, MOST_COLD_GAUGE)) : ratio;
 }
 
 /* By how much more one side was held up than the other; 0 if no function shows it. */
@@ -148,6 +163,15 @@ static double stretch_of(const struct conditions *others, enum side slow)
 		   1);
 }
 
+/* A second best: long calls are held up alike, but they may also have changed alike. */
+static double stretch_of_long_calls(const struct conditions *others, enum side slow)
+{
+	const double *time = others->long_calls;
+	if (MIN(time[OLD], time[NEW]) < WITNESS_TIME_NS)
+		return 1;
+	return MIN(MAX(time[slow] / time[!slow], 1), BLIND_STRETCH);
+}
+
 /* Even the fastest of a few calls may have been held up, and a few calls may be more by chance. */
 static double noise_of_few(const struct pairing *pairing)
 {
@@ -157,13 +181,18 @@ static double noise_of_few(const struct pairing *pairing)
 static double noise_of_a_call(const struct conditions *others, const struct pairing *pairing,
 			      enum side slow)
 {
-	bool gauged = others->gauge[OLD] > 0 && others->gauge[NEW] > 0;
-	double slowdown = gauged ? conditions_slowdown(others, slow) : BLIND_SLOWDOWN;
-	slowdown *= gauged ? MAX(slowdown / MILD_SLOWDOWN, 1) : 1;
-	double noise = LEAST_NOISE * MIN(MAX(slowdown, 1), MOST_SLOWDOWN) *
-		       exp(WOBBLES * pairing->wobble) * noise_of_few(pairing);
-	if (pairing->mean > SLICE_NS || may_wait(others, pairing))
-		noise *= MAX(stretch_of(others, slow), 1);
+	double slowdown = MIN(MAX(conditions_slowdown(others, slow), 1), MOST_SLOWDOWN);
+	double noise = LEAST_NOISE * exp(WOBBLES * pairing->wobble);
+	if (others->gauge[OLD] > 0 && others->gauge[NEW] > 0)
+		noise *= slowdown * noise_of_few(pairing);
+	else
+		noise *= MAX(BLIND_SLOWDOWN, noise_of_few(pairing));
+	if (pairing->shared)
+		noise *= SHARING_NOISE;
+	if (pairing->mean > SLICE_NS || may_wait(others, pairing)) {
+		double stretch = stretch_of(others, slow);
+		noise *= stretch > 0 ? stretch : stretch_of_long_calls(others, slow);
+	}
 	return may_wait(others, pairing) ? noise * WAITING_NOISE : noise;
 }
 

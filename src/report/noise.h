@@ -18,11 +18,13 @@ struct pairing {
 
 /* How the two runs went as a whole. */
 struct conditions {
-	double gauge[SIDES];   /* the time of code that no build changes; 0 if it is not known */
-	double wall[SIDES];    /* from the first call to the last */
-	double steady[SIDES];  /* summed over the functions that can show hold-ups */
-	double stalled[SIDES]; /* the rest of those functions' time */
+	double gauge[SIDES];      /* the time of code that no build changes; 0 if it is not known */
+	double wall[SIDES];       /* from the first call to the last */
+	double steady[SIDES];     /* summed over the functions that can show hold-ups */
+	double stalled[SIDES];    /* the rest of those functions' time */
+	double long_calls[SIDES]; /* the steady time of the functions whose calls are too long to */
 	double threads;
+	bool cold; /* calls are far apart */
 };
 
 /* A change of self time that noise does not explain. */
