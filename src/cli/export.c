@@ -1,4 +1,5 @@
 /* `fluoro export` */
+#include "base/units.h"
 #include "cli/export_file.h"
 #include "cli/tree_input.h"
 #include "export/pprof.h"
@@ -8,7 +9,9 @@ enum { FLAG_FORMAT, FLAG_OUTPUT, FLAG_WEIGHT, FLAG_MAX_DEPTH, FLAG_CLOCK };
 enum { CLOCK_TRACE, CLOCK_WALL };
 
 /* Each path is written whole, so the output grows with the square of the depth. */
-enum { DEFAULT_MAX_DEPTH = 2048 };
+enum { PATH_DEPTH = 2048 };
+/* Perfetto nests 255 slices and marks. Past that it ends the wrong ones, without a word. */
+enum { PERFETTO_DEPTH = 254 };
 
 static const struct flag flags[] = {
 	[FLAG_FORMAT] = { "format", 'f', "folded|perfetto|chrome|pprof|speedscope|calls-csv",
@@ -17,7 +20,8 @@ static const struct flag flags[] = {
 	[FLAG_WEIGHT] = { "weight", 'w', "time|calls",
 			  "Of a path: self time in nanoseconds, or calls (default: time)" },
 	[FLAG_MAX_DEPTH] = { "max-depth", 'd', "N",
-			     "Cut paths there; 0 for no limit (default: 2048)" },
+			     "Cut stacks there; 0 for no limit (default: 2048 for paths, 254 for "
+			     "perfetto and chrome)" },
 	[FLAG_CLOCK] = { "clock", 0, "trace|wall",
 			 "Count time from each trace's start, or from 1970 (default: trace)" },
 	INPUT_FLAGS,
@@ -27,23 +31,24 @@ static const struct flag flags[] = {
 /* In the order of the choices of --format. */
 static const struct format {
 	const struct timeline_format *timeline; /* NULL for one that sums up paths */
+	uint32_t max_depth;                     /* by default */
 	bool binary;
 	bool long_times; /* JSON's numbers cannot hold nanoseconds since 1970 */
 } formats[] = {
-	{ NULL },
-	{ &perfetto_format, .binary = true, .long_times = true },
-	{ .timeline = &chrome_format },
-	{ NULL, .binary = true },
-	{ .timeline = &speedscope_format },
-	{ &calls_csv_format, .long_times = true },
+	{ NULL, .max_depth = PATH_DEPTH },
+	{ &perfetto_format, .max_depth = PERFETTO_DEPTH, .binary = true, .long_times = true },
+	{ &chrome_format, .max_depth = PERFETTO_DEPTH },
+	{ NULL, .max_depth = PATH_DEPTH, .binary = true },
+	{ &speedscope_format, .max_depth = UINT32_MAX },
+	{ &calls_csv_format, .max_depth = UINT32_MAX, .long_times = true },
 };
 
 static void warn_if_cut(const struct tree *tree)
 {
 	vec_each (node, &tree->nodes) {
-		if (node->has_cut_calls && node->depth == DEFAULT_MAX_DEPTH) {
+		if (node->has_cut_calls && node->depth == PATH_DEPTH) {
 			say("warning: stacks are cut at %d calls; --max-depth 0 keeps them whole",
-			    DEFAULT_MAX_DEPTH);
+			    PATH_DEPTH);
 			return;
 		}
 	}
@@ -102,18 +107,30 @@ static void stop_reading(struct timeline_source *source)
 	input->quiet = true;
 }
 
-static bool export_calls(const struct args *args, const struct format *format, struct stream *out,
-			 struct error *err)
+static void warn_of_deep_calls(struct input *input, uint64_t count)
+{
+	vec_push(&input->warnings,
+		 xasprintf("calls more than %d deep are left out, since Perfetto cannot nest them: "
+			   "%s in all; --max-depth 0 keeps them",
+			   PERFETTO_DEPTH, units_count(count).text));
+	say("warning: %s", *vec_last(&input->warnings));
+}
+
+static bool export_calls(const struct args *args, const struct format *format, uint32_t max_depth,
+			 struct stream *out, struct error *err)
 {
 	struct reading reading = { .source = { .catalog = &reading.input.catalog,
 					       .first_thread = &reading.input.thread_count,
 					       .several = args->count > 1,
 					       .current = current_trace,
 					       .stop = stop_reading } };
+	struct timeline_options options = { args_choice(args, FLAG_CLOCK) == CLOCK_WALL,
+					    max_depth };
 	struct timeline *timeline =
-		timeline_create(format->timeline, &reading.source,
-				args_choice(args, FLAG_CLOCK) == CLOCK_WALL, out);
+		timeline_create(format->timeline, &reading.source, options, out);
 	bool read = input_read(args, &timeline->sink, &reading.input, err);
+	if (read && timeline->too_deep && !args->values[FLAG_MAX_DEPTH])
+		warn_of_deep_calls(&reading.input, timeline->too_deep);
 	if (read)
 		timeline_finish(timeline, &reading.input.warnings);
 	timeline_destroy(timeline);
@@ -125,10 +142,8 @@ static bool check_flags(const struct args *args, const struct format *format, st
 {
 	if (!args->values[FLAG_FORMAT])
 		return fail(err, ERROR_USAGE, "export needs --format %s", flags[FLAG_FORMAT].value);
-	for (unsigned flag = FLAG_WEIGHT; flag <= FLAG_MAX_DEPTH; flag++)
-		if (args->values[flag] && format->timeline)
-			return fail(err, ERROR_USAGE, "--%s is for folded and pprof",
-				    flags[flag].name);
+	if (args->values[FLAG_WEIGHT] && format->timeline)
+		return fail(err, ERROR_USAGE, "--weight is for folded and pprof");
 	if (args_choice(args, FLAG_CLOCK) == CLOCK_WALL && !format->long_times)
 		return fail(err, ERROR_USAGE, "--clock wall is for perfetto and calls-csv");
 	return true;
@@ -137,12 +152,12 @@ static bool check_flags(const struct args *args, const struct format *format, st
 static bool run(struct args *args, struct error *err)
 {
 	const struct format *format = &formats[args_choice(args, FLAG_FORMAT)];
-	uint32_t max_depth = DEFAULT_MAX_DEPTH;
+	uint32_t max_depth = format->max_depth;
 	if (!check_flags(args, format, err) || !args_count(args, FLAG_MAX_DEPTH, &max_depth, err))
 		return false;
 	struct export_file file;
 	bool done = export_file_open(args, args->values[FLAG_OUTPUT], format->binary, &file, err) &&
-		    (format->timeline ? export_calls(args, format, &file.stream, err)
+		    (format->timeline ? export_calls(args, format, max_depth, &file.stream, err)
 				      : export_paths(args, format, max_depth, &file.stream, err));
 	return export_file_close(&file, done, err);
 }

@@ -51,7 +51,7 @@ static void check_times(struct timeline *timeline, const struct trace *trace)
 			  "%s is a profile, which holds sums and no single calls; folded and pprof "
 			  "can export it",
 			  trace->path);
-	else if (timeline->wall_clock && !trace->wall_ns)
+	else if (timeline->options.wall_clock && !trace->wall_ns)
 		error_set(failure, ERROR_CORRUPT,
 			  "%s does not say when it was recorded, which --clock wall needs",
 			  trace->path);
@@ -61,7 +61,7 @@ static struct track *add_thread(struct timeline *timeline, uint32_t thread)
 {
 	const struct trace *trace = timeline->source->current(timeline->source);
 	check_times(timeline, trace);
-	timeline->origin = timeline->wall_clock ? trace->wall_ns : 0;
+	timeline->origin = timeline->options.wall_clock ? trace->wall_ns : 0;
 	struct track first = { .trace = trace, .thread = thread };
 	uint32_t pid = track_process(&first)->pid, tid = track_thread(&first)->tid;
 	uint64_t key = map_pair(*timeline->source->first_thread, track_thread(&first)->process);
@@ -146,7 +146,7 @@ static void open_call(struct sink *sink, uint32_t thread, uint32_t stack, uint32
 	track->open.items[track->open.count++] = (struct slice){ .id = ++timeline->calls,
 								 .start = track->time,
 								 .function = function };
-	if (timeline->format->open)
+	if (timeline->format->open && likely(track->open.count <= timeline->options.max_depth))
 		timeline->format->open(timeline, track, function);
 }
 
@@ -159,7 +159,10 @@ static void close_call(struct sink *sink, const struct call *call)
 		return;
 	}
 	advance(timeline, track, call->end);
-	timeline->format->close(timeline, track, call);
+	if (likely(track->open.count <= timeline->options.max_depth))
+		timeline->format->close(timeline, track, call);
+	else
+		timeline->too_deep++;
 	if (unlikely(!--track->open.count && track->open.capacity > SLICES_KEPT))
 		vec_free(&track->open);
 }
@@ -205,7 +208,7 @@ static void add_mark(struct sink *sink, const struct mark *mark)
 }
 
 struct timeline *timeline_create(const struct timeline_format *format,
-				 struct timeline_source *source, bool wall_clock,
+				 struct timeline_source *source, struct timeline_options options,
 				 struct stream *out)
 {
 	struct timeline *timeline = xcalloc(1, format->size);
@@ -217,7 +220,7 @@ struct timeline *timeline_create(const struct timeline_format *format,
 		.format = format,
 		.source = source,
 		.out = out,
-		.wall_clock = wall_clock,
+		.options = options,
 		.recent_key = NO_KEY,
 	};
 	if (format->start)

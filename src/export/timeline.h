@@ -67,12 +67,17 @@ struct timeline_format {
 	void (*destroy)(struct timeline *timeline);
 };
 
+struct timeline_options {
+	bool wall_clock;    /* times count from 1970 */
+	uint32_t max_depth; /* deeper calls are left out, but not their marks */
+};
+
 struct timeline {
 	struct sink sink;
 	const struct timeline_format *format;
 	struct timeline_source *source;
 	struct stream *out;
-	bool wall_clock;
+	struct timeline_options options;
 	uint64_t origin; /* what the current trace's time 0 is written as */
 
 	VEC(struct track *) tracks;
@@ -82,15 +87,15 @@ struct timeline {
 	struct map by_thread, by_stack, by_process;
 	struct map pids, tids; /* that are taken */
 	uint32_t stand_ins, functions;
-	uint64_t calls;
+	uint64_t calls, too_deep;
 };
 
 extern const struct timeline_format perfetto_format, chrome_format, speedscope_format,
 	calls_csv_format;
 
-/* With `wall_clock`, times count from 1970. Every failure is left in `out`. */
+/* Every failure is left in `out`. */
 struct timeline *timeline_create(const struct timeline_format *format,
-				 struct timeline_source *source, bool wall_clock,
+				 struct timeline_source *source, struct timeline_options options,
 				 struct stream *out);
 void timeline_finish(struct timeline *timeline, const string_vec *warnings);
 void timeline_destroy(struct timeline *timeline);

@@ -73,17 +73,17 @@ class ExportCase(Case):
         self.assertEqual(outline(self.tracks("speedscope", *arguments)), outline(tracks))
         return rows
 
-    def scenario(self, name, *flags):
-        self.record(self.build(TESTS / "scenarios" / name, *flags))
-        return self.check_agreement()
+    def scenario(self, name):
+        self.record(self.build(TESTS / "scenarios" / name))
+        return self.check_agreement("--max-depth", 0)
 
 
 class Calls(ExportCase):
     def test_threads_and_deep_recursion(self):
-        self.record(self.build("act.c"), "calls", 9000, "threads", 70, "descend", 300)
+        self.record(self.build("act.c"), "calls", 9000, "threads", 70, "descend", 253)
         self.assertEqual(len({row["thread"] for row in self.check_agreement()}), 71)
         self.assertEqual([(track.name, track.process) for track in self.tracks("perfetto")],
-                         71 * [("prog", "./prog calls 9000 threads 70 descend 300")])
+                         71 * [("prog", "./prog calls 9000 threads 70 descend 253")])
 
     def test_a_child_inherits_open_calls(self):
         rows = self.scenario("fork.c")
@@ -117,8 +117,15 @@ class Calls(ExportCase):
         self.export("pprof")
         self.assertRegex(self.pprof("-raw"), r"leaf \S*programs/act\.c:")
 
-    def test_pprof_depth_keeps_the_time(self):
-        self.record(self.build("act.c"), "descend", 50)
+    def test_depth(self):
+        self.record(self.build("act.c"), "descend", 300)
+        for form in WITH_MARKS:
+            tracks = self.tracks(form)
+            self.assertEqual(outline(tracks), outline(self.tracks("speedscope", "-d", 254)))
+            self.assertEqual(len(slices(tracks)), 254)
+            self.assertIn("47 in all", instants(tracks)[0].path[0])
+            self.assertEqual(len(slices(self.tracks(form, "-d", 0))), 301)
+        self.assertEqual([row["depth"] for row in self.rows("-d", 3)], [3, 2, 1])
         self.assertEqual(self.pprof_stacks("time", "-d", 3), self.stacks("-d", 3, weight="time"))
 
     def test_memory_does_not_grow_with_the_trace(self):
@@ -322,8 +329,7 @@ class Output(ExportCase):
         self.assertFalse(self.export("chrome", "trace.fluoro", "missing", status=1).exists())
 
     def test_flags_that_do_not_apply_are_refused(self):
-        for arguments in ([], ["-f", "chrome", "-w", "calls"], ["-f", "calls-csv", "-d", 3],
-                          ["-f", "speedscope", "--clock", "wall"]):
+        for arguments in ([], ["-f", "chrome", "-w", "calls"], ["-f", "chrome", "--clock", "wall"]):
             self.fluoro("export", *arguments, status=2)
 
 
