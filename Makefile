@@ -13,9 +13,7 @@ all:
 	@cmake --build $(BUILD) -j $(JOBS)
 
 demo: all
-	$(BUILD)/bin/fluoro cc -O2 -g examples/words.c -o $(BUILD)/words
-	$(BUILD)/bin/fluoro record -o $(BUILD)/words.fluoro -- $(BUILD)/words
-	$(BUILD)/bin/fluoro report $(BUILD)/words.fluoro
+	@scripts/demo $(BUILD)
 
 test:
 	@scripts/need build test
