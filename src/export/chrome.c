@@ -30,20 +30,21 @@ static void add_function(struct timeline *timeline, const struct function *funct
 	vec_push(&((struct writer *)timeline)->names, json_string(function->name));
 }
 
-/* All of an event but its closing brace. `name` may be NULL. */
+/* All of an event but its closing brace. An end is named too, because speedscope ignores it
+ * otherwise. */
 static ALWAYS_INLINE char *put_event(struct writer *writer, const struct track *track, char phase,
 				     const struct piece *name)
 {
 	const struct piece *owner = &writer->owners.items[track->number];
-	char *to = stream_reserve(writer->timeline.out,
-				  FIXED_TEXT_LIMIT + owner->size + (name ? name->size : 0));
+	char *to =
+		stream_reserve(writer->timeline.out, FIXED_TEXT_LIMIT + owner->size + name->size);
 	*to = ',';
 	to = put_literal(to + writer->has_events, "\n{\"ph\":\"");
 	writer->has_events = true;
 	*to++ = phase;
 	to = put_number(put_piece(to, owner), track->time / 1000);
 	to = put_digits(put_literal(to, "."), (uint32_t)(track->time % 1000), 3);
-	return name ? put_piece(put_literal(to, ",\"name\":"), name) : to;
+	return put_piece(put_literal(to, ",\"name\":"), name);
 }
 
 static void write_detail(struct stream *out, const struct detail *detail)
@@ -81,7 +82,9 @@ static void open_call(struct timeline *timeline, const struct track *track, uint
 static void close_call(struct timeline *timeline, const struct track *track,
 		       const struct call *call)
 {
-	char *to = put_event((struct writer *)timeline, track, 'E', NULL);
+	struct writer *writer = (struct writer *)timeline;
+	char *to = put_event(writer, track, 'E',
+			     &writer->names.items[vec_last(&track->open)->function]);
 	if (unlikely(call_has_details(track, call)))
 		end_with_details(timeline->out, to, details_of_call(track, call));
 	else
@@ -92,14 +95,11 @@ static void write_mark(struct timeline *timeline, const struct track *track,
 		       const struct mark *mark, const char *name, const char *data)
 {
 	struct writer *writer = (struct writer *)timeline;
-	if (mark->kind == MARK_SPAN_END) {
-		stream_commit(timeline->out, put_literal(put_event(writer, track, 'E', NULL), "}"));
-		return;
-	}
 	struct piece quoted = json_string(name);
-	char *to = mark->kind == MARK_SPAN_BEGIN
-			   ? put_event(writer, track, 'B', &quoted)
-			   : put_literal(put_event(writer, track, 'i', &quoted), ",\"s\":\"t\"");
+	char *to =
+		track->kind == TRACK_SPANS
+			? put_event(writer, track, mark->kind == MARK_SPAN_END ? 'E' : 'B', &quoted)
+			: put_literal(put_event(writer, track, 'i', &quoted), ",\"s\":\"t\"");
 	end_with_details(timeline->out, to, details_of_mark(mark, data));
 	free(quoted.text);
 }

@@ -124,6 +124,7 @@ def read_chrome(path):
         track.pid, time = event["pid"], int(event.get("ts", 0) * 1000)
         if event["ph"] == "E":
             track.end(time, details)
+            assert track.slices[-1].path[-1] == event["name"]
         elif event["ph"] != "M":
             {"B": track.begin, "i": track.instant}[event["ph"]](event["name"], time, details)
         elif event["name"] == "process_name":
