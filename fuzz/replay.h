@@ -1,9 +1,10 @@
-/* Reads a trace file into both kinds of sink, and checks what must hold for any input. */
+/* Reads a trace file into each kind of sink, and checks what must hold for any input. */
 #pragma once
 
 #include <fcntl.h>
 
 #include "export/folded.h"
+#include "export/timeline.h"
 #include "fuzz.h"
 #include "report/profile.h"
 
@@ -17,6 +18,46 @@ static inline void replay_into(const char *path, struct sink *sink, struct catal
 	calls_replay(trace, sink, &replay, &err);
 	vec_free(&replay.open_stacks);
 	trace_close(trace);
+}
+
+struct replay_source {
+	struct timeline_source source;
+	struct trace *trace;
+};
+
+static inline const struct trace *replay_current(struct timeline_source *source)
+{
+	return ((struct replay_source *)source)->trace;
+}
+
+static inline void replay_go_on(struct timeline_source *source)
+{
+	(void)source;
+}
+
+/* The file's size picks the format. */
+static inline void replay_export(const char *path, struct catalog *catalog, struct stream *out)
+{
+	static const struct timeline_format *const formats[] = { &perfetto_format, &chrome_format,
+								 &speedscope_format,
+								 &calls_csv_format };
+	static const uint32_t first_thread = 0;
+	struct error err;
+	struct replay replay = { 0 };
+	struct replay_source from = { { catalog, &first_thread, false, replay_current,
+					replay_go_on },
+				      trace_open(path, catalog, &err) };
+	if (!from.trace)
+		return;
+	struct timeline *timeline =
+		timeline_create(formats[from.trace->size % COUNT_OF(formats)], &from.source,
+				(struct timeline_options){ .max_depth = 16 }, out);
+	if (calls_replay(from.trace, &timeline->sink, &replay, &err))
+		timeline_finish(timeline, &from.trace->warnings);
+	out->failure.kind = 0;
+	timeline_destroy(timeline);
+	vec_free(&replay.open_stacks);
+	trace_close(from.trace);
 }
 
 static inline void replay_file(const char *path)
@@ -33,6 +74,7 @@ static inline void replay_file(const char *path)
 	profile_finish(&profile);
 	tree_finish(&tree);
 	folded_write(&nowhere, &tree, &catalog, FOLDED_TIME);
+	replay_export(path, &catalog, &nowhere);
 	uint64_t self = 0;
 	vec_each (row, &profile.rows) {
 		self += row->measures[MEASURE_SELF];

@@ -10,8 +10,8 @@ enum { CLOCK_TRACE, CLOCK_WALL };
 
 /* Each path is written whole, so the output grows with the square of the depth. */
 enum { PATH_DEPTH = 2048 };
-/* Perfetto nests 255 slices and marks. Past that it ends the wrong ones, without a word. */
-enum { PERFETTO_DEPTH = 254 };
+/* Perfetto nests no deeper. Past that it ends the wrong ones, without a word. */
+enum { PERFETTO_DEPTH = 255 };
 
 static const struct flag flags[] = {
 	[FLAG_FORMAT] = { "format", 'f', "folded|perfetto|chrome|pprof|speedscope|calls-csv",
@@ -20,7 +20,7 @@ static const struct flag flags[] = {
 	[FLAG_WEIGHT] = { "weight", 'w', "time|calls",
 			  "Of a path: self time in nanoseconds, or calls (default: time)" },
 	[FLAG_MAX_DEPTH] = { "max-depth", 'd', "N",
-			     "Cut stacks there; 0 for no limit (default: 2048 for paths, 254 for "
+			     "Cut stacks there; 0 for no limit (default: 2048 for paths, 255 for "
 			     "perfetto and chrome)" },
 	[FLAG_CLOCK] = { "clock", 0, "trace|wall",
 			 "Count time from each trace's start, or from 1970 (default: trace)" },

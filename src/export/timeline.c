@@ -177,24 +177,25 @@ static bool take_argument(struct track *track, const struct mark *mark)
 	return true;
 }
 
-static struct track *find_spans(struct timeline *timeline)
+static struct track *find_side_track(struct timeline *timeline, const struct mark *mark)
 {
 	struct track *thread = timeline->thread;
-	if (!thread->spans)
-		thread->spans =
-			track_publish(timeline, track_create(timeline, TRACK_SPANS, thread), 0);
-	return thread->spans;
+	bool is_span = mark->kind == MARK_SPAN_BEGIN || mark->kind == MARK_SPAN_END;
+	struct track **side = is_span ? &thread->spans : &thread->marks;
+	if (!*side) {
+		*side = track_create(timeline, is_span ? TRACK_SPANS : TRACK_MARKS, thread);
+		track_publish(timeline, *side, 0);
+	}
+	return *side;
 }
 
 static void add_mark(struct sink *sink, const struct mark *mark)
 {
 	struct timeline *timeline = (struct timeline *)sink;
-	bool is_span = mark->kind == MARK_SPAN_BEGIN || mark->kind == MARK_SPAN_END;
-	struct track *track = find_track(timeline, mark->thread, is_span ? 0 : mark->stack);
+	struct track *track = find_track(timeline, mark->thread, mark->stack);
 	if (mark->kind == MARK_ARGUMENT && take_argument(track, mark))
 		return;
-	if (is_span)
-		track = find_spans(timeline);
+	track = find_side_track(timeline, mark);
 	advance(timeline, track, mark->time);
 	char *text = escape_bytes(mark->size ? mark->bytes : (const uint8_t *)"", mark->size, "");
 	if (mark->kind == MARK_CUSTOM || mark->kind == MARK_TYPED)
@@ -278,8 +279,9 @@ char *track_name(const struct track *track)
 		return xstrdup("warnings");
 	if (track->kind == TRACK_COROUTINE)
 		return xasprintf("coroutine %u", track->stack);
-	if (track->kind == TRACK_SPANS)
-		return xasprintf("spans of %s %u", name, thread->tid);
+	if (track->kind != TRACK_THREAD)
+		return xasprintf("%s of %s %u", track->kind == TRACK_SPANS ? "spans" : "marks",
+				 name, thread->tid);
 	return track->tid == thread->tid ? xstrdup(name)
 					 : xasprintf("%s (tid %u)", name, thread->tid);
 }

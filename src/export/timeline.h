@@ -20,6 +20,7 @@ enum track_kind {
 	TRACK_THREAD,
 	TRACK_COROUTINE,
 	TRACK_SPANS, /* of a thread: they need not nest with its calls */
+	TRACK_MARKS, /* of a thread: among its calls, a viewer would draw over them */
 	TRACK_WARNINGS,
 };
 
@@ -43,7 +44,7 @@ struct track {
 	bool first_of_process;
 	uint64_t time; /* of its latest event */
 	VEC(struct slice) open;
-	struct track *spans; /* of a thread, or NULL */
+	struct track *spans, *marks; /* of a thread, or NULL */
 };
 
 struct timeline;

@@ -121,9 +121,9 @@ class Calls(ExportCase):
         self.record(self.build("act.c"), "descend", 300)
         for form in WITH_MARKS:
             tracks = self.tracks(form)
-            self.assertEqual(outline(tracks), outline(self.tracks("speedscope", "-d", 254)))
-            self.assertEqual(len(slices(tracks)), 254)
-            self.assertIn("47 in all", instants(tracks)[0].path[0])
+            self.assertEqual(outline(tracks), outline(self.tracks("speedscope", "-d", 255)))
+            self.assertEqual(len(slices(tracks)), 255)
+            self.assertIn("46 in all", instants(tracks)[0].path[0])
             self.assertEqual(len(slices(self.tracks(form, "-d", 0))), 301)
         self.assertEqual([row["depth"] for row in self.rows("-d", 3)], [3, 2, 1])
         self.assertEqual(self.pprof_stacks("time", "-d", 3), self.stacks("-d", 3, weight="time"))
@@ -146,11 +146,11 @@ class Marks(ExportCase):
     def test_marks_spans_and_arguments(self):
         self.record(self.build("requests.c"))
         for form, largest in (("perfetto", 2**64 - 1), ("chrome", str(2**64 - 1))):
-            calls, spans = self.tracks(form)
+            calls, spans, marks = self.tracks(form)
             self.assertEqual(calls.name, 'late "name"\\xfe')
             self.assertEqual([piece.details["argument"] for piece in slices([calls])
                               if piece.path[-1] == "handle"], [7, largest])
-            self.assertEqual([(piece.path, piece.details) for piece in instants([calls])],
+            self.assertEqual([(piece.path, piece.details) for piece in marks.slices],
                              [(('cache "miss",\\x0a\\xff',), {"value": value})
                               for value in (7, largest)])
             self.assertEqual([(piece.path, piece.details["value"]) for piece in spans.slices],
