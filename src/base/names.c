@@ -64,11 +64,20 @@ static enum name_fit fit_of_spelling(const char *typed, const char *spelling)
 static enum name_fit fit_of_one(const char *typed, const char *name)
 {
 	char *bare = without_parameters(name);
-	enum name_fit whole = fit_of_spelling(typed, name), short_of = fit_of_spelling(typed, bare);
-	drop_brackets(bare);
-	enum name_fit plain = fit_of_spelling(typed, bare);
+	char *without_const =
+		xstrndup(name, name[strlen(bare)] ? (size_t)(strrchr(name, ')') + 1 - name) : 0);
+	char *plain = xstrdup(bare);
+	drop_brackets(plain);
+	const char *spellings[] = { name, without_const, bare, plain };
+	enum name_fit best = FIT_NONE;
+	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+		enum name_fit fit = *spellings[i] ? fit_of_spelling(typed, spellings[i]) : FIT_NONE;
+		best = MAX(best, fit);
+	}
+	free(plain);
+	free(without_const);
 	free(bare);
-	return MAX(whole, MAX(short_of, plain));
+	return best;
 }
 
 enum name_fit name_fit(const char *typed, const char *name)

@@ -3,7 +3,7 @@
 /* Inside a capture, a call's number is this and its frame. Outside, it is its function + 1. */
 #define CAPTURED (UINT32_C(1) << 31)
 
-enum { NODE_BUDGET = 1 << 20, FEWEST_NODES = 64, LONGEST_FOLDED_CYCLE = 8 };
+enum { NODE_BUDGET = 1 << 20, LONGEST_FOLDED_CYCLE = 8 };
 
 static void marks_push(mark_vec *marks, const struct mark *mark)
 {
@@ -28,7 +28,9 @@ static void marks_release(mark_vec *marks)
 static uint32_t tree_enter(struct tree *tree, size_t node_limit, uint32_t parent,
 			   const struct usage *usage)
 {
-	uint32_t ancestor = parent, reach = usage->open > 2 ? LONGEST_FOLDED_CYCLE : 1;
+	bool cycles =
+		usage->open > 2 && !map_get(&tree->children, map_pair(parent, usage->function));
+	uint32_t ancestor = parent, reach = cycles ? LONGEST_FOLDED_CYCLE : 1;
 	for (; reach && ancestor && ancestor < tree->nodes.count; reach--) {
 		if (tree->nodes.items[ancestor].function == usage->function)
 			return ancestor;
@@ -58,7 +60,7 @@ static uint32_t add_frame(struct captures *captures, uint32_t index, uint32_t pa
 	captures->unused_frames = frame->next;
 	*frame = (struct capture_frame){ index, (uint32_t)usage - 1, .next = next };
 	if (capture->pick.slow)
-		frame->node = tree_enter(&capture->tree, captures->node_limit, parent_node,
+		frame->node = tree_enter(&capture->tree, capture->node_limit, parent_node,
 					 &capture->usages.items[usage - 1]);
 	return number;
 }
@@ -206,13 +208,29 @@ static void take_mark(struct sink *sink, const struct mark *mark)
 	}
 }
 
+/* Half of the budget is shared evenly, and half by duration. */
+static void plant_trees(struct captures *captures)
+{
+	double count = 0, time = 1;
+	vec_each (capture, &captures->calls) {
+		count += capture->pick.slow;
+		time += capture->pick.slow ? (double)capture->pick.duration : 0;
+	}
+	vec_each (capture, &captures->calls) {
+		if (!capture->pick.slow)
+			continue;
+		double share = (1 / count + (double)capture->pick.duration / time) / 2;
+		capture->node_limit = (size_t)(share * (int)NODE_BUDGET);
+		tree_init(&capture->tree, UINT32_MAX);
+	}
+}
+
 void captures_init(struct captures *captures, const struct survey *survey, const pick_vec *picks,
 		   const uint32_t *first_thread)
 {
 	*captures = (struct captures){ .sink = { begin_call, note_start, end_call, take_mark },
 				       .survey = survey,
-				       .first_thread = first_thread,
-				       .node_limit = MAX(NODE_BUDGET / survey->top, FEWEST_NODES) };
+				       .first_thread = first_thread };
 	vec_extend(&captures->frames, 1);
 	vec_each (pick, picks) {
 		vec_extend(&captures->threads, (size_t)pick->thread + 1);
@@ -222,9 +240,8 @@ void captures_init(struct captures *captures, const struct survey *survey, const
 			thread->next = captures->calls.count;
 		}
 		vec_push(&captures->calls, (struct capture){ .pick = *pick });
-		if (pick->slow)
-			tree_init(&vec_last(&captures->calls)->tree, UINT32_MAX);
 	}
+	plant_trees(captures);
 }
 
 void captures_free(struct captures *captures)

@@ -31,6 +31,7 @@ struct capture {
 
 	/* The rest is kept for slow calls only. */
 	struct tree tree; /* node 1 is the call; short cycles of recursion are folded */
+	size_t node_limit;
 	bool has_argument;
 	uint64_t argument;
 	mark_vec context; /* the spans around the call, and the mark that came just before it */
@@ -56,7 +57,6 @@ struct captures {
 	struct sink sink;
 	const struct survey *survey;
 	VEC(struct capture) calls;
-	size_t node_limit; /* of each tree */
 	VEC(struct capture_thread) threads;
 	VEC(struct capture_frame) frames;
 	uint32_t unused_frames;

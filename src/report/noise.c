@@ -2,15 +2,19 @@
 
 #include <math.h>
 
-/* A busy scheduler holds a thread up about once in this many nanoseconds, or less often. */
+/* A busy scheduler holds a thread up at most about once in a slice, and for at most this long. */
 #define SLICE_NS 1e6
-/* And for about this long at most. */
 #define HOLD_UP_NS 25e6
+/* A call as long as this may be a sleep. Where this share of a function's sleeps end late, each may
+ * have queued for a core for this long; where fewer do, for less. */
+#define SLEEP_NS 50e3
+#define OFTEN_LATE 0.1
+#define QUEUE_NS 10e6
 /* The shares of a stage's calls that are kept, fastest first. */
 #define MOST_KEPT 0.99
 #define LEAST_KEPT 0.2
-/* A function shows hold-ups if its calls are this short and its stages agree this well. The
- * functions that do must have this much time together. */
+/* A function is a witness if its calls are this short and its stages agree this well. Witnesses
+ * are heard if they have this much time together. */
 #define WITNESS_CALL_NS 250e3
 #define WITNESS_WOBBLE 0.3
 #define WITNESS_TIME_NS 10e6
@@ -20,17 +24,20 @@
 /* Ratios that noise can reach. */
 #define LEAST_NOISE 1.1
 #define MOST_SLOWDOWN 1.6  /* by a busy sibling core or a lower clock rate */
-#define SHARING_NOISE 1.2  /* by where the scheduler puts threads that share data */
 #define BLIND_SLOWDOWN 1.3 /* assumed with no gauge */
-#define BLIND_STRETCH 2.0  /* by hold-ups, assumed with no witness */
+#define MOST_COLD_GAUGE 1.8
+#define MOST_STRETCH 4.0  /* by hold-ups */
+#define BLIND_STRETCH 2.0 /* assumed with no witness */
+#define MOST_EVICTION 1.4 /* by what ran during hold-ups and emptied the caches */
+#define SHARING_NOISE 1.2 /* by where the scheduler puts threads that share data */
 #define WAITING_NOISE 3.0
 #define TAIL_NOISE 1.5
-#define WOBBLES 1.5
+
+#define WOBBLES 1.5         /* deviations that count as noise */
 #define LONE_CALL_NOISE 0.4 /* shrinks with the root of the number of calls */
-#define MOST_COLD_GAUGE 1.8
 #define SAME_TIME 0.03
 
-enum { FEWEST_GAPS = 50, UNEVEN_RATIO = 20 };
+enum { FEWEST_GAPS = 50, UNEVEN_RATIO = 20, FEW_CALLS = 8 };
 
 static double actual_time(const struct pace_row *row)
 {
@@ -53,6 +60,16 @@ static bool is_uneven(const struct pace_row *row)
 	return uneven > row->stage_count / 4;
 }
 
+static double count_above(const struct pace_row *row, double time)
+{
+	double count = 0;
+	struct histogram_bin bin;
+	for (uint32_t i = 0; i < row->stage_count; i++)
+		for (uint32_t position = 0; histogram_next(&row->stages[i], &position, &bin);)
+			count += (double)bin.value > time ? (double)bin.count : 0;
+	return count;
+}
+
 /* The share of a stage's calls that cannot have been held up. */
 static double share_kept(struct histogram *stage)
 {
@@ -68,8 +85,6 @@ struct pairing pairing_make(struct pace_row *old, struct pace_row *new)
 	for (enum side side = OLD; side < SIDES; side++) {
 		pairing.calls[side] = (double)rows[side]->seen;
 		pairing.actual[side] = actual_time(rows[side]);
-		pairing.mean =
-			MAX(pairing.mean, pairing.actual[side] / MAX(pairing.calls[side], 1));
 		pairing.shared |= rows[side]->sums.shared;
 		pairing.uneven |= is_uneven(rows[side]);
 	}
@@ -89,6 +104,11 @@ struct pairing pairing_make(struct pace_row *old, struct pace_row *new)
 		squares += weight * change * change;
 	}
 	pairing.wobble = sqrt(MAX(squares / weights - pow(sum / weights, 2), 0));
+	for (enum side side = OLD; side < SIDES; side++) {
+		double mean = pairing.steady[side] / MAX(pairing.calls[side], 1);
+		pairing.mean = MAX(pairing.mean, mean);
+		pairing.delayed[side] = count_above(rows[side], mean + SLICE_NS / 2);
+	}
 	return pairing;
 }
 
@@ -127,10 +147,16 @@ static bool is_witness(const struct conditions *conditions, const struct pairing
 
 static void count_witness(struct conditions *conditions, const struct pairing *pairing, double sign)
 {
-	bool is_long = pairing->mean > SLICE_NS && pairing->calls[OLD] == pairing->calls[NEW];
+	bool fixed = pairing->calls[OLD] == pairing->calls[NEW];
+	/* In one thread of several, a long call may be a wait for the very function that is judged.
+	 */
+	bool is_long =
+		fixed && pairing->mean > SLICE_NS && (pairing->shared || conditions->threads == 1);
+	bool is_work = fixed && (pairing->shared || pairing->calls[OLD] >= FEW_CALLS);
 	for (enum side side = OLD; side < SIDES; side++) {
 		double steady = pairing->steady[side];
 		conditions->long_calls[side] += is_long ? sign * steady : 0;
+		conditions->fixed_work[side] += is_work ? sign * pairing->actual[side] : 0;
 		if (is_witness(conditions, pairing)) {
 			conditions->steady[side] += sign * steady;
 			conditions->stalled[side] += sign * MAX(pairing->actual[side] - steady, 0);
@@ -169,7 +195,7 @@ static double stretch_of_long_calls(const struct conditions *others, enum side s
 	const double *time = others->long_calls;
 	if (MIN(time[OLD], time[NEW]) < WITNESS_TIME_NS)
 		return 1;
-	return MIN(MAX(time[slow] / time[!slow], 1), BLIND_STRETCH);
+	return MIN(MAX(time[slow] / time[!slow], 1), MOST_STRETCH);
 }
 
 /* Even the fastest of a few calls may have been held up, and a few calls may be more by chance. */
@@ -178,31 +204,43 @@ static double noise_of_few(const struct pairing *pairing)
 	return 1 + LONE_CALL_NOISE / sqrt(MIN(pairing->calls[OLD], pairing->calls[NEW]));
 }
 
+/* Long calls show hold-ups too, by how much the others exceed the fastest. */
+static double own_stretch(const struct pairing *pairing, enum side side)
+{
+	return MAX(pairing->actual[side] / MAX(pairing->steady[side], 1), 1);
+}
+
 static double noise_of_a_call(const struct conditions *others, const struct pairing *pairing,
 			      enum side slow)
 {
 	double slowdown = MIN(MAX(conditions_slowdown(others, slow), 1), MOST_SLOWDOWN);
-	double noise = LEAST_NOISE * exp(WOBBLES * pairing->wobble);
+	double stretch = stretch_of(others, slow), wobble = exp(WOBBLES * pairing->wobble);
+	double noise = LEAST_NOISE * wobble * (pairing->shared ? SHARING_NOISE : 1);
 	if (others->gauge[OLD] > 0 && others->gauge[NEW] > 0)
 		noise *= slowdown * noise_of_few(pairing);
 	else
 		noise *= MAX(BLIND_SLOWDOWN, noise_of_few(pairing));
-	if (pairing->shared)
-		noise *= SHARING_NOISE;
-	if (pairing->mean > SLICE_NS || may_wait(others, pairing)) {
-		double stretch = stretch_of(others, slow);
-		noise *= stretch > 0 ? stretch : stretch_of_long_calls(others, slow);
-	}
-	return may_wait(others, pairing) ? noise * WAITING_NOISE : noise;
+	if (may_wait(others, pairing))
+		return noise * wobble * WAITING_NOISE * MAX(stretch, 1);
+	if (pairing->mean <= SLICE_NS)
+		return noise * MIN(sqrt(MAX(stretch, 1)), MOST_EVICTION);
+	double own = own_stretch(pairing, slow) / own_stretch(pairing, !slow);
+	return noise *
+	       (stretch > 0 ? stretch
+			    : MAX(stretch_of_long_calls(others, slow), MIN(own, BLIND_STRETCH)));
 }
 
 /* A thread that joins or polls the others takes as long as they do, whatever held them up. */
 static bool only_follows(const struct conditions *others, const struct pairing *pairing,
 			 enum side slow, double growth)
 {
-	double slack = others->stalled[slow] + SLICE_NS * others->threads;
+	double explained = LEAST_NOISE * (others->wall[slow] - others->wall[!slow]);
+	/* A loop may be what made the run longer, unless other work grew too. */
+	if (pairing->calls[slow] >= FEW_CALLS)
+		explained =
+			MIN(explained, 2 * (others->fixed_work[slow] - others->fixed_work[!slow]));
 	return others->threads > 1 && !pairing->shared &&
-	       growth <= LEAST_NOISE * MAX(others->wall[slow] - others->wall[!slow], 0) + slack;
+	       growth <= MAX(explained, 0) + others->stalled[slow] + SLICE_NS * others->threads;
 }
 
 static bool is_same(const double times[SIDES])
@@ -233,6 +271,10 @@ static bool has_longer_tail(const struct conditions *others, const struct pairin
 	if (others->threads > 1)
 		slack = (slack + (stretch > 0 ? others->stalled[slow] : others->wall[!slow])) *
 			others->threads;
+	/* The witnesses do not see how long a sleeper queues for a core when it wakes. */
+	double late = pairing->delayed[slow], calls = pairing->calls[slow];
+	if (pairing->steady[slow] >= SLEEP_NS * calls)
+		slack += late * QUEUE_NS * MIN(late / calls / OFTEN_LATE, 1);
 	double expected =
 		pairing->actual[!slow] * MAX(pairing->calls[slow] / pairing->calls[!slow], 1);
 	return pairing->actual[slow] >
@@ -249,7 +291,12 @@ struct finding noise_judge(const struct conditions *conditions, const struct pai
 	double at_old_pace = steady[!slow] * calls[slow] / calls[!slow];
 	bool longer = steady[slow] > MAX(at_old_pace, steady[!slow]) * finding.noise +
 					     HOLD_UP_NS / pow(calls[slow], 2);
-	if (longer && (pairing->mean > SLICE_NS || pairing->uneven || calls[slow] < STAGE_LIMIT))
+	/* Waits can be spread over the calls in any way, so their sum must have grown too. */
+	if (longer && may_wait(&others, pairing))
+		longer = pairing->actual[slow] > pairing->actual[!slow] * WAITING_NOISE +
+							 others.stalled[slow] * others.threads;
+	bool held_up = pairing->mean > SLICE_NS && stretch_of(&others, slow) > LEAST_NOISE;
+	if (longer && (held_up || pairing->uneven || calls[slow] < FEW_CALLS))
 		longer = !only_follows(&others, pairing, slow, steady[slow] - steady[!slow]);
 	if (longer) {
 		finding.before = steady[!slow];

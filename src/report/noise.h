@@ -8,23 +8,28 @@ enum side { OLD, NEW, SIDES };
 
 /* One function's calls in both runs. */
 struct pairing {
-	double calls[SIDES];  /* whole ones */
-	double steady[SIDES]; /* their self time, had none of them been held up */
-	double actual[SIDES]; /* their self time, but for the longest call's */
-	double wobble;        /* the deviation of log(new / old) from stage to stage */
-	double mean;          /* the self time of a call, on the slower side */
-	bool shared, uneven;  /* called by several threads; some calls far longer than others */
+	double calls[SIDES];   /* whole ones */
+	double steady[SIDES];  /* their self time, had none of them been held up */
+	double actual[SIDES];  /* their self time, but for the longest call's */
+	double delayed[SIDES]; /* how many took so much longer that they may have been held up */
+	double wobble;         /* the deviation of log(new / old) from stage to stage */
+	double mean;           /* the steady time of a call, on the slower side */
+	bool shared;           /* by several threads */
+	bool uneven;           /* some calls are far longer than others, as waits are */
 };
 
 /* How the two runs went as a whole. */
 struct conditions {
-	double gauge[SIDES];      /* the time of code that no build changes; 0 if it is not known */
-	double wall[SIDES];       /* from the first call to the last */
-	double steady[SIDES];     /* summed over the functions that can show hold-ups */
-	double stalled[SIDES];    /* the rest of those functions' time */
-	double long_calls[SIDES]; /* the steady time of the functions whose calls are too long to */
+	double gauge[SIDES]; /* the time of code that no build changes; 0 if it is not known */
+	double wall[SIDES];  /* from the first call to the last */
 	double threads;
 	bool cold; /* calls are far apart */
+
+	/* Witnesses are functions whose calls are short enough to show hold-ups. */
+	double steady[SIDES], stalled[SIDES]; /* the two parts of their time */
+	/* Of functions with as many calls in both runs: the steady time of those with long calls,
+	 * and the actual time of those that another thread may be waiting for. */
+	double long_calls[SIDES], fixed_work[SIDES];
 };
 
 /* A change of self time that noise does not explain. */
