@@ -11,6 +11,8 @@ install(DIRECTORY include/ DESTINATION include OPTIONAL)
 install(DIRECTORY docs/man/ DESTINATION share/man/man1)
 configure_file(completions/fluoro.bash share/bash-completion/completions/fluoro COPYONLY)
 configure_file(completions/_fluoro share/zsh/site-functions/_fluoro COPYONLY)
+# Under /usr, Debian's zsh looks only here.
+configure_file(completions/_fluoro share/zsh/vendor-completions/_fluoro COPYONLY)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share)
 
 set(CPACK_GENERATOR TGZ DEB)
