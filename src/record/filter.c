@@ -61,13 +61,15 @@ static bool keeps(struct filter *filter, enum filter_kind only, enum filter_kind
 		if (pattern->kind != only && pattern->kind != skip)
 			continue;
 		bool matches = false;
-		vec_each (spelling, spellings)
+		const char *last = NULL;
+		vec_each (spelling, spellings) {
 			matches |= !strcmp(pattern->glob, *spelling) ||
 				   !fnmatch(pattern->glob, *spelling, 0);
+			last = *spelling;
+		}
 		pattern->matched |= matches;
-		if (!pattern->matched)
-			suggestions_consider(&pattern->suggestions, pattern->glob,
-					     *vec_last(spellings));
+		if (!pattern->matched && last)
+			suggestions_consider(&pattern->suggestions, pattern->glob, last);
 		narrowed |= pattern->kind == only;
 		wanted |= pattern->kind == only && matches;
 		refused |= pattern->kind == skip && matches;

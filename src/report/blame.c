@@ -11,9 +11,8 @@
 
 /* The sums over the typical calls of one function. */
 struct baseline {
-	uint32_t function;
 	uint64_t count, duration;
-	VEC(struct usage) usages;
+	VEC(struct usage) usages; /* the first is of any function that they do not call */
 	struct map usage_of;
 };
 
@@ -25,7 +24,8 @@ static void baseline_free(struct baseline *baseline)
 
 static struct baseline baseline_make(const struct captures *captures, uint32_t function)
 {
-	struct baseline baseline = { .function = function };
+	struct baseline baseline = { 0 };
+	vec_push(&baseline.usages, (struct usage){ 0 });
 	vec_each (capture, &captures->calls) {
 		if (capture->pick.function != function || !capture->pick.typical || !capture->ended)
 			continue;
@@ -35,9 +35,9 @@ static struct baseline baseline_make(const struct captures *captures, uint32_t f
 			uint64_t number = map_get(&baseline.usage_of, usage->function);
 			if (!number)
 				map_put(&baseline.usage_of, usage->function,
-					number = baseline.usages.count + 1);
-			vec_extend(&baseline.usages, number);
-			struct usage *sum = &baseline.usages.items[number - 1];
+					number = baseline.usages.count);
+			vec_extend(&baseline.usages, number + 1);
+			struct usage *sum = &baseline.usages.items[number];
 			sum->calls += usage->calls;
 			sum->self += usage->self;
 			sum->total += usage->total;
@@ -60,8 +60,7 @@ static enum reason reason_of(const struct blame *blame)
 static struct blame blame_of(const struct usage *usage, const struct baseline *baseline,
 			     bool with_callees)
 {
-	uint64_t number = map_get(&baseline->usage_of, usage->function);
-	struct usage sum = number ? baseline->usages.items[number - 1] : (struct usage){ 0 };
+	struct usage sum = baseline->usages.items[map_get(&baseline->usage_of, usage->function)];
 	uint64_t count = MAX(baseline->count, 1);
 	struct blame blame = { .function = usage->function,
 			       .time = with_callees ? usage->total : usage->self,
@@ -176,15 +175,14 @@ explanation_vec explanations_make(const struct captures *captures)
 		if (capture->pick.slow && capture->ended)
 			vec_push(&explanations, (struct explanation){ .capture = capture });
 	vec_sort(&explanations, compare_functions);
-	struct baseline baseline = { .function = UINT32_MAX };
-	vec_each (explanation, &explanations) {
-		if (baseline.function != explanation->capture->pick.function) {
-			baseline_free(&baseline);
-			baseline = baseline_make(captures, explanation->capture->pick.function);
-		}
-		explain(explanation, &baseline);
+	for (size_t i = 0; i < explanations.count;) {
+		uint32_t function = explanations.items[i].capture->pick.function;
+		struct baseline baseline = baseline_make(captures, function);
+		while (i < explanations.count &&
+		       explanations.items[i].capture->pick.function == function)
+			explain(&explanations.items[i++], &baseline);
+		baseline_free(&baseline);
 	}
-	baseline_free(&baseline);
 	vec_sort(&explanations, compare_slowest_first);
 	return explanations;
 }

@@ -139,17 +139,17 @@ static void keep_best_fits(struct survey *survey)
 			subject->fit = FIT_NONE;
 		best = MAX(best, subject->fit);
 	}
-	size_t kept = 0;
+	subject_vec kept = { 0 };
 	vec_each (subject, &survey->subjects) {
-		survey->subject_of.items[subject->function] = 0;
-		if (subject->fit != best) {
+		if (subject->fit == best)
+			vec_push(&kept, *subject);
+		else
 			subject_free(subject);
-			continue;
-		}
-		survey->subject_of.items[subject->function] = (uint32_t)kept + 1;
-		survey->subjects.items[kept++] = *subject;
+		survey->subject_of.items[subject->function] =
+			subject->fit == best ? (uint32_t)kept.count : 0;
 	}
-	survey->subjects.count = kept;
+	vec_free(&survey->subjects);
+	survey->subjects = kept;
 }
 
 /* They come from the faster side of the median, where slow calls are least likely to be. */

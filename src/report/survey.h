@@ -27,6 +27,8 @@ struct subject {
 	uint64_t cutoff; /* what a call must exceed to be among the slowest */
 };
 
+typedef VEC(struct subject) subject_vec;
+
 struct survey {
 	struct sink sink;
 	/* Set by the user. */
@@ -36,7 +38,7 @@ struct survey {
 	uint32_t top;
 	bool nested; /* as in outliers_init */
 
-	VEC(struct subject) subjects;
+	subject_vec subjects;
 	VEC(uint32_t) subject_of; /* by function: index + 1, or 0 */
 	VEC(uint64_t) begun;      /* by thread */
 	pick_vec open;            /* by node - 1 */

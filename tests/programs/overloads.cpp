@@ -14,7 +14,7 @@ struct Table {
 	}
 	NOINLINE void get(const char *key) const
 	{
-		sink = *key;
+		sink = static_cast<unsigned char>(*key);
 	}
 	NOINLINE void operator()(long key) const
 	{

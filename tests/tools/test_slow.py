@@ -36,7 +36,8 @@ class ExactTimes(Slow):
         self.assertEqual([(b["name"], b["extra_ns"], b["reason"]) for b in found["blame"]],
                          [("#3", 4970 * US, "longer"), ("#2", 2 * MS, "more_often"),
                           ("#4", 1 * MS, "new")])
-        self.assertEqual([(n["name"], n["depth"], n["calls"], n["total_ns"]) for n in found["tree"]],
+        self.assertEqual([(n["name"], n["depth"], n["calls"], n["total_ns"])
+                          for n in found["tree"]],
                          [("#1", 0, 1, 8030 * US), ("#3", 1, 1, 5 * MS), ("#2", 1, 101, 3020 * US),
                           ("#4", 2, 1, 1 * MS)])
         self.assertEqual(len(self.slow("#1", "--min-share", "50%")["calls"][0]["tree"]), 2)
