@@ -16,7 +16,7 @@ demo: all
 	@scripts/demo $(BUILD)
 
 test:
-	@scripts/need build test
+	@scripts/need build test browser
 	@$(MAKE) all
 	$(CTEST) --test-dir $(BUILD)
 
@@ -46,10 +46,11 @@ format:
 	clang-format-14 -i $$(git ls-files -co --exclude-standard '*.[ch]' '*.cpp')
 
 bench: all
-	@scripts/need test bench
+	@scripts/need test bench browser
 	python3 -B bench/run.py $(BUILD)
 	python3 -B bench/xray_modes.py $(BUILD)
 	python3 -B bench/xray_tool.py $(BUILD)
+	python3 -B bench/view.py $(BUILD)
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

@@ -14,6 +14,7 @@ from typing import Any
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe"]
 KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
+CONTROL, SHIFT = 2, 8
 PATIENCE_SECONDS = 120
 
 # Resolves once the page has drawn itself, or has said why it cannot.
@@ -124,7 +125,8 @@ class Browser:
             text = key if len(key) == 1 else "\r" if key == "Enter" else ""
             for kind in ("keyDown", "keyUp"):
                 self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text,
-                          windowsVirtualKeyCode=KEY_CODES.get(key, 0))
+                          windowsVirtualKeyCode=KEY_CODES.get(key, 0),
+                          modifiers=SHIFT if key.isupper() else 0)
         self.evaluate(DRAWN)
 
     def point(self, selector: str, across: float = 0.5, down: float = 8) -> dict[str, float]:

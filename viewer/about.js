@@ -41,7 +41,7 @@ function traceCard(data, trace) {
 
 /** @param {Data} data @returns {import("./app.js").View} */
 export function aboutView(data) {
-  const { warnings, traces, grain, lanes_left_out: leftOut, dropped_events: dropped } = data.packed;
+  const { warnings, traces, grain, stacks_left_out: leftOut, dropped_events: dropped } = data.packed;
   const tooDeep = data.lanes.some((lane) => lane.reach > DEPTH_LIMIT);
   const root = element("section", { class: "about", id: "about", tabindex: "0" },
     warnings.length > 0 && element("article", "warnings", element("h2", {}, "Warnings"),
@@ -52,7 +52,7 @@ export function aboutView(data) {
       ["Timeline", grain ? `merges calls under ${formatTime(grain)}, except in the slowest calls`
         : "merges no call for being short"],
       ["Deep calls", tooDeep && `are merged into their caller at depth ${DEPTH_LIMIT}`],
-      ["Lanes left out", leftOut > 0 && formatCount(leftOut)],
+      ["Stacks left off the timeline", leftOut > 0 && formatCount(leftOut)],
       ["Events dropped", dropped > 0 && formatCount(dropped)],
       ["Made by", `Fluoro ${data.packed.version}`],
     ])));

@@ -1,11 +1,13 @@
 // Ties the views together: the tabs, the search and the selection.
 import { aboutView } from "./about.js";
+import { isTimed } from "./describe.js";
 import { detailsOf } from "./details.js";
 import { bindKeys, button, byId, hideTip } from "./dom.js";
 import { Flame } from "./flame.js";
 import { formatCount, formatTime, shortName } from "./format.js";
 import { functionsView, marksView, slowestView } from "./lists.js";
 import { Paths } from "./paths.js";
+import { NO_LATENCY } from "./slices.js";
 import { Timeline } from "./timeline.js";
 
 /** @typedef {import("./data.js").Entry} Entry */
@@ -145,10 +147,15 @@ export class App {
     this.timeline.jump(place);
   }
 
-  /** @param {Entry} entry @returns {Place[]} */
+  /**
+   * For what has no landmarks, this is the longest that the timeline kept.
+   * @param {Entry} entry @returns {Place[]}
+   */
   slowestOf(entry) {
-    const lanes = this.data.lanes.filter((lane) => lane.kind !== "calls");
-    return entry.kind === "function" ? entry.landmarks : this.data.slices.longest(lanes, entry, 8);
+    if (entry.landmarks.length) return entry.landmarks;
+    const isFunction = entry.kind === "function";
+    const lanes = this.data.lanes.filter((lane) => (lane.kind === "calls") === isFunction);
+    return this.data.slices.longest(lanes, entry, isTimed(entry) ? NO_LATENCY : 0);
   }
 
   /**

@@ -22,7 +22,7 @@ import { unpackSlices } from "./slices.js";
  * @property {Landmark[]} landmarks its slowest calls, slowest first
  * @property {boolean} matched by the search; true if there is none
  * @property {string} short set when first needed
- * @property {number} hue likewise; -1 before
+ * @property {number} rank by total time
  */
 /**
  * @typedef {{pid: number, command: string, ending: string, failed: boolean}} Process
@@ -73,10 +73,11 @@ import { unpackSlices } from "./slices.js";
  * @property {number[][]} measures each after its function's number
  * @property {{name: string, kind: string, measures: number[], histogram: number[]}[]} legend
  * @property {number} traced
+ * @property {boolean} flame_overflowed
  * @property {number} flame_least
  * @property {number[]} flame
  * @property {number} grain
- * @property {number} lanes_left_out
+ * @property {number} stacks_left_out
  * @property {{kind: string, thread: number, stack: number, rows: number[]}[]} lanes
  * @property {number[][]} landmarks
  */
@@ -105,7 +106,7 @@ function makeEntry(name, kind, measures, histogram, [file, line, object]) {
   const [calls = 0, total = 0, self = 0, uncertain = 0, min = 0, p50 = 0, p90 = 0, p99 = 0,
     max = 0] = measures;
   return { name, kind, file, line, object, calls, total, self, uncertain, min, p50, p90, p99, max,
-    histogram, landmarks: [], matched: true, short: "", hue: -1 };
+    histogram, landmarks: [], matched: true, short: "", rank: 0 };
 }
 
 /** @param {string} base64 */
@@ -143,5 +144,7 @@ export async function loadData(base64) {
   landmarks.sort((a, b) => b.excess - a.excess);
 
   const ran = functions.filter((_, id) => measures.has(id));
-  return { packed, functions, ran, legend, threads, lanes, slices, landmarks };
+  [...ran, ...legend].sort((a, b) => b.total - a.total).forEach((entry, i) => entry.rank = i);
+  const outliers = landmarks.filter((call) => !call.echo && call.excess > call.entry.p50);
+  return { packed, functions, ran, legend, threads, lanes, slices, landmarks, outliers };
 }

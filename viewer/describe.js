@@ -1,9 +1,9 @@
 // What tips, tables and the details say of a call.
-import { element } from "./dom.js";
+import { clamp, element } from "./dom.js";
 import { formatCount, formatMoment, formatRatio, formatSource, formatTime, laneName,
   shortName } from "./format.js";
 import { swatch } from "./paint.js";
-import { CUT, END_UNSEEN, INHERITED, MIXED, SEVERAL } from "./slices.js";
+import { CUT, END_UNSEEN, INHERITED, MIXED, NO_LATENCY, SEVERAL } from "./slices.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./data.js").Entry} Entry */
@@ -17,17 +17,25 @@ export function nameLine(entry, withSource = true) {
 }
 
 /**
+ * Marks take no time, and a function whose calls were all inherited has no durations.
+ * @param {Entry} entry
+ */
+export function isTimed(entry) {
+  return entry.calls > 0 && (entry.kind === "function" || entry.kind === "span");
+}
+
+/**
  * Whether a place is one whole call or span.
  * @param {Data} data @param {Place} place
  */
 export function isLatency({ slices }, { slice, lane }) {
   const flags = slice < 0 ? 0 : slices.flags[slice];
-  return lane.kind !== "marks" && !(flags & (SEVERAL | INHERITED | CUT));
+  return lane.kind !== "marks" && !(flags & NO_LATENCY);
 }
 
 /** @param {Place} place */
 export function formatStart({ start, end }) {
-  return formatMoment(start, Math.min((end - start) / 10, start / 1000));
+  return formatMoment(start, clamp((end - start) / 10, start / 1e6, start / 1e3));
 }
 
 /** @param {Data} data @param {Place} place @returns {[string, string | false][]} */
@@ -40,7 +48,7 @@ export function describePlace(data, place) {
     ["Merged", several &&
       `${formatCount(calls)} ${lane.kind}${flags & MIXED ? " of several names" : ""}`],
     [several ? "Together" : "Duration", lane.kind !== "marks" && formatTime(busy)],
-    ["Median", compared && `${formatTime(entry.p50)}; this is ${formatRatio(busy, entry)}`],
+    ["Compared", compared && `${formatRatio(busy, entry)} the median`],
     ["Suspended", !several && end - start > busy && formatTime(end - start - busy)],
     [lane.kind === "calls" ? "Argument" : entry.kind === "typed event" ? "Type" : "Value",
       value !== null && (value > 9999 ? `${value} (0x${value.toString(16)})` : `${value}`)],

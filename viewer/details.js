@@ -1,5 +1,6 @@
 // The side panel: what is selected or, if nothing is, where to start.
-import { describePlace, formatStart, isLatency, markText, marksOf, nameLine } from "./describe.js";
+import { describePlace, formatStart, isLatency, isTimed, markText, marksOf,
+  nameLine } from "./describe.js";
 import { button, element, factList, present } from "./dom.js";
 import { baseName, counted, formatCount, formatRatio, formatShare, formatTime, laneName,
   shortName } from "./format.js";
@@ -32,18 +33,18 @@ function shareRows(app, shares, whole) {
 
 /** @param {App} app */
 function overviewSections(app) {
-  const { landmarks, ran, packed } = app.data;
-  const outliers = landmarks.filter((call) => !call.echo && call.excess).slice(0, 6).map((call) => {
+  const { outliers, ran, packed } = app.data;
+  const cards = outliers.slice(0, 6).map((call) => {
     const cause = app.causeOf(call);
-    const where = cause && cause.entry !== call.entry && cause.time > call.busy / 5 &&
-      `${formatShare(cause.time, call.busy)} in ${shortName(cause.entry)}`;
+    const where = cause && `${formatShare(cause.time, call.busy)} in ${
+      cause.entry === call.entry ? "itself" : shortName(cause.entry)}`;
     return button("item card", () => app.jump(call), nameLine(call.entry, false),
       element("b", "number", formatTime(call.busy)),
       element("span", "dim", where || laneName(call.lane)),
       element("span", "number slow", `${formatRatio(call.busy, call.entry)} median`));
   });
   const costly = [...ran].sort((a, b) => b.self - a.self).slice(0, 8);
-  return [panelSection("Unusually slow calls", ...outliers),
+  return [panelSection("Unusually slow calls", ...cards),
     panelSection("Most self time",
       ...shareRows(app, costly.map((entry) => ({ entry, time: entry.self })), packed.traced))];
 }
@@ -67,12 +68,13 @@ function placeSections(app, place) {
 /** @param {App} app @param {Entry} entry */
 function entrySections(app, entry) {
   const { data, place } = app, isFunction = entry.kind === "function";
-  const timed = entry.calls > 1 && (isFunction || entry.kind === "span");
+  const timed = entry.calls > 1 && isTimed(entry);
   /** @param {number} ns */
   const withShare = (ns) => `${formatTime(ns)} (${formatShare(ns, data.packed.traced)})`;
   const slowest = app.slowestOf(entry).map((call) => {
     const value = data.slices.value(call.slice);
-    const which = value === null ? laneName(call.lane) : `value ${value}`;
+    const which = value === null ? laneName(call.lane)
+      : `${isFunction ? "argument" : "value"} ${value}`;
     const row = button("item", () => app.jump(call),
       element("span", "dim", `${which} at ${formatStart(call)}`),
       call.lane.kind !== "marks" && element("span", "number", formatTime(call.busy)));
@@ -92,7 +94,8 @@ function entrySections(app, entry) {
         ["P90, P99", timed && `${formatTime(entry.p90)}, ${formatTime(entry.p99)}`],
         ["Max", timed && formatTime(entry.max)],
       ])),
-    panelSection(isFunction || entry.kind === "span" ? "Slowest" : "First", ...slowest),
+    panelSection(entry.landmarks.length ? "Slowest"
+      : isTimed(entry) ? "Longest on the timeline" : "On the timeline", ...slowest),
     panelSection("Called by", ...shareRows(app, app.paths.callers(entry).slice(0, 5), entry.total)),
   ];
 }

@@ -17,11 +17,13 @@ export class Flame {
       role: "application", "aria-label": "Flame graph. Arrow keys select, Enter zooms." });
     this.surface = new Surface(this.focus, () => this.draw());
     this.focus.appendChild(element("div")).style.height =
-      `${this.paths.rows * ROW + 2 * FLAME_MARGIN}px`;
+      `${(this.paths.rows + 1) * ROW + 2 * FLAME_MARGIN}px`;
     this.summary = element("output", { id: "flame-summary" });
-    const least = app.data.packed.flame_least;
+    const { flame_least: least, flame_overflowed: overflowed } = app.data.packed;
+    const notes = [least > 1 && `Paths under ${formatTime(least)} are merged`,
+      overflowed && "Too many paths: the time of later ones is in their callers"];
     this.root = element("section", {}, element("div", "toolbar", this.summary,
-      element("span", "note", least > 1 && `Paths under ${formatTime(least)} are not drawn`),
+      element("span", "note", notes.filter(Boolean).join(" · ")),
       element("div", "group", button({ title: "Show everything (0)" }, () => this.zoom(0), "All"))),
     this.focus);
     if (!this.paths.total[0]) {
@@ -75,7 +77,7 @@ export class Flame {
     for (let node = 0; node < paths.count;) {
       const [left, right] = this.edges(node);
       const top = FLAME_MARGIN + paths.depth[node] * ROW - this.focus.scrollTop;
-      if (right - left < 0.3 || top > surface.height) {
+      if (right - left < 1 || top > surface.height) {
         node = paths.after[node];
         continue;
       }
@@ -90,6 +92,7 @@ export class Flame {
             entry && !entry.matched ? palette.dim : palette.label);
         }
       }
+      this.drawCrowd(node, top + ROW);
       node++;
     }
     if (this.selected && paths.entry(this.selected) === app.entry) {
@@ -98,6 +101,27 @@ export class Flame {
       if (right > left) surface.outline(left, right, top);
     }
     this.summarise();
+  }
+
+  /**
+   * The callees that are too narrow or were left out, which would otherwise look like self time.
+   * @param {number} node @param {number} top
+   */
+  drawCrowd(node, top) {
+    const { paths, zoomed, surface } = this, { total, self } = paths;
+    if (node < zoomed) return;
+    const scale = (surface.width - 2 * FLAME_MARGIN) / total[zoomed], [left] = this.edges(node);
+    let drawn = 0;
+    for (let callee = node + 1; callee < paths.after[node] && total[callee] * scale >= 1;) {
+      drawn += total[callee];
+      callee = paths.after[callee];
+    }
+    const from = left + drawn * scale, to = left + (total[node] - self[node]) * scale;
+    if (to - from < 1) return;
+    surface.pen.globalAlpha = 0.55;
+    surface.box(from, to, top, palette.crowd);
+    surface.pen.globalAlpha = 1;
+    if (to - from > 60) surface.label(from, to, top, "smaller paths", "", palette.label);
   }
 
   summarise() {
@@ -120,7 +144,7 @@ export class Flame {
     const depth = Math.floor((offsetY + this.focus.scrollTop - FLAME_MARGIN) / ROW);
     for (let node = 0; depth >= 0 && node < this.paths.count;) {
       const [left, right] = this.edges(node);
-      if (offsetX < left || offsetX >= right) node = this.paths.after[node];
+      if (right - left < 1 || offsetX < left || offsetX >= right) node = this.paths.after[node];
       else if (this.paths.depth[node] < depth) node++;
       else return node;
     }

@@ -69,6 +69,7 @@ export function histogramFigure(entry, marked) {
     const marker = plot.appendChild(element("i", "marker"));
     marker.style.left = `${100 * logPosition(marked, low, high)}%`;
   }
-  const scale = [low, Math.sqrt(low * high), high].map((ns) => element("span", {}, formatTime(ns)));
+  const scale = [entry.min, Math.sqrt(low * high), entry.max]
+    .map((ns) => element("span", {}, formatTime(ns)));
   return element("figure", {}, plot, element("figcaption", {}, ...scale));
 }

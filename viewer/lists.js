@@ -1,5 +1,5 @@
 // The three views that are tables: functions, the slowest calls, and marks and spans.
-import { formatStart, markText, marksOf, nameLine } from "./describe.js";
+import { formatStart, isTimed, markText, marksOf, nameLine } from "./describe.js";
 import { element } from "./dom.js";
 import { counted, formatCount, formatRatio, formatShare, formatTime, laneName,
   shortName } from "./format.js";
@@ -11,11 +11,6 @@ import { Table } from "./table.js";
 /** @typedef {import("./data.js").Entry} Entry */
 /** @typedef {import("./data.js").Landmark} Landmark */
 /** @typedef {import("./table.js").Column<Entry>} EntryColumn */
-
-/** @param {Entry} entry */
-function hasDurations(entry) {
-  return entry.calls > 0 && (entry.kind === "function" || entry.kind === "span");
-}
 
 /** @param {string} text @param {number} part @param {number} whole */
 function meter(text, part, whole) {
@@ -29,7 +24,7 @@ function meter(text, part, whole) {
  * @param {Entry[]} entries @returns {EntryColumn[]}
  */
 function durationColumns(entries) {
-  const timed = entries.filter(hasDurations);
+  const timed = entries.filter(isTimed);
   const low = Math.max(timed.reduce((least, { min }) => Math.min(least, min), 1e18), 1) / 1.2;
   const high = timed.reduce((most, { max }) => Math.max(most, max), 1) * 1.2;
   /** @type {[string, "min" | "p50" | "p90" | "p99" | "max", string][]} */
@@ -39,13 +34,13 @@ function durationColumns(entries) {
     ...measures.map(([title, measure, room]) => ({
       title, width: "0 0 76px", className: `number ${room}`,
       key: (/** @type {Entry} */ entry) => entry[measure],
-      cell: (/** @type {Entry} */ entry) => hasDurations(entry) && formatTime(entry[measure]),
+      cell: (/** @type {Entry} */ entry) => isTimed(entry) && formatTime(entry[measure]),
     })),
     { title: "Durations", width: "0 0 160px", className: "wide",
       hint: `From ${formatTime(low)} to ${formatTime(high)} on a logarithmic scale. ` +
         "Sorts by the ratio of maximum to median.",
       key: (entry) => entry.max / Math.max(entry.p50, 1),
-      cell: (entry) => hasDurations(entry) && histogramBars(entry, low, high, 40) },
+      cell: (entry) => isTimed(entry) && histogramBars(entry, low, high, 40) },
   ];
 }
 
@@ -112,7 +107,7 @@ export function marksView(app) {
     { title: "Count", width: "0 0 96px", className: "number",
       key: (entry) => entry.calls, cell: (entry) => formatCount(entry.calls) },
     { title: "Total", width: "0 0 84px", className: "number", key: (entry) => entry.total,
-      cell: (entry) => hasDurations(entry) && formatTime(entry.total) },
+      cell: (entry) => isTimed(entry) && formatTime(entry.total) },
     ...durationColumns(legend),
   ], "Total");
   return tableView(app, table, () => legend.filter((entry) => entry.matched), "name",
@@ -138,9 +133,9 @@ export function slowestView(app) {
   const mostExcess = data.landmarks.length && data.landmarks[0].excess;
   /** @type {import("./table.js").Column<Landmark>[]} */
   const columns = [
-    { title: "Function", width: "3 1 150px", cell: (call) => nameLine(call.entry, false),
+    { title: "Function", width: "2 1 140px", cell: (call) => nameLine(call.entry, false),
       key: (call) => call.entry.name.toLowerCase() },
-    { title: "Duration", width: "0 0 90px", className: "number", key: (call) => call.busy,
+    { title: "Duration", width: "0 0 80px", className: "number", key: (call) => call.busy,
       cell: (call) => formatTime(call.busy) },
     { title: "Excess", width: "0 0 96px", className: "number", key: (call) => call.excess,
       hint: "Over the function's median. A call that contains calls of its own function has none.",
@@ -148,9 +143,9 @@ export function slowestView(app) {
     { title: "× median", width: "0 0 96px", className: "number",
       key: (call) => call.busy / Math.max(call.entry.p50, 1),
       cell: (call) => formatRatio(call.busy, call.entry) },
-    { title: "Most time in", width: "3 1 150px", hint: "By self time", cell: cause },
-    { title: "Marks", width: "2 1 100px", className: "wide", cell: context },
-    { title: "Thread", width: "0 0 130px", className: "wide", key: (call) => laneName(call.lane),
+    { title: "Most time in", width: "2 1 160px", hint: "By self time", cell: cause },
+    { title: "Marks", width: "3 1 200px", className: "wide", cell: context },
+    { title: "Thread", width: "0 0 110px", className: "wide", key: (call) => laneName(call.lane),
       cell: (call) => laneName(call.lane) },
     { title: "Start", width: "0 0 110px", className: "number wider", key: (call) => call.start,
       cell: formatStart },

@@ -6,7 +6,7 @@ import { element } from "./dom.js";
 export const ROW = 18;
 const HUES = [25, 50, 78, 105, 140, 168, 195, 222, 248, 275, 305, 340];
 const INKS = /** @type {const} */ (["text", "dim", "line", "surface", "raised", "accent", "slow",
-  "faded", "label"]);
+  "faded", "label", "crowd"]);
 
 export const palette = {
   fills: [""],
@@ -34,19 +34,11 @@ function fillOfHue(hue) {
 }
 
 /**
- * A name has the same colour in every view and every trace.
+ * Steps far around the wheel, so that the names that take most time differ most.
  * @param {Entry} entry
  */
 function hueOf(entry) {
-  if (entry.hue < 0) {
-    let hash = 0;
-    for (let i = 0; i < entry.name.length; i++) {
-      hash = Math.imul(hash ^ entry.name.charCodeAt(i), 0x9e3779b1);
-      hash ^= hash >>> 15;
-    }
-    entry.hue = (hash >>> 0) % HUES.length;
-  }
-  return entry.hue;
+  return (entry.rank * 5 + 8) % HUES.length;
 }
 
 /** @param {Entry} entry */

@@ -13,7 +13,7 @@ export class Ruler {
     this.viewport = viewport;
     this.root = element("div", { class: "ruler", title: "Calls over time. Drag to pick a range." });
     this.surface = new Surface(this.root, () => this.draw());
-    const outliers = data.landmarks.filter((call) => !call.echo && call.excess > call.entry.p50);
+    const { outliers } = data;
     this.flagged = outliers.filter((call) => call.excess > outliers[0].excess / 10)
       .slice(0, FLAGGED_CALLS);
     this.rates = this.countCalls();
@@ -113,7 +113,7 @@ export class Ruler {
       pen.fillRect(x, MAP_HEIGHT, 1, height - MAP_HEIGHT);
       pen.fillStyle = palette.dim;
       const end = x + 8 + pen.measureText(text).width;
-      if (end < viewport.width && !folds.some(({ left, right }) => left < end && right > x)) {
+      if (end < viewport.width && !folds.some(({ left, right }) => left < end + 8 && right > x - 8)) {
         pen.fillText(text, x + 5, middle);
       }
     }

@@ -6,6 +6,7 @@
 
 export const SEVERAL = 1, MIXED = 2, INHERITED = 4, CUT = 8, END_UNSEEN = 16;
 const HAS_VALUE = 32, HAS_PAUSES = 64, HAS_MERGED = 128;
+export const NO_LATENCY = SEVERAL | INHERITED | CUT;
 export const DEPTH_LIMIT = 512;
 
 class NumberReader {
@@ -34,6 +35,8 @@ export class Slices {
     this.start = new Float64Array(count);
     this.end = new Float64Array(count);
     this.busy = new Float64Array(count);
+    /** The busy time of all slices before each. */
+    this.before = new Float64Array(count + 1);
     this.calls = new Float64Array(count);
     this.name = new Uint32Array(count);
     this.height = new Uint16Array(count);
@@ -81,6 +84,22 @@ export class Slices {
       if (this.start[i] === start && this.end[i] === end && !(this.flags[i] & SEVERAL)) return i;
     }
     return -1;
+  }
+
+  /** @param {number} first @param {number} limit */
+  busyBetween(first, limit) {
+    return Math.max(this.before[limit] - this.before[first], 0);
+  }
+
+  /**
+   * Whether a few samples of a range agree on their name.
+   * @param {number} first @param {number} limit
+   */
+  oneName(first, limit) {
+    for (let i = first; i < limit; i += Math.ceil((limit - first) / 7)) {
+      if (this.name[i] !== this.name[first] || this.flags[i] & MIXED) return false;
+    }
+    return true;
   }
 
   /** @param {Lane} lane @param {number} depth @param {number} slice @returns {Place} */
@@ -150,16 +169,17 @@ export class Slices {
   }
 
   /**
-   * The longest single slices of one name.
-   * @param {Lane[]} lanes @param {Entry} entry @param {number} count
+   * The longest slices of one name, leaving out those that have one of the `barred` flags.
+   * @param {Lane[]} lanes @param {Entry} entry @param {number} barred
    */
-  longest(lanes, entry, count) {
+  longest(lanes, entry, barred) {
+    const count = 8;
     /** @type {Place[]} */
     const best = [];
     for (const lane of lanes) {
       for (let depth = 0, i = lane.rows[0]; depth + 1 < lane.rows.length; depth++) {
         for (; i < lane.rows[depth + 1]; i++) {
-          if (lane.entries[this.name[i]] !== entry) continue;
+          if (lane.entries[this.name[i]] !== entry || this.flags[i] & barred) continue;
           if (best.length === count && this.busy[i] <= best[count - 1].busy) continue;
           best.push(this.place(lane, depth, i));
           best.sort((a, b) => b.busy - a.busy).splice(count);
@@ -181,7 +201,7 @@ export function unpackSlices(bytes, lanes, count) {
   const times = new NumberReader(bytes, header.at + sizes[0]);
   const names = new NumberReader(bytes, times.at + sizes[1]);
   const extras = new NumberReader(bytes, names.at + sizes[2]);
-  const { flags, start, end, busy, calls, name, height, halves } = slices;
+  const { flags, start, end, busy, before, calls, name, height, halves } = slices;
   for (const lane of lanes) {
     for (let depth = 0; depth + 1 < lane.rows.length; depth++) {
       let time = 0, tallest = 0;
@@ -190,6 +210,7 @@ export function unpackSlices(bytes, lanes, count) {
         end[i] = time += times.next();
         name[i] = names.next();
         busy[i] = time - start[i] - (flags[i] & HAS_PAUSES ? extras.next() : 0);
+        before[i + 1] = before[i] + busy[i];
         calls[i] = flags[i] & HAS_MERGED ? extras.next() : 1;
         if (flags[i] & HAS_MERGED) tallest = Math.max(tallest, height[i] = extras.next());
         if (flags[i] & HAS_VALUE) {

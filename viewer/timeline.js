@@ -9,6 +9,8 @@ import { HEADER, Tracks } from "./tracks.js";
 
 /** @typedef {import("./data.js").Place} Place */
 
+const SCREEN_TRACKS = 12;
+
 export class Timeline {
   /** @param {import("./app.js").App} app */
   constructor(app) {
@@ -25,8 +27,11 @@ export class Timeline {
     this.range = element("output", { id: "range" });
     this.filter = element("input", { type: "search", id: "thread-filter",
       placeholder: "Filter threads", "aria-label": "Filter threads" });
-    this.filter.hidden = this.tracks.all.length < 5;
-    this.filter.addEventListener("input", () => this.layOut());
+    this.busiest = element("input", { type: "checkbox", id: "busiest" });
+    this.busiest.checked = this.tracks.all.length > SCREEN_TRACKS;
+    for (const input of [this.filter, this.busiest]) {
+      input.addEventListener("input", () => this.layOut());
+    }
     this.root = element("section", {}, this.makeToolbar(), this.ruler.root, this.focus);
     if (!this.tracks.all.length) {
       this.root.replaceChildren(element("p", "empty", data.ran.length
@@ -39,7 +44,7 @@ export class Timeline {
   }
 
   makeToolbar() {
-    const { grain, lanes_left_out: leftOut } = this.app.data.packed;
+    const { grain, stacks_left_out: leftOut } = this.app.data.packed;
     const fold = element("input", { type: "checkbox", id: "fold" });
     fold.checked = this.axis.folded;
     fold.addEventListener("change", () => {
@@ -47,12 +52,14 @@ export class Timeline {
       this.ruler.rates = this.ruler.countCalls();
       this.viewport.reset();
     });
+    const crowded = this.tracks.all.length > SCREEN_TRACKS / 2;
     const notes = [
       grain && `Calls under ${formatTime(grain)} are merged, except in the slowest calls`,
-      leftOut && `${counted(leftOut, "lane")} left out`];
+      leftOut && `${counted(leftOut, "more stack")} not shown`];
     return element("div", "toolbar", this.range,
       element("span", "note", notes.filter(Boolean).join(" · ")),
-      this.axis.pauses.length > 0 && element("label", {}, fold, "Fold pauses"), this.filter,
+      this.axis.pauses.length > 0 && element("label", {}, fold, "Fold pauses"),
+      crowded && element("label", {}, this.busiest, "Busiest first"), crowded && this.filter,
       element("div", "group",
         button({ "aria-label": "Zoom out", title: "Zoom out (S)" }, () => this.zoom(2), "−"),
         button({ "aria-label": "Zoom in", title: "Zoom in (W)" }, () => this.zoom(0.5), "+"),
@@ -60,7 +67,7 @@ export class Timeline {
   }
 
   layOut() {
-    this.filler.style.height = `${this.tracks.layOut(this.filter.value)}px`;
+    this.filler.style.height = `${this.tracks.layOut(this.filter.value, this.busiest.checked)}px`;
     this.refresh();
   }
 

@@ -14,17 +14,20 @@ import { MIXED, SEVERAL } from "./slices.js";
  * @property {string} title
  * @property {string} subtitle
  * @property {Lane[]} lanes
+ * @property {number} busy the time in its calls
  * @property {boolean} open shows all of its rows
  * @property {number} top
  * @property {number} bottom
  */
 
 export const HEADER = 24;
-const TRACK_GAP = 6, LABEL_WIDTH = 26;
+const TRACK_GAP = 6, LABEL_WIDTH = 26, LEAST_ROWS = 3, SCREEN_ROWS = 40;
+// Slices narrower than a cell are drawn as one, as strong as they are dense.
+const CROWD_CELL = 2, MARK_CELL = 6, PALE = 0.6;
 const LANE_ORDER = ["spans", "marks", "calls"];
 
 /** @param {Data} data */
-function groupLanes({ lanes, threads, packed }) {
+function groupLanes({ lanes, threads, packed, slices }) {
   const order = new Map(threads.map((thread, index) => [thread, index]));
   /** @param {Lane} lane */
   const rank = (lane) => order.get(lane.thread) || 0;
@@ -40,9 +43,12 @@ function groupLanes({ lanes, threads, packed }) {
         trace.processes.length > 1 && `process ${process.pid} ${process.command.slice(0, 60)}`,
         packed.traces.length > 1 && baseName(trace.path),
       ].filter(Boolean).join(" · ");
-      tracks.push({ title: laneName(lane), subtitle, lanes: [], open: false, top: 0, bottom: 0 });
+      tracks.push({ title: laneName(lane), subtitle, lanes: [], busy: 0, open: false, top: 0,
+        bottom: 0 });
     }
-    tracks[tracks.length - 1].lanes.push(lane);
+    const track = tracks[tracks.length - 1];
+    track.lanes.push(lane);
+    track.busy = slices.busyBetween(lane.rows[0], lane.rows[1]);
   });
   return tracks;
 }
@@ -63,17 +69,19 @@ export class Tracks {
 
   /**
    * Returns the height of all.
-   * @param {string} filter
+   * @param {string} filter @param {boolean} busiestFirst
    */
-  layOut(filter) {
+  layOut(filter, busiestFirst) {
     const wanted = filter.toLowerCase();
     this.shown = this.all.filter(({ title, subtitle }) =>
       `${title} ${subtitle}`.toLowerCase().includes(wanted));
+    if (busiestFirst) this.shown.sort((a, b) => b.busy - a.busy);
     // Collapsed threads share about a screen, and the shallow ones leave room for the deep.
     const reaches = this.shown.map(({ lanes }) => lanes[lanes.length - 1].reach);
     /** @param {number} limit */
     const rowsAt = (limit) => reaches.reduce((sum, reach) => sum + Math.min(reach, limit) + 2, 0);
-    for (this.rowLimit = 4; this.rowLimit < 64 && rowsAt(this.rowLimit + 1) <= 44;) this.rowLimit++;
+    this.rowLimit = LEAST_ROWS;
+    while (this.rowLimit < SCREEN_ROWS && rowsAt(this.rowLimit + 1) <= SCREEN_ROWS) this.rowLimit++;
     if (this.shown.length === 1) this.rowLimit = Infinity;
     let top = 0;
     for (const track of this.shown) {
@@ -149,7 +157,7 @@ export class Tracks {
     }
     for (const { left, right } of this.viewport.folds()) {
       pen.fillStyle = palette.raised;
-      pen.globalAlpha = 0.72;
+      pen.globalAlpha = 0.6;
       pen.fillRect(Math.max(left, 0), 0, Math.min(right, width) - Math.max(left, 0), height);
       pen.globalAlpha = 1;
     }
@@ -175,45 +183,59 @@ export class Tracks {
     const after = 34 + pen.measureText(track.title).width;
     pen.font = font;
     pen.fillStyle = palette.dim;
-    const notes = [track.subtitle, deeper && `${counted(deeper, "more row")}`];
+    const notes = [track.subtitle, deeper && counted(deeper, "more row")];
     pen.fillText(notes.filter(Boolean).join(" · "), after, middle);
   }
 
   /**
-   * Takes time in proportion to the pixels, since one slice stands for all that share its pixel.
+   * Takes time in proportion to the pixels, not to the slices.
    * @param {Lane} lane @param {number} depth @param {number} top
    * @param {number} rowsBelow @param {boolean} searching
    */
   drawRow(lane, depth, top, rowsBelow, searching) {
     const { surface, viewport, slices } = this, { pen } = surface;
-    const limit = lane.rows[depth + 1], grain = lane.kind === "marks" ? 5 : 1;
-    for (let i = slices.search(lane.rows[depth], limit, viewport.time(-grain)); i < limit;) {
+    const limit = lane.rows[depth + 1], isMarks = lane.kind === "marks";
+    const cell = isMarks ? MARK_CELL : CROWD_CELL;
+    for (let i = slices.search(lane.rows[depth], limit, viewport.time(-cell)); i < limit;) {
       let left = viewport.x(slices.start[i]), right = viewport.x(slices.end[i]), next = i + 1;
-      if (left > surface.width + grain) break;
-      if (right - left < grain) {
-        left = Math.floor(left);
-        right = left + 1;
-        next = slices.search(next, limit, viewport.time(left + grain));
-        // A match must show even where a pixel holds many calls.
+      if (left > surface.width + cell) break;
+      const cellLeft = Math.floor(left / cell) * cell, cellEnd = viewport.time(cellLeft + cell);
+      if (right - left < cell) {
+        next = slices.search(next, limit, cellEnd);
+        if (next < limit && slices.start[next] < cellEnd &&
+            viewport.x(slices.end[next]) - viewport.x(slices.start[next]) < cell) next++;
+        // A match must show even among many calls.
         while (searching && i + 1 < next && !lane.entries[slices.name[i]].matched) i++;
+        // The last of some marks stands for them, since its name goes in the room that follows.
+        if (isMarks && !searching) i = next - 1;
       }
-      const entry = lane.entries[slices.name[i]], fill = fillOf(entry);
+      const entry = lane.entries[slices.name[i]];
+      const mostlyIdle = slices.busy[i] < (slices.end[i] - slices.start[i]) / 2;
+      let fill = fillOf(entry), alpha = slices.flags[i] & SEVERAL || mostlyIdle ? PALE : 1;
+      if (right - left < cell && !isMarks) {
+        const busy = slices.busyBetween(i, next) / (cellEnd - viewport.time(cellLeft));
+        const faintest = searching && entry.matched ? 1 : next - i < 4 ? PALE : 0.35;
+        alpha = Math.min(faintest + (1 - faintest) * Math.sqrt(busy), 1);
+        if (!searching && !slices.oneName(i, next)) fill = palette.crowd;
+        [left, right] = [cellLeft, cellLeft + cell];
+      }
       const below = Math.min(slices.height[i], rowsBelow) * ROW;
       if (below && top + ROW + below > 0) {
-        pen.globalAlpha = 0.25;
-        pen.fillStyle = fill;
         const from = Math.max(left, 0), to = Math.min(right, surface.width);
-        pen.fillRect(from, top + ROW, Math.max(to - from - 1, 1), below - 1);
-        pen.globalAlpha = 1;
+        pen.globalAlpha = 0.3 * alpha;
+        pen.fillStyle = fill;
+        pen.fillRect(from, top + ROW, Math.max(to - from - 1, cell), below - 1);
       }
-      if (top > -ROW && lane.kind === "marks") {
-        const nextLeft = next < limit ? viewport.x(slices.start[next]) : Infinity;
-        this.drawMark(i, entry, left, nextLeft, top);
-      } else if (top > -ROW) {
-        pen.globalAlpha = slices.flags[i] & SEVERAL && right - left > 1 ? 0.62 : 1;
+      if (top > -ROW && !isMarks) {
+        pen.globalAlpha = alpha;
         surface.box(left, right, top, fill);
-        pen.globalAlpha = 1;
-        if (right - left > LABEL_WIDTH) this.drawLabel(i, entry, left, right, top);
+      }
+      pen.globalAlpha = 1;
+      if (top > -ROW && isMarks) {
+        const nextLeft = next < limit ? viewport.x(slices.start[next]) : Infinity;
+        this.drawMark(i, entry, viewport.x(slices.start[i]), nextLeft, top);
+      } else if (top > -ROW && right - left > LABEL_WIDTH) {
+        this.drawLabel(i, entry, left, right, top);
       }
       i = next;
     }
@@ -224,13 +246,14 @@ export class Tracks {
    * @param {number} left @param {number} right @param {number} top
    */
   drawLabel(slice, entry, left, right, top) {
-    const { flags, calls, busy } = this.slices, value = this.slices.value(slice);
+    const { flags, calls, busy, start, end } = this.slices, value = this.slices.value(slice);
     let text = shortName(entry), aside = busy[slice] ? formatTime(busy[slice]) : "";
     if (flags[slice] & SEVERAL) {
       aside = `${formatCount(calls[slice])} merged`;
       text += flags[slice] & MIXED ? " and others" : "";
-    } else if (value !== null) {
-      text += ` ${value}`;
+    } else {
+      text += value === null ? "" : ` ${value}`;
+      aside = busy[slice] < end[slice] - start[slice] ? `ran ${formatTime(busy[slice])}` : aside;
     }
     this.surface.label(left, right, top, text, aside, entry.matched ? palette.label : palette.dim);
   }

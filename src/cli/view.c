@@ -42,6 +42,8 @@ static bool write_data(const struct input *input, struct timeline *timeline, cha
 	FILE *out = open_memstream(data, size);
 	if (!out)
 		return fail_os(err, "cannot make the page");
+	byte_vec slices = { 0 };
+	page_pack_slices(timeline, &slices);
 	putc('{', out);
 	view_write_facts(out, input);
 	putc(',', out);
@@ -50,7 +52,8 @@ static bool write_data(const struct input *input, struct timeline *timeline, cha
 	page_write_lanes(out, timeline);
 	putc('}', out);
 	putc('\0', out);
-	page_write_slices(out, timeline);
+	fwrite(slices.items, 1, slices.count, out);
+	vec_free(&slices);
 	return !(ferror(out) | fclose(out)) || fail_os(err, "cannot make the page");
 }
 

@@ -13,9 +13,10 @@
 void page_write_text(FILE *out, const char *text);
 /* The members for the tables and the flame graph. Finishes the profile and the tree. */
 void page_write_sums(FILE *out, struct timeline *timeline, const struct catalog *catalog);
+/* Coarsens the timeline further if its slices take too much room, and so must come first. */
+void page_pack_slices(struct timeline *timeline, byte_vec *out);
 /* The members for the timeline and the slowest calls. */
 void page_write_lanes(FILE *out, const struct timeline *timeline);
-void page_write_slices(FILE *out, const struct timeline *timeline);
 
 /* Writes `html` with the data in place of its marker. The data is deflated and in base64, so
  * nothing from a trace ever reaches the HTML parser. */

@@ -9,6 +9,9 @@ enum column { COLUMN_FLAGS, COLUMN_TIMES, COLUMN_FUNCTIONS, COLUMN_EXTRAS, COLUM
 /* Flags that say which extras follow, in place of those that only merging needs. */
 enum { HAS_PAUSES = 64, HAS_MERGED = 128 };
 
+/* Long times and 64-bit values can make a slice three times its usual size. */
+enum { SLICES_SIZE_LIMIT = 9000000 };
+
 /* Returns how many rows there are. */
 static size_t count_rows(const struct lane *lane, size_t counts[TIMELINE_DEPTH_LIMIT])
 {
@@ -27,8 +30,8 @@ void page_write_lanes(FILE *out, const struct timeline *timeline)
 		[LANE_SPANS] = "spans", [LANE_MARKS] = "marks", [LANE_CALLS] = "calls"
 	};
 	struct map numbers = { 0 };
-	fprintf(out, "\"grain\":%" PRIu64 ",\"lanes_left_out\":%zu,\"lanes\":[", timeline->grain,
-		timeline->lanes_left_out);
+	fprintf(out, "\"grain\":%" PRIu64 ",\"stacks_left_out\":%zu,\"lanes\":[", timeline->grain,
+		timeline->stacks_left_out);
 	for (size_t i = 0; i < timeline->lanes.count; i++) {
 		const struct lane *lane = timeline->lanes.items[i];
 		size_t counts[TIMELINE_DEPTH_LIMIT], rows = count_rows(lane, counts);
@@ -108,18 +111,25 @@ static void put_lane(byte_vec columns[COLUMN_COUNT], const struct lane *lane)
 	free(order);
 }
 
-void page_write_slices(FILE *out, const struct timeline *timeline)
+static void put_lanes(const struct timeline *timeline, byte_vec *out)
 {
-	byte_vec columns[COLUMN_COUNT] = { 0 }, sizes = { 0 };
+	byte_vec columns[COLUMN_COUNT] = { 0 };
 	vec_each (lane, &timeline->lanes)
 		put_lane(columns, *lane);
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
-		put_number(&sizes, columns[i].count);
-	fwrite(sizes.items, 1, sizes.count, out);
-	vec_free(&sizes);
+		put_number(out, columns[i].count);
 	for (size_t i = 0; i < COLUMN_COUNT; i++) {
-		if (columns[i].count)
-			fwrite(columns[i].items, 1, columns[i].count, out);
+		bytes_append(out, columns[i].items, columns[i].count);
 		vec_free(&columns[i]);
+	}
+}
+
+void page_pack_slices(struct timeline *timeline, byte_vec *out)
+{
+	for (bool coarsest = false;; coarsest = !timeline_coarsen(timeline)) {
+		out->count = 0;
+		put_lanes(timeline, out);
+		if (out->count <= SLICES_SIZE_LIMIT || coarsest)
+			return;
 	}
 }

@@ -162,6 +162,7 @@ static void write_flame(FILE *out, struct tree *tree)
 {
 	tree_finish(tree);
 	struct flame_writing writing = { out, least_total(tree), "" };
+	fprintf(out, ",\"flame_overflowed\":%s", tree->overflowed ? "true" : "false");
 	fprintf(out, ",\"traced\":%" PRIu64 ",\"flame_least\":%" PRIu64 ",\"flame\":[",
 		tree->nodes.items[0].total, writing.least);
 	tree_walk(tree, write_flame_node, &writing);

@@ -6,6 +6,9 @@
 /* The Nth slowest gets the budget divided by SHARES * (N + 1), and at least LEAST_QUOTA. */
 enum { SHARES = 5, LEAST_QUOTA = 24 };
 
+/* One of so few calls that holds most of its thread's work is a main loop, not an outlier. */
+enum { FEW_CALLS = 8 };
+
 struct scout_frame {
 	uint64_t start, ordinal;
 };
@@ -23,8 +26,7 @@ struct scout_ranking {
 	landmark_vec calls;
 };
 
-static __attribute__((noinline)) struct scout_lane *switch_lane(struct scout *scout,
-								 uint64_t key)
+static __attribute__((noinline)) struct scout_lane *switch_lane(struct scout *scout, uint64_t key)
 {
 	scout->recent = map_get_pointer(&scout->lanes, key);
 	if (!scout->recent) {
@@ -36,11 +38,11 @@ static __attribute__((noinline)) struct scout_lane *switch_lane(struct scout *sc
 }
 
 static ALWAYS_INLINE struct scout_lane *find_lane(struct scout *scout, uint32_t thread,
-						   uint32_t stack)
+						  uint32_t stack)
 {
 	uint64_t key = lane_key(*scout->first_thread, thread, stack, LANE_CALLS);
 	return likely(scout->recent && scout->recent->key == key) ? scout->recent
-								    : switch_lane(scout, key);
+								  : switch_lane(scout, key);
 }
 
 static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
@@ -177,7 +179,11 @@ void scout_finish(struct scout *scout, uint64_t budget, landmark_vec *out)
 	vec_each (row, &scout->profile.rows) {
 		uint64_t median = row->measures[MEASURE_P50];
 		vec_each (call, &scout->rankings[row->function].calls) {
-			call->excess = call->recursive ? 0 : MAX(call->duration, median) - median;
+			const struct scout_lane *lane = map_get_pointer(&scout->lanes, call->lane);
+			bool is_the_run = row->measures[MEASURE_CALLS] < FEW_CALLS &&
+					  call->calls > lane->begun / 2;
+			if (!call->recursive && !is_the_run && call->duration > median)
+				call->excess = call->duration - median;
 			vec_push(out, *call);
 		}
 	}

@@ -13,14 +13,12 @@ struct landmark {
 	uint64_t ordinal; /* of the calls that began in that lane, from 1 */
 	uint64_t calls;   /* itself and all inside it */
 	uint64_t start, end, duration;
-	/* Over its function's median; 0 if it encloses calls of that function, which are no
-	 * measure of it. */
-	uint64_t excess;
-	uint64_t grain; /* the shortest call to keep inside it, or NO_DETAIL */
+	uint64_t excess; /* over its function's median; 0 if that is no measure of it */
+	uint64_t grain;  /* the shortest call to keep inside it, or NO_DETAIL */
 	uint32_t function, depth;
-	bool recursive;
-	bool echo;  /* lies in another landmark that is slow by about as much */
-	bool found; /* by the second pass */
+	bool recursive; /* encloses a call of its own function */
+	bool echo;      /* lies in another landmark that is slow by about as much */
+	bool found;     /* by the second pass */
 };
 
 typedef VEC(struct landmark) landmark_vec;

@@ -48,12 +48,12 @@ static size_t merge_again(struct timeline *timeline)
 	return fine;
 }
 
-static __attribute__((noinline)) void coarsen(struct timeline *timeline)
+__attribute__((noinline)) bool timeline_coarsen(struct timeline *timeline)
 {
-	const size_t goal = (size_t)TIMELINE_SLICE_LIMIT / 10 * 7;
+	const size_t goal = timeline->slice_count / 10 * 7;
 	size_t fine = 0;
 	while (timeline->slice_count > goal && timeline->grain < GRAIN_LIMIT) {
-		if (fine > (size_t)TIMELINE_DETAIL_BUDGET / 4 * 5)
+		if (fine > goal / 5 * 3)
 			timeline->detail_halvings++;
 		else
 			timeline->grain = MAX(timeline->grain + timeline->grain / 2, FIRST_GRAIN);
@@ -62,6 +62,7 @@ static __attribute__((noinline)) void coarsen(struct timeline *timeline)
 	}
 	/* Runs between open calls cannot be merged yet; do not try again at each call. */
 	timeline->slice_limit = MAX(TIMELINE_SLICE_LIMIT, timeline->slice_count / 4 * 5);
+	return timeline->slice_count <= goal;
 }
 
 static __attribute__((noinline)) struct lane *
@@ -71,7 +72,9 @@ switch_lane(struct timeline *timeline, uint32_t thread, uint32_t stack, enum lan
 	struct lane *lane = map_get_pointer(&timeline->by_key, key);
 	if (!lane) {
 		struct landmark *landmark = map_get_pointer(&timeline->first_landmarks, key);
-		if (landmark || timeline->lanes.count < TIMELINE_LANE_LIMIT) {
+		if (landmark || kind != LANE_CALLS ||
+		    timeline->stacks_kept < TIMELINE_STACK_LIMIT) {
+			timeline->stacks_kept += kind == LANE_CALLS;
 			lane = xmalloc(sizeof *lane);
 			*lane = (struct lane){ .key = key,
 					       .kind = kind,
@@ -81,7 +84,7 @@ switch_lane(struct timeline *timeline, uint32_t thread, uint32_t stack, enum lan
 			vec_push(&timeline->lanes, lane);
 		} else {
 			lane = &timeline->left_out;
-			timeline->lanes_left_out++;
+			timeline->stacks_left_out++;
 		}
 		map_put(&timeline->by_key, key, (uintptr_t)lane);
 	}
@@ -163,7 +166,7 @@ static ALWAYS_INLINE void lane_end(struct timeline *timeline, struct lane *lane,
 	timeline->slice_count += count - slices->count;
 	slices->count = count;
 	if (unlikely(timeline->slice_count > timeline->slice_limit))
-		coarsen(timeline);
+		timeline_coarsen(timeline);
 }
 
 static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
@@ -218,10 +221,10 @@ static void add_mark(struct sink *sink, const struct mark *mark)
 	}
 	bool begins = mark->kind != MARK_SPAN_END, ends = mark->kind != MARK_SPAN_BEGIN;
 	uint32_t name = ends ? legend_add(&timeline->legend, mark) : 0;
+	if (!calls)
+		return;
 	struct lane *lane =
 		find_lane(timeline, mark->thread, 0, begins && ends ? LANE_MARKS : LANE_SPANS);
-	if (!lane)
-		return;
 	if (begins) {
 		lane_begin(timeline, lane, mark->time);
 		if (mark->kind != MARK_CUSTOM)
@@ -229,8 +232,7 @@ static void add_mark(struct sink *sink, const struct mark *mark)
 	}
 	if (!lane->open.count)
 		return;
-	if (calls)
-		vec_last(&lane->open)->level = MIN(lane_level(lane), lane_level(calls));
+	vec_last(&lane->open)->level = MIN(lane_level(lane), lane_level(calls));
 	if (ends)
 		lane_end(timeline, lane,
 			 (struct slice){

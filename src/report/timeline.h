@@ -5,17 +5,17 @@
  * become too many. The landmarks that a scout found have finer grains of their own. */
 #pragma once
 
+#include "report/landmarks.h"
 #include "report/lane_key.h"
 #include "report/legend.h"
 #include "report/slices.h"
-#include "report/landmarks.h"
 #include "report/tree.h"
 
 enum {
 	TIMELINE_SLICE_LIMIT = 1000000,
 	TIMELINE_DETAIL_BUDGET = TIMELINE_SLICE_LIMIT / 3,
-	TIMELINE_DEPTH_LIMIT = 512,  /* deeper calls are merged into their caller at this depth */
-	TIMELINE_LANE_LIMIT = 10000, /* further lanes are kept only if they have a landmark */
+	TIMELINE_DEPTH_LIMIT = 512,   /* deeper calls are merged into their caller at this depth */
+	TIMELINE_STACK_LIMIT = 20000, /* further stacks get a lane only for a landmark */
 	TIMELINE_LEVELS = 80,
 };
 
@@ -47,7 +47,7 @@ struct timeline {
 	struct legend legend;
 	landmark_vec landmarks;
 	VEC(struct lane *) lanes;
-	size_t lanes_left_out;
+	size_t stacks_kept, stacks_left_out;
 	uint64_t grain; /* outside the landmarks */
 
 	struct map by_key; /* to a lane, or to `left_out` */
@@ -61,4 +61,6 @@ struct timeline {
 
 /* Takes over the landmarks. */
 void timeline_init(struct timeline *timeline, const uint32_t *first_thread, landmark_vec landmarks);
+/* Merges until three in ten slices are gone. False if that many cannot be. */
+bool timeline_coarsen(struct timeline *timeline);
 void timeline_free(struct timeline *timeline);

@@ -1,0 +1,181 @@
+/* Feeds the two passes of a timeline with made-up calls, whose times are known. */
+#include "unit.h"
+
+#include "export/page.h"
+
+enum { SLOW_FUNCTION = 100, CUT_FUNCTION, FUNCTIONS = 40, DEEPEST = 7 };
+enum { SLOW_CALLEES = 5000, SLOW_NS = 1000000000 };
+
+struct player {
+	struct sink *sink;
+	uint64_t seed, time, calls;
+	unsigned gap_bits;
+	bool with_arguments;
+	uint64_t long_ns, long_calls; /* how many lasted that long */
+	uint64_t slow_start;
+};
+
+static const uint32_t first_thread;
+
+static struct call begin(struct player *player, uint32_t parent, uint32_t function)
+{
+	struct sink *sink = player->sink;
+	struct call call = { .function = function, .node = sink->begin(sink, 0, parent, function) };
+	call.end = player->time += 1 + random_magnitude(&player->seed, player->gap_bits);
+	sink->started(sink, 0, 0, call.node, player->time);
+	uint64_t argument = random_next(&player->seed);
+	if (player->with_arguments && sink->mark)
+		sink->mark(sink, &(struct mark){ .kind = MARK_ARGUMENT, .value = argument });
+	return call;
+}
+
+static void end(struct player *player, struct call call)
+{
+	player->time += 1 + random_magnitude(&player->seed, player->gap_bits);
+	call.duration = player->time - call.end;
+	call.end = player->time;
+	player->calls++;
+	player->long_calls += call.duration >= player->long_ns;
+	player->sink->end(player->sink, &call);
+}
+
+static void play_tree(struct player *player, uint32_t parent, uint32_t depth)
+{
+	struct call call =
+		begin(player, parent, depth * FUNCTIONS / 8 + (uint32_t)player->seed % 3);
+	for (uint64_t left = depth < DEEPEST ? random_next(&player->seed) % 4 : 0; left; left--)
+		play_tree(player, call.node, depth + 1);
+	end(player, call);
+}
+
+/* One call in the middle waits long, and makes many of the shortest calls. */
+static void play(struct player *player, uint64_t calls)
+{
+	while (player->calls < calls / 2)
+		play_tree(player, 0, 0);
+	for (int i = 0; i < 10; i++) {
+		struct call call = begin(player, 0, SLOW_FUNCTION);
+		player->slow_start = player->time;
+		for (int callee = 0; i == 9 && callee < SLOW_CALLEES; callee++)
+			play_tree(player, call.node, DEEPEST);
+		player->time += i == 9 ? SLOW_NS : 0;
+		end(player, call);
+	}
+	while (player->calls < calls)
+		play_tree(player, 0, 0);
+	struct call cut = begin(player, 0, CUT_FUNCTION);
+	cut.flags = CALL_CUT;
+	player->time += SLOW_NS;
+	end(player, cut);
+}
+
+static struct player make_timeline(struct player settings, uint64_t calls, struct timeline *out)
+{
+	struct scout scout;
+	landmark_vec landmarks;
+	struct player player = settings;
+	scout_init(&scout, &first_thread);
+	player.sink = &scout.sink;
+	play(&player, calls);
+	scout_finish(&scout, TIMELINE_DETAIL_BUDGET, &landmarks);
+	scout_free(&scout);
+	timeline_init(out, &first_thread, landmarks);
+	player = settings;
+	player.sink = &out->sink;
+	play(&player, calls);
+	return player;
+}
+
+/* Each row is in order, and each slice lies in the next one of a row above. */
+static void assert_nested(const slice_vec *slices, uint64_t calls)
+{
+	const struct slice *later[DEEPEST + 1] = { 0 };
+	for (const struct slice *slice = slices->items + slices->count; slice-- > slices->items;) {
+		const struct slice *next = later[slice->depth];
+		const struct slice *caller = slice->depth ? later[slice->depth - 1] : slice;
+		assert_true(!next || slice->end <= next->start);
+		assert_true(caller && caller->start <= slice->start && slice->end <= caller->end);
+		assert_true(caller == slice || caller->calls == 1);
+		later[slice->depth] = slice;
+		calls -= slice->calls;
+	}
+	assert_int_equal(calls, 0);
+}
+
+TEST(merging_keeps_long_calls_and_the_slowest_in_full)
+{
+	enum { CALLS = 6000000 };
+	struct timeline timeline;
+	struct player settings = { .seed = 1, .gap_bits = 8 };
+	struct player player = make_timeline(settings, CALLS, &timeline);
+	const slice_vec *slices = &timeline.lanes.items[0]->slices;
+	assert_in_range(slices->count, TIMELINE_SLICE_LIMIT / 3, TIMELINE_SLICE_LIMIT);
+	assert_nested(slices, player.calls);
+
+	struct scout counter;
+	scout_init(&counter, &first_thread);
+	settings.sink = &counter.sink;
+	settings.long_ns = timeline.grain;
+	play(&settings, CALLS);
+	scout_free(&counter);
+	uint64_t long_calls = 0, in_slow_call = 0;
+	const struct slice *slow = slices->items;
+	while (slow->start != player.slow_start)
+		slow++;
+	vec_each (slice, slices) {
+		long_calls += !(slice->flags & SLICE_SEVERAL) && slice->busy >= timeline.grain;
+		in_slow_call += slice->start > slow->start && slice->end < slow->end;
+	}
+	assert_int_equal(long_calls, settings.long_calls);
+	assert_int_equal(in_slow_call, SLOW_CALLEES);
+
+	assert_true(vec_last(slices)->flags & SLICE_CUT);
+	vec_each (landmark, &timeline.landmarks)
+		assert_true(landmark->found && landmark->function != CUT_FUNCTION);
+	timeline_free(&timeline);
+}
+
+TEST(slices_that_take_much_room_become_fewer)
+{
+	struct timeline timeline;
+	struct player player =
+		make_timeline((struct player){ .seed = 2, .gap_bits = 24, .with_arguments = true },
+			      TIMELINE_SLICE_LIMIT - 10000, &timeline);
+	assert_int_equal(timeline.grain, 0);
+	byte_vec packed = { 0 };
+	page_pack_slices(&timeline, &packed);
+	assert_in_range(packed.count, 4000000, 9000000);
+	assert_true(timeline.grain > 0);
+	assert_nested(&timeline.lanes.items[0]->slices, player.calls);
+	vec_free(&packed);
+	timeline_free(&timeline);
+}
+
+TEST(a_run_is_named_for_the_function_with_most_of_its_time)
+{
+	static const uint32_t functions[] = { 1, 2, 3, 2, 2, 4 }, lengths[] = { 9, 8, 1, 8, 8, 9 };
+	struct slice slices[COUNT_OF(functions)];
+	size_t count = 0;
+	for (uint64_t i = 0; i < COUNT_OF(functions); i++)
+		count = slices_add(slices, count,
+				   (struct slice){ .start = 10 * i,
+						   .end = 10 * i + lengths[i],
+						   .busy = lengths[i],
+						   .calls = 1,
+						   .function = functions[i] },
+				   100);
+	assert_int_equal(count, 1);
+	assert_int_equal(slices[0].function, 2);
+	assert_int_equal(slices[0].busy, 43);
+	assert_true(slices[0].flags & SLICE_MIXED);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(merging_keeps_long_calls_and_the_slowest_in_full),
+		cmocka_unit_test(slices_that_take_much_room_become_fewer),
+		cmocka_unit_test(a_run_is_named_for_the_function_with_most_of_its_time),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
