@@ -94,8 +94,8 @@ class Browser:
     def problems(self) -> list[Any]:
         """Exceptions and logged errors, among them any load that the page's policy refused."""
         return [event["params"] for event in self.events
-                if event["method"] == "Runtime.exceptionThrown" or
-                event["method"] == "Log.entryAdded" and event["params"]["entry"]["level"] == "error"]
+                if event["method"] == "Runtime.exceptionThrown"
+                or event["params"].get("entry", {}).get("level") == "error"]
 
     def open(self, path: Path) -> str:
         """Returns "ready" or "failed"."""
@@ -144,6 +144,11 @@ class Browser:
         for number in range(1, count + 1):
             for kind in ("Pressed", "Released"):
                 self.mouse(kind, point, button="left", clickCount=number)
+
+    def drag(self, start: dict[str, float], end: dict[str, float]) -> None:
+        self.mouse("Pressed", start, button="left", clickCount=1)
+        self.mouse("Moved", end, button="left", buttons=1)
+        self.mouse("Released", end, button="left", clickCount=1)
 
     def screenshot(self, path: Path) -> None:
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))

@@ -41,7 +41,8 @@ function traceCard(data, trace) {
 
 /** @param {Data} data @returns {import("./app.js").View} */
 export function aboutView(data) {
-  const { warnings, traces, grain, stacks_left_out: leftOut, dropped_events: dropped } = data.packed;
+  const { warnings, traces, grain, stacks_left_out: leftOut, dropped_events: dropped } =
+    data.packed;
   const tooDeep = data.lanes.some((lane) => lane.reach > DEPTH_LIMIT);
   const root = element("section", { class: "about", id: "about", tabindex: "0" },
     warnings.length > 0 && element("article", "warnings", element("h2", {}, "Warnings"),

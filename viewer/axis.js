@@ -42,6 +42,22 @@ function findPauses({ slices }, first, last) {
   return gaps.slice(0, count).sort((a, b) => a.start - b.start);
 }
 
+/**
+ * A pause inside calls is time that they took. One between a thread's calls is a hole, as between
+ * the windows of a flight recorder.
+ * @param {Data} data @param {number} time
+ */
+function isHole({ lanes, slices }, time) {
+  const idle = lanes.filter((lane) => !slices.near(lane, 0, time, 0));
+  return idle.length === lanes.length || idle.some(({ kind, stack, rows }) =>
+    kind === "calls" && !stack && slices.start[rows[0]] < time && slices.end[rows[1] - 1] > time);
+}
+
+/** @param {Stretch[]} stretches */
+function lengthOf(stretches) {
+  return stretches.reduce((sum, { start, end }) => sum + end - start, 0);
+}
+
 export class Axis {
   /** @param {Data} data */
   constructor(data) {
@@ -58,21 +74,14 @@ export class Axis {
     this.positions = [0];
     this.length = 0;
     this.folded = false;
-    // A pause inside calls is time that they took. One between a lane's calls is a hole, as
-    // between the windows of a flight recorder.
-    this.fold(this.pauses.some((pause) => {
-      const middle = (pause.start + pause.end) / 2;
-      const open = data.lanes.filter((lane) => !data.slices.near(lane, 0, middle, 0));
-      return open.length === data.lanes.length || open.some((lane) => lane.kind === "calls" &&
-        !lane.stack && start[lane.rows[0]] < middle && end[lane.rows[1] - 1] > middle);
-    }));
+    const holes = this.pauses.filter((pause) => isHole(data, (pause.start + pause.end) / 2));
+    this.fold(lengthOf(holes) > lengthOf(this.pauses) / 2);
   }
 
   /** @param {boolean} folded */
   fold(folded) {
     const pauses = folded ? this.pauses : [];
-    const kept = pauses.reduce((rest, { start, end }) => rest - (end - start),
-      this.last - this.first);
+    const kept = this.last - this.first - lengthOf(pauses);
     const foldLength = kept * Math.min(0.04, 0.25 / pauses.length);
     this.folded = folded;
     this.times = [this.first, ...pauses.flatMap(({ start, end }) => [start, end]), this.last];

@@ -113,9 +113,8 @@ export class Ruler {
       pen.fillRect(x, MAP_HEIGHT, 1, height - MAP_HEIGHT);
       pen.fillStyle = palette.dim;
       const end = x + 8 + pen.measureText(text).width;
-      if (end < viewport.width && !folds.some(({ left, right }) => left < end + 8 && right > x - 8)) {
-        pen.fillText(text, x + 5, middle);
-      }
+      const covered = folds.some(({ left, right }) => left < end + 8 && right > x - 8);
+      if (end < viewport.width && !covered) pen.fillText(text, x + 5, middle);
     }
     pen.textAlign = "center";
     pen.fillStyle = palette.slow;

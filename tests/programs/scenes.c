@@ -80,7 +80,7 @@ TRACED void fibre(void)
 
 UNTRACED static void run_fibres(long count)
 {
-	ucontext_t *fibres = calloc((size_t)count, sizeof *fibres);
+	ucontext_t *fibres = calloc((size_t)count + 1, sizeof *fibres);
 	for (running = fibres; running < fibres + count; running++) {
 		getcontext(running);
 		running->uc_stack =

@@ -95,7 +95,7 @@ static void assert_nested(const slice_vec *slices, uint64_t calls)
 		const struct slice *caller = slice->depth ? later[slice->depth - 1] : slice;
 		assert_true(!next || slice->end <= next->start);
 		assert_true(caller && caller->start <= slice->start && slice->end <= caller->end);
-		assert_true(caller == slice || caller->calls == 1);
+		assert_true(caller == slice || (caller && caller->calls == 1));
 		later[slice->depth] = slice;
 		calls -= slice->calls;
 	}

@@ -111,16 +111,11 @@ class Server(PageCase):
         browser.mouse("Wheel", middle, deltaX=0, deltaY=-100, modifiers=CONTROL)
         length, start = self.range()
         self.assertLess(length, whole[0])
-        self.drag(middle, left)
+        browser.drag(middle, left)
         self.assertGreater(self.range()[1], start)
         browser.press("0")
-        self.drag(browser.point(".ruler", 0.25), browser.point(".ruler", 0.5))
+        browser.drag(browser.point(".ruler", 0.25), browser.point(".ruler", 0.5))
         self.assertAlmostEqual(whole[0] / self.range()[0], 4, 0)
-
-    def drag(self, start, end):
-        self.browser.mouse("Pressed", start, button="left", clickCount=1)
-        self.browser.mouse("Moved", end, button="left", buttons=1)
-        self.browser.mouse("Released", end, button="left", clickCount=1)
 
     def test_pointer_finds_the_call_under_it(self):
         stall_row = HEADER + 4 * ROW + ROW / 2  # under a span, a mark and two callers
@@ -155,7 +150,8 @@ class Server(PageCase):
         browser, rows = self.browser, self.functions()
         browser.press("2")
         colourful = browser.evaluate(COLOURS % "#flame")
-        browser.press("ArrowDown", "ArrowDown", "ArrowRight", "Enter")
+        parse_is_third = self.stacks(weight="time")["handle;step"] > rows["parse"]["total_ns"]
+        browser.press("ArrowDown", "ArrowDown", *["ArrowRight"] * (1 + parse_is_third), "Enter")
         self.assertEqual((self.selected(), self.facts()["Calls"]), ("parse", "100"))
         self.assertIn(" in parse", self.text("#flame-summary"))
         self.search("step")
@@ -232,18 +228,19 @@ class Kinds(PageCase):
 
     def test_bursts_far_apart_are_folded(self):
         self.scene("bursts", 2)
-        calls_row = HEADER + ROW + ROW / 2
 
-        def calls_in_sight():
-            found = 0
-            for step in range(1, 10):
-                self.browser.mouse("Moved", self.browser.point("#timeline", step / 10, calls_row))
-                found += bool(self.text("#tip:not([hidden])"))
-            return found
+        def shorter_end():
+            """Of the first and the last quarter of the axis, one is clear of the pause."""
+            lengths = []
+            for ends in ((0, 0.25), (0.75, 0.99)):
+                self.browser.press("1", "0")
+                self.browser.drag(*(self.browser.point(".ruler", across) for across in ends))
+                lengths.append(self.range()[0])
+            return min(lengths)
 
-        self.assertGreater(calls_in_sight(), 0)
+        self.assertLess(shorter_end(), STALL_NS / 5)
         self.browser.click("#fold")
-        self.assertEqual(calls_in_sight(), 0)
+        self.assertGreater(shorter_end(), STALL_NS / 5)
 
     def test_thousands_of_threads(self):
         self.scene("threads", 2000)
@@ -259,10 +256,8 @@ class Kinds(PageCase):
 
     def test_deep_recursion(self):
         self.scene("descend", 20000)
-        self.browser.evaluate("timeline.scrollTop = 1e6")
-        self.browser.press("0")
-        height = self.browser.evaluate("timeline.clientHeight")
-        self.browser.click("#timeline", 0.5, height - ROW - 16)
+        self.search("descend")
+        self.browser.press("N")
         self.assertEqual(self.facts()["Inside"], "19,488 merged calls")
         self.visit_every_view()
 
@@ -293,7 +288,8 @@ class Kinds(PageCase):
             struct.pack("<4QIIQ", 0x7872617970726F66, 0x20180424, 0, 9, 16 + len(paths), 0, 7)
             + paths)
         self.view("profile")
-        self.assertEqual((self.tab(), self.text("#flame-summary")), ("Flame graph", "100 ns traced"))
+        self.assertEqual(self.tab(), "Flame graph")
+        self.assertEqual(self.text("#flame-summary"), "100 ns traced")
         self.assertIn("no timeline", self.text(".empty"))
         self.visit_every_view()
 
