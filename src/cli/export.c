@@ -1,5 +1,4 @@
 /* `fluoro export` */
-#include "base/units.h"
 #include "cli/export_file.h"
 #include "cli/tree_input.h"
 #include "export/pprof.h"
@@ -10,8 +9,6 @@ enum { CLOCK_TRACE, CLOCK_WALL };
 
 /* Each path is written whole, so the output grows with the square of the depth. */
 enum { PATH_DEPTH = 2048 };
-/* Perfetto nests no deeper. Past that it ends the wrong ones, without a word. */
-enum { PERFETTO_DEPTH = 255 };
 
 static const struct flag flags[] = {
 	[FLAG_FORMAT] = { "format", 'f', "folded|perfetto|chrome|pprof|speedscope|calls-csv",
@@ -20,8 +17,7 @@ static const struct flag flags[] = {
 	[FLAG_WEIGHT] = { "weight", 'w', "time|calls",
 			  "Of a path: self time in nanoseconds, or calls (default: time)" },
 	[FLAG_MAX_DEPTH] = { "max-depth", 'd', "N",
-			     "Cut stacks there; 0 for no limit (default: 2048 for paths, 255 for "
-			     "perfetto and chrome)" },
+			     "Cut stacks there; 0 for no limit (default: 2048 for paths, else 0)" },
 	[FLAG_CLOCK] = { "clock", 0, "trace|wall",
 			 "Count time from each trace's start, or from 1970 (default: trace)" },
 	INPUT_FLAGS,
@@ -31,16 +27,15 @@ static const struct flag flags[] = {
 /* In the order of the choices of --format. */
 static const struct format {
 	const struct timeline_format *timeline; /* NULL for one that sums up paths */
-	uint32_t max_depth;                     /* by default */
 	bool binary;
 	bool long_times; /* JSON's numbers cannot hold nanoseconds since 1970 */
 } formats[] = {
-	{ NULL, .max_depth = PATH_DEPTH },
-	{ &perfetto_format, .max_depth = PERFETTO_DEPTH, .binary = true, .long_times = true },
-	{ &chrome_format, .max_depth = PERFETTO_DEPTH },
-	{ NULL, .max_depth = PATH_DEPTH, .binary = true },
-	{ &speedscope_format, .max_depth = UINT32_MAX },
-	{ &calls_csv_format, .max_depth = UINT32_MAX, .long_times = true },
+	{ NULL },
+	{ &perfetto_format, .binary = true, .long_times = true },
+	{ .timeline = &chrome_format },
+	{ NULL, .binary = true },
+	{ .timeline = &speedscope_format },
+	{ &calls_csv_format, .long_times = true },
 };
 
 static void warn_if_cut(const struct tree *tree)
@@ -107,15 +102,6 @@ static void stop_reading(struct timeline_source *source)
 	input->quiet = true;
 }
 
-static void warn_of_deep_calls(struct input *input, uint64_t count)
-{
-	vec_push(&input->warnings,
-		 xasprintf("calls more than %d deep are left out, since Perfetto cannot nest them: "
-			   "%s in all; --max-depth 0 keeps them",
-			   PERFETTO_DEPTH, units_count(count).text));
-	say("warning: %s", *vec_last(&input->warnings));
-}
-
 static bool export_calls(const struct args *args, const struct format *format, uint32_t max_depth,
 			 struct stream *out, struct error *err)
 {
@@ -129,8 +115,6 @@ static bool export_calls(const struct args *args, const struct format *format, u
 	struct timeline *timeline =
 		timeline_create(format->timeline, &reading.source, options, out);
 	bool read = input_read(args, &timeline->sink, &reading.input, err);
-	if (read && timeline->too_deep && !args->values[FLAG_MAX_DEPTH])
-		warn_of_deep_calls(&reading.input, timeline->too_deep);
 	if (read)
 		timeline_finish(timeline, &reading.input.warnings);
 	timeline_destroy(timeline);
@@ -152,7 +136,7 @@ static bool check_flags(const struct args *args, const struct format *format, st
 static bool run(struct args *args, struct error *err)
 {
 	const struct format *format = &formats[args_choice(args, FLAG_FORMAT)];
-	uint32_t max_depth = format->max_depth;
+	uint32_t max_depth = format->timeline ? UINT32_MAX : PATH_DEPTH;
 	if (!check_flags(args, format, err) || !args_count(args, FLAG_MAX_DEPTH, &max_depth, err))
 		return false;
 	struct export_file file;

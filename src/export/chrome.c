@@ -136,6 +136,7 @@ static void destroy(struct timeline *timeline)
 
 const struct timeline_format chrome_format = {
 	.size = sizeof(struct writer),
+	.levels = PERFETTO_LEVELS,
 	.start = start,
 	.add_track = add_track,
 	.add_function = add_function,

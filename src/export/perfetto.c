@@ -325,6 +325,7 @@ static void destroy(struct timeline *timeline)
 
 const struct timeline_format perfetto_format = {
 	.size = sizeof(struct writer),
+	.levels = PERFETTO_LEVELS,
 	.add_track = describe_track,
 	.add_function = add_function,
 	.open = open_call,

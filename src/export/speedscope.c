@@ -191,6 +191,7 @@ static void destroy(struct timeline *timeline)
 
 const struct timeline_format speedscope_format = {
 	.size = sizeof(struct writer),
+	.levels = UINT32_MAX,
 	.start = start,
 	.add_track = add_track,
 	.add_function = add_function,

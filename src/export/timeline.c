@@ -29,6 +29,7 @@ static struct track *track_create(struct timeline *timeline, enum track_kind kin
 				 .process = like->process,
 				 .pid = like->pid,
 				 .time = timeline->origin };
+	track->root = track->tip = track;
 	vec_push(&timeline->tracks, track);
 	return track;
 }
@@ -96,7 +97,7 @@ static void switch_track(struct timeline *timeline, uint32_t thread, uint32_t st
 	timeline->thread = map_get_pointer(&timeline->by_thread, number);
 	if (!timeline->thread)
 		timeline->thread = add_thread(timeline, thread);
-	timeline->recent = stack ? find_coroutine(timeline, stack) : timeline->thread;
+	timeline->recent = (stack ? find_coroutine(timeline, stack) : timeline->thread)->tip;
 	timeline->recent_key = map_pair(number, stack);
 }
 
@@ -126,6 +127,31 @@ static void add_functions(struct timeline *timeline)
 				timeline, &catalog->functions.items[timeline->functions]);
 }
 
+static struct track *go_deeper(struct timeline *timeline, struct track *track)
+{
+	if (!track->inner) {
+		struct track *inner = track->inner = track_create(timeline, TRACK_DEEPER, track);
+		inner->depth = track->depth + timeline->format->levels;
+		inner->outer = track;
+		inner->root = track->root;
+		track_publish(timeline, inner, 0);
+	}
+	return timeline->recent = track->root->tip = track->inner;
+}
+
+static void leave_empty_track(struct timeline *timeline, struct track *track)
+{
+	if (track->outer)
+		timeline->recent = track->root->tip = track->outer;
+	if (track->open.capacity > SLICES_KEPT)
+		vec_free(&track->open);
+}
+
+static ALWAYS_INLINE bool is_shown(const struct timeline *timeline, const struct track *track)
+{
+	return likely(track->depth + track->open.count <= timeline->options.max_depth);
+}
+
 static uint32_t number_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
 {
 	(void)sink, (void)thread, (void)parent;
@@ -140,13 +166,16 @@ static void open_call(struct sink *sink, uint32_t thread, uint32_t stack, uint32
 	uint32_t function = node - 1;
 	if (unlikely(function >= timeline->functions))
 		add_functions(timeline);
+	if (unlikely(track->open.count == timeline->format->levels) &&
+	    track->depth + track->open.count < timeline->options.max_depth)
+		track = go_deeper(timeline, track);
 	advance(timeline, track, time);
 	if (unlikely(track->open.count == track->open.capacity))
 		vec_reserve(&track->open, track->open.count + 1);
 	track->open.items[track->open.count++] = (struct slice){ .id = ++timeline->calls,
 								 .start = track->time,
 								 .function = function };
-	if (timeline->format->open && likely(track->open.count <= timeline->options.max_depth))
+	if (timeline->format->open && is_shown(timeline, track))
 		timeline->format->open(timeline, track, function);
 }
 
@@ -159,12 +188,11 @@ static void close_call(struct sink *sink, const struct call *call)
 		return;
 	}
 	advance(timeline, track, call->end);
-	if (likely(track->open.count <= timeline->options.max_depth))
+	if (is_shown(timeline, track))
 		timeline->format->close(timeline, track, call);
-	else
-		timeline->too_deep++;
-	if (unlikely(!--track->open.count && track->open.capacity > SLICES_KEPT))
-		vec_free(&track->open);
+
+	if (unlikely(!--track->open.count))
+		leave_empty_track(timeline, track);
 }
 
 static bool take_argument(struct track *track, const struct mark *mark)
@@ -277,6 +305,11 @@ char *track_name(const struct track *track)
 	const char *name = *thread->name ? thread->name : "thread";
 	if (track->kind == TRACK_WARNINGS)
 		return xstrdup("warnings");
+	if (track->kind == TRACK_DEEPER && track->root->stack)
+		return xasprintf("coroutine %u from depth %u", track->root->stack,
+				 track->depth + 1);
+	if (track->kind == TRACK_DEEPER)
+		return xasprintf("%s %u from depth %u", name, thread->tid, track->depth + 1);
 	if (track->kind == TRACK_COROUTINE)
 		return xasprintf("coroutine %u", track->stack);
 	if (track->kind != TRACK_THREAD)

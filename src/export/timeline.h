@@ -16,11 +16,15 @@ struct timeline_source {
 	void (*stop)(struct timeline_source *source);
 };
 
+/* Perfetto nests no deeper. Past that it ends the wrong slices, without a word. */
+enum { PERFETTO_LEVELS = 255 };
+
 enum track_kind {
 	TRACK_THREAD,
 	TRACK_COROUTINE,
-	TRACK_SPANS, /* of a thread: they need not nest with its calls */
-	TRACK_MARKS, /* of a thread: among its calls, a viewer would draw over them */
+	TRACK_DEEPER, /* goes on with the stack of a track that is full */
+	TRACK_SPANS,  /* of a thread: they need not nest with its calls */
+	TRACK_MARKS,  /* of a thread: among its calls, a viewer would draw over them */
 	TRACK_WARNINGS,
 };
 
@@ -45,13 +49,19 @@ struct track {
 	uint64_t time; /* of its latest event */
 	VEC(struct slice) open;
 	struct track *spans, *marks; /* of a thread, or NULL */
+	uint32_t depth;              /* of the calls that enclose all of its own */
+	struct track *outer,
+		*inner;     /* the tracks that its stack comes from and goes on in, or NULL */
+	struct track *root; /* where its stack begins */
+	struct track *tip;  /* of a root: the track that has the innermost call */
 };
 
 struct timeline;
 
 /* The time of each event is its track's. */
 struct timeline_format {
-	size_t size; /* of the writer, which begins with its timeline */
+	size_t size;     /* of the writer, which begins with its timeline */
+	uint32_t levels; /* the most that a track can nest */
 	void (*start)(struct timeline *timeline); /* optional */
 	/* Optional. Each comes before the first use of what it describes. */
 	void (*add_track)(struct timeline *timeline, const struct track *track);
@@ -88,7 +98,7 @@ struct timeline {
 	struct map by_thread, by_stack, by_process;
 	struct map pids, tids; /* that are taken */
 	uint32_t stand_ins, functions;
-	uint64_t calls, too_deep;
+	uint64_t calls;
 };
 
 extern const struct timeline_format perfetto_format, chrome_format, speedscope_format,

@@ -21,6 +21,11 @@ WITH_MARKS = ["perfetto", "chrome"]
 TEXT_COLUMNS = {"trace", "function", "span"}
 
 
+def on_track(path):
+    """Perfetto nests 255 slices, so a deeper stack goes on in another track."""
+    return path[(len(path) - 1) // 255 * 255:]
+
+
 class ExportCase(Case):
     def export(self, form, *arguments, **options):
         self.fluoro("export", "-f", form, "-o", "out", *arguments, **options)
@@ -61,7 +66,7 @@ class ExportCase(Case):
             row_times[";".join(path)] += row["self_ns"]
         self.assertEqual((+row_counts, +row_times), (counts, times))
 
-        expected = Counter((paths[row["id"]], row["start_ns"], row["duration_ns"],
+        expected = Counter((on_track(paths[row["id"]]), row["start_ns"], row["duration_ns"],
                             row["uncertain_ns"], bool(row["inherited"] or row["cut"]))
                            for row in rows)
         for form in WITH_MARKS:
@@ -70,20 +75,22 @@ class ExportCase(Case):
                 (path, start, details.get("running_ns", end - start),
                  details.get("uncertain_ns", 0), "partial" in details)
                 for path, start, end, details in slices(tracks)), form)
-        self.assertEqual(outline(self.tracks("speedscope", *arguments)), outline(tracks))
+        self.assertEqual(outline(tracks), Counter(
+            (on_track(path), start, end)
+            for path, start, end in outline(self.tracks("speedscope", *arguments)).elements()))
         return rows
 
     def scenario(self, name):
         self.record(self.build(TESTS / "scenarios" / name))
-        return self.check_agreement("--max-depth", 0)
+        return self.check_agreement()
 
 
 class Calls(ExportCase):
-    def test_threads_and_deep_recursion(self):
-        self.record(self.build("act.c"), "calls", 9000, "threads", 70, "descend", 253)
+    def test_threads(self):
+        self.record(self.build("act.c"), "calls", 9000, "threads", 70, "descend", 3)
         self.assertEqual(len({row["thread"] for row in self.check_agreement()}), 71)
         self.assertEqual([(track.name, track.process) for track in self.tracks("perfetto")],
-                         71 * [("prog", "./prog calls 9000 threads 70 descend 253")])
+                         71 * [("prog", "./prog calls 9000 threads 70 descend 3")])
 
     def test_a_child_inherits_open_calls(self):
         rows = self.scenario("fork.c")
@@ -118,14 +125,16 @@ class Calls(ExportCase):
         self.assertRegex(self.pprof("-raw"), r"leaf \S*programs/act\.c:")
 
     def test_depth(self):
-        self.record(self.build("act.c"), "descend", 300)
+        self.record(self.build("act.c"), "descend", 600, "descend", 254, "descend", 255)
+        tid = self.check_agreement()[0]["thread"]
         for form in WITH_MARKS:
-            tracks = self.tracks(form)
-            self.assertEqual(outline(tracks), outline(self.tracks("speedscope", "-d", 255)))
-            self.assertEqual(len(slices(tracks)), 255)
-            self.assertIn("46 in all", instants(tracks)[0].path[0])
-            self.assertEqual(len(slices(self.tracks(form, "-d", 0))), 301)
-        self.assertEqual([row["depth"] for row in self.rows("-d", 3)], [3, 2, 1])
+            self.assertEqual([(track.name, len(track.slices)) for track in self.tracks(form)],
+                             [("prog", 1 + 3 * 254), (f"prog {tid} from depth 256", 256),
+                              (f"prog {tid} from depth 511", 91)])
+            for depth, counts in ((255, [763]), (257, [763, 3])):
+                self.assertEqual([len(track.slices) for track in self.tracks(form, "-d", depth)],
+                                 counts)
+        self.assertEqual([row["depth"] for row in self.rows("-d", 2)], [2, 2, 2, 1])
         self.assertEqual(self.pprof_stacks("time", "-d", 3), self.stacks("-d", 3, weight="time"))
 
     def test_memory_does_not_grow_with_the_trace(self):
