@@ -2,6 +2,7 @@
 #include "calls/calls.h"
 
 #include "base/units.h"
+#include "calls/editor.h"
 #include "calls/mark_notes.h"
 #include "calls/notes.h"
 #include "calls/places.h"
@@ -25,11 +26,20 @@ static struct thread_state *prepare(struct engine *engine, uint32_t thread)
 }
 
 /* Any of the open calls may have ended in the gap, so none can be named as a caller after it. */
-static void close_at_gap(struct engine *engine, struct thread_state *state)
+static void close_at_gap(struct engine *engine, uint32_t thread)
 {
+	struct thread_state *state = &engine->threads.items[thread];
+	marks_end_spans(engine, thread, (state->current ? state->current : state->own)->last_time);
 	if (state->current)
-		stack_unwind(engine, state->current, 0, state->current->last_time);
-	stack_unwind(engine, state->own, 0, state->own->last_time);
+		stack_cut(engine, state->current, 0);
+	stack_cut(engine, state->own, 0);
+}
+
+static void mark_inherited(struct stack *stack)
+{
+	for (struct frame *frame = stack_top(stack);
+	     frame > stack->frames && !(frame->flags & CALL_INHERITED); frame--)
+		frame->flags |= CALL_INHERITED;
 }
 
 static void keep_open_stack(const struct stack *stack, struct replay *replay)
@@ -46,23 +56,42 @@ static void keep_open_stack(const struct stack *stack, struct replay *replay)
 	vec_push(&replay->open_stacks, open);
 }
 
-static void close_at_end(struct engine *engine, struct stack *stack, struct replay *replay)
+/* A thread that was not seen to exit lives as long as its process. */
+static void finish_thread(struct engine *engine, uint32_t number)
 {
-	const struct trace *trace = engine->trace;
-	const struct trace_thread *thread = &trace->threads.items[stack->thread];
-	uint64_t end = stack->last_time;
-	if (stack->depth && engine->threads.items[stack->thread].current == stack &&
-	    !thread->exited) {
-		if (replay->open_stacks.count < OPEN_STACK_LIMIT)
-			keep_open_stack(stack, replay);
-		end = MAX(end, trace->processes.items[thread->process].end);
-	}
-	stack_unwind(engine, stack, 0, end);
+	const struct trace_thread *thread = &engine->trace->threads.items[number];
+	const struct trace_process *process = &engine->trace->processes.items[thread->process];
+	struct stack *stack = engine->threads.items[number].current;
+	uint64_t end = thread->exited ? thread->end : MAX(thread->end, process->end);
+	if (engine->editor)
+		end = editor_finish_thread(engine, number, end);
+	marks_end_spans(engine, number, end);
+	if (!stack || !stack->depth || thread->exited)
+		return;
+	if (engine->replay->open_stacks.count < OPEN_STACK_LIMIT)
+		keep_open_stack(stack, engine->replay);
+	if (process->ending == ENDING_RUNNING)
+		stack_cut(engine, stack, end);
+	else
+		stack_unwind(engine, stack, 0, MAX(end, stack->last_time));
+}
+
+static void finish_suspended(struct engine *engine, struct stack *stack)
+{
+	if (engine->threads.items[stack->thread].past_window ||
+	    engine->trace->processes.items[stack->process].ending == ENDING_RUNNING)
+		stack_cut(engine, stack, 0);
+	else
+		stack_unwind(engine, stack, 0, stack->last_time);
 }
 
 static void add_warnings(const struct engine *engine)
 {
-	if (engine->unmatched_exits)
+	const struct trace *trace = engine->trace;
+	/* These come with any recording that begins in the middle of a program. */
+	bool expected =
+		trace->switches.count || trace->options.ring_size || trace->options.attached;
+	if (engine->unmatched_exits && !expected)
 		trace_warn(engine->trace, "%s call%s ended whose start was not seen; not counted",
 			   units_count(engine->unmatched_exits).text,
 			   plural(engine->unmatched_exits));
@@ -76,6 +105,7 @@ static void add_warnings(const struct engine *engine)
 
 static void engine_free(struct engine *engine)
 {
+	editor_free(engine);
 	places_free(engine);
 	notes_free(engine);
 	marks_free(engine);
@@ -90,8 +120,6 @@ static void engine_free(struct engine *engine)
 	map_free(&engine->parked_activity);
 }
 
-typedef size_t rule_set(struct engine *engine, const struct batch *batch);
-
 static rule_set *choose_rules(const struct trace *trace, enum call_policy policy)
 {
 	if (policy != POLICY_FLUORO)
@@ -104,13 +132,17 @@ bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay,
 	struct engine engine = { .trace = trace, .sink = sink, .replay = replay };
 	rule_set *apply = choose_rules(trace, replay->policy);
 	struct batch batch;
+	editor_create(&engine);
 	xray_paths_replay(trace, sink);
 	for (uint64_t batches = 1;
 	     !engine.too_deep && !replay->stopped && trace->ops->peek(trace, &batch); batches++) {
 		struct thread_state *state = prepare(&engine, batch.thread);
 		if (batch.after_gap)
-			close_at_gap(&engine, state);
-		size_t taken = apply(&engine, &batch);
+			close_at_gap(&engine, batch.thread);
+		size_t taken = engine.editor ? editor_apply(&engine, apply, &batch)
+					     : apply(&engine, &batch);
+		if (batch.inherited)
+			mark_inherited(state->own);
 		trace->ops->consume(trace, taken);
 		if (batch.ends_thread && taken == batch.count && !state->own->depth)
 			stack_shrink(&engine, state->own);
@@ -119,9 +151,10 @@ bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay,
 	}
 	if (!engine.too_deep && replay->policy == POLICY_FLUORO) {
 		for (uint32_t thread = 0; thread < engine.threads.count; thread++)
-			marks_end_spans(&engine, thread, trace->threads.items[thread].end);
+			if (engine.threads.items[thread].own)
+				finish_thread(&engine, thread);
 		vec_each (stack, &engine.stacks)
-			close_at_end(&engine, *stack, replay);
+			finish_suspended(&engine, *stack);
 		add_warnings(&engine);
 	}
 	engine_free(&engine);

@@ -71,6 +71,12 @@ struct replay {
 	void (*progress)(const struct trace *trace);
 	VEC(struct open_stack) open_stacks; /* for the caller to free */
 
+	/* Only the calls between these times reach the sink, cut to fit. A `to` of 0 is no limit.
+	 */
+	uint64_t from, to;
+	bool compensate;      /* take the cost of each event out of the times */
+	uint64_t events_seen; /* between `from` and `to` */
+
 	enum call_policy policy;
 	/* Optional, for XRay's policies: an exit has no entry. Returns whether to go on. */
 	bool (*mismatch)(struct replay *replay, const struct engine *engine, uint32_t thread,

@@ -51,11 +51,13 @@ struct stack {
 	uint64_t last_time; /* of its last event, or of its suspension */
 	uint64_t suspended; /* the stack's clock is the trace's minus this */
 	struct lease lease;
+	bool muted;           /* the window has not begun for it */
+	uint64_t next_switch; /* the time of the first one that it has not been through */
 };
 
 struct span {
 	uint64_t start, value;
-	char *name;
+	char *name; /* NULL if it began ahead of the window */
 };
 
 struct thread_state {
@@ -64,7 +66,10 @@ struct thread_state {
 	uint64_t signal_low, signal_high;
 	struct lease signal_lease;
 	const struct site *site; /* of the entry that comes next, or NULL */
-	VEC(struct span) spans;  /* that are open */
+	uint64_t last_time,
+		saved; /* when compensating: on the trace's clock, and how far behind that it is */
+	bool past_window;
+	VEC(struct span) spans; /* that are open */
 };
 
 /* How many calls of a function are open on the stack that used it last. */
@@ -84,6 +89,8 @@ struct engine {
 	VEC(uint64_t) doubt_marks;  /* per function: the last unwind that charged it */
 	uint64_t unwinds;
 	struct map forks; /* token to a copy of the parent's stack */
+	/* Set if events need more than the rules: for a window, switches or compensation. */
+	struct editor *editor;
 	uint64_t unmatched_exits, folded_tail_calls;
 	uint64_t frame_room, coroutines;
 	bool too_deep; /* or too many stacks */
@@ -94,6 +101,8 @@ struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t
 bool stack_grow(struct engine *engine, struct stack *stack);
 /* Ends the calls above `depth`, whose ends were not seen. */
 void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, uint64_t time);
+/* Ends all its calls, which go on after what is read. */
+void stack_cut(struct engine *engine, struct stack *stack, uint64_t time);
 /* Gives back the memory of a stack that has no open call. */
 void stack_shrink(struct engine *engine, struct stack *stack);
 void activity_move(struct engine *engine, const struct stack *stack, uint32_t function);
@@ -113,6 +122,8 @@ struct pass {
 	uint32_t stack_id, thread, coroutine;
 };
 
+extern struct sink muted_sink;
+
 static inline uint32_t stack_coroutine(const struct stack *stack)
 {
 	return stack->kind == STACK_THREAD ? 0 : stack->id;
@@ -120,8 +131,14 @@ static inline uint32_t stack_coroutine(const struct stack *stack)
 
 static ALWAYS_INLINE struct pass pass_begin(struct engine *engine, const struct stack *stack)
 {
-	return (struct pass){ engine,           stack,     engine->sink,  engine->activity.items,
-			      stack->suspended, stack->id, stack->thread, stack_coroutine(stack) };
+	return (struct pass){ engine,
+			      stack,
+			      stack->muted ? &muted_sink : engine->sink,
+			      engine->activity.items,
+			      stack->suspended,
+			      stack->id,
+			      stack->thread,
+			      stack_coroutine(stack) };
 }
 
 static ALWAYS_INLINE struct activity *activity_of(const struct pass *pass, uint32_t function)

@@ -18,6 +18,8 @@ static void end_span(struct engine *engine, uint32_t thread, uint64_t time)
 	struct thread_state *state = &engine->threads.items[thread];
 	struct span span = state->spans.items[--state->spans.count];
 	time = MAX(time, span.start);
+	if (!span.name)
+		return;
 	deliver(engine, thread,
 		(struct mark){ .kind = MARK_SPAN_END,
 			       .time = time,
@@ -47,6 +49,7 @@ void mark_note(struct engine *engine, uint32_t thread, uint64_t time, const stru
 			end_span(engine, thread, time);
 		return;
 	}
+	bool muted = (state->current ? state->current : state->own)->muted;
 	struct cursor payload = cursor_over(note->data, note->size);
 	struct mark mark = { .kind = kind_of(note->type), .time = time };
 	if (mark.kind == MARK_CUSTOM || mark.kind == MARK_TYPED)
@@ -62,9 +65,11 @@ void mark_note(struct engine *engine, uint32_t thread, uint64_t time, const stru
 		mark.size = MIN(mark.size, MARK_NAME_LIMIT);
 		vec_push(&state->spans,
 			 (struct span){ time, mark.value,
-					xmemdup(mark.bytes, mark.size, mark.size + 1) });
+					muted ? NULL
+					      : xmemdup(mark.bytes, mark.size, mark.size + 1) });
 	}
-	deliver(engine, thread, mark);
+	if (!muted)
+		deliver(engine, thread, mark);
 }
 
 void marks_end_spans(struct engine *engine, uint32_t thread, uint64_t time)

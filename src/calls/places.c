@@ -2,6 +2,8 @@
 
 #include <search.h>
 
+#include "calls/editor.h"
+
 /* On a stack of unknown bounds, a callee may be this far below its caller's frame: enough for
  * untraced code or a signal frame in between, and less than a fibre's stack. */
 enum { UNTRACED_FRAME_ALLOWANCE = 7168, ROOT_ALLOWANCE = 1024 };
@@ -194,6 +196,8 @@ void place_switch(struct engine *engine, uint32_t thread, struct stack *stack, u
 	stack->last_time = time;
 	stack->thread = thread;
 	state->current = stack;
+	if (engine->editor)
+		editor_resume(engine, stack);
 }
 
 static void keep_stack(void *stack)

@@ -3,6 +3,14 @@
 
 enum { INITIAL_FRAMES = 4 };
 
+static void ignore_call(struct sink *sink, const struct call *call)
+{
+	(void)sink;
+	(void)call;
+}
+
+struct sink muted_sink = { .end = ignore_call };
+
 struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t thread)
 {
 	struct stack *stack = xmalloc(sizeof *stack);
@@ -17,6 +25,7 @@ struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t
 		.process = engine->trace->threads.items[thread].process,
 		.thread = thread,
 		.kind = kind,
+		.muted = engine->replay->from,
 	};
 	stack->frames[0] = (struct frame){ .sp = UINT64_MAX, .function = NO_FUNCTION };
 	return stack;
@@ -48,6 +57,9 @@ void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, ui
 {
 	struct pass pass = pass_begin(engine, stack);
 	engine->unwinds++;
+	/* What follows the last sign of a call whose sleds went off is its caller's time. */
+	for (; stack->depth > depth && stack_top(stack)->flags & CALL_CUT; stack->depth--)
+		frame_pop(&pass, stack_top(stack), stack->last_time, 0);
 	for (; stack->depth > depth; stack->depth--) {
 		struct frame *top = stack_top(stack);
 		/* Recursive calls share one doubtful stretch, which counts once. */
@@ -59,6 +71,20 @@ void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, ui
 	}
 	if (stack->signal_base > stack->depth)
 		stack->signal_base = 0;
+}
+
+void stack_cut(struct engine *engine, struct stack *stack, uint64_t time)
+{
+	struct pass pass = pass_begin(engine, stack);
+	time = MAX(time, stack->last_time);
+	for (; stack->depth; stack->depth--) {
+		struct frame *top = stack_top(stack);
+		top->flags |= CALL_CUT;
+		frame_pop(&pass, top, time,
+			  top->state == FRAME_TAILED_OUT ? time - stack->last_time : 0);
+	}
+	stack->signal_base = 0;
+	stack->last_time = time;
 }
 
 void activity_move(struct engine *engine, const struct stack *stack, uint32_t function)

@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "cli/endings.h"
+#include "cli/omissions.h"
 #include "cli/terminal.h"
 
 enum { FLAG_VALUES };
@@ -99,9 +100,7 @@ static void print_summary(const struct census *census, const struct trace *trace
 	printf("Values     %s arguments, %s custom events, %s typed events, %s marks\n",
 	       units_count(trace->arguments).text, units_count(trace->custom_events).text,
 	       units_count(trace->typed_events).text, units_count(census->marks).text);
-	if (trace->skipped)
-		printf("Lacks      %s function%s that a filter left out\n",
-		       units_count(trace->skipped).text, plural(trace->skipped));
+	omissions_print_summary(trace);
 	size_t unlocated = 0;
 	vec_each (function, &trace->catalog->functions)
 		unlocated += !*function->file;
@@ -172,6 +171,7 @@ static bool run(struct args *args, struct error *err)
 		const struct trace *trace = census.input.traces.items[0].trace;
 		print_summary(&census, trace);
 		print_members(trace);
+		omissions_print_history(trace);
 		print_values(&census);
 	}
 	strings_free(&census.values);

@@ -119,7 +119,8 @@ static bool read_trace(const char *path, bool one_of_many, struct sink *sink, st
 		return false;
 	vec_push(&input->traces,
 		 (struct input_trace){ trace, { .progress = show_progress }, input->thread_count });
-	bool read = calls_replay(trace, sink, &vec_last(&input->traces)->replay, err);
+	bool read =
+		choice_replay(&input->choice, trace, sink, &vec_last(&input->traces)->replay, err);
 	progress_clear();
 	if (!read)
 		return false;
@@ -127,7 +128,10 @@ static bool read_trace(const char *path, bool one_of_many, struct sink *sink, st
 		check_binary(input->namer, trace);
 	input_complete_names(input);
 	if (!trace->events_read)
-		trace_warn(trace, "the trace holds no events");
+		trace_warn(trace, "%s holds no events",
+			   input->choice.from || input->choice.to != UINT64_MAX
+				   ? "that part of the trace"
+				   : "the trace");
 	input->thread_count += (uint32_t)trace->threads.count;
 	input->events += trace->events_read;
 	input->dropped += trace->events_dropped;
@@ -152,6 +156,8 @@ static void warn_of_unnamed(struct input *input)
 
 bool input_read(const struct args *args, struct sink *sink, struct input *input, struct error *err)
 {
+	if (!choice_parse(args, &input->choice, err))
+		return false;
 	if (!args->count && access(DEFAULT_TRACE, F_OK))
 		return fail(err, ERROR_OS,
 			    "there is no " DEFAULT_TRACE " here; name a trace, or make one "
@@ -163,6 +169,7 @@ bool input_read(const struct args *args, struct sink *sink, struct input *input,
 				sink, input, err))
 			return false;
 	warn_of_unnamed(input);
+	choice_complain(&input->choice, &input->warnings);
 	vec_each (warning, &input->warnings)
 		if (!input->quiet)
 			say("warning: %s", *warning);
@@ -194,6 +201,7 @@ void input_free(struct input *input)
 	}
 	enricher_free(&input->enricher);
 	vec_free(&input->traces);
+	choice_free(&input->choice);
 	strings_free(&input->warnings);
 	catalog_free(&input->catalog);
 }

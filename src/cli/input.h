@@ -3,7 +3,7 @@
 #pragma once
 
 #include "calls/calls.h"
-#include "cli/command.h"
+#include "cli/choice.h"
 #include "object/enrich.h"
 
 /* For the flags of every command that reads traces. input_read finds it by its letter. */
@@ -12,7 +12,7 @@
 		"binary", 'm', "BINARY", "The program that wrote an XRay log, for its names"       \
 	}
 
-#define INPUT_FLAGS INPUT_BINARY_FLAG
+#define INPUT_FLAGS CHOICE_FLAGS, INPUT_BINARY_FLAG
 
 struct input_namer;
 
@@ -30,6 +30,7 @@ struct input {
 	string_vec warnings;
 	uint64_t events, dropped;
 	uint32_t thread_count; /* so far: a sink that reads it sees the current trace's first */
+	struct choice choice;
 	struct enricher enricher;
 	size_t completed; /* functions that input_complete_names has seen */
 };

@@ -3,6 +3,7 @@
 
 #include "base/escape.h"
 #include "cli/endings.h"
+#include "cli/omissions.h"
 #include "cli/report_table.h"
 #include "cli/terminal.h"
 
@@ -83,15 +84,21 @@ static void print_text(struct report *report)
 {
 	const struct input *input = &report->input;
 	uint64_t calls = 0, time = 0;
+	struct map functions = { 0 };
+	size_t threads = input->thread_count;
+	if (input->choice.selection.wants_thread)
+		threads = input->choice.thread_count;
 	vec_each (row, &report->profile.rows) {
+		map_put(&functions, row->function, 1);
 		calls += row->measures[MEASURE_CALLS];
 		time += row->measures[MEASURE_SELF];
 	}
 	printf("%s call%s of %s function%s in %s thread%s, %s traced\n\n", units_count(calls).text,
-	       plural(calls), units_count(input->catalog.functions.count).text,
-	       plural(input->catalog.functions.count), units_count(input->thread_count).text,
-	       plural(input->thread_count), units_time(time).text);
+	       plural(calls), units_count(functions.count).text, plural(functions.count),
+	       units_count(threads).text, plural(threads), units_time(time).text);
+	map_free(&functions);
 	each_thread(report, print_text_rows);
+	omissions_print_notes(input, time);
 	/* XRay's logs do not say how a process ended. */
 	if (input->traces.items[0].trace->format == TRACE_FLUORO)
 		endings_print_text(input);
@@ -106,6 +113,9 @@ static void print_json_rows(struct report *report, const struct profile_row *row
 		escape_json(stdout, function->name);
 		for (size_t i = 0; i < MEASURE_COUNT; i++)
 			printf(", \"%s\": %" PRIu64, field_names[i], row->measures[i]);
+		printf(", \"in_progress\": %" PRIu64 ", \"unfinished\": %" PRIu64
+		       ", \"partial\": %s",
+		       row->in_progress, row->unfinished, function->partial ? "true" : "false");
 		fputs(", \"file\": ", stdout);
 		escape_json(stdout, function->file);
 		printf(", \"line\": %u, \"object\": ", function->line);
@@ -129,6 +139,8 @@ static void print_json(struct report *report)
 	fputs(",\n  \"functions\": [", stdout);
 	each_thread(report, print_json_rows);
 	puts("\n  ],");
+	omissions_print_json(&report->input);
+	puts(",");
 	endings_print_json(&report->input);
 	puts("\n}");
 }
@@ -145,6 +157,7 @@ static void print_csv_rows(struct report *report, const struct profile_row *rows
 		escape_csv(stdout, function->file);
 		printf(",%u,", function->line);
 		escape_csv(stdout, function->object);
+		printf(",%d", function->partial);
 		if (report->per_thread) {
 			const struct trace_process *process;
 			const struct trace_thread *thread =
@@ -161,7 +174,8 @@ static void print_csv(struct report *report)
 	fputs("name", stdout);
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
 		printf(",%s", field_names[i]);
-	printf(",file,line,object%s\n", report->per_thread ? ",pid,thread,thread_name" : "");
+	printf(",file,line,object,partial%s\n",
+	       report->per_thread ? ",pid,thread,thread_name" : "");
 	each_thread(report, print_csv_rows);
 }
 

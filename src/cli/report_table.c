@@ -83,6 +83,16 @@ static bool is_doubtful(const struct profile_row *row)
 	return row->measures[MEASURE_UNCERTAIN] > row->measures[MEASURE_TOTAL] / 10;
 }
 
+static char footnote_of(enum measure measure, const struct function *function,
+			const struct profile_row *row)
+{
+	if (measure == MEASURE_TOTAL && is_doubtful(row))
+		return '?';
+	if (measure == MEASURE_CALLS && function->partial)
+		return '*';
+	return measure == MEASURE_CALLS && row->in_progress ? '+' : ' ';
+}
+
 static void print_row(const struct layout *layout, const struct function *function,
 		      const struct profile_row *row)
 {
@@ -91,10 +101,12 @@ static void print_row(const struct layout *layout, const struct function *functi
 		uint64_t value = row->measures[column->measure];
 		struct label label =
 			column->measure == MEASURE_CALLS ? units_count(value) : units_time(value);
-		bool marked = column->measure == MEASURE_TOTAL && is_doubtful(row);
+		bool is_latency = column->measure >= MEASURE_MIN;
+		if (is_latency && row->unfinished == row->measures[MEASURE_CALLS])
+			label = (struct label){ "-" };
 		if (layout->widths[column->measure])
 			printf("%*s%c ", (int)layout->widths[column->measure], label.text,
-			       marked ? '?' : ' ');
+			       footnote_of(column->measure, function, row));
 	}
 	char *source = source_of(function);
 	print_names(layout, function->name, source, STYLE_DIM);
@@ -105,14 +117,17 @@ void report_table_print(const struct catalog *catalog, const struct profile_row 
 			size_t shown)
 {
 	struct layout layout = plan(catalog, rows, shown);
-	bool doubtful = false;
+	bool doubtful = false, partial = false, in_progress = false;
 	fputs(terminal_style(STYLE_BOLD), stdout);
 	for (size_t i = 0; i < COUNT_OF(columns); i++)
 		if (layout.widths[columns[i].measure])
 			printf("%*s  ", (int)layout.widths[columns[i].measure], columns[i].title);
 	print_names(&layout, "Function", "Source", STYLE_BOLD);
 	for (const struct profile_row *row = rows; row < rows + shown; row++) {
-		print_row(&layout, &catalog->functions.items[row->function], row);
+		const struct function *function = &catalog->functions.items[row->function];
+		print_row(&layout, function, row);
+		partial |= function->partial;
+		in_progress |= footnote_of(MEASURE_CALLS, function, row) == '+';
 		doubtful |= is_doubtful(row);
 	}
 	if (shown < count)
@@ -122,6 +137,12 @@ void report_table_print(const struct catalog *catalog, const struct profile_row 
 		time += row->measures[MEASURE_SELF];
 		uncertain += MIN(row->measures[MEASURE_UNCERTAIN], row->measures[MEASURE_SELF]);
 	}
+	if (partial)
+		puts("* Partial: not traced all the time, and otherwise part of its callers' self "
+		     "time.");
+	if (in_progress)
+		puts("+ And calls already in progress at the start, which add time but are not "
+		     "counted.");
 	if (doubtful)
 		puts("? Over a tenth of this time is uncertain: calls ended unseen, by a tail "
 		     "call\n"

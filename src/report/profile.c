@@ -5,8 +5,12 @@ static ALWAYS_INLINE void tally_add(struct tally *tally, const struct call *call
 	tally->self += call->self;
 	tally->uncertain += call->uncertain;
 	tally->total += call->flags & CALL_OUTERMOST ? call->duration : 0;
-	if (likely(!(call->flags & CALL_INHERITED)))
+	if (likely(!(call->flags & (CALL_INHERITED | CALL_CUT))))
 		histogram_add(&tally->durations, call->duration);
+	else if (call->flags & CALL_INHERITED)
+		tally->in_progress++;
+	else
+		tally->unfinished++;
 }
 
 static __attribute__((noinline)) void add_first(struct profile *profile, const struct call *call)
@@ -50,12 +54,12 @@ void profile_finish(struct profile *profile)
 		struct tally *tally = &profile->tallies.items[i];
 		struct histogram *durations = &tally->durations;
 		uint64_t key = profile->keys.count ? profile->keys.items[i] : i;
-		if (!durations->count && !tally->total)
+		if (!durations->count && !tally->in_progress && !tally->unfinished)
 			continue;
 		struct profile_row row = {
 			.function = (uint32_t)key,
 			.thread = (uint32_t)(key >> 32),
-			.measures = { [MEASURE_CALLS] = durations->count,
+			.measures = { [MEASURE_CALLS] = durations->count + tally->unfinished,
 				      [MEASURE_TOTAL] = tally->total,
 				      [MEASURE_SELF] = tally->self,
 				      [MEASURE_UNCERTAIN] = tally->uncertain,
@@ -64,6 +68,8 @@ void profile_finish(struct profile *profile)
 				      [MEASURE_P90] = histogram_percentile(durations, 90),
 				      [MEASURE_P99] = histogram_percentile(durations, 99),
 				      [MEASURE_MAX] = durations->max },
+			.in_progress = tally->in_progress,
+			.unfinished = tally->unfinished,
 		};
 		vec_push(&profile->rows, row);
 		histogram_free(durations);

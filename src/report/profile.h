@@ -21,10 +21,13 @@ struct profile_row {
 	uint32_t function;
 	uint32_t thread; /* if summed per thread: counted across all traces */
 	uint64_t measures[MEASURE_COUNT];
+	uint64_t in_progress; /* calls that began before what was read, and are not counted */
+	uint64_t unfinished;  /* calls that are counted, but went on after it */
 };
 
 struct tally {
 	uint64_t total, self, uncertain;
+	uint64_t in_progress, unfinished;
 	struct histogram durations;
 };
 

@@ -14,6 +14,7 @@ struct function {
 	uint32_t frame_size;
 	uint32_t stands_for; /* for another name of a function in the catalog: its index + 1 */
 	bool clone;          /* counts as the function that it was copied from */
+	bool partial;        /* it was not traced all the time */
 	bool named;          /* false if `name` is only a stand-in */
 };
 

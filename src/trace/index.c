@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/units.h"
+#include "trace/history.h"
 
 /* How far to look for a chunk in a file whose header is gone. */
 enum { HEADLESS_SEARCH_SIZE = 4 << 20 };
@@ -17,6 +18,7 @@ struct scan {
 	uint64_t length, chunk_count;
 	bool damaged;
 	byte_vec payload;
+	fact_vec facts;
 };
 
 static bool refuse_version(const struct trace *trace, uint32_t version, struct error *err)
@@ -95,10 +97,12 @@ static void add_events(struct scan *scan, const struct chunk *chunk)
 	thread->end = MAX(thread->end, header->last_ticks);
 	process->start = MIN(process->start, thread->start);
 	process->end = MAX(process->end, thread->end);
-	trace->events_expected += header->events;
+	bool is_checkpoint = header->type == CHUNK_CHECKPOINT;
+	uint32_t events = is_checkpoint ? 0 : header->events;
+	trace->events_expected += events;
 	vec_push(&scan->index->entries,
 		 (struct index_entry){ chunk->offset, header->position, header->first_ticks, number,
-				       header->events });
+				       events & INT32_MAX, is_checkpoint });
 }
 
 static bool add_ending(struct scan *scan, const struct chunk_header *header)
@@ -137,9 +141,9 @@ static bool add_chunk(struct scan *scan, struct chunk *chunk)
 		scan->origin = header->origin;
 		scan->latest = header->latest;
 	}
-	if (header->type > CHUNK_SITES)
+	if (header->type > CHUNK_FACTS)
 		return true; /* an addition that older readers can do without */
-	if (header->type != CHUNK_EVENTS &&
+	if (header->type != CHUNK_EVENTS && header->type != CHUNK_CHECKPOINT &&
 	    !chunk_load(&scan->index->chunks, chunk, &scan->payload))
 		return false;
 	switch (header->type) {
@@ -147,6 +151,11 @@ static bool add_chunk(struct scan *scan, struct chunk *chunk)
 		if (header->slots)
 			add_events(scan, chunk);
 		return true;
+	case CHUNK_CHECKPOINT:
+		add_events(scan, chunk);
+		return true;
+	case CHUNK_FACTS:
+		return history_add(&scan->facts, &scan->payload);
 	case CHUNK_NAMES:
 		return names_add(&scan->index->names, scan->trace, &scan->payload);
 	case CHUNK_SITES:
@@ -170,6 +179,7 @@ static bool within_limits(const struct scan *scan, struct error *err)
 		const char *what;
 	} checks[] = {
 		{ scan->chunk_count, TRACE_CHUNK_LIMIT, "chunks" },
+		{ scan->facts.count, TRACE_FACT_LIMIT, "changes to the recording" },
 		{ MAX(trace->threads.count, trace->processes.count), TRACE_THREAD_LIMIT,
 		  "threads" },
 		{ scan->index->names.size + scan->index->sites.size, TRACE_NAMES_LIMIT,
@@ -270,8 +280,10 @@ static int compare_entries(const void *left, const void *right)
 	const struct index_entry *a = left, *b = right;
 	if (a->thread != b->thread)
 		return COMPARE(a->thread, b->thread);
-	return a->position != b->position ? COMPARE(a->position, b->position)
-					  : COMPARE(b->events, a->events);
+	if (a->position != b->position)
+		return COMPARE(a->position, b->position);
+	return a->is_checkpoint != b->is_checkpoint ? COMPARE(b->is_checkpoint, a->is_checkpoint)
+						    : COMPARE(b->events, a->events);
 }
 
 bool index_build(struct trace_index *index, struct trace *trace, struct error *err)
@@ -281,11 +293,13 @@ bool index_build(struct trace_index *index, struct trace *trace, struct error *e
 	if (readable) {
 		calibrate(&scan);
 		summarize(&scan);
+		history_apply(&scan.facts, &scan.processes, index, trace);
 		vec_sort(&index->entries, compare_entries);
 	}
 	map_free(&scan.threads);
 	map_free(&scan.processes);
 	vec_free(&scan.payload);
+	vec_free(&scan.facts);
 	return readable;
 }
 

@@ -13,7 +13,7 @@ enum {
 
 struct index_entry {
 	uint64_t offset, position, first_ticks;
-	uint32_t thread, events;
+	uint32_t thread, events : 31, is_checkpoint : 1;
 };
 
 struct trace_clock {
@@ -26,7 +26,7 @@ struct trace_index {
 	struct names names;
 	struct sites sites;
 	struct trace_clock clock;
-	VEC(struct index_entry) entries; /* events chunks, by thread and position */
+	VEC(struct index_entry) entries; /* events and checkpoints, by thread and position */
 };
 
 bool index_build(struct trace_index *index, struct trace *trace, struct error *err);

@@ -17,7 +17,8 @@ struct stream {
 	size_t taken;              /* of the unpacker's events */
 	uint64_t position, ticks;  /* where the last chunk ended */
 	uint64_t time;             /* no unread event is earlier */
-	bool after_gap;
+	bool after_gap, begun;
+	bool inherited; /* the open chunk is a checkpoint */
 };
 
 struct reader {
@@ -107,8 +108,11 @@ static void open_chunk(struct reader *reader, struct stream *stream)
 	stream->taken = u->count = u->left = 0;
 	u->ticks = stream->ticks;
 	/* A process that was killed just after it wrote a block out leaves that block twice. */
-	if (entry->position < stream->position)
+	if (entry->position < stream->position ||
+	    (entry->is_checkpoint && stream->begun && entry->position == stream->position))
 		return;
+	stream->begun = true;
+	stream->inherited = entry->is_checkpoint;
 	if (entry->position > stream->position) {
 		reader->missing_events += entry->position - stream->position;
 		stream->after_gap = true;
@@ -133,6 +137,8 @@ static void decode_batch(struct reader *reader, struct stream *stream)
 	}
 	vec_each (note, &u->notes)
 		facts_take_note(&reader->trace, thread, note);
+	if (stream->inherited)
+		return;
 	reader->trace.threads.items[thread].events += u->count - u->notes.count;
 	reader->trace.events_read += u->count - u->notes.count;
 }
@@ -141,7 +147,15 @@ static void finish(struct reader *reader)
 {
 	struct trace *trace = &reader->trace;
 	uint64_t unnamed = reader->index.names.missing;
-	if (reader->missing_events && !trace->events_dropped)
+	if (reader->missing_events && trace->options.ring_size)
+		trace_warn(
+			trace,
+			"a flight recorder kept only the latest %s of each thread, in %s window%s: "
+			"the figures are of those alone",
+			units_size(trace->options.ring_size).text,
+			units_count(trace->windows.count + 1).text,
+			plural(trace->windows.count + 1));
+	else if (reader->missing_events && !trace->events_dropped)
 		trace_warn(trace, "about %s events are missing from the middle of the trace",
 			   units_count(reader->missing_events).text);
 	if (unnamed)
@@ -181,7 +195,10 @@ static bool reader_peek(struct trace *trace, struct batch *out)
 	*out = (struct batch){
 		.thread = (uint32_t)(stream - reader->streams),
 		.after_gap = stream->after_gap,
-		.ends_thread = !u->left && stream->next == stream->end,
+		.inherited = stream->inherited,
+		.ends_thread = !u->left &&
+			       (stream->next == stream->end ||
+				(stream->next + 1 == stream->end && stream->next->is_checkpoint)),
 		.horizon = ordered ? reader->queue.items[0]->time : UINT64_MAX,
 		.events = u->events + stream->taken,
 		.count = u->count - stream->taken,
@@ -217,10 +234,40 @@ static void reader_destroy(struct trace *trace)
 	free(reader);
 }
 
+/* The first chunk past the end stays, to show whether the thread's calls go on that far. */
+static void narrow_stream(struct reader *reader, struct stream *stream, uint64_t from, uint64_t to)
+{
+	const struct trace_clock *clock = &reader->index.clock;
+	const struct index_entry *first = stream->next;
+	for (const struct index_entry *entry = first; entry < stream->end; entry++) {
+		uint64_t time = clock_ns(clock, clock_offset(clock, entry->first_ticks));
+		if (time > to) {
+			stream->end = entry == first ? entry : entry + 1;
+		} else if (entry->is_checkpoint && time < from) {
+			stream->next = entry;
+			stream->position = reader->trace.options.ring_size ? 0 : entry->position;
+		}
+	}
+}
+
+static void reader_narrow(struct trace *trace, uint64_t from, uint64_t to)
+{
+	struct reader *reader = (struct reader *)trace;
+	reader->queue.count = trace->events_expected = 0;
+	for (struct stream *stream = reader->streams;
+	     stream < reader->streams + trace->threads.count; stream++) {
+		narrow_stream(reader, stream, from, to);
+		for (const struct index_entry *entry = stream->next; entry < stream->end; entry++)
+			trace->events_expected += entry->events;
+		queue_next_chunk(reader, stream);
+	}
+}
+
 struct trace *reader_open(const char *path, struct file file, struct catalog *catalog,
 			  struct error *err)
 {
-	static const struct trace_ops ops = { reader_peek, reader_consume, reader_destroy };
+	static const struct trace_ops ops = { reader_peek, reader_consume, reader_destroy,
+					      reader_narrow };
 	struct reader *reader = xcalloc(1, sizeof *reader);
 	reader->trace = (struct trace){ .ops = &ops, .catalog = catalog, .path = xstrdup(path) };
 	reader->index.chunks.file = file;

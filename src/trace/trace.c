@@ -36,6 +36,8 @@ void trace_close(struct trace *trace)
 	vec_free(&trace->processes);
 	vec_free(&trace->objects);
 	vec_free(&trace->paths);
+	vec_free(&trace->switches);
+	vec_free(&trace->windows);
 	strings_free(&trace->warnings);
 	free(trace->path);
 	trace->ops->destroy(trace);

@@ -32,6 +32,7 @@ struct note {
 struct batch {
 	uint32_t thread;
 	bool after_gap;   /* events are missing just before these */
+	bool inherited;   /* they are not recorded ones, but lead to the calls that were open */
 	bool ends_thread; /* none follow these */
 	uint64_t horizon; /* no other thread has an unread event before this time */
 	const struct event *events;
@@ -60,6 +61,28 @@ struct trace_process {
 struct trace_object {
 	char *path, *build_id;
 	uint32_t functions;
+};
+
+/* The recording of a process or a function was turned off or on. */
+struct trace_switch {
+	uint64_t time;
+	uint32_t subject; /* an index of the processes, or of the catalog */
+	bool of_process, on;
+	bool by_filter; /* and not by the overhead budget */
+};
+
+/* Why a flight recorder saved a window. */
+struct trace_window {
+	uint64_t time;
+	uint32_t function; /* of the slow call that ended then; UINT32_MAX for a snapshot */
+	uint64_t duration;
+};
+
+/* How `fluoro record` was told to narrow the recording; zeros if it was not. */
+struct trace_options {
+	uint64_t ring_size, min_duration;
+	uint32_t budget_ppm, max_depth;
+	bool attached;
 };
 
 enum trace_format {
@@ -94,6 +117,9 @@ struct trace_ops {
 	 * threads to be brought up to the time of the next one first. */
 	void (*consume)(struct trace *trace, size_t count);
 	void (*destroy)(struct trace *trace);
+	/* Optional, before the first peek: passes over as much as it can of what is not needed to
+	 * know the calls between these times. */
+	void (*narrow)(struct trace *trace, uint64_t from, uint64_t to);
 };
 
 /* A reader embeds this. Threads, processes and warnings are complete once peek is false. */
@@ -105,6 +131,9 @@ struct trace {
 	VEC(struct trace_process) processes;
 	VEC(struct trace_object) objects;
 	VEC(struct trace_path) paths;
+	VEC(struct trace_switch) switches; /* by time */
+	VEC(struct trace_window) windows;  /* likewise */
+	struct trace_options options;
 	string_vec warnings;
 	struct error failure; /* has a kind if reading stopped and must not be relied on */
 

@@ -219,7 +219,7 @@ static void log_destroy(struct trace *trace)
 
 struct xray_log *xray_log_create(struct catalog *catalog, struct xray_namer *namer)
 {
-	static const struct trace_ops ops = { log_peek, log_consume, log_destroy };
+	static const struct trace_ops ops = { log_peek, log_consume, log_destroy, NULL };
 	struct xray_log *log = xcalloc(1, sizeof *log);
 	log->trace = (struct trace){ .ops = &ops, .catalog = catalog, .namer = namer };
 	return log;

@@ -1,0 +1,65 @@
+#include "calls/compensate.h"
+
+#include "trace/site.h"
+
+/* A clock that moves in coarse steps makes some intervals shorter than an event costs, and others
+ * longer. What the former cannot give is taken from later ones that end in the same way, up to the
+ * cost of this many events. */
+enum { DEBT_LIMIT = 8 };
+
+static bool has_no_time(const struct batch *batch, const struct event *event)
+{
+	return event->kind == EVENT_TAIL || batch->inherited ||
+	       (event->kind == EVENT_NOTE &&
+		(unsigned)batch->notes[event->function].type == NOTE_SITE);
+}
+
+struct batch compensate_batch(struct compensator *c, const struct engine *engine,
+			      const struct batch *batch)
+{
+	const struct thread_state *state = &engine->threads.items[batch->thread];
+	const uint64_t cost = engine->trace->probe_ps;
+	uint64_t previous = state->last_time ? state->last_time : batch->events->time;
+	uint64_t saved = state->saved;
+	struct batch out = *batch;
+	vec_reserve(&c->events, batch->count);
+	vec_extend(&c->debts, 2 * engine->activity.count + 1);
+	out.events = c->events.items;
+	out.horizon = 0;
+	for (size_t i = 0; i < batch->count; previous = batch->events[i++].time) {
+		struct event event = batch->events[i];
+		if (!has_no_time(batch, &event) && event.time >= previous) {
+			uint32_t *debt =
+				&c->debts.items[event.kind == EVENT_NOTE
+							? 0
+							: 2 * (size_t)event.function + 1 +
+								  (event.kind == EVENT_ENTRY)];
+			uint64_t owed = *debt + cost,
+				 taken = MIN(owed / 1000, event.time - previous);
+			*debt = (uint32_t)MIN(owed - taken * 1000,
+					      MIN(cost * DEBT_LIMIT + 1000, UINT32_MAX));
+			saved += taken;
+		}
+		event.time -= saved;
+		c->events.items[i] = event;
+		if (batch->events[i].time <= batch->horizon)
+			out.horizon = event.time;
+	}
+	return out;
+}
+
+void compensate_commit(const struct compensator *c, struct engine *engine,
+		       const struct batch *batch, size_t count)
+{
+	struct thread_state *state = &engine->threads.items[batch->thread];
+	if (!count)
+		return;
+	state->last_time = batch->events[count - 1].time;
+	state->saved = state->last_time - c->events.items[count - 1].time;
+}
+
+void compensate_free(struct compensator *c)
+{
+	vec_free(&c->events);
+	vec_free(&c->debts);
+}

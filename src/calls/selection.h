@@ -1,0 +1,29 @@
+/* A sink that passes on only some of the calls. The time of a call that is too short or too deep
+ * becomes its caller's own. */
+#pragma once
+
+#include "calls/calls.h"
+
+struct held_call;
+
+struct selection {
+	struct sink sink;
+	/* The user sets these, and then calls selection_init. */
+	struct sink *inner;
+	uint64_t min_duration;
+	uint32_t max_depth; /* 0 for no limit */
+	/* Optional. A call goes by the thread that began it. */
+	bool (*wants_thread)(struct selection *selection, uint32_t thread);
+	/* Optional: only calls of these functions, which become roots, and what they call. */
+	bool (*wants_function)(struct selection *selection, uint32_t function);
+
+	VEC(struct held_call) calls; /* by the number that the engine knows them by */
+	uint32_t first_free;
+	VEC(uint32_t) path;
+	struct map open;     /* stack and function to calls that were passed on */
+	VEC(uint64_t) spans; /* by thread: a bit for each open one, set if it was passed on */
+};
+
+/* Returns the sink to give to the engine: `inner`, if nothing is left out. */
+struct sink *selection_init(struct selection *selection);
+void selection_free(struct selection *selection);

@@ -1,0 +1,121 @@
+#include "trace/history.h"
+
+#include "base/cursor.h"
+#include "base/units.h"
+
+enum { NAMES_IN_WARNING = 3 };
+
+bool history_add(fact_vec *facts, const byte_vec *payload)
+{
+	struct cursor c = cursor_over(payload->items, payload->count);
+	while (cursor_more(&c)) {
+		struct fact fact = { .kind = (uint32_t)cursor_varint(&c) };
+		fact.subject = (uint32_t)cursor_varint(&c);
+		fact.ticks = cursor_varint(&c);
+		fact.value = cursor_varint(&c);
+		if (!c.overrun)
+			vec_push(facts, fact);
+	}
+	return !c.overrun;
+}
+
+static void take_option(struct trace_options *options, const struct fact *fact)
+{
+	if (fact->kind == FACT_RING)
+		options->ring_size = fact->value;
+	else if (fact->kind == FACT_BUDGET)
+		options->budget_ppm = (uint32_t)fact->value;
+	else if (fact->kind == FACT_MIN_DURATION)
+		options->min_duration = fact->value;
+	else if (fact->kind == FACT_MAX_DEPTH)
+		options->max_depth = (uint32_t)fact->value;
+	else if (fact->kind == FACT_ATTACH)
+		options->attached = true;
+}
+
+static void take_fact(const struct fact *fact, const struct map *processes,
+		      struct trace_index *index, struct trace *trace)
+{
+	const struct trace_clock *clock = &index->clock;
+	uint64_t time = clock_ns(clock, clock_offset(clock, fact->ticks));
+	uint32_t subject = UINT32_MAX;
+	if (fact->kind == FACT_DROP || fact->kind == FACT_RESTORE || fact->kind == FACT_TRIGGER)
+		subject = names_function(&index->names, trace, fact->subject);
+	switch (fact->kind) {
+	case FACT_PAUSE:
+	case FACT_RESUME:
+		subject = (uint32_t)map_get(processes, fact->subject);
+		if (subject)
+			vec_push(&trace->switches,
+				 (struct trace_switch){ time, subject - 1, true,
+							fact->kind == FACT_RESUME, false });
+		break;
+	case FACT_DROP:
+	case FACT_RESTORE:
+		trace->catalog->functions.items[subject].partial = true;
+		vec_push(&trace->switches,
+			 (struct trace_switch){ time, subject, false, fact->kind == FACT_RESTORE,
+						fact->value });
+		break;
+	case FACT_TRIGGER:
+	case FACT_SNAPSHOT:
+		vec_push(&trace->windows,
+			 (struct trace_window){
+				 time, subject,
+				 clock_ns(clock,
+					  clock_offset(clock, clock->origin + fact->value)) });
+		break;
+	default:
+		take_option(&trace->options, fact);
+	}
+}
+
+static int compare_switches(const void *left, const void *right)
+{
+	const struct trace_switch *a = left, *b = right;
+	if (a->time != b->time)
+		return COMPARE(a->time, b->time);
+	return a->on != b->on ? COMPARE(a->on, b->on) : COMPARE(a->subject, b->subject);
+}
+
+static int compare_windows(const void *left, const void *right)
+{
+	const struct trace_window *a = left, *b = right;
+	return COMPARE(a->time, b->time);
+}
+
+static void warn_of_dropped(struct trace *trace)
+{
+	struct map seen = { 0 };
+	char *names = xstrdup("");
+	vec_each (change, &trace->switches) {
+		if (change->of_process || change->on || change->by_filter ||
+		    map_get(&seen, change->subject))
+			continue;
+		if (seen.count < NAMES_IN_WARNING)
+			names = reconcat(names, names, seen.count ? ", " : "",
+					 catalog_name(trace->catalog, change->subject), NULL);
+		map_put(&seen, change->subject, 1);
+	}
+	if (seen.count)
+		trace_warn(trace,
+			   "the overhead budget dropped %s function%s for part of the time (%s%s): "
+			   "such "
+			   "counts are partial, and the time is in the callers; 'fluoro info' says "
+			   "when",
+			   units_count(seen.count).text, plural(seen.count), names,
+			   seen.count > NAMES_IN_WARNING ? ", ..." : "");
+	free(names);
+	map_free(&seen);
+}
+
+void history_apply(const fact_vec *facts, const struct map *processes, struct trace_index *index,
+		   struct trace *trace)
+{
+	vec_each (fact, facts)
+		if (index->names.functions.count <= TRACE_FUNCTION_LIMIT)
+			take_fact(fact, processes, index, trace);
+	vec_sort(&trace->switches, compare_switches);
+	vec_sort(&trace->windows, compare_windows);
+	warn_of_dropped(trace);
+}
