@@ -34,7 +34,8 @@ add_library(fluoro_runtime OBJECT
 target_link_libraries(fluoro_runtime PUBLIC fluoro_runtime_settings)
 
 add_library(fluoro_shared SHARED
-  src/runtime/start_preloaded.c src/runtime/contexts.c ${cpu_folder}/contexts.S)
+  src/runtime/start_preloaded.c src/runtime/start_attached.c
+  src/runtime/contexts.c ${cpu_folder}/contexts.S)
 target_link_libraries(fluoro_shared PRIVATE fluoro_runtime ${CMAKE_DL_LIBS})
 target_link_options(fluoro_shared PRIVATE LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libfluoro.map)

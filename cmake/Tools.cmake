@@ -25,8 +25,12 @@ endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS
   src/base/*.c src/arch/table.c src/arch/*/sleds.c src/object/*.c src/trace/*.c src/calls/*.c
-  src/report/*.c src/export/*.c src/record/*.c)
-add_library(fluoro_core STATIC ${core_sources})
+  src/report/*.c src/export/*.c src/record/*.c src/attach/*.c)
+set(attach_port src/arch/${FLUORO_CPU}/attach.c)
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/${attach_port})
+  set(attach_port src/arch/common/no_attach.c)
+endif()
+add_library(fluoro_core STATIC ${core_sources} ${attach_port})
 target_link_libraries(fluoro_core PUBLIC fluoro_settings ${tool_libraries} m)
 target_include_directories(fluoro_core SYSTEM PUBLIC ${tool_includes})
 target_include_directories(fluoro_core PUBLIC src/arch/${FLUORO_CPU})

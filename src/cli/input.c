@@ -86,10 +86,13 @@ static void show_progress(const struct trace *trace)
 	progress_show(trace->events_read, trace->events_expected);
 }
 
-/* A program that records itself cannot read debug information; its binary may be at hand. */
+/* A program that records itself cannot read debug information, and a recorder does so only at the
+ * end. The binary may be at hand. */
 void input_complete_names(struct input *input)
 {
-	if (!(vec_last(&input->traces)->trace->flags & TRACE_SELF_RECORDED))
+	const struct trace *trace = vec_last(&input->traces)->trace;
+	if (trace->format != TRACE_FLUORO ||
+	    (trace->flags & (TRACE_SELF_RECORDED | TRACE_FINISHED)) == TRACE_FINISHED)
 		input->completed = input->catalog.functions.count;
 	while (input->completed < input->catalog.functions.count) {
 		struct function *function = &input->catalog.functions.items[input->completed++];

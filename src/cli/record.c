@@ -2,24 +2,40 @@
 #include "record/record.h"
 
 #include "base/units.h"
-#include "cli/command.h"
 #include "cli/installed.h"
+#include "cli/pid.h"
 
 enum {
 	FLAG_OUTPUT,
+	FLAG_PID,
+	FLAG_DURATION,
+	FLAG_OVERHEAD,
 	/* In the order of enum filter_kind. */
 	FLAG_ONLY,
 	FLAG_SKIP,
 	FLAG_ONLY_LIBRARY,
 	FLAG_SKIP_LIBRARY,
+	FLAG_MIN_DURATION,
+	FLAG_MAX_DEPTH,
+	FLAG_RING,
+	FLAG_TRIGGER,
+	FLAG_KEEP,
+	FLAG_PAUSED,
 	FLAG_EXACT_TAILS,
 	FLAG_CALL_SITES,
-	FLAG_BUFFER_SIZE
+	FLAG_BUFFER_SIZE,
+	FLAG_IGNORE_SECCOMP,
 };
+
+enum { DEFAULT_RING_SIZE = 16 << 20, SMALLEST_RING = 4096 };
 
 static const struct flag flags[] = {
 	[FLAG_OUTPUT] = { "output", 'o', "FILE",
 			  "Write the trace there (default: " DEFAULT_TRACE ")" },
+	[FLAG_PID] = { "pid", 'p', "PID", "Attach to this running process, and leave it running" },
+	[FLAG_DURATION] = { "duration", 0, "TIME", "Stop recording after this long, such as 2s" },
+	[FLAG_OVERHEAD] = { "overhead", 0, "PERCENT",
+			    "Drop short, frequent functions to stay within this slowdown" },
 	[FLAG_ONLY] = { "only", 0, "GLOB",
 			"Trace only these functions; repeatable, and @FILE reads a list" },
 	[FLAG_SKIP] = { "skip", 0, "GLOB", "Leave these functions out; likewise" },
@@ -27,12 +43,23 @@ static const struct flag flags[] = {
 				"Trace only these programs and libraries" },
 	[FLAG_SKIP_LIBRARY] = { "skip-library", 0, "GLOB",
 				"Leave these programs and libraries out" },
+	[FLAG_MIN_DURATION] = { "min-duration", 0, "TIME", "Leave out calls that are shorter" },
+	[FLAG_MAX_DEPTH] = { "max-depth", 0, "N", "Leave out calls that are deeper" },
+	[FLAG_RING] = { "ring", 0, "SIZE",
+			"Keep only the latest SIZE bytes of each thread, and save windows" },
+	[FLAG_TRIGGER] = { "trigger", 0, "NAME>TIME",
+			   "Save a window after such a call; repeatable (default ring: 16M)" },
+	[FLAG_KEEP] = { "keep", 0, "N", "Keep only the windows of the N slowest such calls" },
+	[FLAG_PAUSED] = { "paused", 0, NULL,
+			  "Record nothing until the program calls fluoro_start()" },
 	[FLAG_EXACT_TAILS] = { "exact-tails", 0, NULL,
 			       "See the true end of tail calls into untraced code" },
 	[FLAG_CALL_SITES] = { "call-sites", 0, NULL,
 			      "Keep where each call came from, and infer hidden frames" },
 	[FLAG_BUFFER_SIZE] = { "buffer-size", 0, "SIZE",
-			       "Most memory for unwritten events (default and limit: 1G)" },
+			       "Most memory for unwritten events (default: 1G, or 128M with -p)" },
+	[FLAG_IGNORE_SECCOMP] = { "ignore-seccomp", 0, NULL,
+				  "Attach although the process filters its system calls" },
 	{ 0 },
 };
 
@@ -41,8 +68,27 @@ static void say_message(const char *message)
 	say("%s", message);
 }
 
-static void summarize(const struct record_result *result, const char *output)
+static char *describe_cost(const struct record_result *result, const struct record_options *options)
 {
+	char *text = xasprintf("overhead about %s", units_time(result->overhead_ns).text);
+	char *detail =
+		options->pid
+			? xasprintf(" (and stopped for %s)", units_time(result->stop_ns).text)
+			: xasprintf(" (%.0f%% of CPU time)",
+				    100 * (double)result->overhead_ns /
+					    (double)MAX(result->cpu_ns, result->overhead_ns + 1));
+	char *dropped =
+		xasprintf(", %s function%s dropped", units_count(result->functions_dropped).text,
+			  plural(result->functions_dropped));
+	text = reconcat(text, text, detail, result->functions_dropped ? dropped : "", NULL);
+	free(detail);
+	free(dropped);
+	return text;
+}
+
+static void summarize(const struct record_result *result, const struct record_options *options)
+{
+	const char *output = options->output;
 	if (result->why_empty) {
 		say("%s: %s", result->written ? "no events were recorded" : "no trace was written",
 		    result->why_empty);
@@ -55,37 +101,94 @@ static void summarize(const struct record_result *result, const char *output)
 		say("warning: %s events were dropped because the buffers were full",
 		    units_count(result->dropped).text);
 	bool is_default = !strcmp(output, DEFAULT_TRACE);
-	double share =
-		(double)result->overhead_ns / (double)MAX(result->cpu_ns, result->overhead_ns + 1);
-	say("%s events, %s, overhead about %s (%.0f%% of CPU time); next: fluoro report%s%s",
-	    units_count(result->events).text, units_size(result->size).text,
-	    units_time(result->overhead_ns).text, 100 * share, is_default ? "" : " ",
-	    is_default ? "" : output);
+	char *cost = describe_cost(result, options);
+	say("%s events, %s, %s; next: fluoro %s%s%s", units_count(result->events).text,
+	    units_size(result->size).text, cost, options->triggers.count ? "slow" : "report",
+	    is_default ? "" : " ", is_default ? "" : output);
+	free(cost);
 }
 
-static bool record(struct args *args, struct filter *filter, struct error *err)
+/* A C++ name can hold the sign too. */
+static bool add_trigger(struct record_options *options, const char *text, struct error *err)
 {
-	struct record_options options = {
-		.output = args->values[FLAG_OUTPUT] ? args->values[FLAG_OUTPUT] : DEFAULT_TRACE,
-		.command = args->operands,
-		.buffer_size = UINT64_MAX,
-		.filter = filter,
-		.exact_tails = args->values[FLAG_EXACT_TAILS],
-		.call_sites = args->values[FLAG_CALL_SITES],
-		.say = say_message,
-	};
-	if (!args->count)
-		return fail(err, ERROR_USAGE, "record needs a program to run");
-	if (!args_size(args, FLAG_BUFFER_SIZE, &options.buffer_size, err))
-		return false;
+	const char *sign = strrchr(text, '>');
+	struct trigger trigger;
+	size_t length = sign ? (size_t)(sign - text) : 0;
+	while (length && text[length - 1] == ' ')
+		length--;
+	if (!length || !units_parse_time(sign + 1 + strspn(sign + 1, " "), &trigger.ns))
+		return fail(err, ERROR_USAGE,
+			    "--trigger takes a function and a time, in quotes, such as "
+			    "'handle>5ms'; not '%s'",
+			    text);
+	trigger.glob = xstrndup(text, length);
+	vec_push(&options->triggers, trigger);
+	return true;
+}
+
+static bool read_repeated(const struct args *args, struct record_options *options,
+			  struct error *err)
+{
+	vec_each (given, &args->given) {
+		if (given->flag >= FLAG_ONLY && given->flag <= FLAG_SKIP_LIBRARY &&
+		    !filter_add(options->filter, given->flag - FLAG_ONLY, given->value, err))
+			return false;
+		if (given->flag == FLAG_TRIGGER && !add_trigger(options, given->value, err))
+			return false;
+	}
+	return true;
+}
+
+static bool read_values(const struct args *args, struct record_options *options, struct error *err)
+{
+	options->ring_size = options->triggers.count ? DEFAULT_RING_SIZE : 0;
+	bool read = (!args->values[FLAG_PID] ||
+		     pid_parse(args->values[FLAG_PID], &options->pid, err)) &&
+		    args_duration(args, FLAG_DURATION, &options->duration_ns, err) &&
+		    args_percent(args, FLAG_OVERHEAD, &options->budget, err) &&
+		    args_duration(args, FLAG_MIN_DURATION, &options->min_duration_ns, err) &&
+		    args_count(args, FLAG_MAX_DEPTH, &options->max_depth, err) &&
+		    args_size(args, FLAG_RING, &options->ring_size, err) &&
+		    args_count(args, FLAG_KEEP, &options->keep, err) &&
+		    args_size(args, FLAG_BUFFER_SIZE, &options->buffer_size, err);
+	options->budget /= 100;
+	options->max_depth %= UINT32_MAX; /* which stands for no limit */
+	options->keep %= UINT32_MAX;
+	return read;
+}
+
+static const char *find_conflict(const struct args *args, const struct record_options *options)
+{
+	if (!args->count == !options->pid)
+		return args->count ? "record takes a program to run or -p PID, not both"
+				   : "record needs a program to run, or -p PID";
+	if (options->pid && options->exact_tails)
+		return "--exact-tails changes return addresses, which could not be undone on "
+		       "detaching";
+	if (args->values[FLAG_DURATION] && !options->duration_ns)
+		return "--duration must be more than 0";
+	if (args->values[FLAG_OVERHEAD] && options->budget <= 0)
+		return "--overhead must be more than 0%";
+	if (args->values[FLAG_RING] && options->ring_size < SMALLEST_RING)
+		return "--ring must be at least 4K; an event takes 16 bytes";
+	return args->values[FLAG_KEEP] && !options->triggers.count
+		       ? "--keep ranks the windows of a --trigger, and there is none"
+		       : NULL;
+}
+
+static bool record(struct args *args, struct record_options *options, struct error *err)
+{
+	const char *conflict = find_conflict(args, options);
+	if (conflict)
+		return fail(err, ERROR_USAGE, "%s", conflict);
 	char *runtime = installed_path("lib/libfluoro.so", err);
 	if (!runtime)
 		return false;
-	options.runtime = runtime;
+	options->runtime = runtime;
 	struct record_result result;
-	bool ran = record_run(&options, &result, err);
+	bool ran = record_run(options, &result, err);
 	if (ran)
-		summarize(&result, options.output);
+		summarize(&result, options);
 	args->status = result.status;
 	free(result.why_empty);
 	free(runtime);
@@ -95,19 +198,29 @@ static bool record(struct args *args, struct filter *filter, struct error *err)
 static bool run(struct args *args, struct error *err)
 {
 	struct filter filter = { 0 };
-	bool read = true;
-	vec_each (given, &args->given)
-		if (read && given->flag >= FLAG_ONLY && given->flag <= FLAG_SKIP_LIBRARY)
-			read = filter_add(&filter, given->flag - FLAG_ONLY, given->value, err);
-	bool ran = read && record(args, &filter, err);
+	struct record_options options = {
+		.output = args->values[FLAG_OUTPUT] ? args->values[FLAG_OUTPUT] : DEFAULT_TRACE,
+		.command = args->operands,
+		.ignore_seccomp = args->values[FLAG_IGNORE_SECCOMP],
+		.filter = &filter,
+		.exact_tails = args->values[FLAG_EXACT_TAILS],
+		.call_sites = args->values[FLAG_CALL_SITES],
+		.paused = args->values[FLAG_PAUSED],
+		.say = say_message,
+	};
+	bool ran = read_repeated(args, &options, err) && read_values(args, &options, err) &&
+		   record(args, &options, err);
+	vec_each (trigger, &options.triggers)
+		free(trigger->glob);
+	vec_free(&options.triggers);
 	filter_free(&filter);
 	return ran;
 }
 
 const struct command record_command = {
 	.name = "record",
-	.operands = "-- PROGRAM [ARGUMENTS...]",
-	.summary = "Run a program and record every call",
+	.operands = "-- PROGRAM [ARGUMENTS...], or -p PID",
+	.summary = "Record every call of a program, or of a running process",
 	.example = "fluoro record -o server.fluoro -- ./server --port 8080",
 	.flags = flags,
 	.style = OPERANDS_LAST,

@@ -1,11 +1,26 @@
 /* `fluoro snapshot` */
-#include "cli/command.h"
+#include "attach/guest.h"
+#include "cli/pid.h"
 
 static bool run(struct args *args, struct error *err)
 {
-	return fail(err, ERROR_USAGE, "%s is not available yet", args->command->name);
+	pid_t pid;
+	if (args->count != 1)
+		return fail(
+			err, ERROR_USAGE,
+			"snapshot takes one process id: the traced program's, or its recorder's");
+	char *path = pid_parse(args->operands[0], &pid, err) ? guest_snapshot(pid, err) : NULL;
+	if (!path)
+		return false;
+	say("saved; next: fluoro report %s", path);
+	free(path);
+	return true;
 }
 
 const struct command snapshot_command = {
-	.name = "snapshot", .operands = "", .summary = "", .example = "", .run = run
+	.name = "snapshot",
+	.operands = "PID",
+	.summary = "Make a flight recorder save its window now",
+	.example = "fluoro snapshot $(pidof server)",
+	.run = run,
 };

@@ -39,7 +39,7 @@ enum request_kind {
 	REQUEST_WARNING,
 	REQUEST_PAUSE,
 	REQUEST_RESUME,
-	REQUEST_FUNCTION, /* answered with how many the pattern matches */
+	REQUEST_FUNCTION, /* answered with whether the pattern matches any */
 	REQUEST_SNAPSHOT, /* answered with 1 and the trace's path, or with 0 and the trouble */
 };
 

@@ -7,6 +7,7 @@ enum fact_kind {
 	/* The subject is a process. */
 	FACT_PAUSE = 1,
 	FACT_RESUME,
+	FACT_STOP, /* the recording ended, and the process ran on */
 	/* The subject is a function id. */
 	FACT_DROP, /* the value is 1 if a filter left it out, and 0 for the overhead budget */
 	FACT_RESTORE,
@@ -18,6 +19,7 @@ enum fact_kind {
 	FACT_MIN_DURATION, /* in nanoseconds */
 	FACT_MAX_DEPTH,
 	FACT_ATTACH,
+	FACT_OVERWRITTEN, /* a ring has dropped events that no window holds */
 };
 
 struct fact {

@@ -151,3 +151,20 @@ const char *binary_needs(const struct binary *binary, const char *prefix)
 	}
 	return NULL;
 }
+
+uint64_t binary_export(const struct binary *binary, const char *name)
+{
+	Elf_Scn *section = binary_section(binary, ".dynsym");
+	Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	if (!symbols || !gelf_getshdr(section, &header))
+		return 0;
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		const char *found = elf_strptr(binary->elf, header.sh_link, symbol.st_name);
+		if (symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC &&
+		    found && !strcmp(found, name))
+			return symbol.st_value;
+	}
+	return 0;
+}

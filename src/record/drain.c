@@ -5,15 +5,24 @@ enum { CHUNK_BLOCKS = CHUNK_SLOT_LIMIT / BLOCK_SLOTS };
 /* A signal handler that interrupts an event leaves a hole until it returns, or for ever if it
  * leaves by siglongjmp. Up to this share of the blocks wait for that. */
 enum { HELD_SHARE = 64 };
-
-/* Slots hold 48 bits of the clock, so a chunk cannot bridge a pause this long. */
-#define LONG_PAUSE (UINT64_C(1) << 46)
+/* A ring would move on past the rest of such a block. */
+enum { RING_HOLE_ROUNDS = 20 };
 
 void drain_init(struct drain *drain)
 {
-	drain->packer_memory = xcalloc(1, packer_memory_size(CHUNK_SLOT_LIMIT));
-	packer_init(&drain->packer, CHUNK_SLOT_LIMIT, drain->packer_memory);
 	drain->blocks = xcalloc(drain->host->block_count, sizeof *drain->blocks);
+}
+
+static void renumber(struct drain *drain, struct block_info *info)
+{
+	uint64_t known = info->process == drain->adopted_process
+				 ? map_get(&drain->stream_by_tid, info->tid)
+				 : 0;
+	/* A later thread may have been given the same id. */
+	if (!known || (known >> 32 && known >> 32 != info->stream))
+		return;
+	map_put(&drain->stream_by_tid, info->tid, map_pair(info->stream, (uint32_t)known));
+	info->stream = (uint32_t)known;
 }
 
 static void survey_block(struct drain *drain, uint32_t index)
@@ -27,6 +36,7 @@ static void survey_block(struct drain *drain, uint32_t index)
 		*block = (struct block_progress){ .info = *shared, .index = index };
 		block->ticks = block->info.ticks;
 		block->info.state = BLOCK_OPEN;
+		renumber(drain, &block->info);
 		processes_meet(drain->processes, &block->info);
 	}
 	if (state == BLOCK_CLOSED && block->info.state == BLOCK_OPEN) {
@@ -63,6 +73,8 @@ static void take_off_backlog(struct drain *drain, struct block_progress *block)
 static void release(struct drain *drain, struct block_progress *block)
 {
 	struct arena *arena = drain->host->arena;
+	if (block->info.last || block->info.state == BLOCK_OPEN)
+		outlet_end_stream(drain->outlet, &block->info);
 	take_off_backlog(drain, block);
 	drain->held -= block->held_since != 0;
 	memset(slots_of(drain, block), 0, (size_t)block->available * SLOT_SIZE);
@@ -72,19 +84,18 @@ static void release(struct drain *drain, struct block_progress *block)
 			   __ATOMIC_RELEASE);
 }
 
-/* Packs a block's available slots. False if it stopped at a hole. */
-static bool pack_block(struct drain *drain, struct block_progress *block)
+static void pass_on(struct drain *drain, struct block_progress *block)
 {
-	const struct slot *slots = slots_of(drain, block) + block->done;
 	uint32_t count = block->available - block->done;
-	if (block->abandoned) {
-		packer_add_all(&drain->packer, slots, count);
-		block->done += count;
-	} else {
-		block->done += packer_add(&drain->packer, slots, count);
-	}
-	block->ticks = drain->packer.ticks;
-	return block->done == block->available;
+	struct run run = { &block->info, block->info.position + block->done,
+			   block->ticks, slots_of(drain, block) + block->done,
+			   count,        count };
+	if (!count)
+		return;
+	outlet_add(drain->outlet, &run, block->abandoned);
+	block->done += run.count;
+	block->ticks = run_last_ticks(&run);
+	drain->slots += run.count;
 }
 
 static void settle(struct drain *drain, struct block_progress *block, enum drain_depth depth)
@@ -101,26 +112,16 @@ static void settle(struct drain *drain, struct block_progress *block, enum drain
 	}
 }
 
-/* Writes one chunk from consecutive blocks, and returns how many it used. */
-static size_t write_chunk(struct drain *drain, struct block_progress **blocks, size_t count,
-			  enum drain_depth depth)
+static void drain_together(struct drain *drain, struct block_progress **blocks, size_t count,
+			   enum drain_depth depth)
 {
-	struct chunk_header header = chunk_header_for(&blocks[0]->info);
-	size_t used = 0;
-	header.position += blocks[0]->done;
-	packer_begin(&drain->packer, blocks[0]->ticks);
-	for (bool whole = true; whole && used < count; used++) {
-		whole = pack_block(drain, blocks[used]);
-		header.slots = (uint32_t)(blocks[used]->info.position + blocks[used]->done -
-					  header.position);
-		settle(drain, blocks[used], depth);
+	for (size_t i = 0; i < count; i++) {
+		pass_on(drain, blocks[i]);
+		settle(drain, blocks[i], depth);
 	}
-	if (header.slots) {
-		objects_name_events(drain->objects, &drain->packer);
-		writer_events(drain->writer, header, &drain->packer);
-	}
+	if (!drain->outlet->flight)
+		chunker_flush(&drain->outlet->chunker);
 	host_beat(drain->host);
-	return used;
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -157,13 +158,16 @@ static bool measure(struct drain *drain, struct block_progress *block, enum drai
 	bool closed = block->info.state == BLOCK_CLOSED;
 	if (depth == DRAIN_LAST)
 		block->abandoned = true;
+	else if (drain->outlet->flight && block->held_since &&
+		 drain->round - block->held_since > RING_HOLE_ROUNDS)
+		block->abandoned = true;
 	else if (depth == DRAIN_RECENT && (!closed || block->held_since) && !block->abandoned)
 		block->abandoned = processes_thread_is_gone(drain->processes, &block->info);
 	if (closed) {
 		block->available = block->info.used;
 		return !block->held_since || block->abandoned || slot_tag(&slots[block->done]);
 	}
-	if (depth == DRAIN_FULL_CHUNKS)
+	if (depth < DRAIN_OPEN)
 		return false;
 	if (block->abandoned) {
 		/* It may have been closed since the survey, which matters to the backlog. */
@@ -203,7 +207,7 @@ size_t drain_blocks(struct drain *drain, enum drain_depth depth)
 			run++;
 		if (hurried || run == CHUNK_BLOCKS || blocks[first + run - 1]->info.last ||
 		    blocks[first]->held_since)
-			run = write_chunk(drain, blocks + first, run, depth);
+			drain_together(drain, blocks + first, run, depth);
 		first += run;
 	}
 	return count;
@@ -211,7 +215,7 @@ size_t drain_blocks(struct drain *drain, enum drain_depth depth)
 
 void drain_free(struct drain *drain)
 {
-	free(drain->packer_memory);
+	map_free(&drain->stream_by_tid);
 	free(drain->blocks);
 	vec_free(&drain->ready);
 }

@@ -1,13 +1,13 @@
 /* Moves events from the arena's blocks into the trace. */
 #pragma once
 
-#include "record/host.h"
-#include "record/objects.h"
-#include "record/processes.h"
+#include "record/outlet.h"
 
 enum drain_depth {
 	DRAIN_FULL_CHUNKS, /* closed blocks, once a thread has enough for a chunk */
-	DRAIN_RECENT,      /* all that has been written, also to open blocks */
+	DRAIN_CLOSED,      /* all closed blocks */
+	DRAIN_OPEN,        /* all that has been written, also to open blocks */
+	DRAIN_RECENT,      /* the same, and the blocks of threads that are gone are taken back */
 	DRAIN_LAST,        /* the same, and nothing more will come to fill a hole */
 };
 
@@ -25,18 +25,19 @@ struct block_progress {
 
 struct drain {
 	const struct host *host;
-	struct writer *writer;
-	struct objects *objects;
+	struct outlet *outlet;
 	struct processes *processes;
-	struct packer packer;
-	void *packer_memory;
+	/* A thread that was running when the recorder attached has a stream waiting for it. */
+	uint32_t adopted_process;
+	struct map stream_by_tid;
 	struct block_progress *blocks;
 	VEC(struct block_progress *) ready;
 	uint64_t round;
 	uint32_t held;
+	uint64_t slots; /* drained so far */
 };
 
-/* The first four fields are the caller's to set. */
+/* The first three fields are the caller's to set. */
 void drain_init(struct drain *drain);
 /* Looks at the blocks in use, and tells `processes` whose they are. */
 void drain_survey(struct drain *drain);

@@ -12,6 +12,11 @@ static void add_glob(struct filter *filter, enum filter_kind kind, const char *g
 		 (struct pattern){ .kind = kind, .glob = xstrndup(glob, length) });
 }
 
+void filter_add_glob(struct filter *filter, enum filter_kind kind, const char *glob)
+{
+	add_glob(filter, kind, glob, strlen(glob));
+}
+
 static void add_line(struct filter *filter, enum filter_kind kind, const char *line)
 {
 	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
@@ -27,7 +32,7 @@ static void add_line(struct filter *filter, enum filter_kind kind, const char *l
 bool filter_add(struct filter *filter, enum filter_kind kind, const char *value, struct error *err)
 {
 	if (*value != '@') {
-		add_glob(filter, kind, value, strlen(value));
+		filter_add_glob(filter, kind, value);
 		return true;
 	}
 	const char *path = value + 1;

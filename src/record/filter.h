@@ -21,6 +21,7 @@ struct filter {
 
 /* `value` is a glob, or "@FILE" for a file with one on each line. */
 bool filter_add(struct filter *filter, enum filter_kind kind, const char *value, struct error *err);
+void filter_add_glob(struct filter *filter, enum filter_kind kind, const char *glob);
 bool filter_keeps_library(struct filter *filter, const char *path);
 /* `names` are in source form; a folded function has several, and a stripped one its stand-in. */
 bool filter_keeps_function(struct filter *filter, const char *const *names, size_t count);

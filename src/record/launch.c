@@ -101,6 +101,12 @@ bool launch_program(const struct launch *launch, pid_t *out, struct error *err)
 	return !cause || fail_os(err, "cannot run %s", launch->command[0]);
 }
 
+void launch_watch_signals(unsigned *bell)
+{
+	doorbell = bell;
+	prepare_recorder();
+}
+
 void launch_stop_forwarding(void)
 {
 	child = 0;

@@ -14,6 +14,8 @@ struct launch {
 };
 
 bool launch_program(const struct launch *launch, pid_t *out, struct error *err);
+/* Without a program: each signal is for the recorder. */
+void launch_watch_signals(unsigned *bell);
 /* After the program has ended, a signal is for the recorder. */
 void launch_stop_forwarding(void);
 bool launch_was_interrupted(void);

@@ -23,7 +23,8 @@ struct traced_object {
 	VEC(size_t) offsets;
 	VEC(uint32_t) used;
 	VEC(struct seen_site) sites;
-	size_t written; /* of `used` */
+	size_t written;        /* of `used` */
+	struct map by_address; /* to the index plus 1; filled on first use */
 };
 
 static uint64_t identity_of(const struct binary *binary, uint64_t *inode)
@@ -107,35 +108,6 @@ static void write_names(struct objects *objects, struct traced_object *object, s
 		object->written = from;
 }
 
-static bool passes_filter(struct filter *filter, const struct traced_object *object,
-			  uint64_t address)
-{
-	size_t count;
-	const struct symbol *symbols = symbols_at(object->symbols, address, &count);
-	string_vec names = { 0 };
-	for (size_t i = 0; i < count; i++)
-		vec_push(&names, demangle(symbols[i].name));
-	if (!count)
-		vec_push(&names,
-			 xasprintf("%s+0x%" PRIx64, lbasename(object->named.path), address));
-	bool kept = filter_keeps_function(filter, (const char *const *)names.items, names.count);
-	strings_free(&names);
-	return kept;
-}
-
-static void apply_filter(struct objects *objects, const struct traced_object *object)
-{
-	bool library_kept = filter_keeps_library(objects->filter, object->named.path);
-	for (uint32_t i = 0, id = object->named.first_id; i < object->named.function_count;
-	     i++, id++) {
-		if (passes_filter(objects->filter, object, object->binary.functions.items[i]) &&
-		    library_kept)
-			continue;
-		objects->skipped[id / 32] |= UINT32_C(1) << id % 32;
-		objects->writer->header.skipped++;
-	}
-}
-
 static void add_object(struct objects *objects, struct traced_object *object, const char *path)
 {
 	uint32_t count = (uint32_t)object->binary.functions.count;
@@ -150,8 +122,6 @@ static void add_object(struct objects *objects, struct traced_object *object, co
 		bytes_append(&object->records, objects->buffer, (size_t)(end - objects->buffer));
 		vec_push(&object->offsets, object->records.count);
 	}
-	if (objects->filter->patterns.count)
-		apply_filter(objects, object);
 	objects->last_id += count;
 	vec_extend(&objects->seen, (size_t)objects->last_id + 1);
 	vec_push(&objects->all, object);
@@ -192,17 +162,53 @@ static struct traced_object *object_with(const struct objects *objects, uint32_t
 						 compare_id_to_object);
 }
 
+string_vec objects_names_of(const struct objects *objects, uint32_t id)
+{
+	const struct traced_object *object = object_with(objects, id);
+	uint64_t address = object->binary.functions.items[id - object->named.first_id];
+	size_t count;
+	const struct symbol *symbols = symbols_at(object->symbols, address, &count);
+	string_vec names = { 0 };
+	for (size_t i = 0; i < count; i++)
+		vec_push(&names, demangle(symbols[i].name));
+	if (!count)
+		vec_push(&names,
+			 xasprintf("%s+0x%" PRIx64, lbasename(object->named.path), address));
+	return names;
+}
+
+const char *objects_path_of(const struct objects *objects, uint32_t id)
+{
+	return object_with(objects, id)->named.path;
+}
+
+uint32_t objects_function_at(const struct objects *objects, uint32_t first_id, uint64_t address)
+{
+	struct traced_object *object = object_with(objects, first_id);
+	/* Of the functions that a linker has folded, the last one's id is in the sleds. */
+	for (size_t i = object->by_address.count ? SIZE_MAX : 0; i < object->binary.functions.count;
+	     i++)
+		map_put(&object->by_address, object->binary.functions.items[i], i + 1);
+	uint32_t number = (uint32_t)map_get(&object->by_address, address);
+	return number ? first_id + number - 1 : 0;
+}
+
+void objects_use(struct objects *objects, uint32_t id)
+{
+	if (!id || id >= objects->seen.count || objects->seen.items[id])
+		return;
+	struct traced_object *object = object_with(objects, id);
+	vec_push(&object->used, id - object->named.first_id);
+	objects->seen.items[id] = true;
+}
+
 static void take_step(struct objects *objects, uint64_t step)
 {
 	uint32_t id = tag_function((uint32_t)step);
 	enum tag_kind kind = tag_kind((uint32_t)step);
 	if (kind == TAG_NOTE || !id || id >= objects->seen.count)
 		return;
-	if (!objects->seen.items[id]) {
-		struct traced_object *object = object_with(objects, id);
-		vec_push(&object->used, id - object->named.first_id);
-		objects->seen.items[id] = true;
-	}
+	objects_use(objects, id);
 	if (kind == TAG_SITE && objects->sites.count < SITE_LIMIT &&
 	    !map_get(&objects->sites, step)) {
 		struct traced_object *object = object_with(objects, id);
@@ -216,6 +222,11 @@ void objects_name_events(struct objects *objects, const struct packer *packer)
 {
 	for (uint32_t i = 0; i < packer->step_count; i++)
 		take_step(objects, packer->table_steps[packer->step_places[i]]);
+	objects_write_names(objects);
+}
+
+void objects_write_names(struct objects *objects)
+{
 	uint64_t start = objects->writer->size;
 	bool repeat = start >= objects->next_repeat;
 	vec_each (each, &objects->all) {
@@ -226,6 +237,12 @@ void objects_name_events(struct objects *objects, const struct packer *packer)
 	if (repeat)
 		objects->next_repeat = start + MAX((objects->writer->size - start) * REPEAT_FACTOR,
 						   REPEAT_MINIMUM);
+}
+
+void objects_write_all(struct objects *objects)
+{
+	vec_each (each, &objects->all)
+		write_names(objects, *each, 0, false);
 }
 
 /* False if the object has no debug information to do that with. */
@@ -272,6 +289,7 @@ void objects_free(struct objects *objects)
 		vec_free(&object->offsets);
 		vec_free(&object->used);
 		vec_free(&object->sites);
+		map_free(&object->by_address);
 		free(object);
 	}
 	vec_free(&objects->all);

@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "base/units.h"
-#include "record/drain.h"
+#include "record/attach.h"
 #include "record/launch.h"
 
 #define MS UINT64_C(1000000)
@@ -14,80 +14,10 @@
 /* How often everything written so far goes into the trace. */
 #define FLUSH_NS (250 * MS)
 #define BUSY_POLL_NS (1 * MS)
+#define TRIGGER_POLL_NS (5 * MS)
 #define IDLE_POLL_NS (50 * MS)
 /* How long an untraced process that outlives the program gets to start a traced one. */
 #define STRAGGLER_NS (500 * MS)
-
-enum { WARNING_LIMIT = 100 };
-
-struct recorder {
-	const struct record_options *options;
-	struct record_result *result;
-	struct host host;
-	struct writer writer;
-	struct objects objects;
-	struct processes processes;
-	struct drain drain;
-	string_vec warnings;
-	pid_t child; /* 0 once it has ended */
-	bool has_descendants, said_waiting;
-	uint64_t last_traced_ns, dropped;
-};
-
-static void warn(struct recorder *r, const char *message)
-{
-	vec_each (earlier, &r->warnings)
-		if (!strcmp(*earlier, message))
-			return;
-	if (r->warnings.count == WARNING_LIMIT)
-		return;
-	vec_push(&r->warnings, xstrdup(message));
-	r->options->say(message);
-	if (r->writer.started)
-		writer_chunk(&r->writer, (struct chunk_header){ .type = CHUNK_WARNING }, message,
-			     strlen(message));
-}
-
-static void warn_about(struct recorder *r, const char *what, const char *path, const char *reason)
-{
-	char *message = xasprintf("%s %s: %s", what, path, reason);
-	warn(r, message);
-	free(message);
-}
-
-static void answer(struct recorder *r, struct arena_request *shared, uint32_t state)
-{
-	struct arena_request request = *shared;
-	struct error err;
-	request.text[sizeof request.text - 1] = '\0';
-	if (request.kind != REQUEST_OBJECT) {
-		warn(r, request.text);
-	} else {
-		host_beat_by_timer(&r->host,
-				   true); /* a large binary's symbols take seconds to read */
-		shared->answer = objects_admit(&r->objects, &request, &err);
-		host_beat_by_timer(&r->host, false);
-		if (!shared->answer)
-			warn_about(r, "not tracing", request.text, err.text);
-		if (state == REQUEST_ASKED &&
-		    compare_swap(&shared->state, REQUEST_ASKED, REQUEST_ANSWERED)) {
-			host_wake(&shared->state);
-			return;
-		}
-		warn_about(r, "not tracing", request.text,
-			   "the recorder was stopped when it was loaded");
-	}
-	store_release(&shared->state, REQUEST_FREE);
-}
-
-static void answer_requests(struct recorder *r)
-{
-	for (size_t i = 0; i < ARENA_REQUEST_COUNT; i++) {
-		uint32_t state = load_acquire(&r->host.arena->requests[i].state);
-		if (state == REQUEST_ASKED || state == REQUEST_GIVEN_UP)
-			answer(r, &r->host.arena->requests[i], state);
-	}
-}
 
 /* A program's blocks must be known before the news that it has ended. */
 static void survey(struct recorder *r)
@@ -106,6 +36,11 @@ static void survey(struct recorder *r)
 		processes_started(&r->processes, starts[i]);
 }
 
+static int status_for_shell(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 static void reap_children(struct recorder *r)
 {
 	int status;
@@ -116,8 +51,7 @@ static void reap_children(struct recorder *r)
 			launch_stop_forwarding();
 			r->child = 0;
 			r->last_traced_ns = monotonic_ns();
-			r->result->status =
-				WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+			r->result->status = status_for_shell(status);
 		}
 		survey(r);
 		processes_reaped(&r->processes, (uint32_t)pid, status, ticks);
@@ -137,6 +71,10 @@ static void update_header(struct recorder *r)
 
 static bool should_go_on(struct recorder *r, uint64_t now)
 {
+	if (r->options->duration_ns && now - r->started_ns >= r->options->duration_ns)
+		return false;
+	if (r->options->pid)
+		return !launch_was_interrupted() && host_has_guests(&r->host);
 	if (r->child)
 		return true;
 	if (!r->has_descendants || launch_was_interrupted())
@@ -154,31 +92,87 @@ static bool should_go_on(struct recorder *r, uint64_t now)
 	return true;
 }
 
+static void calibrate(struct recorder *r)
+{
+	struct clock_pair origin = r->writer.origin,
+			  latest = clock_pair_read(r->host.ticks, monotonic_ns);
+	double ticks_per_ns =
+		(double)(latest.ticks - origin.ticks) / (double)MAX(latest.ns - origin.ns, 1);
+	r->writer.latest = latest;
+	r->governor.ticks_per_ns = r->flight.triggers.ticks_per_ns = ticks_per_ns;
+	/* The reader draws the line exactly, with the final rate. */
+	r->thinner.min_ticks =
+		(uint64_t)((double)r->options->min_duration_ns * ticks_per_ns * 0.99);
+}
+
+static enum drain_depth usual_depth(const struct record_options *options)
+{
+	if (options->triggers.count)
+		return DRAIN_OPEN;
+	return options->ring_size || options->budget > 0 ? DRAIN_CLOSED : DRAIN_FULL_CHUNKS;
+}
+
+/* Returns whether there is more to write. */
+static bool write_rest(struct recorder *r, bool all)
+{
+	bool more = false;
+	if (r->outlet.flight && r->snapshots_asked)
+		flight_save(&r->flight,
+			    (struct fact){ .kind = FACT_SNAPSHOT, .ticks = r->host.ticks() });
+	r->snapshots_begun |= r->snapshots_asked;
+	r->snapshots_asked = 0;
+	if (r->outlet.flight)
+		more = flight_write(&r->flight, all);
+	else
+		journal_write(&r->journal);
+	if (r->flight.cut_calls)
+		recorder_warn(r, "a slow call was longer than the ring, so its start is missing "
+				 "and it has no "
+				 "duration in reports; use a larger --ring, or --overhead or "
+				 "--min-duration");
+	if (r->snapshots_begun && !more) {
+		update_header(r);
+		recorder_answer_snapshots(r);
+	}
+	return more;
+}
+
 static void record_until_done(struct recorder *r)
 {
 	struct arena *arena = r->host.arena;
 	uint64_t next_flush = monotonic_ns() + FLUSH_NS;
 	for (;;) {
-		uint32_t rung = load_acquire(&arena->doorbell);
+		uint32_t rung = load_acquire(&arena->doorbell),
+			 notes = load_acquire(&arena->snapshots);
 		host_beat(&r->host);
-		reap_children(r);
-		r->writer.latest = clock_pair_read(r->host.ticks, monotonic_ns);
-		answer_requests(r);
+		if (!r->options->pid)
+			reap_children(r);
+		calibrate(r);
+		recorder_answer_requests(r);
 		survey(r);
-		uint64_t now = monotonic_ns(), events = r->writer.events;
+		uint64_t now = monotonic_ns(), slots = r->drain.slots;
 		if (!should_go_on(r, now))
 			return;
-		bool flush = now >= next_flush;
+		bool flush = now >= next_flush || r->snapshots_asked || notes != r->snapshot_notes;
+		r->snapshot_notes = notes;
 		if (flush)
 			processes_prune(&r->processes);
-		bool busy = drain_blocks(&r->drain, flush ? DRAIN_RECENT : DRAIN_FULL_CHUNKS);
+		bool busy = drain_blocks(&r->drain, flush ? DRAIN_RECENT : usual_depth(r->options));
+		if (r->outlet.governor)
+			governor_decide(&r->governor, monotonic_ns());
+		bool more = write_rest(r, false);
 		if (flush) {
 			update_header(r);
 			next_flush = monotonic_ns() + FLUSH_NS;
 		}
 		store_release(&arena->dozing, !busy);
-		if (r->writer.events == events)
-			host_sleep(&r->host, rung, busy ? BUSY_POLL_NS : IDLE_POLL_NS);
+		uint64_t nap = busy                         ? BUSY_POLL_NS
+			       : r->options->triggers.count ? TRIGGER_POLL_NS
+							    : IDLE_POLL_NS;
+		if (r->options->duration_ns)
+			nap = MIN(nap, r->started_ns + r->options->duration_ns - now);
+		if (!more && r->drain.slots - slots < CHUNK_SLOT_LIMIT / 2)
+			host_sleep(&r->host, rung, nap);
 	}
 }
 
@@ -194,8 +188,15 @@ static char *explain_silence(const struct recorder *r, const struct program *pro
 {
 	if (r->warnings.count)
 		return xstrdup(r->warnings.items[0]);
-	if (!r->writer.started)
+	if (!r->writer.started && program)
 		return program_explain_silence(program);
+	if (r->options->paused)
+		return xstrdup("nothing ran after a call of fluoro_start()");
+	if (r->drain.slots && (r->options->min_duration_ns || r->options->max_depth))
+		return xstrdup("no call was long enough");
+	if (r->options->pid)
+		return xstrdup("no traced function was entered or left meanwhile; 'fluoro report' "
+			       "shows the calls in progress");
 	if (r->writer.header.skipped)
 		return xstrdup("none of the functions that the filter kept ran");
 	uint64_t count = objects_function_count(&r->objects);
@@ -205,32 +206,56 @@ static char *explain_silence(const struct recorder *r, const struct program *pro
 		units_count(count).text, plural(count));
 }
 
-static void finish(struct recorder *r, const struct program *program)
+static void write_last(struct recorder *r, uint64_t end_ticks)
+{
+	string_vec complaints = steering_complaints(&r->steering);
+	vec_each (complaint, &complaints)
+		recorder_warn(r, *complaint);
+	strings_free(&complaints);
+	drain_blocks(&r->drain, DRAIN_LAST);
+	if (r->outlet.flight)
+		flight_save(&r->flight, (struct fact){ 0 });
+	write_rest(r, true);
+	processes_finish(&r->processes, end_ticks);
+	const char *unexplained = objects_finish(&r->objects);
+	if (unexplained)
+		recorder_warn_about(r, "cannot explain the call sites of", unexplained,
+				    "it has no debug information (build with -g)");
+	update_header(r);
+}
+
+/* `program` is NULL after attaching. */
+static void finish(struct recorder *r, const struct program *program, struct attachment *attachment)
 {
 	struct record_result *result = r->result;
-	answer_requests(r);
-	store_release(&r->host.arena->finished, 1);
-	fetch_add(&r->host.arena->orders.count, 1);
+	recorder_answer_requests(r);
 	survey(r);
-	if (r->writer.started) {
-		string_vec complaints = filter_complaints(r->options->filter);
-		vec_each (complaint, &complaints)
-			warn(r, *complaint);
-		strings_free(&complaints);
-		drain_blocks(&r->drain, DRAIN_LAST);
-		processes_finish(&r->processes, r->host.ticks());
-		const char *unexplained = objects_finish(&r->objects);
-		if (unexplained)
-			warn_about(r, "cannot explain the call sites of", unexplained,
-				   "it has no debug information (build with -g)");
-		update_header(r);
-	}
+	processes_prune(&r->processes);
+	if (!host_has_guests(&r->host)) /* any that are left are zombies, or have called exec */
+		map_free(&r->processes.running);
+	/* While the sleds go off, ends of calls are missed. Readers pass over that. */
+	uint64_t end_ticks = r->host.ticks();
+	const struct map *running = &r->processes.running;
+	for (size_t i = 0; i < running->capacity; i++)
+		if (running->entries[i].value)
+			journal_add(&r->journal,
+				    (struct fact){ FACT_STOP, (uint32_t)running->entries[i].value,
+						   end_ticks, 0 });
+	store_release(&r->host.arena->finished, 1);
+	steering_publish(&r->steering);
+	if (attachment)
+		attach_end(r, attachment);
+	survey(r);
+	calibrate(r);
+	if (r->writer.started)
+		write_last(r, end_ticks);
 	result->written = r->writer.started;
 	result->events = r->writer.events;
 	result->dropped = wide_count_value(&r->writer.header.dropped);
+	result->overhead_ns = r->drain.slots * r->writer.header.probe_ps / 1000;
 	result->size = r->writer.size;
-	result->overhead_ns = result->events * r->writer.header.probe_ps / 1000;
-	result->cpu_ns = children_cpu_ns();
+	vec_each (dropped, &r->governor.was_dropped)
+		result->functions_dropped += *dropped;
 	if (!result->events && !result->dropped)
 		result->why_empty = explain_silence(r, program);
 }
@@ -238,61 +263,163 @@ static void finish(struct recorder *r, const struct program *program)
 static void start_clock(struct recorder *r)
 {
 	struct timespec wall;
-	clock_gettime(CLOCK_REALTIME, &wall);
-	r->writer.origin = r->writer.latest = clock_pair_read(r->host.ticks, monotonic_ns);
-	r->writer.header.wall_ns = (uint64_t)wall.tv_sec * 1000 * MS + (uint64_t)wall.tv_nsec;
 	r->writer.header.flags = r->host.ticks == monotonic_ns ? 0 : TRACE_CYCLE_COUNTER;
+	clock_gettime(CLOCK_REALTIME, &wall);
+	r->writer.origin = clock_pair_read(r->host.ticks, monotonic_ns);
+	r->writer.header.wall_ns = (uint64_t)wall.tv_sec * 1000 * MS + (uint64_t)wall.tv_nsec;
 	r->writer.header.probe_ps = clock_read_cost(r->host.ticks, monotonic_ns);
+	r->started_ns = r->writer.origin.ns;
+	calibrate(r);
+}
+
+static void note_options(struct recorder *r)
+{
+	const struct record_options *options = r->options;
+	const struct fact facts[] = {
+		{ .kind = FACT_RING, .value = options->ring_size },
+		{ .kind = FACT_BUDGET, .value = (uint64_t)(options->budget * 1e6 + 0.5) },
+		{ .kind = FACT_MIN_DURATION, .value = options->min_duration_ns },
+		{ .kind = FACT_MAX_DEPTH, .value = options->max_depth },
+		{ .kind = FACT_ATTACH, .value = options->pid != 0 },
+	};
+	for (size_t i = 0; i < COUNT_OF(facts); i++)
+		if (facts[i].value)
+			journal_add(&r->journal, facts[i]);
+}
+
+static void connect_parts(struct recorder *r)
+{
+	const struct record_options *options = r->options;
+	struct outlet *outlet = &r->outlet;
+	r->objects.writer = r->processes.writer = &r->writer;
+	r->journal.objects = &r->objects;
+	r->steering = (struct steering){ .host = &r->host,
+					 .objects = &r->objects,
+					 .journal = &r->journal,
+					 .filter = options->filter,
+					 .triggers = &r->flight.triggers };
+	vec_each (trigger, &options->triggers)
+		steering_add_trigger(&r->steering, trigger->glob, trigger->ns);
+	r->governor = (struct governor){ .budget = options->budget,
+					 .steering = &r->steering,
+					 .processes = &r->processes };
+	r->thinner.max_depth = options->max_depth;
+	r->flight = (struct flight){ .ring_size = options->ring_size,
+				     .keep = options->keep,
+				     .chunker = &outlet->chunker,
+				     .journal = &r->journal,
+				     .tracking = &outlet->tracking };
+	chunker_init(&outlet->chunker, &r->objects);
+	outlet->journal = &r->journal;
+	outlet->governor = options->budget > 0 ? &r->governor : NULL;
+	outlet->thinner = options->min_duration_ns || options->max_depth ? &r->thinner : NULL;
+	outlet->flight = options->ring_size ? &r->flight : NULL;
+	r->drain = (struct drain){ .host = &r->host, .outlet = outlet, .processes = &r->processes };
+	drain_init(&r->drain);
+	r->host.arena->filtering = options->filter->patterns.count || outlet->governor;
+	r->host.arena->governed = outlet->governor || options->pid;
+	start_clock(r);
+	r->governor.event_ns = r->writer.header.probe_ps / 1000.0;
+	note_options(r);
+}
+
+static void free_parts(struct recorder *r)
+{
+	drain_free(&r->drain);
+	flight_free(&r->flight);
+	outlet_free(&r->outlet);
+	governor_free(&r->governor);
+	steering_free(&r->steering);
+	journal_free(&r->journal);
+	objects_free(&r->objects);
+	processes_free(&r->processes);
+	strings_free(&r->warnings);
 }
 
 static bool record_program(struct recorder *r, const struct program *program, struct error *err)
 {
-	if (!host_create(r->options->buffer_size, &r->host, err))
-		return false;
-	start_clock(r);
-	r->host.arena->filtering = r->options->filter->patterns.count != 0;
-	r->objects.filter = r->options->filter;
-	r->objects.skipped = r->host.arena->skipped;
 	struct launch launch = { program, r->options->command, r->options->runtime,
 				 r->host.variable, &r->host.arena->doorbell };
 	if (r->options->call_sites)
 		setenv(CALL_SITES_VARIABLE, "1", true);
 	if (r->options->exact_tails)
 		setenv(EXACT_TAILS_VARIABLE, "1", true);
+	if (r->options->paused)
+		setenv(PAUSED_VARIABLE, "1", true);
 	if (!launch_program(&launch, &r->child, err)) {
 		r->result->status = errno == ENOENT ? 127 : 126;
 		return false;
 	}
-	r->objects.writer = r->processes.writer = &r->writer;
-	r->drain = (struct drain){ .host = &r->host,
-				   .writer = &r->writer,
-				   .objects = &r->objects,
-				   .processes = &r->processes };
-	drain_init(&r->drain);
 	record_until_done(r);
-	finish(r, program);
-	drain_free(&r->drain);
-	objects_free(&r->objects);
-	processes_free(&r->processes);
-	strings_free(&r->warnings);
+	finish(r, program, NULL);
 	return true;
+}
+
+static bool record_process(struct recorder *r, struct attachment *attachment, struct error *err)
+{
+	launch_watch_signals(&r->host.arena->doorbell);
+	if (!attach_begin(r, attachment, err))
+		return false;
+	r->started_ns = monotonic_ns();
+	if (!r->options->duration_ns)
+		r->options->say(
+			"attached; Ctrl-C ends the recording and leaves the process running");
+	record_until_done(r);
+	finish(r, NULL, attachment);
+	r->result->status = EXIT_SUCCESS;
+	return true;
+}
+
+/* The recording's time is up, and the program runs on untraced. */
+static void wait_for_program(struct recorder *r)
+{
+	int status;
+	r->options->say(
+		"the recording is over and its trace is whole; waiting for the program to end");
+	if (waitpid(r->child, &status, 0) > 0)
+		r->result->status = status_for_shell(status);
+}
+
+static bool record_into_file(struct recorder *r, const struct program *program,
+			     struct attachment *attachment, struct error *err)
+{
+	uint64_t buffer_size = r->options->buffer_size;
+	if (!buffer_size)
+		buffer_size = attachment ? attach_buffer_size(attachment) : UINT64_MAX;
+	r->result->status = EXIT_FAILURE;
+	if (!writer_open(r->options->output, &r->writer, err))
+		return false;
+	bool ran = host_create(buffer_size, &r->host, err);
+	if (ran) {
+		connect_parts(r);
+		ran = attachment ? record_process(r, attachment, err)
+				 : record_program(r, program, err);
+		free_parts(r);
+	}
+	writer_close(&r->writer);
+	r->result->write_errno = (int)r->writer.header.write_errno;
+	if (ran && r->child)
+		wait_for_program(r);
+	if (program)
+		r->result->cpu_ns = children_cpu_ns();
+	return ran;
 }
 
 bool record_run(const struct record_options *options, struct record_result *out, struct error *err)
 {
-	struct recorder recorder = { .options = options, .result = out };
+	static struct recorder recorder; /* a timer's thread may still use it afterwards */
+	recorder.options = options;
+	recorder.result = out;
+	*out = (struct record_result){ .status = EXIT_FAILURE };
+	if (options->pid) {
+		struct attachment *attachment = attach_prepare(options, err);
+		bool ran = attachment && record_into_file(&recorder, NULL, attachment, err);
+		attach_free(attachment);
+		return ran;
+	}
 	struct program program;
-	*out = (struct record_result){ 0 };
-	bool ran = program_find(options->command[0], &program, &out->status, err);
-	if (ran) {
-		out->status = EXIT_FAILURE;
-		ran = writer_open(options->output, &recorder.writer, err);
-	}
-	if (ran) {
-		ran = record_program(&recorder, &program, err);
-		writer_close(&recorder.writer);
-		out->write_errno = (int)recorder.writer.header.write_errno;
-	}
+	bool ran = program_find(options->command[0], &program, &out->status, err) &&
+		   record_into_file(&recorder, &program, NULL, err);
 	program_free(&program);
 	return ran;
 }

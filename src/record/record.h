@@ -1,15 +1,29 @@
-/* Runs a program with the runtime loaded, and writes its trace. */
+/* Runs a program with the runtime loaded, or attaches to one, and writes its trace. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "record/filter.h"
+
+struct trigger {
+	char *glob;
+	uint64_t ns;
+};
 
 struct record_options {
 	const char *output;
 	const char *runtime; /* the path of libfluoro.so */
 	char **command;
-	uint64_t buffer_size;
+	pid_t pid; /* to attach to instead, or 0 */
+	bool ignore_seccomp;
+	uint64_t buffer_size; /* 0 for the default */
+	/* Each of these is 0 if it is not wanted. */
+	uint64_t duration_ns, min_duration_ns, ring_size;
+	uint32_t max_depth, keep;
+	double budget;
+	VEC(struct trigger) triggers;
 	struct filter *filter;
-	bool exact_tails, call_sites;
+	bool exact_tails, call_sites, paused;
 	void (*say)(const char *message); /* warnings and waits, as they happen */
 };
 
@@ -19,6 +33,8 @@ struct record_result {
 	char *why_empty; /* if there are no events; for the caller to free */
 	uint64_t events, dropped, size;
 	uint64_t overhead_ns, cpu_ns;
+	uint32_t functions_dropped; /* by the overhead budget, at any time */
+	uint64_t stop_ns;           /* that attaching stopped the process for */
 	int write_errno;
 };
 

@@ -12,13 +12,27 @@ static void note_name(enum note_type type, const uint64_t *value, const char *na
 	thread_note(type, value, value ? 1 : 0, name, length);
 }
 
-/* Otherwise a mark would seem to lie in a call that has left by a tail call and is long over. */
-static void settle_tail_call(uintptr_t sp, uintptr_t return_address)
+/* The watched tail call may be over, so that a mark is not inside it; or it may be this very call,
+ * which then ends with the mark. */
+static void note_mark(enum api_call call, const char *name, uint64_t value, uintptr_t sp,
+		      uintptr_t return_address)
 {
 	struct tail_watch *watch = &this_thread.watch;
-	if (thread_owns_address(watch->sp) && thread_owns_address(sp) && sp >= watch->sp &&
-	    return_address != watch->return_address)
-		thread_note(NOTE_CALL_OVER, &(uint64_t){ watch->sp }, 1, NULL, 0);
+	uint64_t watched = watch->sp;
+	bool is_it = watched && return_address == watch->return_address;
+	bool is_over = !is_it && thread_owns_address(watch->sp) && thread_owns_address(sp) &&
+		       sp >= watched;
+	if (is_over)
+		thread_note(NOTE_CALL_OVER, &watched, 1, NULL, 0);
+	if (call == API_SPAN_END)
+		thread_note(NOTE_SPAN_END, NULL, 0, NULL, 0);
+	else
+		note_name(call == API_MARK ? NOTE_INSTANT : NOTE_SPAN_BEGIN, &value, name,
+			  MARK_NAME_LIMIT);
+	if (is_it)
+		thread_note(NOTE_RETURNED, &watched, 1, NULL, 0);
+	if (is_it || is_over)
+		watch->sp = 0;
 }
 
 static bool snapshot(void)
@@ -61,12 +75,8 @@ static bool handle(const char *name, uint64_t value, enum api_call call)
 	case API_SPAN_END:
 		if (orders_paused())
 			return false;
-		settle_tail_call((uintptr_t)__builtin_dwarf_cfa(),
-				 (uintptr_t)__builtin_return_address(0));
-		note_name(call == API_MARK         ? NOTE_INSTANT
-			  : call == API_SPAN_BEGIN ? NOTE_SPAN_BEGIN
-						   : NOTE_SPAN_END,
-			  call == API_SPAN_END ? NULL : &value, name, MARK_NAME_LIMIT);
+		note_mark(call, name, value, (uintptr_t)__builtin_dwarf_cfa(),
+			  (uintptr_t)__builtin_return_address(0));
 		return true;
 	default:
 		return false;

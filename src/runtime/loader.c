@@ -16,8 +16,9 @@ enum { LIBRARY_LIMIT = 8192 };
 static struct library {
 	const struct link_map *link; /* NULL for the program */
 	struct object *object;
+	uint8_t *island; /* from an earlier recording; a thread may still be passing through it */
 	uint64_t inode;
-	bool present;
+	bool present, examined;
 } libraries[LIBRARY_LIMIT];
 static size_t library_count;
 static char full_path[PATH_MAX];
@@ -164,22 +165,27 @@ static struct object *trace_object(struct object *found, const struct image *ima
 	return object;
 }
 
-static void add_library(const struct link_map *link)
+static void examine(struct library *library)
 {
 	struct image image;
 	struct object found;
 	uintptr_t bias;
-	if (library_count == LIBRARY_LIMIT)
-		return;
-	struct library *library = &libraries[library_count++];
-	*library = (struct library){ .link = link, .present = true };
-	if (!open_library(link, &image, &bias))
+	library->examined = true;
+	if (!open_library(library->link, &image, &bias))
 		return;
 	library->inode = image.inode;
 	api_connect(&image, bias);
-	if (object_read(&image, bias, &found))
-		library->object = trace_object(&found, &image, path_of(link, &image));
+	if (object_read(&image, bias, &found)) {
+		found.island = library->island;
+		library->object = trace_object(&found, &image, path_of(library->link, &image));
+	}
 	image_close(&image);
+}
+
+static void add_library(const struct link_map *link)
+{
+	if (library_count < LIBRARY_LIMIT)
+		libraries[library_count++] = (struct library){ .link = link, .present = true };
 }
 
 /* The lists are in the same order, so the search usually ends where it starts. */
@@ -203,6 +209,7 @@ static void forget_absent(void)
 			libraries[kept++] = libraries[i];
 		} else if (libraries[i].object) {
 			orders_forget(libraries[i].object);
+			patch_forget(libraries[i].object);
 		}
 	}
 	library_count = kept;
@@ -227,11 +234,14 @@ static void update_libraries(void)
 			struct library *known = find_library(link, &hint);
 			if (known)
 				known->present = true;
-			else if (link != first->r_map && process_is_recording())
+			else if (link != first->r_map)
 				add_library(link);
 		}
 	}
 	forget_absent();
+	for (size_t i = 0; i < library_count; i++)
+		if (!libraries[i].examined && process_is_recording())
+			examine(&libraries[i]);
 }
 
 /* The loader calls a function for debuggers to break on before and after each change, the second
@@ -247,16 +257,25 @@ static void libraries_changed(void)
 	orders_unlock(settled, &saved);
 }
 
+void loader_forget(void)
+{
+	for (struct library *library = libraries; library < libraries + library_count; library++) {
+		if (library->object) {
+			library->island = library->object->island;
+			orders_forget(library->object);
+		}
+		library->object = NULL;
+		library->examined = false;
+	}
+}
+
 void loader_start(void)
 {
 	static bool hooked;
 	struct signal_mask saved;
 	orders_lock(&saved);
-	/* What an earlier recording listed has other ids in this one. */
-	for (size_t i = 0; i < library_count; i++)
-		libraries[i].present = false;
-	forget_absent();
-	add_library(NULL);
+	if (!library_count)
+		add_library(NULL);
 	update_libraries();
 	orders_unlock(true, &saved);
 	const struct r_debug *state = loader_state();

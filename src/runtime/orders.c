@@ -81,19 +81,20 @@ static bool try_lock(void)
 	return !load_relaxed(&process_pass.patching) && compare_swap(&process_pass.patching, 0, 1);
 }
 
-void orders_follow(void)
+bool orders_follow(void)
 {
 	struct signal_mask saved;
 	if (load_relaxed(&process_pass.patching) || load_relaxed(&unsettled))
-		return;
+		return false;
 	process_is_recording(); /* notices a fork */
 	signals_block(&saved);
-	if (try_lock()) {
-		if (!unsettled)
-			update_all();
+	bool locked = try_lock(), followed = locked && !unsettled;
+	if (followed)
+		update_all();
+	if (locked)
 		store_release(&process_pass.patching, 0);
-	}
 	signals_restore(&saved);
+	return followed;
 }
 
 void orders_lock(struct signal_mask *saved)
@@ -161,5 +162,4 @@ void orders_forget(struct object *object)
 	sys_unmap(object->states, object->function_count);
 	object->states = NULL;
 	objects_remove(object);
-	patch_forget(object);
 }

@@ -10,8 +10,8 @@
 extern const struct arena_orders *orders_given;
 extern struct arena_orders orders_followed;
 
-/* Never waits: if another thread is patching, a later sled tries again. */
-void orders_follow(void);
+/* Never waits: if another thread is patching, it returns false and a later sled tries again. */
+bool orders_follow(void);
 
 static inline void orders_check(void)
 {

@@ -12,7 +12,7 @@ enum { USUAL_STACK = 8 << 20, DESCRIPTOR_WORDS = 256, LARGEST_STATIC_TLS = 64 <<
 
 void stack_bounds_of_main(uintptr_t *low, uintptr_t *high)
 {
-	*high = (uintptr_t)startup_arguments;
+	*high = startup_stack_top;
 	uint64_t size = sys_limit(RLIMIT_STACK);
 	/* The program may raise its limit; the loader is the nearest thing in the way. */
 	uintptr_t loader = startup_auxiliary(AT_BASE);

@@ -10,15 +10,25 @@
 
 char **startup_arguments;
 size_t startup_page_size;
+uintptr_t startup_stack_top;
 static char **variables;
 static struct file_facts standard_error;
+static bool may_speak;
+
+void startup_keep_late(uintptr_t stack_top, char **environment)
+{
+	static char *none[1];
+	startup_arguments = none;
+	startup_stack_top = stack_top;
+	variables = environment;
+	startup_page_size = startup_auxiliary(AT_PAGESZ);
+}
 
 void startup_keep(char **arguments, char **environment)
 {
+	startup_keep_late((uintptr_t)arguments, environment);
 	startup_arguments = arguments;
-	variables = environment;
-	startup_page_size = startup_auxiliary(AT_PAGESZ);
-	sys_facts(STDERR_FILENO, &standard_error);
+	may_speak = sys_facts(STDERR_FILENO, &standard_error);
 }
 
 uintptr_t startup_auxiliary(unsigned long type)
@@ -51,7 +61,7 @@ void startup_say(const char *message)
 void startup_say_as(const char *prefix, const char *message)
 {
 	struct file_facts now;
-	if (!sys_facts(STDERR_FILENO, &now) || now.inode != standard_error.inode)
+	if (!may_speak || !sys_facts(STDERR_FILENO, &now) || now.inode != standard_error.inode)
 		return;
 	struct iovec parts[] = { { (char *)prefix, text_length(prefix) },
 				 { (char *)message, text_length(message) },

@@ -8,8 +8,11 @@
 
 extern char **startup_arguments;
 extern size_t startup_page_size;
+extern uintptr_t startup_stack_top; /* of the main thread */
 
 void startup_keep(char **arguments, char **environment);
+/* For a program that has long been running: it has no arguments, and nothing is said to it. */
+void startup_keep_late(uintptr_t stack_top, char **environment);
 /* NULL if it is unset or empty, and in a setuid or setgid program. */
 const char *startup_variable(const char *name);
 /* Zero if absent. */

@@ -23,6 +23,7 @@ enum { KEYS_WITHOUT_MALLOC = 32 };
 
 __thread struct thread this_thread;
 static pthread_key_t exit_key = KEYS_WITHOUT_MALLOC;
+static uintptr_t main_low, main_high;
 
 static uint32_t room_at(uintptr_t cursor)
 {
@@ -170,6 +171,9 @@ static void at_thread_exit(void *value)
 	thread_note_named(NOTE_THREAD_EXIT, NULL, 0);
 	signals_block(&saved);
 	close_block(value, true);
+	/* An attached runtime's variables are not cleared for the next thread on this stack. */
+	if (process.attached)
+		this_thread = (struct thread){ .pass = PASS_THREAD_BARRED };
 	signals_restore(&saved);
 }
 
@@ -179,10 +183,26 @@ static void watch_for_exit(void *thread)
 		pthread_setspecific(exit_key, thread);
 }
 
-void thread_prepare_main(void)
+void thread_prepare(void)
 {
 	pthread_key_create(&exit_key, at_thread_exit);
-	stack_bounds_of_main(&this_thread.stack_low, &this_thread.stack_high);
+	stack_bounds_of_main(&main_low, &main_high);
+}
+
+static void find_stack(struct thread *thread)
+{
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	thread->stack_low = main_low;
+	thread->stack_high = main_high;
+	if (!thread_owns_address(here))
+		stack_bounds_of_thread(&thread->stack_low, &thread->stack_high);
+}
+
+void thread_prepare_main(void)
+{
+	thread_prepare();
+	this_thread.stack_low = main_low;
+	this_thread.stack_high = main_high;
 }
 
 void thread_begin(void)
@@ -195,7 +215,7 @@ void thread_begin(void)
 		 * it. */
 		bool borrowed = (uint32_t)sys(SYS_getpid) != process.pid;
 		if (!thread->stack_high)
-			stack_bounds_of_thread(&thread->stack_low, &thread->stack_high);
+			find_stack(thread);
 		uint64_t facts[] = { thread->stack_low, thread->stack_high, thread->fork_token };
 		*thread = (struct thread){
 			.pass = PASS_THREAD_BARRED,

@@ -1,4 +1,4 @@
-/* A thread's stream of slots. Safe in a signal handler, but for thread_prepare_main. */
+/* A thread's stream of slots. Safe in a signal handler, but for the preparing. */
 #pragma once
 
 #include <signal.h>
@@ -26,6 +26,8 @@ struct thread {
 
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
+/* Once: the first on any thread, or the second on the main one. */
+void thread_prepare(void);
 void thread_prepare_main(void);
 void thread_begin(void);
 

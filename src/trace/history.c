@@ -31,6 +31,14 @@ static void take_option(struct trace_options *options, const struct fact *fact)
 		options->max_depth = (uint32_t)fact->value;
 	else if (fact->kind == FACT_ATTACH)
 		options->attached = true;
+	else if (fact->kind == FACT_OVERWRITTEN)
+		options->overwritten = true;
+}
+
+static void stop_process(struct trace_process *process, uint64_t time)
+{
+	process->stopped = true;
+	process->end = MAX(time, process->start);
 }
 
 static void take_fact(const struct fact *fact, const struct map *processes,
@@ -49,6 +57,11 @@ static void take_fact(const struct fact *fact, const struct map *processes,
 			vec_push(&trace->switches,
 				 (struct trace_switch){ time, subject - 1, true,
 							fact->kind == FACT_RESUME, false });
+		break;
+	case FACT_STOP:
+		subject = (uint32_t)map_get(processes, fact->subject);
+		if (subject)
+			stop_process(&trace->processes.items[subject - 1], time);
 		break;
 	case FACT_DROP:
 	case FACT_RESTORE:
@@ -115,7 +128,16 @@ void history_apply(const fact_vec *facts, const struct map *processes, struct tr
 	vec_each (fact, facts)
 		if (index->names.functions.count <= TRACE_FUNCTION_LIMIT)
 			take_fact(fact, processes, index, trace);
+	vec_each (thread, &trace->threads) {
+		thread->end = MIN(thread->end, trace->processes.items[thread->process].end);
+		thread->start = MIN(thread->start, thread->end);
+	}
 	vec_sort(&trace->switches, compare_switches);
 	vec_sort(&trace->windows, compare_windows);
 	warn_of_dropped(trace);
+	if (trace->options.overwritten)
+		trace_warn(trace,
+			   "a flight recorder saved only windows of up to %s for each thread: the "
+			   "figures are of those alone",
+			   units_size(trace->options.ring_size).text);
 }

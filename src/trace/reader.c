@@ -135,6 +135,11 @@ static void decode_batch(struct reader *reader, struct stream *stream)
 		report_damage(reader, stream);
 		return;
 	}
+	const struct trace *trace = &reader->trace;
+	const struct trace_process *process =
+		&trace->processes.items[trace->threads.items[thread].process];
+	while (process->stopped && u->count && u->events[u->count - 1].time > process->end)
+		u->notes.count -= u->events[--u->count].kind == EVENT_NOTE;
 	vec_each (note, &u->notes)
 		facts_take_note(&reader->trace, thread, note);
 	if (stream->inherited)
@@ -147,15 +152,7 @@ static void finish(struct reader *reader)
 {
 	struct trace *trace = &reader->trace;
 	uint64_t unnamed = reader->index.names.missing;
-	if (reader->missing_events && trace->options.ring_size)
-		trace_warn(
-			trace,
-			"a flight recorder kept only the latest %s of each thread, in %s window%s: "
-			"the figures are of those alone",
-			units_size(trace->options.ring_size).text,
-			units_count(trace->windows.count + 1).text,
-			plural(trace->windows.count + 1));
-	else if (reader->missing_events && !trace->events_dropped)
+	if (reader->missing_events && !trace->events_dropped && !trace->options.ring_size)
 		trace_warn(trace, "about %s events are missing from the middle of the trace",
 			   units_count(reader->missing_events).text);
 	if (unnamed)
@@ -245,7 +242,7 @@ static void narrow_stream(struct reader *reader, struct stream *stream, uint64_t
 			stream->end = entry == first ? entry : entry + 1;
 		} else if (entry->is_checkpoint && time < from) {
 			stream->next = entry;
-			stream->position = reader->trace.options.ring_size ? 0 : entry->position;
+			stream->position = entry->position;
 		}
 	}
 }

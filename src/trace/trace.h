@@ -54,7 +54,9 @@ struct trace_process {
 	uint32_t pid;
 	char *command; /* NULL if unknown */
 	enum ending_kind ending;
-	int code; /* the exit status or the signal */
+	int code;     /* the exit status or the signal */
+	bool stopped; /* its sleds began to go off at `end`, so later events are not to be trusted
+		       */
 	uint64_t start, end;
 };
 
@@ -82,7 +84,7 @@ struct trace_window {
 struct trace_options {
 	uint64_t ring_size, min_duration;
 	uint32_t budget_ppm, max_depth;
-	bool attached;
+	bool attached, overwritten;
 };
 
 enum trace_format {

@@ -81,8 +81,10 @@ static bool write_at(struct writer *writer, uint64_t offset, const void *data, s
 
 void writer_update_header(struct writer *writer)
 {
-	if (writer->started)
-		write_at(writer, 0, &writer->header, sizeof writer->header);
+	if (writer->started &&
+	    memcmp(&writer->header, &writer->written_header, sizeof writer->header) != 0 &&
+	    write_at(writer, 0, &writer->header, sizeof writer->header))
+		writer->written_header = writer->header;
 }
 
 static void cut_to(struct writer *writer, uint64_t size)
@@ -118,6 +120,8 @@ static bool write_columns(struct writer *writer, struct chunk_header header,
 {
 	enum { WORTH_COMPRESSING = 256 };
 	byte_vec *output = &writer->output;
+	if (writer->held_back)
+		return false;
 	if (!writer->started)
 		start(writer);
 	output->count = 0;
@@ -159,6 +163,14 @@ void writer_events(struct writer *writer, struct chunk_header header, struct pac
 		writer->events += header.events;
 	else
 		writer_count_dropped(writer, header.events);
+}
+
+void writer_checkpoint(struct writer *writer, struct chunk_header header, struct packer *packer)
+{
+	struct pack_column columns[PACK_COLUMN_COUNT];
+	packer_finish(packer, &header, columns);
+	header.type = CHUNK_CHECKPOINT;
+	write_columns(writer, header, columns, PACK_COLUMN_COUNT);
 }
 
 void writer_count_dropped(struct writer *writer, uint64_t events)

@@ -11,7 +11,8 @@ struct writer {
 	char *path;
 	int fd;
 	bool created, started;
-	struct trace_header header;
+	bool held_back; /* set by the user: chunks are refused, and the file is left as it is */
+	struct trace_header header, written_header;
 	struct clock_pair origin, latest; /* the caller keeps these current */
 	uint64_t size, events;
 	ZSTD_CCtx *general, *noise;
@@ -25,6 +26,7 @@ bool writer_chunk(struct writer *writer, struct chunk_header header, const void 
 		  size_t size);
 /* `header` says whose events they are. */
 void writer_events(struct writer *writer, struct chunk_header header, struct packer *packer);
+void writer_checkpoint(struct writer *writer, struct chunk_header header, struct packer *packer);
 void writer_count_dropped(struct writer *writer, uint64_t events);
 void writer_update_header(struct writer *writer);
 /* Leaves no file behind if nothing was written. */

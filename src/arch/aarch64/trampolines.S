@@ -112,9 +112,13 @@ BEGIN_FROM_SLED(trampoline_tail)
 	SAVE
 	cmp	w0, w1
 	b.ne	1f
-0:	RECORD	0
+	RECORD	0
 	FINISH
-1:	END_WATCH 0b
+	/* The call that this one shows to be over needs a time to end at. */
+1:	END_WATCH .Ltimed_tail
+.Ltimed_tail:
+	RECORD	1
+	FINISH
 END(trampoline_tail)
 
 BEGIN_FROM_SLED(trampoline_tail_out)

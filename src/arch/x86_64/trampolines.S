@@ -121,11 +121,13 @@ BEGIN_HIDDEN(trampoline_tail)
 	SAVE
 	cmp	%fs:THREAD_PASS(%rsi), %ecx
 	jne	1f
-0:	RESERVE	0
+	RESERVE	0
 	COMMIT
 	RESTORE
 	ret
-1:	END_WATCH 0b
+	/* The call that this one shows to be over needs a time to end at. */
+1:	RESTORE
+	jmp	trampoline_fast
 END(trampoline_tail)
 
 BEGIN_HIDDEN(trampoline_tail_out)

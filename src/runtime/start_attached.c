@@ -1,0 +1,59 @@
+/* The runtime starts on a thread that was stopped anywhere, perhaps inside libc with a lock held.
+ * The dynamic loader does not know of this copy, and has run none of its constructors. */
+#include "arch/port.h"
+#include "format/attach.h"
+#include "runtime/clock.h"
+#include "runtime/loader.h"
+#include "runtime/orders.h"
+#include "runtime/startup.h"
+#include "runtime/text.h"
+#include "runtime/thread.h"
+
+struct call {
+	uint64_t segment, blocks, stack_top, flags;
+	long result;
+};
+
+static long start(const struct call *call)
+{
+	static char *environment[3];
+	char arena[48];
+	struct text text = text_in(arena, sizeof arena);
+	text_add_number(&text, call->segment);
+	text_add(&text, ":");
+	text_add_number(&text, call->blocks);
+	environment[0] = call->flags & ATTACH_CALL_SITES ? CALL_SITES_VARIABLE "=1" : "";
+	environment[1] = call->flags & ATTACH_PAUSED ? PAUSED_VARIABLE "=1" : "";
+	if (!process.attached) {
+		startup_keep_late((uintptr_t)call->stack_top, environment);
+		thread_prepare();
+		clock_start();
+		process.attached = true;
+	}
+	struct supply *supply = arena_supply_open(arena);
+	if (!supply)
+		return ATTACH_NO_BUFFERS;
+	/* Threads tell by the number that their stream belongs to an earlier recording. */
+	supply->session->processes = process.number;
+	process_trace(supply);
+	return process.number;
+}
+
+static void serve(void *argument)
+{
+	struct call *call = argument;
+	if (process.supply && !orders_follow())
+		call->result = ATTACH_RETRY;
+	else if (process.supply && process_is_recording())
+		call->result = ATTACH_TAKEN;
+	else if (call->blocks)
+		call->result = loader_is_settled() ? start(call) : ATTACH_RETRY;
+}
+
+long fluoro_attach_v1(uint64_t segment, uint64_t blocks, uint64_t stack_top, uint64_t flags)
+{
+	struct call call = { segment, blocks, stack_top, flags, 0 };
+	port_start();
+	port_call_saving_vectors(serve, &call);
+	return call.result;
+}
