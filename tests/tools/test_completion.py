@@ -41,6 +41,7 @@ class Completion:
         self.addCleanup(os.close, self.terminal)
         self.addCleanup(shell.wait)
         self.addCleanup(shell.kill)
+        self.pid = str(shell.pid)
         self.read_until("ready> ")
 
     def read_until(self, pattern):
@@ -92,6 +93,10 @@ class Completion:
         self.completes("export --output=my", r"\ trace.fluoro")
         for start in ("report --top my", "report -f my", "report -- --form", "unknown my"):
             self.completes(start, "")
+
+    def test_process_ids(self):
+        for start in ("snapshot", "record -p"):
+            self.assertIn(self.pid, " ".join(self.type(f"fluoro {start} {self.pid[:-1]}\t\t")))
 
     def test_the_program_to_record(self):
         for start in ("record", "record --", "record -o x --only a::b --"):

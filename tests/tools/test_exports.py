@@ -151,6 +151,40 @@ class Calls(ExportCase):
         self.assertIn("temporary file in missing", refused.stderr)
 
 
+class Selections(ExportCase):
+    def test_a_window_cuts_the_calls_that_are_open(self):
+        self.record(self.build("act.c"), "doze", 5, "calls", 20, "doze", 5)
+        first, last = (row["start_ns"] + 1000 for row in self.rows() if row["function"] == "doze")
+        window = ["--from", f"{first}ns", "--to", f"{last}ns"]
+        rows = self.check_agreement(*window)
+        self.assertEqual([(row["function"], row["inherited"], row["cut"]) for row in rows
+                          if row["inherited"] or row["cut"]],
+                         [("doze", 1, 0), ("doze", 0, 1), ("main", 1, 1)])
+        for form in WITH_MARKS:
+            found = slices(self.tracks(form, *window))
+            self.assertEqual((found[-1].start, found[-1].end), (first, last))
+            self.assertEqual([piece.details["partial"] for piece in found
+                              if "partial" in piece.details],
+                             ["began earlier", "ends later", "began earlier, ends later"])
+
+    def test_coroutines_under_each_selection(self):
+        self.record(self.build(TESTS / "scenarios/coroutines.c"))
+        rows = self.rows()
+        middle = sorted(row["start_ns"] for row in rows)[len(rows) // 2]
+        for flags in (["--from", f"{middle}ns"], ["--to", f"{middle}ns"], ["--compensate"],
+                      ["--min-duration", "300ns"], ["--function", rows[0]["function"]]):
+            with self.subTest(flags):
+                self.assertNotIn(self.check_agreement(*flags), (rows, []))
+
+    def test_a_selected_call_keeps_its_argument_and_marks(self):
+        self.record(self.build("requests.c"))
+        for flags in (["--function", "handle"], ["--min-duration", "1ns"]):
+            self.assertEqual([row["argument"] for row in self.rows(*flags)
+                              if row["function"] == "handle"], [7, 2**64 - 1])
+            self.assertEqual([piece.details for piece in instants(self.tracks("perfetto", *flags))],
+                             [{"value": 7}, {"value": 2**64 - 1}])
+
+
 class Marks(ExportCase):
     def test_marks_spans_and_arguments(self):
         self.record(self.build("requests.c"))
