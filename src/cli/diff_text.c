@@ -1,4 +1,6 @@
 /* Prints `fluoro diff` for people. */
+#include <math.h>
+
 #include "base/escape.h"
 #include "base/units.h"
 #include "cli/diff.h"
@@ -8,17 +10,35 @@ enum { NAMES_LISTED = 10, WIDE_ENOUGH_FOR_ALL = 110 };
 /* A machine that differs by less than this ratio is not worth a word. */
 #define NOTABLE_SLOWDOWN 1.15
 
+static struct label growth(double percent)
+{
+	struct label label = { "0%" };
+	if (percent >= 900)
+		snprintf(label.text, sizeof label.text, percent < 1e7 ? "x%.0f" : "x%.0e",
+			 percent / 100 + 1);
+	else if (fabs(percent) > 0.5)
+		snprintf(label.text, sizeof label.text, "%+.0f%%", percent);
+	return label;
+}
+
 /* "+12%", "x14", or "=" if the two are equal. */
 static struct label relative(uint64_t old, uint64_t new)
 {
-	struct label label = { "=" };
-	double ratio = (double)new / (double)MAX(old, 1);
 	if (!old || !new)
-		label.text[0] = '\0';
-	else if (ratio >= 10)
-		snprintf(label.text, sizeof label.text, ratio < 1e5 ? "x%.0f" : "x%.0e", ratio);
-	else if (old != new)
-		snprintf(label.text, sizeof label.text, "%+.0f%%", 100 * (ratio - 1));
+		return (struct label){ "" };
+	return old == new ? (struct label){ "=" } : growth(100 * ((double)new / (double)old - 1));
+}
+
+/* With the change that is left without the noise, or else with the size of the noise. */
+static struct label verdict_of(const struct change *change)
+{
+	struct label label, size = { "" };
+	if (change->percent != 0)
+		size = growth(change->percent);
+	else if (change->noise > 0 && change->noise < 999)
+		snprintf(size.text, sizeof size.text, "<%.0f%%", change->noise);
+	snprintf(label.text, sizeof label.text, "%.8s %.8s", diff_verdict_name(change->verdict),
+		 size.text);
 	return label;
 }
 
@@ -51,17 +71,14 @@ static void print_sides(const struct diff *diff)
 static void print_row(const struct change *change, int calls_width, bool wide)
 {
 	const struct change_side *old = &change->sides[OLD], *new = &change->sides[NEW];
-	struct label noise = { "" };
-	if (change->noise > 0)
-		snprintf(noise.text, sizeof noise.text, "%.0f%%", MIN(change->noise, 9999));
 	fputs(terminal_style(!change->matters     ? STYLE_DIM
 			     : change->effect > 0 ? STYLE_NOTICE
 						  : STYLE_PLAIN),
 	      stdout);
-	int used = printf("%-8s  %8s  %8s  %6s  %5s  %*s %6s  %6s",
-			  diff_verdict_name(change->verdict), time_or_blank(old).text,
-			  time_or_blank(new).text, relative(old->self, new->self).text, noise.text,
-			  calls_width, units_count(new->calls ? new->calls : old->calls).text,
+	int used = printf("%-13s  %8s  %8s  %6s  %*s %6s  %6s", verdict_of(change).text,
+			  time_or_blank(old).text, time_or_blank(new).text,
+			  relative(old->self, new->self).text, calls_width,
+			  units_count(new->calls ? new->calls : old->calls).text,
 			  relative(old->calls, new->calls).text, relative(old->p50, new->p50).text);
 	if (wide)
 		used += printf("  %6s", relative(old->p90, new->p90).text);
@@ -79,7 +96,7 @@ static void print_table(const struct comparison *comparison, size_t shown)
 		uint64_t calls = MAX(changes[i].sides[OLD].calls, changes[i].sides[NEW].calls);
 		calls_width = MAX(calls_width, (int)strlen(units_count(calls).text));
 	}
-	printf("\n%sVerdict   Old self  New self  Change  Noise  %*s Change     p50%s     p99  "
+	printf("\n%sVerdict        Old self  New self  Change  %*s Change     p50%s     p99  "
 	       "Function%s\n",
 	       terminal_style(STYLE_BOLD), calls_width, "Calls", wide ? "     p90" : "",
 	       terminal_style(STYLE_PLAIN));
@@ -133,8 +150,9 @@ static void print_outcome(const struct diff *diff)
 	if (!diff->failed)
 		printf("Passed: nothing that matters is more than %g%% slower, beyond noise.\n",
 		       diff->limit);
+	size_t count = 0;
 	vec_each (change, &comparison->changes) {
-		if (!change->fails)
+		if (!change->fails || count++ >= NAMES_LISTED)
 			continue;
 		fputs("Failed: ", stdout);
 		terminal_print_name(change->name, terminal_width());
@@ -144,6 +162,8 @@ static void print_outcome(const struct diff *diff)
 			printf(" takes %.0f%% more time; the limit is %g%%.\n", change->percent,
 			       diff->limit);
 	}
+	if (count > NAMES_LISTED)
+		printf("Failed: %s more.\n", units_count(count - NAMES_LISTED).text);
 	if (comparison->fails)
 		printf("Failed: the changes add %.0f%% to the run; the limit is %g%%.\n",
 		       100 * comparison->effect / (double)MAX(comparison->traced[OLD], 1),
