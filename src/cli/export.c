@@ -30,7 +30,7 @@ static const struct format {
 	bool binary;
 	bool long_times; /* JSON's numbers cannot hold nanoseconds since 1970 */
 } formats[] = {
-	{ NULL },
+	{ .timeline = NULL },
 	{ &perfetto_format, .binary = true, .long_times = true },
 	{ .timeline = &chrome_format },
 	{ NULL, .binary = true },
