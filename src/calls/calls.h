@@ -71,7 +71,8 @@ struct replay {
 	void (*progress)(const struct trace *trace);
 	VEC(struct open_stack) open_stacks; /* for the caller to free */
 
-	/* Only the calls between these times reach the sink, cut to fit. A `to` of 0 is no limit.
+	/* Only the calls from `from` until before `to` reach the sink, cut to fit. A `to` of 0 is
+	 * no limit.
 	 */
 	uint64_t from, to;
 	bool compensate;      /* take the cost of each event out of the times */

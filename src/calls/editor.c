@@ -123,7 +123,7 @@ uint64_t editor_finish_thread(struct engine *engine, uint32_t thread, uint64_t t
 		catch_up(engine, state->current, true);
 	uint64_t end =
 		on_its_clock(engine, state->current ? state->current : state->own, editor->now);
-	state->past_window = time > editor->to;
+	state->past_window = time >= editor->to;
 	if (state->past_window)
 		marks_end_spans(engine, thread, end);
 	if (state->past_window && state->current)
@@ -162,7 +162,7 @@ static size_t apply_part(struct engine *engine, rule_set *rules, const struct ba
 static size_t part_length(const struct editor *editor, const struct batch *rest, bool paused)
 {
 	uint64_t last = MIN(switches_next(&editor->switches, editor->now) - 1,
-			    editor->now < editor->from ? editor->from - 1 : editor->to);
+			    (editor->now < editor->from ? editor->from : editor->to) - 1);
 	size_t length = 0;
 	while (length < rest->count && rest->events[length].time <= last &&
 	       !is_switched_off(editor, &rest->events[length], paused))
@@ -186,7 +186,7 @@ size_t editor_apply(struct engine *engine, rule_set *rules, const struct batch *
 		part.events += done;
 		part.count -= done;
 		editor->now = part.events->time;
-		if (editor->now > editor->to || state->past_window) {
+		if (editor->now >= editor->to || state->past_window) {
 			editor_finish_thread(engine, batch->thread, editor->now);
 			break;
 		}

@@ -99,13 +99,14 @@ def allowed(kind, escape):
                 "setjmp": escape is Throw}.get(kind)
 
 
-def make_function(rng, name, earlier):
+def make_function(rng, name, earlier, threads):
     function = Function(name)
     small = [one for one in earlier if one.size < 300]
     function.frame = rng.choice([0, 0, 0, 100, 5000, 40000])
     for _ in range(rng.randrange(5)):
         kind, callee = rng.choice(list(STATEMENTS)), rng.choice(small)
         cleanup = rng.choice([one for one in small if not one.escape])
+        kind = "call" if kind == "thread" and not threads else kind
         if function.escape or not allowed(kind, callee.escape):
             continue
         function.steps.append((kind, callee, cleanup))
@@ -125,18 +126,20 @@ def make_function(rng, name, earlier):
     return function
 
 
-def generate(seed, count=60, untraced_share=0):
+def generate(seed, count=60, untraced_share=0, rounds=1, threads=True):
     """Returns the source and the number of calls along each path."""
     rng = random.Random(seed)
     functions = [Function("f0")]
     for number in range(1, count):
-        functions.append(make_function(rng, f"f{number}", functions))
+        functions.append(make_function(rng, f"f{number}", functions, threads))
     for function in functions:
         function.traced = rng.random() >= untraced_share
     root = Function("root")
     root.steps = [({Throw: "catch", Jump: "setjmp", None: "call"}[one.escape], one, one)
                   for one in functions]
-    tree = Counter({"main": 1})
+    tree = Counter()
     root.run(("main",), tree)
+    tree = {"main": 1, **{path: calls * rounds for path, calls in tree.items()}}
     source = "".join(one.source() for one in [*functions, root])
-    return f'{PRELUDE}{source}int main() {{ root(0); puts("done"); }}\n', dict(tree)
+    main = f'int main() {{ for (int i = 0; i < {rounds}; i++) root(0); puts("done"); }}\n'
+    return PRELUDE + source + main, tree
