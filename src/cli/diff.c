@@ -48,6 +48,9 @@ static bool count_side(const struct args *args, struct diff *diff, enum side sid
 		return false;
 	vec_each (warning, &diff->inputs[side].warnings)
 		say("warning: %s: %s", args->operands[side], *warning);
+	/* Without the tracer's cost, the gaps between calls are no gauge of the machine. */
+	if (diff->inputs[side].choice.compensate)
+		histogram_free(&diff->comparison.paces[side].gaps);
 	/* A gate must not pass because nothing was recorded. */
 	return diff->comparison.paces[side].functions.count ||
 	       fail(err, ERROR_CORRUPT, "%s has no calls to compare", args->operands[side]);

@@ -18,6 +18,8 @@
 #define WITNESS_CALL_NS 250e3
 #define WITNESS_WOBBLE 0.3
 #define WITNESS_TIME_NS 10e6
+/* The machine was busy if they were held up for this share of their steady time. */
+#define BUSY_SHARE 0.2
 /* With this much time per call, the tracer's code runs from cold caches. */
 #define COLD_CALL_NS 50e3
 
@@ -271,9 +273,12 @@ static bool has_longer_tail(const struct conditions *others, const struct pairin
 	if (others->threads > 1)
 		slack = (slack + (stretch > 0 ? others->stalled[slow] : others->wall[!slow])) *
 			others->threads;
-	/* The witnesses do not see how long a sleeper queues for a core when it wakes. */
+	/* On a busy machine the hold-ups can gather in one function. And the witnesses do not see
+	 * how long a sleeper queues for a core when it wakes. */
 	double late = pairing->delayed[slow], calls = pairing->calls[slow];
-	if (pairing->steady[slow] >= SLEEP_NS * calls)
+	if (stretch > 0 && others->stalled[slow] > BUSY_SHARE * others->steady[slow])
+		slack += late * QUEUE_NS;
+	else if (pairing->steady[slow] >= SLEEP_NS * calls)
 		slack += late * QUEUE_NS * MIN(late / calls / OFTEN_LATE, 1);
 	double expected =
 		pairing->actual[!slow] * MAX(pairing->calls[slow] / pairing->calls[!slow], 1);
@@ -288,14 +293,15 @@ struct finding noise_judge(const struct conditions *conditions, const struct pai
 	count_witness(&others, pairing, -1);
 	const double *steady = pairing->steady, *calls = pairing->calls;
 	struct finding finding = { .noise = noise_of_a_call(&others, pairing, slow) };
+	double stretch = stretch_of(&others, slow);
 	double at_old_pace = steady[!slow] * calls[slow] / calls[!slow];
 	bool longer = steady[slow] > MAX(at_old_pace, steady[!slow]) * finding.noise +
-					     HOLD_UP_NS / pow(calls[slow], 2);
+					     HOLD_UP_NS * MAX(stretch, 1) / pow(calls[slow], 2);
 	/* Waits can be spread over the calls in any way, so their sum must have grown too. */
 	if (longer && may_wait(&others, pairing))
 		longer = pairing->actual[slow] > pairing->actual[!slow] * WAITING_NOISE +
 							 others.stalled[slow] * others.threads;
-	bool held_up = pairing->mean > SLICE_NS && stretch_of(&others, slow) > LEAST_NOISE;
+	bool held_up = pairing->mean > SLICE_NS && stretch > LEAST_NOISE;
 	if (longer && (held_up || pairing->uneven || calls[slow] < FEW_CALLS))
 		longer = !only_follows(&others, pairing, slow, steady[slow] - steady[!slow]);
 	if (longer) {

@@ -98,6 +98,15 @@ class MadeUpRuns(Diff):
         self.assertFalse(self.fails([requests(USUAL)],
                                     [requests(USUAL, 399) + [call(1, 50, call(2, 500 * MS))]]))
 
+    def test_hold_ups_that_gather_in_one_function(self):
+        def run(held_up):
+            calls = requests(USUAL, 1960, held_up=held_up) + requests([(2, 8 * MS), *USUAL[1:]], 40)
+            random.Random(0).shuffle(calls)
+            return [calls]
+
+        self.assertTrue(self.fails([requests(USUAL, 2000)], run(0)))
+        self.assertFalse(self.fails([requests(USUAL, 2000)], run(0.5)))
+
     def test_single_calls(self):
         for new, failed in [(140 * MS, False), (200 * MS, True)]:
             self.assertEqual(self.fails([[call(1, 100 * MS)]], [[call(1, new)]]), failed)

@@ -105,6 +105,12 @@ class ExactTimes(Slow):
         self.assertIn("too many paths", self.text("#1", "--top", 0))
         self.assertEqual(self.slow("#1", "--top", 0)["calls"][0]["blame"][0]["extra_ns"], MS)
 
+    def test_window_within_a_recursive_call(self):
+        self.log([call(1, MS, call(3, MS), *[usual()] * 5, usual(call(4, MS)))])
+        self.assertEqual(len(self.slow("#1")["calls"]), 1)
+        found = self.slow("#1", "--from", "500us")["calls"]
+        self.assertEqual((len(found), found[0]["blame"][0]["name"]), (6, "#4"))
+
     def test_several_traces(self):
         self.log([usual()] * 9, name="a")
         self.log([call(3, 1)], [usual(call(4, MS))], name="b")
@@ -173,6 +179,20 @@ class PlantedInC(Slow):
         self.planted("fork")
         self.assertEqual(len(self.found["calls"]), 40)
         self.assertEqual(self.found["functions"][0]["partial_calls"], 1)
+
+    def test_window_that_cuts_the_slow_call(self):
+        slow = self.planted("longer")
+        middle = f"{slow['start_ns'] + slow['duration_ns'] // 2}ns"
+        for flag, requests in [("--to", range(17)), ("--from", range(18, 40))]:
+            found = self.slow("handle", "--top", 0, flag, middle)
+            self.assertEqual(sorted(c["argument"] for c in found["calls"]), list(requests))
+            self.assertEqual(found["functions"][0]["partial_calls"], 1)
+        self.assertIn("in what was selected",
+                      self.fluoro("slow", "handle", "--function", "parse", status=2).stderr)
+
+    def test_flight_recorder(self):
+        found = self.planted("longer", ["--trigger", "handle>50ms"])
+        self.assertEqual(found["blame"][0]["name"], "fetch")
 
     def test_recursion(self):
         self.record(self.build("stalls.c", "-pthread"), "recursion")
