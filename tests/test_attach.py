@@ -1,5 +1,6 @@
 """`fluoro record -p`"""
 
+import contextlib
 import json
 import os
 import random
@@ -116,6 +117,7 @@ class Attach(ServerCase):
                 time.sleep(rng.random() * rng.choice([0, 0.001, 0.004]))
                 recorder.kill()
                 recorder.communicate()
+                wait_until(lambda: "TracerPid:\t0" in status.read_text(), "its helper is done")
             self.trace_briefly()
             recorder = self.attach()
             recorder.kill()
@@ -124,6 +126,29 @@ class Attach(ServerCase):
             self.wait_until_released()
             self.assertEqual(self.sled_heads(), heads)
             self.assertEqual(self.finish_server(), "")
+
+    def test_helper_killed_while_the_server_runs_its_call(self):
+        rng = random.Random(2)
+        self.serve(self.build("busy_server.c"))
+        tasks = Path(f"/proc/{self.server.pid}/task")
+        killed = 0
+        for _ in range(40):
+            recorder = self.start(FLUORO, "record", "-p", self.server.pid, "--duration", "1ms")
+            children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
+            statuses = [tasks / tid / "status" for tid in sorted(os.listdir(tasks), key=int)[:8]]
+            while recorder.poll() is None:
+                # The thread that is running the call has all but the faults blocked.
+                if any("SigBlk:\tffffffffbffbfab7" in path.read_text() for path in statuses):
+                    time.sleep(rng.random() * 0.0002)
+                    for helper in children.read_text().split():
+                        with contextlib.suppress(ProcessLookupError):
+                            os.kill(int(helper), signal.SIGKILL)
+                    break
+            killed += "died" in recorder.communicate()[1]
+        self.trace_briefly()
+        self.finish_server()
+        if not killed:
+            self.skipTest("the helper was never caught at work")
 
     def test_process_ends_or_is_stopped(self):
         pid = self.serve(self.build("busy_server.c"))

@@ -1,5 +1,5 @@
-/* Stops a process's threads with ptrace and makes one of them run calls. Whenever the tracer dies,
- * the threads go on as if nothing had happened. One thread must make all these calls. */
+/* Stops a process's threads with ptrace and makes one of them run calls. If the tracer dies, that
+ * thread finishes its call and goes back to what it was doing.  */
 #pragma once
 
 #include "arch/attach.h"
@@ -28,5 +28,5 @@ int tracer_stop(struct tracer *tracer, bool all);
 /* `stub` is where the port's stub is in the process. */
 bool tracer_call(struct tracer *tracer, uint64_t stub, const struct remote_call *call,
 		 uint64_t *result);
-/* A thread that was too slow to stop is let go only when the tracer's own thread ends. */
+/* A thread that was too slow to stop is let go only when the tracer exits. */
 void tracer_release(struct tracer *tracer);

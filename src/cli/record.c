@@ -73,7 +73,7 @@ static char *describe_cost(const struct record_result *result, const struct reco
 	char *text = xasprintf("overhead about %s", units_time(result->overhead_ns).text);
 	char *detail =
 		options->pid
-			? xasprintf(" (and stopped for %s)", units_time(result->stop_ns).text)
+			? xasprintf(" (and stopped for under %s)", units_time(result->stop_ns).text)
 			: xasprintf(" (%.0f%% of CPU time)",
 				    100 * (double)result->overhead_ns /
 					    (double)MAX(result->cpu_ns, result->overhead_ns + 1));

@@ -104,6 +104,7 @@ bool launch_program(const struct launch *launch, pid_t *out, struct error *err)
 void launch_watch_signals(unsigned *bell)
 {
 	doorbell = bell;
+	catch_signal(SIGCHLD, NULL);
 	prepare_recorder();
 }
 

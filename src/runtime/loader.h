@@ -12,7 +12,7 @@ uintptr_t loader_preloaded_symbol(const char *name);
 bool loader_read_object(const void *map, struct object *out);
 /* False while the dynamic loader is changing its lists. */
 bool loader_is_settled(void);
-/* Between two recordings, which number functions differently, with no other thread running. */
+/* Between two recordings, which number functions differently, under the orders' lock. */
 void loader_forget(void);
 void loader_start(void);
 /* Warns if something else has since rewritten the program's sleds. */

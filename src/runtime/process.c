@@ -160,7 +160,6 @@ void process_trace(struct supply *supply)
 {
 	clock_uses_counter = supply->session->cycle_counter;
 	process.announced = false;
-	loader_forget();
 	process_record(supply);
 	orders_pause(startup_variable(PAUSED_VARIABLE));
 	loader_start();

@@ -30,7 +30,12 @@ static long start(const struct call *call)
 		clock_start();
 		process.attached = true;
 	}
+	/* If the recorder dies now the other threads go on, and must find no orders to follow. */
+	struct signal_mask saved;
+	orders_lock(&saved);
+	loader_forget();
 	struct supply *supply = arena_supply_open(arena);
+	orders_unlock(!supply, &saved);
 	if (!supply)
 		return ATTACH_NO_BUFFERS;
 	/* Threads tell by the number that their stream belongs to an earlier recording. */
