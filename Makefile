@@ -48,6 +48,8 @@ format:
 bench: all
 	@scripts/need test bench browser
 	python3 -B bench/run.py $(BUILD)
+	python3 -B bench/production.py $(BUILD)
+	python3 -B bench/exports.py $(BUILD)
 	python3 -B bench/xray_modes.py $(BUILD)
 	python3 -B bench/xray_tool.py $(BUILD)
 	python3 -B bench/view.py $(BUILD)

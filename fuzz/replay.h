@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "calls/selection.h"
 #include "export/folded.h"
 #include "export/timeline.h"
 #include "fuzz.h"
@@ -60,6 +61,43 @@ static inline void replay_export(const char *path, struct catalog *catalog, stru
 	trace_close(from.trace);
 }
 
+static inline bool replay_wants(struct selection *selection, uint32_t number)
+{
+	(void)selection;
+	return number % 3 != 1;
+}
+
+/* The file's size picks what is selected. */
+static inline void replay_part(const char *path, struct catalog *catalog)
+{
+	struct error err;
+	struct trace *trace = trace_open(path, catalog, &err);
+	if (!trace)
+		return;
+	struct profile profile;
+	profile_init(&profile, NULL);
+	uint64_t pick = trace->size;
+	struct replay replay = { .from = pick & 1 ? 1000 : 0,
+				 .to = pick & 2 ? 5000 : 0,
+				 .compensate = pick & 4 };
+	struct selection selection = { .inner = &profile.sink,
+				       .min_duration = pick & 8 ? 300 : 0,
+				       .max_depth = pick & 16 ? 3 : 0,
+				       .wants_thread = pick & 32 ? replay_wants : NULL,
+				       .wants_function = pick & 64 ? replay_wants : NULL };
+	trace->probe_ps = 50000;
+	if (trace->format != TRACE_XRAY_PROFILE)
+		calls_replay(trace, selection_init(&selection), &replay, &err);
+	profile_finish(&profile);
+	vec_each (row, &profile.rows)
+		if (row->measures[MEASURE_MAX] > INT64_MAX)
+			abort();
+	profile_free(&profile);
+	selection_free(&selection);
+	vec_free(&replay.open_stacks);
+	trace_close(trace);
+}
+
 static inline void replay_file(const char *path)
 {
 	static struct stream nowhere;
@@ -75,6 +113,7 @@ static inline void replay_file(const char *path)
 	tree_finish(&tree);
 	folded_write(&nowhere, &tree, &catalog, FOLDED_TIME);
 	replay_export(path, &catalog, &nowhere);
+	replay_part(path, &catalog);
 	uint64_t self = 0;
 	vec_each (row, &profile.rows) {
 		self += row->measures[MEASURE_SELF];

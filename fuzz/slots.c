@@ -1,7 +1,8 @@
-/* The recorder's packer on untrusted slots, and the engine on whatever comes out. Four bytes of
- * input make a slot, from so few functions and addresses that events often match. */
+/* The recorder's thinner, rings and packer on untrusted slots, and the engine on whatever comes
+ * out. Four bytes of input make a slot, from so few functions and addresses that events often
+ * match. */
+#include "record/outlet.h"
 #include "replay.h"
-#include "trace/writer.h"
 
 enum { THREADS = 3, STACK_UNIT = 1024, SLOT_LIMIT = 256 };
 
@@ -20,7 +21,7 @@ static void add_slot(struct thread_slots *thread, const uint8_t *input, uint64_t
 		slot_fill(head, tag_make(kind, input[1] & 3), words[0], ticks);
 		return;
 	}
-	slot_fill(head, tag_make_note(input[1] & 15, sizeof words), 0, ticks);
+	slot_fill(head, tag_make_note(input[1] & 31, sizeof words), 0, ticks);
 	for (size_t at = 0; at < sizeof words; at += SLOT_TAG_OFFSET) {
 		struct slot *data = &thread->slots[thread->count++];
 		memcpy(data->body, (const uint8_t *)words + at, SLOT_TAG_OFFSET);
@@ -28,18 +29,48 @@ static void add_slot(struct thread_slots *thread, const uint8_t *input, uint64_t
 	}
 }
 
-static void write_thread(struct writer *writer, const struct thread_slots *thread, uint32_t number)
+/* The bits of `mode` choose the recorder's options. */
+static void record(struct writer *writer, const struct thread_slots *threads, uint8_t mode)
 {
-	struct packer packer;
-	void *memory = xcalloc(1, packer_memory_size(SLOT_LIMIT));
-	packer_init(&packer, SLOT_LIMIT, memory);
-	packer_begin(&packer, 0);
-	packer_add_all(&packer, thread->slots, thread->count);
-	writer_events(writer,
-		      (struct chunk_header){
-			      .stream = number, .process = number / 2, .slots = thread->count },
-		      &packer);
-	free(memory);
+	enum { RUN_SLOTS = 50 };
+	static struct thinner thinner = { .min_ticks = 250, .max_depth = 4 };
+	struct objects objects = { .writer = writer };
+	struct journal journal = { .objects = &objects };
+	struct outlet *outlet = xcalloc(1, sizeof *outlet);
+	struct flight flight = { .ring_size = 600,
+				 .keep = mode >> 2 & 1,
+				 .chunker = &outlet->chunker,
+				 .journal = &journal,
+				 .tracking = &outlet->tracking,
+				 .triggers.ticks_per_ns = 1 };
+	vec_extend(&flight.triggers.thresholds, 3);
+	flight.triggers.thresholds.items[2] = 300;
+	chunker_init(&outlet->chunker, &objects);
+	outlet->journal = &journal;
+	outlet->thinner = mode & 1 ? &thinner : NULL;
+	outlet->flight = mode & 2 ? &flight : NULL;
+	for (uint32_t i = 0; mode & 8 && i < 4; i++)
+		journal_add(&journal,
+			    (struct fact){ (enum fact_kind[]){ FACT_PAUSE, FACT_RESUME, FACT_DROP,
+							       FACT_RESTORE }[i],
+					   1, (uint64_t)(i + 1) * 900, 0 });
+	for (uint32_t i = 0; i < THREADS; i++) {
+		struct block_info owner = { .stream = i + 1, .process = i / 2 + 1, .last = true };
+		for (uint32_t at = 0; at < threads[i].count; at += RUN_SLOTS) {
+			uint32_t count = MIN(RUN_SLOTS, threads[i].count - at);
+			outlet_add(
+				outlet,
+				&(struct run){ &owner, at, 0, threads[i].slots + at, count, count },
+				true);
+		}
+		outlet_end_stream(outlet, &owner);
+	}
+	flight_save(&flight, (struct fact){ 0 });
+	flight_write(&flight, true);
+	flight_free(&flight);
+	outlet_free(outlet);
+	journal_free(&journal);
+	free(outlet);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -57,8 +88,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *path = fuzz_file("", 0);
 	if (!writer_open(path, &writer, &err))
 		abort();
-	for (uint32_t i = 0; i < THREADS; i++)
-		write_thread(&writer, &threads[i], i);
+	record(&writer, threads, size ? data[size - 1] : 0);
 	writer_close(&writer);
 	replay_file(path);
 	return 0;

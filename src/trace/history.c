@@ -1,9 +1,10 @@
 #include "trace/history.h"
 
 #include "base/cursor.h"
+#include "base/shorten.h"
 #include "base/units.h"
 
-enum { NAMES_IN_WARNING = 3 };
+enum { NAMES_IN_WARNING = 3, NAME_WIDTH = 50 };
 
 bool history_add(fact_vec *facts, const byte_vec *payload)
 {
@@ -105,9 +106,12 @@ static void warn_of_dropped(struct trace *trace)
 		if (change->of_process || change->on || change->by_filter ||
 		    map_get(&seen, change->subject))
 			continue;
-		if (seen.count < NAMES_IN_WARNING)
-			names = reconcat(names, names, seen.count ? ", " : "",
-					 catalog_name(trace->catalog, change->subject), NULL);
+		if (seen.count < NAMES_IN_WARNING) {
+			char *name = xstrdup(catalog_name(trace->catalog, change->subject));
+			shorten_name(name, NAME_WIDTH);
+			names = reconcat(names, names, seen.count ? ", " : "", name, NULL);
+			free(name);
+		}
 		map_put(&seen, change->subject, 1);
 	}
 	if (seen.count)

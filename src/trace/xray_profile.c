@@ -17,7 +17,7 @@ struct profile_file {
 	uint64_t offset, end;
 	VEC(int32_t) ids;
 	struct map children; /* parent and function to path + 1 */
-	uint64_t calls;
+	uint64_t calls, time;
 };
 
 static uint64_t read_number(struct profile_file *file, size_t width)
@@ -66,7 +66,9 @@ static void read_record(struct profile_file *file, uint32_t thread)
 		return;
 	}
 	path->calls += calls;
+	time = MIN(time, (UINT64_C(1) << 60) - file->time); /* so that no sum overflows */
 	path->time += time;
+	file->time += time;
 	file->calls += calls;
 	trace->threads.items[thread].events += 2 * calls;
 }

@@ -14,7 +14,7 @@ enum { BODY_WORD = 6, GP_SETUP_SIZE = 8 };
 
 static size_t sled_words(struct sled_layout layout)
 {
-	return (layout.word_size == 4 ? MIPS32_SLED_SIZE : MIPS64_SLED_SIZE) / 4;
+	return layout.word_size == 4 ? MIPS32_SLED_SIZE / 4 : MIPS64_SLED_SIZE / 4;
 }
 
 /* With the adjustment of t9. */

@@ -1,0 +1,114 @@
+"""Usage: production.py BUILD
+
+Measures the overhead budget, idle sleds, the flight recorder and --compensate, and prints tables in
+Markdown.
+"""
+
+import json
+import math
+import os
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from measure import Command, median, run
+from run import BENCH, CLANG, SLEDS, SOURCES
+
+PROGRAMS = {"js": (CLANG, SOURCES["js"]), "json": ("clang++-22", [BENCH / "workloads/json.cpp"])}
+SECONDS, TRIAL_ROUNDS, PAIRS = 2.5, 100, 9
+COMPARED_FUNCTIONS = 10
+
+
+def row(measure: str, value: str, target: str = "", met: bool | None = None) -> None:
+    verdict = {True: ": met", False: ": **missed**", None: ""}[met]
+    print(f"| {measure} | {value} | {target}{verdict} |", flush=True)
+
+
+def build() -> None:
+    run([CLANG, "-O2", *SLEDS, *SOURCES["calls"], "-o", "calls"])
+    for name, (compiler, sources) in PROGRAMS.items():
+        run([compiler, "-O2", "-g", *SLEDS, *sources, "-o", name])
+        run([compiler, "-O2", *sources, "-o", f"{name}-plain"])
+
+
+def slowdown(command: Command, baseline: Command) -> float:
+    """Runs come in pairs, so that drift cancels."""
+    return median(lambda: run(command).wall / run(baseline).wall, PAIRS)
+
+
+def rounds_for(name: str) -> int:
+    fastest = min(run([f"./{name}", TRIAL_ROUNDS]).wall for _ in range(5))
+    return math.ceil(SECONDS / fastest * TRIAL_ROUNDS)
+
+
+def measure_budget(fluoro: Path, name: str) -> None:
+    rounds = rounds_for(name)
+    program: Command = [f"./{name}", rounds]
+    ratio = slowdown([fluoro, "record", "--overhead", "5%", *program], program)
+    rows = json.loads(run([fluoro, "report", "-f", "json"]).output.partition("\n")[2])["functions"]
+    dropped = sum(one["partial"] for one in rows)
+    row(f"`{name}` under `--overhead 5%`, over the same binary untraced",
+        f"{ratio:.3f}x ({dropped} of {len(rows)} functions dropped)", "1.08x", ratio <= 1.08)
+    row(f"`{name}` with idle sleds in every function, over a build without",
+        f"{slowdown(program, [f'./{name}-plain', rounds]):.3f}x")
+
+
+def measure_ring(fluoro: Path) -> None:
+    for flags in (["--ring", "16M"], ["--ring", "16M", "--trigger", "middle>1s"]):
+        ratio = median(lambda: run([fluoro, "record", *flags, "./calls"]).field("ratio"))
+        row(f"A call under `{' '.join(flags)}`, over two clock reads", f"{ratio:.2f}x", "1.15x",
+            ratio <= 1.15)
+
+
+def sampled_seconds(rounds: int) -> dict[str, float]:
+    """A sample in the C library counts for the function of the program that called it."""
+    run(["perf", "record", "-e", "cpu-clock", "-c", 200_000, "--call-graph", "dwarf,1024",
+         "./js", rounds])
+    samples: Counter[str] = Counter()
+    script = run(["perf", "script", "--no-inline", "-F", "ip,sym,dso"]).output
+    for stack in script.split("\n\n"):
+        own = [line.split()[1] for line in stack.splitlines() if line.endswith("/js)")]
+        samples.update([name for name in own if "@plt" not in name][:1])
+    whole = median(lambda: run(["./js", rounds]).cpu)
+    return {name: whole * count / samples.total() for name, count in samples.items()}
+
+
+def traced_seconds(fluoro: Path, *flags: str) -> dict[str, float]:
+    rows = json.loads(run([fluoro, "report", "-f", "json", *flags]).output)["functions"]
+    return {one["name"]: one["self_ns"] / 1e9 for one in rows}
+
+
+def shares(seconds: dict[str, float]) -> Counter[str]:
+    whole = sum(seconds.values())
+    return Counter({name: round(part / whole * 1e6) for name, part in seconds.items()})
+
+
+def measure_compensation(fluoro: Path) -> None:
+    rounds = rounds_for("js") // 2
+    truth = sampled_seconds(rounds)
+    run([fluoro, "record", "./js", rounds])
+    views = [truth, traced_seconds(fluoro), traced_seconds(fluoro, "--compensate")]
+    print("\n| Self time in `js` | `perf`, untraced | `report` | `report --compensate` |\n" +
+          "|---" * 4 + "|")
+    print("| All functions |", *(f"{sum(view.values()):.2f} s |" for view in views))
+    print("| Share that is in the same function as by `perf` |",
+          *(f"{(shares(view) & shares(truth)).total() / 1e6:.0%} |" for view in views))
+    for name, _ in shares(truth).most_common(COMPARED_FUNCTIONS):
+        print(f"| `{name}` |", *(f"{view.get(name, 0) * 1000:.0f} ms |" for view in views))
+
+
+def main() -> None:
+    fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
+    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
+        os.chdir(folder)
+        build()
+        print("| Measure | Result | Target |\n|---|---|---|")
+        for name in PROGRAMS:
+            measure_budget(fluoro, name)
+        measure_ring(fluoro)
+        measure_compensation(fluoro)
+
+
+if __name__ == "__main__":
+    main()
