@@ -24,8 +24,9 @@ class Api(Case):
             self.assertEqual((len(report["pauses"]), report["warnings"]), (20, []))
             self.assertEqual(self.functions()["pausing"]["unfinished"], 1)
             self.assertLessEqual(set(self.stacks()), {
-                "main", "main;pausing", "main;pausing;nap", "main;pausing;before", "before", "after",
-                "spin", "spin;repeat", "spin;repeat;filler", "repeat", "repeat;filler", "filler"})
+                "main", "main;pausing", "main;pausing;nap", "main;pausing;before", "before",
+                "after", "spin", "spin;repeat", "spin;repeat;filler", "repeat", "repeat;filler",
+                "filler"})
             info = self.fluoro("info").stdout
             self.assertIn("a spinner with a long name", info)
             self.assertNotIn("unseen\"", info)

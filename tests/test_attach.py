@@ -192,9 +192,9 @@ class Attach(ServerCase):
 
     def test_confined_processes(self):
         confine = self.build("confine.c", output="confine")
-        self.serve(confine, "debugged", self.build("busy_server.c"), "idle")
-        (child,) = Path(f"/proc/{self.server.pid}/task/{self.server.pid}/children").read_text().split()
-        self.assertIn(f"debugger or tracer, process {self.server.pid} (confine)", self.refusal(child))
+        pid = self.serve(confine, "debugged", self.build("busy_server.c"), "idle")
+        (child,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        self.assertIn(f"debugger or tracer, process {pid} (confine)", self.refusal(child))
         self.serve(confine, "filtered", "./prog", "idle")
         self.assertIn("--ignore-seccomp", self.refusal(self.server.pid))
         self.trace_briefly("--ignore-seccomp")

@@ -16,8 +16,8 @@ static json make_document(int seed)
 	return rows;
 }
 
-int main(int argc, char **argv) noexcept
-{
+int main(int argc, char **argv)
+try {
 	size_t total = 0;
 	for (int round = argc > 1 ? std::atoi(argv[1]) : 1000; round > 0; round--) {
 		json document = make_document(round), copy = json::parse(document.dump(1));
@@ -26,4 +26,7 @@ int main(int argc, char **argv) noexcept
 			total += row.at("id").get<size_t>();
 	}
 	std::printf("%zu\n", total);
+} catch (const std::exception &error) {
+	std::puts(error.what());
+	return 1;
 }

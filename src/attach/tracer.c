@@ -50,7 +50,7 @@ static char state_of(pid_t pid, pid_t tid)
 {
 	char *stat = read_of_thread(pid, tid, "stat");
 	const char *name_end = stat ? strrchr(stat, ')') : NULL;
-	char state = name_end && name_end[1] ? name_end[2] : 'X';
+	char state = (char)(name_end && name_end[1] ? name_end[2] : 'X');
 	free(stat);
 	return state;
 }

@@ -21,6 +21,11 @@ struct held_call {
 	VEC(struct mark) marks;
 };
 
+struct thread_spans {
+	uint64_t wanted; /* a bit for each open one */
+	uint32_t holder; /* the call that last held back a mark */
+};
+
 static uint64_t open_key(const struct held_call *call)
 {
 	return map_pair(call->stack ? ~call->stack : call->thread, call->function);
@@ -111,8 +116,15 @@ static void started(struct sink *sink, uint32_t thread, uint32_t stack, uint32_t
 static void place_mark(struct selection *s, struct mark mark, uint32_t number)
 {
 	struct held_call *call = &s->calls.items[number];
-	if (call->fate == FATE_HELD && mark.time - call->start < s->min_duration) {
+	/* A thread's spans must stay in order when it changes stacks. */
+	bool may_overtake =
+		mark.stack && (mark.kind == MARK_SPAN_BEGIN || mark.kind == MARK_SPAN_END);
+	if (may_overtake) {
+		pass_on_with_callers(s, s->spans.items[mark.thread].holder);
+	} else if (call->fate == FATE_HELD && mark.time - call->start < s->min_duration) {
 		vec_push(&call->marks, mark);
+		if (!mark.stack)
+			s->spans.items[mark.thread].holder = number;
 		return;
 	}
 	pass_on_with_callers(s, number);
@@ -127,7 +139,7 @@ static bool wants_mark(struct selection *s, const struct mark *mark)
 				 : !s->wants_function &&
 					   (!s->wants_thread || s->wants_thread(s, mark->thread));
 	vec_extend(&s->spans, (size_t)mark->thread + 1);
-	uint64_t *spans = &s->spans.items[mark->thread];
+	uint64_t *spans = &s->spans.items[mark->thread].wanted;
 	if (mark->kind == MARK_SPAN_BEGIN) {
 		*spans = *spans << 1 | wanted;
 	} else if (mark->kind == MARK_SPAN_END) {
@@ -183,6 +195,7 @@ static void end(struct sink *sink, const struct call *call)
 		pass_end(s, held, *call);
 	else
 		leave_out(s, held, call);
+	held->fate = FATE_OUTSIDE;
 	held->parent = s->first_free;
 	s->first_free = call->node;
 }

@@ -5,6 +5,7 @@
 #include "calls/calls.h"
 
 struct held_call;
+struct thread_spans;
 
 struct selection {
 	struct sink sink;
@@ -20,8 +21,8 @@ struct selection {
 	VEC(struct held_call) calls; /* by the number that the engine knows them by */
 	uint32_t first_free;
 	VEC(uint32_t) path;
-	struct map open;     /* stack and function to calls that were passed on */
-	VEC(uint64_t) spans; /* by thread: a bit for each open one, set if it was passed on */
+	struct map open; /* stack and function to calls that were passed on */
+	VEC(struct thread_spans) spans;
 };
 
 /* Returns the sink to give to the engine: `inner`, if nothing is left out. */

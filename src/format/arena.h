@@ -66,6 +66,8 @@ struct arena_start {
 	uint32_t pid, process;
 };
 
+/* Entries read the orders, so these have a cache line of their own. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct arena {
 	uint32_t magic;
 	uint32_t block_count;

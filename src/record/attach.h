@@ -3,8 +3,6 @@
 
 #include "record/recorder.h"
 
-struct attachment;
-
 /* Looks at the process without touching it. NULL if it cannot be traced. */
 struct attachment *attach_prepare(const struct record_options *options, struct error *err);
 uint64_t attach_buffer_size(const struct attachment *attachment);

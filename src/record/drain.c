@@ -156,10 +156,9 @@ static bool measure(struct drain *drain, struct block_progress *block, enum drai
 {
 	const struct slot *slots = slots_of(drain, block);
 	bool closed = block->info.state == BLOCK_CLOSED;
-	if (depth == DRAIN_LAST)
-		block->abandoned = true;
-	else if (drain->outlet->flight && block->held_since &&
-		 drain->round - block->held_since > RING_HOLE_ROUNDS)
+	bool overdue = drain->outlet->flight && block->held_since &&
+		       drain->round - block->held_since > RING_HOLE_ROUNDS;
+	if (depth == DRAIN_LAST || overdue)
 		block->abandoned = true;
 	else if (depth == DRAIN_RECENT && (!closed || block->held_since) && !block->abandoned)
 		block->abandoned = processes_thread_is_gone(drain->processes, &block->info);

@@ -117,3 +117,8 @@ bool launch_was_interrupted(void)
 {
 	return interrupted;
 }
+
+int launch_status_for_shell(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}

@@ -19,3 +19,4 @@ void launch_watch_signals(unsigned *bell);
 /* After the program has ended, a signal is for the recorder. */
 void launch_stop_forwarding(void);
 bool launch_was_interrupted(void);
+int launch_status_for_shell(int wait_status);

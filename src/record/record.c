@@ -11,171 +11,6 @@
 
 #define MS UINT64_C(1000000)
 
-/* How often everything written so far goes into the trace. */
-#define FLUSH_NS (250 * MS)
-#define BUSY_POLL_NS (1 * MS)
-#define TRIGGER_POLL_NS (5 * MS)
-#define IDLE_POLL_NS (50 * MS)
-/* How long an untraced process that outlives the program gets to start a traced one. */
-#define STRAGGLER_NS (500 * MS)
-
-/* A program's blocks must be known before the news that it has ended. */
-static void survey(struct recorder *r)
-{
-	struct arena_start starts[ARENA_START_COUNT];
-	size_t count = 0;
-	for (size_t i = 0; i < ARENA_START_COUNT; i++) {
-		struct arena_start *start = &r->host.arena->starts[i];
-		if (load_acquire(&start->process)) {
-			starts[count++] = *start;
-			store_release(&start->process, 0);
-		}
-	}
-	drain_survey(&r->drain);
-	for (size_t i = 0; i < count; i++)
-		processes_started(&r->processes, starts[i]);
-}
-
-static int status_for_shell(int wait_status)
-{
-	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
-}
-
-static void reap_children(struct recorder *r)
-{
-	int status;
-	pid_t pid;
-	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-		uint64_t ticks = r->host.ticks();
-		if (pid == r->child) {
-			launch_stop_forwarding();
-			r->child = 0;
-			r->last_traced_ns = monotonic_ns();
-			r->result->status = status_for_shell(status);
-		}
-		survey(r);
-		processes_reaped(&r->processes, (uint32_t)pid, status, ticks);
-	}
-	r->has_descendants = pid == 0;
-}
-
-static void update_header(struct recorder *r)
-{
-	uint64_t dropped = wide_count_value(&r->host.arena->dropped);
-	if (dropped > r->dropped) {
-		writer_count_dropped(&r->writer, dropped - r->dropped);
-		r->dropped = dropped;
-	}
-	writer_update_header(&r->writer);
-}
-
-static bool should_go_on(struct recorder *r, uint64_t now)
-{
-	if (r->options->duration_ns && now - r->started_ns >= r->options->duration_ns)
-		return false;
-	if (r->options->pid)
-		return !launch_was_interrupted() && host_has_guests(&r->host);
-	if (r->child)
-		return true;
-	if (!r->has_descendants || launch_was_interrupted())
-		return false;
-	processes_prune(&r->processes);
-	if (!(r->processes.running.count || r->processes.latest_foreign) ||
-	    !host_has_guests(&r->host))
-		return now - r->last_traced_ns < STRAGGLER_NS;
-	if (!r->said_waiting)
-		r->options->say(
-			"the program has ended; still recording the processes it left running "
-			"(Ctrl-C stops the recording)");
-	r->said_waiting = true;
-	r->last_traced_ns = now;
-	return true;
-}
-
-static void calibrate(struct recorder *r)
-{
-	struct clock_pair origin = r->writer.origin,
-			  latest = clock_pair_read(r->host.ticks, monotonic_ns);
-	double ticks_per_ns =
-		(double)(latest.ticks - origin.ticks) / (double)MAX(latest.ns - origin.ns, 1);
-	r->writer.latest = latest;
-	r->governor.ticks_per_ns = r->flight.triggers.ticks_per_ns = ticks_per_ns;
-	/* The reader draws the line exactly, with the final rate. */
-	r->thinner.min_ticks =
-		(uint64_t)((double)r->options->min_duration_ns * ticks_per_ns * 0.99);
-}
-
-static enum drain_depth usual_depth(const struct record_options *options)
-{
-	if (options->triggers.count)
-		return DRAIN_OPEN;
-	return options->ring_size || options->budget > 0 ? DRAIN_CLOSED : DRAIN_FULL_CHUNKS;
-}
-
-/* Returns whether there is more to write. */
-static bool write_rest(struct recorder *r, bool all)
-{
-	bool more = false;
-	if (r->outlet.flight && r->snapshots_asked)
-		flight_save(&r->flight,
-			    (struct fact){ .kind = FACT_SNAPSHOT, .ticks = r->host.ticks() });
-	r->snapshots_begun |= r->snapshots_asked;
-	r->snapshots_asked = 0;
-	if (r->outlet.flight)
-		more = flight_write(&r->flight, all);
-	else
-		journal_write(&r->journal);
-	if (r->flight.cut_calls)
-		recorder_warn(r, "a slow call was longer than the ring, so its start is missing "
-				 "and it has no "
-				 "duration in reports; use a larger --ring, or --overhead or "
-				 "--min-duration");
-	if (r->snapshots_begun && !more) {
-		update_header(r);
-		recorder_answer_snapshots(r);
-	}
-	return more;
-}
-
-static void record_until_done(struct recorder *r)
-{
-	struct arena *arena = r->host.arena;
-	uint64_t next_flush = monotonic_ns() + FLUSH_NS;
-	for (;;) {
-		uint32_t rung = load_acquire(&arena->doorbell),
-			 notes = load_acquire(&arena->snapshots);
-		host_beat(&r->host);
-		if (!r->options->pid)
-			reap_children(r);
-		calibrate(r);
-		recorder_answer_requests(r);
-		survey(r);
-		uint64_t now = monotonic_ns(), slots = r->drain.slots;
-		if (!should_go_on(r, now))
-			return;
-		bool flush = now >= next_flush || r->snapshots_asked || notes != r->snapshot_notes;
-		r->snapshot_notes = notes;
-		if (flush)
-			processes_prune(&r->processes);
-		bool busy = drain_blocks(&r->drain, flush ? DRAIN_RECENT : usual_depth(r->options));
-		if (r->outlet.governor)
-			governor_decide(&r->governor, monotonic_ns());
-		bool more = write_rest(r, false);
-		if (flush) {
-			update_header(r);
-			next_flush = monotonic_ns() + FLUSH_NS;
-		}
-		store_release(&arena->dozing, !busy);
-		uint64_t nap = busy                         ? BUSY_POLL_NS
-			       : r->options->triggers.count ? TRIGGER_POLL_NS
-							    : IDLE_POLL_NS;
-		if (r->options->duration_ns)
-			nap = MIN(nap, r->started_ns + r->options->duration_ns - now);
-		if (!more && r->drain.slots - slots < CHUNK_SLOT_LIMIT / 2)
-			host_sleep(&r->host, rung, nap);
-	}
-}
-
 static uint64_t children_cpu_ns(void)
 {
 	struct rusage usage;
@@ -206,49 +41,10 @@ static char *explain_silence(const struct recorder *r, const struct program *pro
 		units_count(count).text, plural(count));
 }
 
-static void write_last(struct recorder *r, uint64_t end_ticks)
-{
-	string_vec complaints = steering_complaints(&r->steering);
-	vec_each (complaint, &complaints)
-		recorder_warn(r, *complaint);
-	strings_free(&complaints);
-	drain_blocks(&r->drain, DRAIN_LAST);
-	if (r->outlet.flight)
-		flight_save(&r->flight, (struct fact){ 0 });
-	write_rest(r, true);
-	processes_finish(&r->processes, end_ticks);
-	const char *unexplained = objects_finish(&r->objects);
-	if (unexplained)
-		recorder_warn_about(r, "cannot explain the call sites of", unexplained,
-				    "it has no debug information (build with -g)");
-	update_header(r);
-}
-
 /* `program` is NULL after attaching. */
-static void finish(struct recorder *r, const struct program *program, struct attachment *attachment)
+static void sum_up(struct recorder *r, const struct program *program)
 {
 	struct record_result *result = r->result;
-	recorder_answer_requests(r);
-	survey(r);
-	processes_prune(&r->processes);
-	if (!host_has_guests(&r->host)) /* any that are left are zombies, or have called exec */
-		map_free(&r->processes.running);
-	/* While the sleds go off, ends of calls are missed. Readers pass over that. */
-	uint64_t end_ticks = r->host.ticks();
-	const struct map *running = &r->processes.running;
-	for (size_t i = 0; i < running->capacity; i++)
-		if (running->entries[i].value)
-			journal_add(&r->journal,
-				    (struct fact){ FACT_STOP, (uint32_t)running->entries[i].value,
-						   end_ticks, 0 });
-	store_release(&r->host.arena->finished, 1);
-	steering_publish(&r->steering);
-	if (attachment)
-		attach_end(r, attachment);
-	survey(r);
-	calibrate(r);
-	if (r->writer.started)
-		write_last(r, end_ticks);
 	result->written = r->writer.started;
 	result->events = r->writer.events;
 	result->dropped = wide_count_value(&r->writer.header.dropped);
@@ -269,7 +65,7 @@ static void start_clock(struct recorder *r)
 	r->writer.header.wall_ns = (uint64_t)wall.tv_sec * 1000 * MS + (uint64_t)wall.tv_nsec;
 	r->writer.header.probe_ps = clock_read_cost(r->host.ticks, monotonic_ns);
 	r->started_ns = r->writer.origin.ns;
-	calibrate(r);
+	recorder_calibrate(r);
 }
 
 static void note_options(struct recorder *r)
@@ -350,8 +146,9 @@ static bool record_program(struct recorder *r, const struct program *program, st
 		r->result->status = errno == ENOENT ? 127 : 126;
 		return false;
 	}
-	record_until_done(r);
-	finish(r, program, NULL);
+	recorder_run(r);
+	recorder_finish(r, NULL);
+	sum_up(r, program);
 	return true;
 }
 
@@ -364,8 +161,9 @@ static bool record_process(struct recorder *r, struct attachment *attachment, st
 	if (!r->options->duration_ns)
 		r->options->say(
 			"attached; Ctrl-C ends the recording and leaves the process running");
-	record_until_done(r);
-	finish(r, NULL, attachment);
+	recorder_run(r);
+	recorder_finish(r, attachment);
+	sum_up(r, NULL);
 	r->result->status = EXIT_SUCCESS;
 	return true;
 }
@@ -377,7 +175,7 @@ static void wait_for_program(struct recorder *r)
 	r->options->say(
 		"the recording is over and its trace is whole; waiting for the program to end");
 	if (waitpid(r->child, &status, 0) > 0)
-		r->result->status = status_for_shell(status);
+		r->result->status = launch_status_for_shell(status);
 }
 
 static bool record_into_file(struct recorder *r, const struct program *program,

@@ -29,6 +29,15 @@ struct recorder {
 	uint32_t snapshots_asked, snapshots_begun;
 };
 
+struct attachment;
+
+/* Reads both clocks, and brings whatever depends on their rate up to date. */
+void recorder_calibrate(struct recorder *r);
+/* Records until there is nothing left to, or it is told to stop. */
+void recorder_run(struct recorder *r);
+/* Turns the processes' sleds off and writes the rest. `attachment` may be NULL. */
+void recorder_finish(struct recorder *r, struct attachment *attachment);
+
 /* Once for each message: to the user, and into the trace. */
 void recorder_warn(struct recorder *r, const char *message);
 /* Those from before the trace was begun. */

@@ -57,7 +57,7 @@ static void take_call(struct triggers *triggers, struct shadow *shadow, const st
 	end_calls(triggers, shadow, tag_kind(tag), sp, ticks, out);
 	struct shadow_frame *top = shadow_top_at(shadow, sp);
 	if (top)
-		top->last = tag_kind(tag);
+		top->last = (uint8_t)tag_kind(tag);
 	if (tag_kind(tag) == TAG_ENTRY && threshold_of(triggers, tag_function(tag)))
 		shadow_push(shadow, (struct shadow_frame){ .sp = sp,
 							   .ticks = ticks,
