@@ -153,11 +153,11 @@ static void print_csv_rows(struct report *report, const struct profile_row *rows
 		escape_csv(stdout, function->name);
 		for (size_t i = 0; i < MEASURE_COUNT; i++)
 			printf(",%" PRIu64, row->measures[i]);
-		putchar(',');
+		printf(",%" PRIu64 ",%" PRIu64 ",%s,", row->in_progress, row->unfinished,
+		       function->partial ? "true" : "false");
 		escape_csv(stdout, function->file);
 		printf(",%u,", function->line);
 		escape_csv(stdout, function->object);
-		printf(",%d", function->partial);
 		if (report->per_thread) {
 			const struct trace_process *process;
 			const struct trace_thread *thread =
@@ -174,7 +174,7 @@ static void print_csv(struct report *report)
 	fputs("name", stdout);
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
 		printf(",%s", field_names[i]);
-	printf(",file,line,object,partial%s\n",
+	printf(",in_progress,unfinished,partial,file,line,object%s\n",
 	       report->per_thread ? ",pid,thread,thread_name" : "");
 	each_thread(report, print_csv_rows);
 }

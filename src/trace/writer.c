@@ -170,6 +170,7 @@ void writer_checkpoint(struct writer *writer, struct chunk_header header, struct
 	struct pack_column columns[PACK_COLUMN_COUNT];
 	packer_finish(packer, &header, columns);
 	header.type = CHUNK_CHECKPOINT;
+	header.events = 0;
 	write_columns(writer, header, columns, PACK_COLUMN_COUNT);
 }
 

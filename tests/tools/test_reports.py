@@ -49,7 +49,8 @@ class Output(Case):
     def test_csv_agrees_with_json(self):
         for flags in ([], ["--per-thread"]):
             rows = csv.DictReader(self.fluoro("report", "-f", "csv", *flags).stdout.splitlines())
-            self.assertEqual(list(rows), [{key: str(value) for key, value in row.items()}
+            self.assertEqual(list(rows), [{key: "false" if value is False else str(value)
+                                       for key, value in row.items()}
                                           for row in self.report(*flags)["functions"]])
 
     def test_sort_and_top(self):
