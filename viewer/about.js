@@ -1,7 +1,7 @@
 // What the traces hold and lack, and how their processes ended.
 import { nameLine } from "./describe.js";
 import { element, factList } from "./dom.js";
-import { counted, formatCount, formatTime } from "./format.js";
+import { counted, formatCount, formatMoment, formatTime, shortName } from "./format.js";
 import { DEPTH_LIMIT } from "./slices.js";
 
 /** @typedef {import("./data.js").Data} Data */
@@ -31,11 +31,16 @@ function traceCard(data, trace) {
     ...trace.open_stacks
       .filter(({ thread }) => trace.processes[trace.threads[thread][0]] === process)
       .map((stack) => openStackList(data, trace, stack))));
+  /** @type {[string, string][]} */
+  const windows = trace.windows.map(([time, id, duration]) => [
+    `Window at ${formatMoment(time, 1e6)}`,
+    id < 0 ? "a snapshot" : `${shortName(data.functions[id])} took ${formatTime(duration)}`]);
   return element("article", {}, element("h2", {}, trace.path), factList([
     ["Recorded", trace.wall_ms > 0 && new Date(trace.wall_ms).toLocaleString()],
     ["Events", formatCount(trace.events)],
     ["Threads", formatCount(trace.threads.length)],
     ["Cost of an event", trace.probe_ps > 0 && `about ${(trace.probe_ps / 1000).toFixed(1)} ns`],
+    ...windows,
   ]), ...processes, unlisted > 0 && element("p", "dim", `and ${formatCount(unlisted)} more`));
 }
 
@@ -49,8 +54,9 @@ export function aboutView(data) {
       element("ul", {}, ...warnings.map((warning) => element("li", {}, warning)))),
     ...traces.map((trace) => traceCard(data, trace)),
     element("article", {}, element("h2", {}, "This page"), factList([
-      ["Tables", "count every call"],
-      ["Timeline", grain ? `merges calls under ${formatTime(grain)}, except in the slowest calls`
+      ["Read with", data.packed.options.join(" ")],
+      ["Tables", "count every call that was read"],
+      ["Timeline", grain ? `merges calls under ${formatTime(grain)}; slow calls keep more detail`
         : "merges no call for being short"],
       ["Deep calls", tooDeep && `are merged into their caller at depth ${DEPTH_LIMIT}`],
       ["Stacks left off the timeline", leftOut > 0 && formatCount(leftOut)],

@@ -44,10 +44,11 @@ function findPauses({ slices }, first, last) {
 
 /**
  * A pause inside calls is time that they took. One between a thread's calls is a hole, as between
- * the windows of a flight recorder.
+ * the windows of a flight recorder, unless a slow call of another thread is waiting in it.
  * @param {Data} data @param {number} time
  */
-function isHole({ lanes, slices }, time) {
+function isHole({ lanes, slices, outliers }, time) {
+  if (outliers.some(({ start, end }) => start < time && time < end)) return false;
   const idle = lanes.filter((lane) => !slices.near(lane, 0, time, 0));
   return idle.length === lanes.length || idle.some(({ kind, stack, rows }) =>
     kind === "calls" && !stack && slices.start[rows[0]] < time && slices.end[rows[1] - 1] > time);
@@ -75,7 +76,9 @@ export class Axis {
     this.length = 0;
     this.folded = false;
     const holes = this.pauses.filter((pause) => isHole(data, (pause.start + pause.end) / 2));
-    this.fold(lengthOf(holes) > lengthOf(this.pauses) / 2);
+    const mostlyHoles = lengthOf(holes) > (this.last - this.first) / 2;
+    if (mostlyHoles) this.pauses = holes;
+    this.fold(mostlyHoles);
   }
 
   /** @param {boolean} folded */

@@ -18,7 +18,7 @@ import { unpackSlices } from "./slices.js";
  * @property {number} p90
  * @property {number} p99
  * @property {number} max
- * @property {number[]} histogram
+ * @property {string} histogram numbers between commas
  * @property {Landmark[]} landmarks its slowest calls, slowest first
  * @property {boolean} matched by the search; true if there is none
  * @property {string} short set when first needed
@@ -35,6 +35,7 @@ import { unpackSlices } from "./slices.js";
  * @property {number} probe_ps
  * @property {Process[]} processes
  * @property {[number, number, string][]} threads process, id and name
+ * @property {number[][]} windows of a flight recorder: time, function or -1, and duration
  * @property {OpenStack[]} open_stacks
  */
 /**
@@ -63,15 +64,16 @@ import { unpackSlices } from "./slices.js";
 /**
  * @typedef {object} Packed
  * @property {string} version
+ * @property {string[]} options that narrowed or changed what was read
  * @property {number} events
  * @property {number} dropped_events
  * @property {string[]} warnings
  * @property {Trace[]} traces
  * @property {[string, number, number, number][]} functions name, file, line and object
  * @property {string[]} places
- * @property {number[][]} histograms
+ * @property {string[]} histograms
  * @property {number[][]} measures each after its function's number
- * @property {{name: string, kind: string, measures: number[], histogram: number[]}[]} legend
+ * @property {{name: string, kind: string, measures: number[], histogram: string}[]} legend
  * @property {number} traced
  * @property {boolean} flame_overflowed
  * @property {number} flame_least
@@ -98,7 +100,7 @@ async function inflate(base64) {
  * @param {string} name
  * @param {string} kind
  * @param {number[]} measures
- * @param {number[]} histogram
+ * @param {string} histogram
  * @param {[string, number, string]} source
  * @returns {Entry}
  */
@@ -118,7 +120,7 @@ export async function loadData(base64) {
 
   const measures = new Map(packed.measures.map((row) => [row[0], row.slice(1)]));
   const functions = packed.functions.map(([name, file, line, object], id) =>
-    makeEntry(name, "function", measures.get(id) || [], packed.histograms[id] || [],
+    makeEntry(name, "function", measures.get(id) || [], packed.histograms[id] || "",
       [packed.places[file], line, packed.places[object]]));
   const legend = packed.legend.map((row) =>
     makeEntry(row.name, row.kind, row.measures, row.histogram, ["", 0, ""]));

@@ -17,11 +17,11 @@ export function nameLine(entry, withSource = true) {
 }
 
 /**
- * Marks take no time, and a function whose calls were all inherited has no durations.
+ * Whether it has durations: marks have none, nor do calls that were inherited or cut.
  * @param {Entry} entry
  */
 export function isTimed(entry) {
-  return entry.calls > 0 && (entry.kind === "function" || entry.kind === "span");
+  return entry.histogram.length > 0 && (entry.kind === "function" || entry.kind === "span");
 }
 
 /**
@@ -43,7 +43,7 @@ export function describePlace(data, place) {
   const { slices } = data, { slice, entry, lane, busy, start, end } = place;
   const flags = slice < 0 ? 0 : slices.flags[slice], calls = slice < 0 ? 1 : slices.calls[slice];
   const several = (flags & SEVERAL) > 0, value = slices.value(slice);
-  const compared = isLatency(data, place) && entry.calls > 1;
+  const compared = isLatency(data, place) && isTimed(entry) && entry.calls > 1;
   return [
     ["Merged", several &&
       `${formatCount(calls)} ${lane.kind}${flags & MIXED ? " of several names" : ""}`],

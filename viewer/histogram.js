@@ -34,11 +34,12 @@ function svgElement(tag, attributes) {
  */
 export function histogramBars(entry, low, high, columns) {
   const counts = new Array(columns).fill(0);
-  for (let i = 0, bin = 0; i < entry.histogram.length; i += 2) {
-    bin += entry.histogram[i];
+  const pairs = JSON.parse(`[${entry.histogram}]`);
+  for (let i = 0, bin = 0; i < pairs.length; i += 2) {
+    bin += pairs[i];
     const [from, to] = [bin, bin + 1].map((edge) =>
       logPosition(clamp(binStart(edge), entry.min, entry.max), low, high) * (columns - 0.001));
-    const count = entry.histogram[i + 1];
+    const count = pairs[i + 1];
     if (count < 4 || from === to) {
       counts[Math.floor((from + to) / 2)] += count;
       continue;

@@ -12,7 +12,8 @@ function fillHeader({ data: { packed, ran, threads }, timeline: { axis, tracks }
   const paths = packed.traces.map((trace) => baseName(trace.path)).join(", ");
   const title = (packed.traces.length === 1 && command) || paths;
   document.title = `${title} · Fluoro`;
-  byId("title").replaceChildren(title, element("small", {}, title !== paths && paths));
+  const read = title === paths ? packed.options : [paths, ...packed.options];
+  byId("title").replaceChildren(title, element("small", {}, read.join(" ")));
   byId("totals").append(...factList([
     ["Calls", formatCount(ran.reduce((sum, entry) => sum + entry.calls, 0))],
     ["Functions", formatCount(ran.length)],

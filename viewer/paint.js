@@ -30,7 +30,7 @@ export function readPalette() {
 
 /** @param {number} hue */
 function fillOfHue(hue) {
-  return `light-dark(oklch(0.84 0.092 ${hue}), oklch(0.53 0.095 ${hue}))`;
+  return `light-dark(oklch(0.84 0.092 ${hue}), oklch(0.55 0.125 ${hue}))`;
 }
 
 /**

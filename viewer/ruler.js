@@ -118,9 +118,13 @@ export class Ruler {
     }
     pen.textAlign = "center";
     pen.fillStyle = palette.slow;
+    let free = 0;
     for (const { left, right, length } of folds) {
-      pen.fillText(right - left > 24 ? `+${formatTime(length)}` : "…",
-        (Math.max(left, 0) + Math.min(right, viewport.width)) / 2, middle);
+      const text = `+${formatTime(length)}`, half = pen.measureText(text).width / 2;
+      const x = (Math.max(left, 0) + Math.min(right, viewport.width)) / 2;
+      if (x - half < free) continue;
+      pen.fillText(text, x, middle);
+      free = x + half + 6;
     }
   }
 }

@@ -54,7 +54,7 @@ export class Timeline {
     });
     const crowded = this.tracks.all.length > SCREEN_TRACKS / 2;
     const notes = [
-      grain && `Calls under ${formatTime(grain)} are merged, except in the slowest calls`,
+      grain && `Calls under ${formatTime(grain)} are merged; slow calls keep more detail`,
       leftOut && `${counted(leftOut, "more stack")} not shown`];
     return element("div", "toolbar", this.range,
       element("span", "note", notes.filter(Boolean).join(" · ")),

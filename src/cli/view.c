@@ -36,19 +36,19 @@ static bool find_landmarks(const struct args *args, landmark_vec *out, struct er
 	return read;
 }
 
-static bool write_data(const struct input *input, struct timeline *timeline, char **data,
-		       size_t *size, struct error *err)
+static bool write_data(const struct args *args, const struct input *input,
+		       struct timeline *timeline, char **data, size_t *size, struct error *err)
 {
 	FILE *out = open_memstream(data, size);
 	if (!out)
 		return fail_os(err, "cannot make the page");
 	byte_vec slices = { 0 };
-	page_pack_slices(timeline, &slices);
 	putc('{', out);
-	view_write_facts(out, input);
+	view_write_facts(out, args, input);
 	putc(',', out);
 	page_write_sums(out, timeline, &input->catalog);
 	putc(',', out);
+	page_pack_slices(timeline, (size_t)ftell(out), &slices);
 	page_write_lanes(out, timeline);
 	putc('}', out);
 	putc('\0', out);
@@ -67,7 +67,7 @@ static bool make_data(const struct args *args, char **data, size_t *size, struct
 	struct timeline timeline;
 	timeline_init(&timeline, &input.thread_count, landmarks);
 	bool made = input_read(args, &timeline.sink, &input, err) &&
-		    write_data(&input, &timeline, data, size, err);
+		    write_data(args, &input, &timeline, data, size, err);
 	timeline_free(&timeline);
 	input_free(&input);
 	return made;

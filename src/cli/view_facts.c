@@ -5,7 +5,7 @@
 #include "cli/endings.h"
 #include "export/page.h"
 
-enum { COMMAND_LIMIT = 400, STACKS_SHOWN = 100 };
+enum { COMMAND_LIMIT = 400, STACKS_SHOWN = 100, WINDOWS_SHOWN = 100 };
 
 static void write_processes(FILE *out, const struct trace *trace)
 {
@@ -43,6 +43,17 @@ static void write_threads(FILE *out, const struct trace *trace)
 	putc(']', out);
 }
 
+static void write_windows(FILE *out, const struct trace *trace)
+{
+	fputs(",\"windows\":[", out);
+	for (size_t i = 0; i < MIN(trace->windows.count, WINDOWS_SHOWN); i++) {
+		const struct trace_window *window = &trace->windows.items[i];
+		fprintf(out, "%s[%" PRIu64 ",%" PRId32 ",%" PRIu64 "]", i ? "," : "", window->time,
+			(int32_t)window->function, window->duration);
+	}
+	putc(']', out);
+}
+
 static void write_open_stacks(FILE *out, const struct replay *replay)
 {
 	fputs(",\"open_stacks\":[", out);
@@ -58,8 +69,27 @@ static void write_open_stacks(FILE *out, const struct replay *replay)
 	putc(']', out);
 }
 
-void view_write_facts(FILE *out, const struct input *input)
+/* Whoever gets the page by mail must be able to tell that it shows only a selection. */
+static void write_options(FILE *out, const struct args *args)
 {
+	const char *separator = "";
+	fputs("\"options\":[", out);
+	vec_each (given, &args->given) {
+		const struct flag *flag = &args->command->flags[given->flag];
+		if (flag->letter == 'o' || flag->letter == 'm')
+			continue;
+		char *text = concat("--", flag->name, flag->value ? " " : NULL, given->value, NULL);
+		fputs(separator, out);
+		page_write_text(out, text);
+		separator = ",";
+		free(text);
+	}
+	fputs("],", out);
+}
+
+void view_write_facts(FILE *out, const struct args *args, const struct input *input)
+{
+	write_options(out, args);
 	fprintf(out,
 		"\"version\":\"" FLUORO_VERSION "\",\"events\":%" PRIu64
 		",\"dropped_events\":%" PRIu64 ",\"warnings\":[",
@@ -77,6 +107,7 @@ void view_write_facts(FILE *out, const struct input *input)
 			trace->events_read, trace->wall_ns / 1000000, trace->probe_ps);
 		write_processes(out, trace);
 		write_threads(out, trace);
+		write_windows(out, trace);
 		write_open_stacks(out, &source->replay);
 		putc('}', out);
 	}

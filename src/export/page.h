@@ -13,8 +13,9 @@
 void page_write_text(FILE *out, const char *text);
 /* The members for the tables and the flame graph. Finishes the profile and the tree. */
 void page_write_sums(FILE *out, struct timeline *timeline, const struct catalog *catalog);
-/* Coarsens the timeline further if its slices take too much room, and so must come first. */
-void page_pack_slices(struct timeline *timeline, byte_vec *out);
+/* Coarsens the timeline further if its slices take too much room beside the JSON so far, and so
+ * must come before page_write_lanes. */
+void page_pack_slices(struct timeline *timeline, size_t json_size, byte_vec *out);
 /* The members for the timeline and the slowest calls. */
 void page_write_lanes(FILE *out, const struct timeline *timeline);
 

@@ -9,8 +9,9 @@ enum column { COLUMN_FLAGS, COLUMN_TIMES, COLUMN_FUNCTIONS, COLUMN_EXTRAS, COLUM
 /* Flags that say which extras follow, in place of those that only merging needs. */
 enum { HAS_PAUSES = 64, HAS_MERGED = 128 };
 
-/* Long times and 64-bit values can make a slice three times its usual size. */
-enum { SLICES_SIZE_LIMIT = 9000000 };
+/* Long times and 64-bit values can make a slice three times its usual size. A byte of slices costs
+ * as much, in the file and in time to load, as about JSON_PER_SLICE_BYTE of JSON. */
+enum { MOST_ROOM = 9000000, LEAST_ROOM = 3000000, JSON_PER_SLICE_BYTE = 3 };
 
 /* Returns how many rows there are. */
 static size_t count_rows(const struct lane *lane, size_t counts[TIMELINE_DEPTH_LIMIT])
@@ -124,12 +125,13 @@ static void put_lanes(const struct timeline *timeline, byte_vec *out)
 	}
 }
 
-void page_pack_slices(struct timeline *timeline, byte_vec *out)
+void page_pack_slices(struct timeline *timeline, size_t json_size, byte_vec *out)
 {
+	size_t room = MOST_ROOM - MIN(json_size / JSON_PER_SLICE_BYTE, MOST_ROOM - LEAST_ROOM);
 	for (bool coarsest = false;; coarsest = !timeline_coarsen(timeline)) {
 		out->count = 0;
 		put_lanes(timeline, out);
-		if (out->count <= SLICES_SIZE_LIMIT || coarsest)
+		if (out->count <= room || coarsest)
 			return;
 	}
 }

@@ -14,7 +14,8 @@ enum {
 	BIN_COUNT = 64 * HISTOGRAM_STEPS >> BIN_BITS,
 };
 
-/* Pairs of a bin's distance from the one before and its count. */
+/* Pairs of a bin's distance from the one before and its count. They go in a string, so that the
+ * browser parses only those that it shows. */
 static void write_histogram(FILE *out, struct histogram *histogram)
 {
 	uint64_t bins[BIN_COUNT] = { 0 };
@@ -22,7 +23,7 @@ static void write_histogram(FILE *out, struct histogram *histogram)
 	for (uint32_t position = 0; histogram_next(histogram, &position, &next);)
 		bins[histogram_bucket(next.value) >> BIN_BITS] += next.count;
 	const char *separator = "";
-	putc('[', out);
+	putc('"', out);
 	for (size_t bin = 0, previous = 0; bin < BIN_COUNT; bin++) {
 		if (!bins[bin])
 			continue;
@@ -30,7 +31,7 @@ static void write_histogram(FILE *out, struct histogram *histogram)
 		separator = ",";
 		previous = bin;
 	}
-	putc(']', out);
+	putc('"', out);
 }
 
 /* The width at which all names together fit their limit. */

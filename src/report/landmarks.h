@@ -4,7 +4,7 @@
 
 #include "report/profile.h"
 
-enum { LANDMARKS_PER_FUNCTION = 8, LANDMARK_LIMIT = 40000 };
+enum { LANDMARKS_PER_FUNCTION = 8, LANDMARK_LIMIT = 20000 };
 
 #define NO_DETAIL UINT64_MAX
 

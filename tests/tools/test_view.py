@@ -10,7 +10,7 @@ from collections import Counter, namedtuple
 
 from support import Case, wait_until
 
-SEVERAL, INHERITED, HAS_VALUE, HAS_PAUSES, HAS_MERGED = 1, 4, 32, 64, 128
+SEVERAL, INHERITED, CUT, HAS_VALUE, HAS_PAUSES, HAS_MERGED = 1, 4, 8, 32, 64, 128
 MEASURES = ["calls", "total_ns", "self_ns", "uncertain_ns", "min_ns", "p50_ns", "p90_ns", "p99_ns",
             "max_ns"]
 SLOW_REQUEST_CALLS = {"handle": 1, "parse": 1, "step": 21, "lookup": 1, "stall": 1}
@@ -110,7 +110,7 @@ class Timeline(ViewCase):
                          [("request", number) for number in range(20)])
         self.assertEqual([(one.name, one.value) for one in page.slices("marks")],
                          [("cache miss", 2**64 - 1)])
-        self.assertEqual([sum(bins[1::2]) for bins in page.data["histograms"]],
+        self.assertEqual([sum(map(int, bins.split(",")[1::2])) for bins in page.data["histograms"]],
                          [page.measures()[name][0] for name in page.names])
         self.assert_sums_exact(page)
 
@@ -168,12 +168,38 @@ class Timeline(ViewCase):
         self.assertEqual(sorted(page.names[row[0]] for row in page.data["landmarks"]),
                          ["split", "stall"])
 
+    def test_calls_that_a_window_cuts_are_drawn_but_are_no_latency(self):
+        stall, = (one for one in self.scene("serve", 20).slices() if one.name == "stall")
+        window = ["--to", f"{stall.start + 1000}ns"]
+        page = self.view(*window)
+        self.assertEqual([one.name for one in page.slices() if one.flags & CUT],
+                         ["handle", "lookup", "stall"])
+        self.assertLess(max(row[3] + row[4] for row in page.data["landmarks"]), stall.start)
+        self.assertEqual(page.data["options"], [" ".join(window)])
+        self.assert_sums_exact(page, *window)
+
+    def test_selections_agree_with_the_report(self):
+        self.record(self.build("scenes.c"), "serve", 20)
+        for selection in (["--from", "150ms"], ["--function", "parse"], ["--min-duration", "200ms"],
+                          ["--compensate"]):
+            page = self.view(*selection)
+            self.assert_sums_exact(page, *selection)
+            self.assertTrue(page.data["landmarks"], selection)
+
     def test_marks_with_endless_names(self):
         page = self.scene("names", 40000)
         counts = {entry["name"]: entry["measures"][0] for entry in page.data["legend"]
                   if entry["kind"] == "mark"}
         self.assertEqual((len(counts), counts["(other names)"]), (32769, 40000 - 32768))
         self.assertEqual(len(page.slices("marks")), 40000)
+
+    def test_names_that_are_too_long_together_are_shortened(self):
+        functions = [f"f{number}" for number in range(4000)]
+        (self.dir / "long.c").write_text("".join(
+            f'void {name}(void) __asm__("{name}<{"x" * 3500}>"); void {name}(void) {{}}\n'
+            for name in functions) + f"int main(void) {{ {'();'.join(functions)}(); }}")
+        self.record(self.build(self.dir / "long.c", "-O0", "-g0"))
+        self.assertEqual(set(self.view().names), {"main", *(f"{name}<..>" for name in functions)})
 
     def test_several_traces(self):
         self.record(self.build("scenes.c"), "serve", 3, flags=["-o", "first"])

@@ -143,9 +143,10 @@ TEST(slices_that_take_much_room_become_fewer)
 			      TIMELINE_SLICE_LIMIT - 10000, &timeline);
 	assert_int_equal(timeline.grain, 0);
 	byte_vec packed = { 0 };
-	page_pack_slices(&timeline, &packed);
+	page_pack_slices(&timeline, 0, &packed);
 	assert_in_range(packed.count, 4000000, 9000000);
-	assert_true(timeline.grain > 0);
+	page_pack_slices(&timeline, 30000000, &packed);
+	assert_in_range(packed.count, 1000000, 3000000);
 	assert_nested(&timeline.lanes.items[0]->slices, player.calls);
 	vec_free(&packed);
 	timeline_free(&timeline);

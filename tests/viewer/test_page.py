@@ -242,6 +242,15 @@ class Kinds(PageCase):
         self.browser.click("#fold")
         self.assertGreater(shorter_end(), STALL_NS / 5)
 
+    def test_flight_recorder(self):
+        self.record(self.build("scenes.c"), "serve", 100, flags=["--trigger", "lookup>250ms"])
+        self.view()
+        self.browser.click("#timeline", 0.5, HEADER + 4 * ROW + ROW / 2)
+        self.assertEqual(self.selected(), "stall", "a pause inside a call is not folded")
+        self.browser.press("Escape")
+        self.assertEqual(self.browser.texts(".card .code")[0], "handle")
+        self.assertRegex(self.text("#about"), r"Window at .*lookup took")
+
     def test_thousands_of_threads(self):
         self.scene("threads", 2000)
         self.browser.click("#busiest")
