@@ -15,7 +15,10 @@ from pathlib import Path
 from measure import Command, median, run
 from run import BENCH, CLANG, SLEDS, SOURCES
 
-PROGRAMS = {"js": (CLANG, SOURCES["js"]), "json": ("clang++-22", [BENCH / "workloads/json.cpp"])}
+PROGRAMS: dict[str, tuple[str, Command]] = {
+    "js": (CLANG, SOURCES["js"]),
+    "json": ("clang++-22", [BENCH / "workloads/json.cpp"]),
+}
 SECONDS, TRIAL_ROUNDS, PAIRS = 2.5, 100, 9
 COMPARED_FUNCTIONS = 10
 

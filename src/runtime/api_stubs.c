@@ -1,4 +1,5 @@
-/* The functions of <fluoro/fluoro.h>. They need nothing else, so any library can have a copy. */
+/* The functions of <fluoro/fluoro.h>. They need nothing else, so any library can have a copy,
+ * and they are weak, so that both archives can be linked. */
 #include <fluoro/fluoro.h>
 #include <stddef.h>
 
@@ -12,47 +13,47 @@ static inline bool forward(const char *name, uint64_t value, enum api_call call)
 	return recording ? recording(name, value, call) : false;
 }
 
-bool fluoro_is_recording(void)
+__attribute__((weak)) bool fluoro_is_recording(void)
 {
 	return forward(NULL, 0, API_IS_RECORDING);
 }
 
-bool fluoro_start(void)
+__attribute__((weak)) bool fluoro_start(void)
 {
 	return forward(NULL, 0, API_START);
 }
 
-bool fluoro_stop(void)
+__attribute__((weak)) bool fluoro_stop(void)
 {
 	return forward(NULL, 0, API_STOP);
 }
 
-bool fluoro_snapshot(void)
+__attribute__((weak)) bool fluoro_snapshot(void)
 {
 	return forward(NULL, 0, API_SNAPSHOT);
 }
 
-bool fluoro_trace_function(const char *name)
+__attribute__((weak)) bool fluoro_trace_function(const char *name)
 {
 	return forward(name, 0, API_TRACE_FUNCTION);
 }
 
-void fluoro_name_thread(const char *name)
+__attribute__((weak)) void fluoro_name_thread(const char *name)
 {
 	forward(name, 0, API_NAME_THREAD);
 }
 
-void fluoro_mark(const char *name, uint64_t value)
+__attribute__((weak)) void fluoro_mark(const char *name, uint64_t value)
 {
 	forward(name, value, API_MARK);
 }
 
-void fluoro_span_begin(const char *name, uint64_t value)
+__attribute__((weak)) void fluoro_span_begin(const char *name, uint64_t value)
 {
 	forward(name, value, API_SPAN_BEGIN);
 }
 
-void fluoro_span_end(void)
+__attribute__((weak)) void fluoro_span_end(void)
 {
 	forward(NULL, 0, API_SPAN_END);
 }

@@ -41,7 +41,7 @@ static long start(const struct call *call)
 	/* Threads tell by the number that their stream belongs to an earlier recording. */
 	supply->session->processes = process.number;
 	process_trace(supply);
-	return process.number;
+	return (long)process.number;
 }
 
 static void serve(void *argument)

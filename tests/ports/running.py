@@ -77,6 +77,19 @@ def check_recorder(target, scenario, folder):
     assert not problems, (problems, result.stderr)
 
 
+def check_steering(target, folder):
+    """Sleds go off and on while another thread runs through them."""
+    checked([CLANG, *target.flags, *SLEDS, without_llvm_runtime(CLANG), "-O2", f"-I{ROOT}/include",
+             TESTS / "programs/steered.c", "-o", "main",
+             *whole(target.build / "lib/libfluoro.a")], folder)
+    result = run([write_launcher(target, folder, []), "pausing"], cwd=folder,
+                 env={"FLUORO_OUTPUT": "trace.fluoro"})
+    assert result.stdout == "1 0 1 1\n", result
+    report = json.loads(checked([FLUORO, "report", "--format", "json"], folder))
+    calls = {row["name"]: row["calls"] for row in report["functions"]}
+    assert (calls["before"], calls["after"], calls.get("hidden")) == (20, 20, None), calls
+
+
 def aarch64_checks(named):
     protected = {"flags": ["-O2", "-march=armv8.3-a", "-mbranch-protection=standard"],
                  "qemu": ["-cpu", "max,pauth-impdef=on"]}
@@ -157,6 +170,7 @@ def checks():
         for scenario in portable:
             yield f"{target.qemu} {scenario.name}", partial(check, scenario)
         yield f"{target.qemu} preloaded", partial(check, named["dlopen_swap"], preload=True)
+        yield f"{target.qemu} steering", partial(check_steering, target)
         if target.little_endian:  # the shared memory is in the host's byte order
             yield f"{target.qemu} recorder", partial(check_recorder, target, named["fork"])
     for cpu, names in BEYOND_X86.items():

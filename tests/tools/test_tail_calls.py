@@ -124,5 +124,13 @@ class CallSites(Case):
                          {*common, f"{MISSING};shared()"})
 
 
+class UncertainEnds(Case):
+    def test_call_that_a_tail_call_proves_over(self):
+        self.record(self.build("two_tails.c"))
+        sleeper = self.functions()["sleeper"]
+        self.assertGreaterEqual(sleeper["min_ns"], 10_000_000)
+        self.assertGreaterEqual(sleeper["uncertain_ns"], 30_000_000)
+
+
 if __name__ == "__main__":
     unittest.main()
