@@ -88,6 +88,8 @@ def shares(seconds: dict[str, float]) -> Counter[str]:
 
 
 def measure_compensation(fluoro: Path) -> None:
+    """A sample cannot see a function that has left by a tail call, so this build makes none."""
+    run([CLANG, "-O2", "-g", "-fno-optimize-sibling-calls", *SLEDS, *SOURCES["js"], "-o", "js"])
     rounds = rounds_for("js") // 2
     truth = sampled_seconds(rounds)
     run([fluoro, "record", "./js", rounds])

@@ -47,6 +47,9 @@ void *hook_swapcontext(const ucontext_t *saved, const ucontext_t *target);
 enum { PORT_JUMP_SIZE = 80 };
 
 void port_start(void);
+/* With TARGET_HAS_PROBE: records twice that many events, at the cost that they have in a program.
+ */
+void port_probe(unsigned calls);
 /* Calls code that may use vector registers, which the trampolines do not save. */
 void port_call_saving_vectors(void (*function)(void *), void *argument);
 

@@ -25,6 +25,7 @@ enum {
 	ARENA_BACKLOG_LIMIT = 512,
 	/* A recorder whose heartbeat stands still for this long is not waited for. */
 	ARENA_PATIENCE_MS = 2000,
+	PROBE_SAMPLE_EVENTS = 64,
 };
 
 enum request_state {
@@ -86,7 +87,8 @@ struct arena {
 	uint32_t start_count;
 	uint32_t snapshots; /* asked for by a note */
 	uint32_t patch_us;  /* spent in following orders */
-	struct wide_count dropped;
+	uint32_t probe_samples;
+	struct wide_count probe_ticks, dropped;
 
 	struct arena_start starts[ARENA_START_COUNT];
 	struct arena_request requests[ARENA_REQUEST_COUNT];

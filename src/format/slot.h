@@ -6,6 +6,7 @@
 #define SLOT_TAG_OFFSET 12
 #define TAG_COMPUTED_TO_OUT (-4)
 #define TAG_ENTRY_TO_SITE 9
+#define TAG_ENTRY_NUMBER 1
 #define TAG_RETURNED_NUMBER 9
 
 /* A block's slots end at a multiple of BLOCK_SPAN, and none lies in the first BLOCK_GUARD bytes
@@ -48,7 +49,7 @@ enum tag_kind {
 
 _Static_assert(TAG_TAIL_COMPUTED + TAG_COMPUTED_TO_OUT == TAG_TAIL_OUT &&
 		       TAG_ENTRY + TAG_ENTRY_TO_SITE == TAG_SITE &&
-		       TAG_RETURNED == TAG_RETURNED_NUMBER,
+		       TAG_RETURNED == TAG_RETURNED_NUMBER && TAG_ENTRY == TAG_ENTRY_NUMBER,
 	       "for the trampolines");
 
 enum {

@@ -59,6 +59,18 @@ static void update_header(struct recorder *r)
 	writer_update_header(&r->writer);
 }
 
+/* With few samples, the cost of reading the clock is the safer figure. */
+static void update_probe_cost(struct recorder *r)
+{
+	enum { FEWEST_SAMPLES = 4 };
+	const struct arena *arena = r->host.arena;
+	double samples = load_relaxed(&arena->probe_samples);
+	double ps = (double)wide_count_value(&arena->probe_ticks) / MAX(samples, 1) /
+		    PROBE_SAMPLE_EVENTS / r->governor.ticks_per_ns * 1000;
+	if (samples >= FEWEST_SAMPLES && ps < UINT32_MAX)
+		r->writer.header.probe_ps = (uint32_t)ps;
+}
+
 static bool should_go_on(struct recorder *r, uint64_t now)
 {
 	if (r->options->duration_ns && now - r->started_ns >= r->options->duration_ns)
@@ -120,6 +132,8 @@ static bool write_rest(struct recorder *r, bool all)
 				 "and it has no "
 				 "duration in reports; use a larger --ring, or --overhead or "
 				 "--min-duration");
+	if (all || r->snapshots_begun)
+		update_probe_cost(r);
 	if (r->snapshots_begun && !more) {
 		update_header(r);
 		recorder_answer_snapshots(r);

@@ -189,6 +189,12 @@ static void hurry(void)
 	ring();
 }
 
+static void take_probe(uint32_t ticks)
+{
+	wide_count_add(&arena->probe_ticks, ticks);
+	fetch_add(&arena->probe_samples, 1);
+}
+
 /* An attached process gives the segment back. Threads may still be writing to their blocks, so
  * zeros take its place; they are mapped elsewhere first, since a failure must not leave a hole. */
 static void followed(uint64_t ns, bool over)
@@ -293,6 +299,7 @@ struct supply *arena_supply_open(const char *id)
 		.tell_pause = tell_pause,
 		.want_function = want_function,
 		.hurry = hurry,
+		.take_probe = take_probe,
 		.check_recorder = check_recorder,
 		.followed = followed,
 	};

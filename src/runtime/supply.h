@@ -35,6 +35,7 @@ struct supply {
 	/* Optional, where there is a recorder: */
 	bool (*want_function)(const char *pattern); /* false if it matches none */
 	void (*hurry)(void);                        /* a NOTE_SNAPSHOT has been written */
+	void (*take_probe)(uint32_t ticks);         /* of PROBE_SAMPLE_EVENTS events */
 	void (*check_recorder)(void);               /* stops the process if that has gone */
 	void (*followed)(uint64_t ns, bool over);   /* the sleds are as ordered, or all off */
 	/* Optional: the program is exiting, though more events may follow. */

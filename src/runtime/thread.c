@@ -5,6 +5,7 @@
 
 #include "arch/port.h"
 #include "runtime/clock.h"
+#include "runtime/probe.h"
 #include "runtime/stack_bounds.h"
 #include "runtime/sys.h"
 #include "runtime/text.h"
@@ -50,6 +51,7 @@ static bool open_block(struct thread *thread, uint64_t ticks, uint32_t wanted)
 	struct block block;
 	if (!process.supply->take(&block, !thread->position && wanted < 64))
 		return false;
+	probe_sample(&block);
 	*block.info = (struct block_info){
 		.stream = thread->stream,
 		.process = process.number,

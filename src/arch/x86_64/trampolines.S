@@ -20,9 +20,9 @@
 	mov	-32(%rsp), %rsi
 .endm
 
-/* Leaves the slot in rcx, with all but the tag written. The clock is read before the slot is
- * reserved: if a signal handler comes in between, this event merely looks early, and the packer
- * moves it to the handler's end. */
+/* Leaves the slot in rcx, with all but the tag written, and changes rsi. The clock is read before the
+ * slot is reserved: if a signal handler comes in between, this event merely looks early, and the
+ * packer moves it to the handler's end. */
 .macro RESERVE timed
 	.if \timed
 	rdtsc
@@ -31,14 +31,12 @@
 	xadd	%rcx, %fs:THREAD_CURSOR(%rsi)
 	test	$BLOCK_ROOM_MASK, %ecx
 	jz	.Lgeneral
+	lea	8(%rsp), %rsi
+	mov	%rsi, (%rcx)
 	.if \timed
 	mov	%eax, SLOT_TICKS_OFFSET(%rcx)
 	mov	%dx, SLOT_TICKS_OFFSET + 4(%rcx)
 	.endif
-	lea	8(%rsp), %rax
-	mov	%eax, (%rcx)
-	shr	$32, %rax
-	mov	%ax, 4(%rcx)
 .endm
 
 .macro COMMIT kind_change=0
@@ -142,6 +140,7 @@ BEGIN_HIDDEN(trampoline_tail_out)
 	jne	.Lgeneral
 	RESERVE	1
 	COMMIT	TAG_COMPUTED_TO_OUT
+	mov	this_thread@gottpoff(%rip), %rsi
 	mov	8(%rsp), %rax
 	mov	%rax, %fs:THREAD_WATCH_RETURN(%rsi)
 	movq	$0, %fs:THREAD_WATCH_SLOT(%rsi)
@@ -152,6 +151,20 @@ BEGIN_HIDDEN(trampoline_tail_out)
 	ret
 1:	END_WATCH 0b
 END(trampoline_tail_out)
+
+/* Calls an empty function whose sleds are on. */
+BEGIN_HIDDEN(port_probe)
+0:	call	1f
+	dec	%edi
+	jnz	0b
+	ret
+	.p2align 4
+1:	test	$TAG_ENTRY_NUMBER, %rax
+	call	trampoline_fast
+	test	$TAG_ENTRY_NUMBER, %eax
+	call	trampoline_fast
+	ret
+END(port_probe)
 
 /* Builds a struct registers. The handler is C without vector code, and keeps the registers that
  * C keeps. An event sled can have the stack at either parity. */
