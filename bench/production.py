@@ -20,7 +20,7 @@ PROGRAMS: dict[str, tuple[str, Command]] = {
     "json": ("clang++-22", [BENCH / "workloads/json.cpp"]),
 }
 SECONDS, TRIAL_ROUNDS, PAIRS = 2.5, 100, 9
-COMPARED_FUNCTIONS = 10
+COMPARED_FUNCTIONS, SAMPLE_NS = 10, 200_000
 
 
 def row(measure: str, value: str, target: str = "", met: bool | None = None) -> None:
@@ -64,43 +64,47 @@ def measure_ring(fluoro: Path) -> None:
             ratio <= 1.15)
 
 
-def sampled_seconds(rounds: int) -> dict[str, float]:
+def count_samples(rounds: int) -> Counter[str]:
     """A sample in the C library counts for the function of the program that called it."""
-    run(["perf", "record", "-e", "cpu-clock", "-c", 200_000, "--call-graph", "dwarf,1024",
+    run(["perf", "record", "-e", "cpu-clock", "-c", SAMPLE_NS, "--call-graph", "dwarf,1024",
          "./js", rounds])
     samples: Counter[str] = Counter()
     script = run(["perf", "script", "--no-inline", "-F", "ip,sym,dso"]).output
     for stack in script.split("\n\n"):
         own = [line.split()[1] for line in stack.splitlines() if line.endswith("/js)")]
         samples.update([name for name in own if "@plt" not in name][:1])
-    whole = median(lambda: run(["./js", rounds]).cpu)
-    return {name: whole * count / samples.total() for name, count in samples.items()}
+    return samples
 
 
-def traced_seconds(fluoro: Path, *flags: str) -> dict[str, float]:
+def traced_ns(fluoro: Path, *flags: str) -> Counter[str]:
     rows = json.loads(run([fluoro, "report", "-f", "json", *flags]).output)["functions"]
-    return {one["name"]: one["self_ns"] / 1e9 for one in rows}
+    return Counter({one["name"]: one["self_ns"] for one in rows})
 
 
-def shares(seconds: dict[str, float]) -> Counter[str]:
-    whole = sum(seconds.values())
-    return Counter({name: round(part / whole * 1e6) for name, part in seconds.items()})
+def scaled(parts: Counter[str], whole: float) -> Counter[str]:
+    return Counter({name: round(part / parts.total() * whole) for name, part in parts.items()})
 
 
 def measure_compensation(fluoro: Path) -> None:
     """A sample cannot see a function that has left by a tail call, so this build makes none."""
     run([CLANG, "-O2", "-g", "-fno-optimize-sibling-calls", *SLEDS, *SOURCES["js"], "-o", "js"])
-    rounds = rounds_for("js") // 2
-    truth = sampled_seconds(rounds)
-    run([fluoro, "record", "./js", rounds])
-    views = [truth, traced_seconds(fluoro), traced_seconds(fluoro, "--compensate")]
+    rounds, untraced = rounds_for("js") // 10, 0.0
+    samples, plain, compensated = Counter[str](), Counter[str](), Counter[str]()
+    for _ in range(PAIRS):
+        samples += count_samples(rounds)
+        untraced += run(["./js", rounds]).cpu
+        run([fluoro, "record", "./js", rounds])
+        plain += traced_ns(fluoro)
+        compensated += traced_ns(fluoro, "--compensate")
+    truth = scaled(samples, untraced * 1e9)
+    views = [truth, plain, compensated]
     print("\n| Self time in `js` | `perf`, untraced | `report` | `report --compensate` |\n" +
           "|---" * 4 + "|")
-    print("| All functions |", *(f"{sum(view.values()):.2f} s |" for view in views))
+    print("| All functions |", *(f"{view.total() / 1e9:.2f} s |" for view in views))
     print("| Share that is in the same function as by `perf` |",
-          *(f"{(shares(view) & shares(truth)).total() / 1e6:.0%} |" for view in views))
-    for name, _ in shares(truth).most_common(COMPARED_FUNCTIONS):
-        print(f"| `{name}` |", *(f"{view.get(name, 0) * 1000:.0f} ms |" for view in views))
+          *(f"{(scaled(view, 1e6) & scaled(truth, 1e6)).total() / 1e6:.0%} |" for view in views))
+    for name, _ in truth.most_common(COMPARED_FUNCTIONS):
+        print(f"| `{name}` |", *(f"{view[name] / 1e6:.0f} ms |" for view in views))
 
 
 def main() -> None:
