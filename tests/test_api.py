@@ -4,9 +4,7 @@ import csv
 import io
 import unittest
 
-from support import CLANG, PREFIX, SLEDS, TESTS, Case, without_llvm_runtime
-
-STEERED = TESTS / "programs/steered.c"
+from support import Case
 
 
 class Api(Case):
@@ -61,24 +59,6 @@ class Api(Case):
         self.succeed("clang++-22", "main.cpp", "./libpart.so", "-o", "prog")
         self.record("./prog")
         self.assertIn('part(): mark "in part" 7', self.fluoro("info").stdout)
-
-    def test_shared_library_is_found_and_versioned(self):
-        prefix = self.dir / "prefix"
-        flags = [*SLEDS, without_llvm_runtime(CLANG)]
-        self.succeed("cmake", "--install", PREFIX, "--prefix", prefix)
-        found = self.succeed("pkg-config", "--cflags", "--libs", "fluoro-api",
-                             env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}).stdout
-        self.succeed(CLANG, *flags, STEERED, *found.split(), "-o", "prog")
-        (self.dir / "CMakeLists.txt").write_text(
-            "cmake_minimum_required(VERSION 3.20)\nproject(user C)\nfind_package(Fluoro REQUIRED)\n"
-            f"add_executable(prog {STEERED})\ntarget_link_libraries(prog Fluoro::api)\n")
-        self.succeed("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}",
-                     env={"CC": CLANG, "CFLAGS": " ".join(flags)})
-        self.succeed("cmake", "--build", "out")
-        for program in ("./prog", "out/prog"):
-            self.assertIn("fluoro_start@FLUORO_0.1", self.succeed("nm", "-D", program).stdout)
-            self.assertEqual(self.succeed(program, "pausing").stdout, "0 0 0 1\n")
-            self.assertEqual(self.record(program, "pausing").stdout, "1 0 1 1\n")
 
 
 if __name__ == "__main__":

@@ -102,19 +102,30 @@ class Installation(Case):
         self.succeed("tar", "xf", next(self.dir.glob("*.tar.gz")))
         self.check_installed(next(self.dir.glob("fluoro-*-Linux")))
 
-    def test_pkg_config_and_cmake_find_the_runtime(self):
+    def build_against_installation(self, source, package, target):
+        """Makes ./prog with pkg-config and out/prog with CMake."""
         prefix = self.dir / "prefix"
         flags = [*SLEDS, without_llvm_runtime(CLANG)]
         self.succeed("cmake", "--install", PREFIX, "--prefix", prefix)
-        found = self.succeed("pkg-config", "--cflags", "--libs", "fluoro",
+        found = self.succeed("pkg-config", "--cflags", "--libs", package,
                              env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}).stdout
-        self.succeed(CLANG, *flags, ACT, *found.split(), "-o", "prog")
+        self.succeed(CLANG, *flags, source, *found.split(), "-o", "prog")
         (self.dir / "CMakeLists.txt").write_text(
             "cmake_minimum_required(VERSION 3.20)\nproject(user C)\nfind_package(Fluoro REQUIRED)\n"
-            f"add_executable(prog {ACT})\ntarget_link_libraries(prog Fluoro::runtime)\n")
+            f"add_executable(prog {source})\ntarget_link_libraries(prog {target})\n")
         self.succeed("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}",
                      env={"CC": CLANG, "CFLAGS": " ".join(flags)})
         self.succeed("cmake", "--build", "out")
+
+    def test_pkg_config_and_cmake_find_the_versioned_api(self):
+        self.build_against_installation(TESTS / "programs/steered.c", "fluoro-api", "Fluoro::api")
+        for program in ("./prog", "out/prog"):
+            self.assertIn("fluoro_start@FLUORO_0.1", self.succeed("nm", "-D", program).stdout)
+            self.assertEqual(self.succeed(program, "pausing").stdout, "0 0 0 1\n")
+            self.assertEqual(self.record(program, "pausing").stdout, "1 0 1 1\n")
+
+    def test_pkg_config_and_cmake_find_the_runtime(self):
+        self.build_against_installation(ACT, "fluoro", "Fluoro::runtime")
         for count, program in enumerate(("./prog", "out/prog"), 1):
             self.self_record(program, "calls", count)
             self.assertEqual(self.calls()["leaf"], count)

@@ -24,7 +24,7 @@ class Filters(Case):
         self.assertEqual(self.stacks(), {"entry": 1, "entry;helper": 1})
 
     def test_patterns_from_a_file(self):
-        (self.dir / "list").write_bytes(b"\xef\xbb\xbfcalls\r\n\r\n# a comment\r\n  leaf ")
+        (self.dir / "list").write_bytes(b"\xef\xbb\xbfcalls\r\n\r\n# a comment\r  leaf ")
         self.filtered("--only", "@list")
         self.assertEqual(self.stacks(), {"calls": 1, "calls;leaf": 3})
         (self.dir / "wide").write_text("calls\n", encoding="utf-16")

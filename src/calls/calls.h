@@ -47,6 +47,8 @@ struct sink {
 	void (*mark)(struct sink *sink, const struct mark *mark); /* optional */
 };
 
+extern struct sink muted_sink; /* ignores everything */
+
 /* How an exit finds its entry. XRay's policies go by function id, take a tail call for an exit,
  * and drop the calls that are still open at the end. */
 enum call_policy {

@@ -122,8 +122,6 @@ struct pass {
 	uint32_t stack_id, thread, coroutine;
 };
 
-extern struct sink muted_sink;
-
 static inline uint32_t stack_coroutine(const struct stack *stack)
 {
 	return stack->kind == STACK_THREAD ? 0 : stack->id;

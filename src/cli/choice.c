@@ -96,12 +96,6 @@ static bool thread_fits(struct choice *choice, const struct trace *trace,
 	return fits[CRITERION_THREAD] && fits[CRITERION_PID];
 }
 
-static void ignore_call(struct sink *sink, const struct call *call)
-{
-	(void)sink;
-	(void)call;
-}
-
 /* A thread's last name shows only at its end, and an XRay log's threads as it is read. */
 static bool choose_threads(struct choice *choice, struct trace *trace, struct error *err)
 {
@@ -112,8 +106,7 @@ static bool choose_threads(struct choice *choice, struct trace *trace, struct er
 		needs_reading |= criterion->kind == CRITERION_THREAD && !is_number(criterion->text);
 	if (needs_reading) {
 		trace = trace_open(trace->path, &catalog, err);
-		read = trace &&
-		       calls_replay(trace, &(struct sink){ .end = ignore_call }, &replay, err);
+		read = trace && calls_replay(trace, &muted_sink, &replay, err);
 	}
 	choice->threads.count = 0;
 	for (size_t i = 0; read && i < trace->threads.count; i++)

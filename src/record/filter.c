@@ -44,7 +44,8 @@ bool filter_add(struct filter *filter, enum filter_kind kind, const char *value,
 	bool is_text = true;
 	for (ssize_t length; is_text && (length = getline(&line, &capacity, file)) > 0;) {
 		is_text = strlen(line) == (size_t)length;
-		add_line(filter, kind, line);
+		for (char *rest = line; rest;)
+			add_line(filter, kind, strsep(&rest, "\r"));
 	}
 	bool read = !ferror(file) || fail_os(err, "cannot read the patterns in %s", path);
 	free(line);

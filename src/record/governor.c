@@ -10,7 +10,7 @@
  * reads does not show. */
 #define EVENT_COST_FACTOR 1.5
 /* The rest of the budget is for what cannot be counted. */
-#define BUDGET_SHARE 0.6
+#define BUDGET_SHARE 0.5
 /* Dropping goes this far below the allowance, since the program then runs faster. */
 #define DROP_TO_SHARE 0.5
 #define CREDIT_NS (250 * MS) /* the credit holds the allowance for this long */
