@@ -8,6 +8,7 @@
 
 /* How far to look for a chunk in a file whose header is gone. */
 enum { HEADLESS_SEARCH_SIZE = 4 << 20 };
+enum { WARNING_LENGTH_LIMIT = 8192 };
 
 struct scan {
 	struct trace_index *index;
@@ -163,8 +164,9 @@ static bool add_chunk(struct scan *scan, struct chunk *chunk)
 	case CHUNK_ENDING:
 		return add_ending(scan, header);
 	case CHUNK_WARNING:
-		trace_warn(scan->trace, "%.*s", (int)MIN(scan->payload.count, 8192),
-			   scan->payload.items);
+		scan->payload.count = MIN(scan->payload.count, WARNING_LENGTH_LIMIT);
+		vec_push(&scan->payload, '\0');
+		trace_warn(scan->trace, "%s", scan->payload.items);
 		return true;
 	default:
 		return false;
