@@ -63,8 +63,9 @@ static void inherit(struct engine *engine, uint32_t thread, uint64_t token, uint
 		place_declare_signal_stack(state, copy->signal_low, copy->signal_high);
 	if (copy->depths[1]) {
 		const struct frame *frames = copy->frames + copy->depths[0];
-		place_switch(engine, thread, place_find(engine, thread, frames->sp), time);
-		reopen_calls(engine, state->current, frames, copy->depths[1], time);
+		struct stack *stack = place_find(engine, thread, frames->sp);
+		place_switch(engine, thread, stack, time);
+		reopen_calls(engine, stack, frames, copy->depths[1], time);
 	}
 	free(copy);
 }

@@ -146,7 +146,9 @@ int main() noexcept
 	bool traced_back = saw_main();
 	/* Only this program's run path leads to the library, and only it comes before libfluoro.so.
 	 */
-	bool opened = open_library("libplugin.so") && open_library("libplugin.so");
+	bool opened = true;
+	for (int time = 0; time < 2; time++) /* before and after the loader has bound the call */
+		opened = opened && open_library("libplugin.so");
 	bool found = find_next("sigaltstack") &&
 		     find_next("sigaltstack") == dlsym(RTLD_NEXT, "sigaltstack");
 	std::printf("caught=%d cleaned=%d backtrace=%d dlopen=%d dlsym=%d chain=%ld\n", caught,

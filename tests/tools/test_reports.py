@@ -50,7 +50,7 @@ class Output(Case):
         for flags in ([], ["--per-thread"]):
             rows = csv.DictReader(self.fluoro("report", "-f", "csv", *flags).stdout.splitlines())
             self.assertEqual(list(rows), [{key: "false" if value is False else str(value)
-                                       for key, value in row.items()}
+                                           for key, value in row.items()}
                                           for row in self.report(*flags)["functions"]])
 
     def test_sort_and_top(self):

@@ -93,7 +93,8 @@ class CallSites(Case):
                           for mark in ("plain call", "inlined call"))
         tree = self.fluoro("tree", "--by-site").stdout
         self.assertIn(f"1      other (called at sites.c:{plain})\n", tree)
-        self.assertRegex(tree, rf"helper \[inlined\]\n.*1        other \(called at sites.c:{inlined}")
+        self.assertRegex(tree,
+                         rf"helper \[inlined\]\n.*1        other \(called at sites.c:{inlined}")
 
     def test_folded_functions(self):
         for linker in LINKERS:
