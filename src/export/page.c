@@ -25,7 +25,7 @@ static void write_base64(struct stream *out, const uint8_t *bytes, size_t size)
 		uint32_t group = 0;
 		for (size_t i = 0; i < 3; i++)
 			group = group << 8 | (i < count ? bytes[at + i] : 0);
-		char text[4] = "====";
+		char text[4] = { '=', '=', '=', '=' };
 		for (size_t i = 0; i <= count; i++)
 			text[i] = digits[group >> (18 - 6 * i) & 63];
 		stream_write(out, text, sizeof text);

@@ -18,13 +18,12 @@
 #define LAST_RETRY_NS (2000 * MS)
 #define CPU_SAMPLE_NS (50 * MS)
 
-enum {
-	RARE_CALLS = 32,
-	/* A call is long if tracing it takes at most this part of the budget for its own time. */
-	LONG_CALL_DIVISOR = 10,
-	OVERDRAFT_DIVISOR = 8,
-	PROCESSES_SAMPLED = 256,
-};
+/* A call is long if tracing it takes at most this part of the budget for its own time. */
+#define LONG_CALL_SHARE 0.1
+/* Less than this part of the credit is too little overspending to judge by. */
+#define OVERDRAFT_SHARE 0.125
+
+enum { RARE_CALLS = 32, PROCESSES_SAMPLED = 256 };
 
 void governor_count(struct governor *g, const struct run *run)
 {
@@ -92,7 +91,7 @@ static double parallelism(const struct governor *g)
 static bool is_long(const struct governor *g, const struct call_rate *rate)
 {
 	double mean_ns = (double)rate->ticks / g->ticks_per_ns / MAX(rate->timed, 1);
-	return mean_ns * g->budget / LONG_CALL_DIVISOR > 2 * g->event_ns * EVENT_COST_FACTOR;
+	return mean_ns * g->budget * LONG_CALL_SHARE > 2 * g->event_ns * EVENT_COST_FACTOR;
 }
 
 /* Short calls first, and of those the most frequent. */
@@ -178,7 +177,7 @@ void governor_decide(struct governor *g, uint64_t now)
 		forget_rates(g);
 		if (g->dropped.count && now >= g->retry_ns && g->credit >= full / 2)
 			retry_dropped(g);
-	} else if (g->credit < 0 && g->spent - g->allowed > full / OVERDRAFT_DIVISOR &&
+	} else if (g->credit < 0 && g->spent - g->allowed > full * OVERDRAFT_SHARE &&
 		   drop_costliest(g, now)) {
 		forget_rates(g);
 	}

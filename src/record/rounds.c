@@ -64,9 +64,10 @@ static void update_probe_cost(struct recorder *r)
 {
 	enum { FEWEST_SAMPLES = 4 };
 	const struct arena *arena = r->host.arena;
-	double samples = load_relaxed(&arena->probe_samples);
-	double ps = (double)wide_count_value(&arena->probe_ticks) / MAX(samples, 1) /
-		    PROBE_SAMPLE_EVENTS / r->governor.ticks_per_ns * 1000;
+	uint64_t samples = load_relaxed(&arena->probe_samples),
+		 events = MAX(samples, 1) * PROBE_SAMPLE_EVENTS;
+	double ps = (double)wide_count_value(&arena->probe_ticks) / (double)events /
+		    r->governor.ticks_per_ns * 1000;
 	if (samples >= FEWEST_SAMPLES && ps < UINT32_MAX)
 		r->writer.header.probe_ps = (uint32_t)ps;
 }

@@ -39,7 +39,10 @@
 #define LONE_CALL_NOISE 0.4 /* shrinks with the root of the number of calls */
 #define SAME_TIME 0.03
 
-enum { FEWEST_GAPS = 50, UNEVEN_RATIO = 20, FEW_CALLS = 8 };
+#define UNEVEN_RATIO 20.0
+#define FEW_CALLS 8.0
+
+enum { FEWEST_GAPS = 50 };
 
 static double actual_time(const struct pace_row *row)
 {
