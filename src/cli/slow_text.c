@@ -94,7 +94,7 @@ static void print_histogram(struct histogram *durations)
 			i++;
 		printf("  %7s to %7s  %*s", units_time(from).text, units_time(bands[i].to).text,
 		       width, units_count(bands[i].count).text);
-		int length = (int)ceil(percent_of(bands[i].count, most) * BAR_WIDTH / 100);
+		int length = (int)ceil(percent_of(bands[i].count, most) * (int)BAR_WIDTH / 100);
 		for (int column = 0; column < length; column++)
 			fputs(column ? "#" : "  #", stdout);
 		putchar('\n');
