@@ -98,9 +98,27 @@ static inline void replay_part(const char *path, struct catalog *catalog)
 	trace_close(trace);
 }
 
+/* A few bytes of an XRay profile can stand for billions of calls, and each is replayed. */
+static inline bool replay_is_quick(const char *path)
+{
+	struct catalog catalog = { 0 };
+	struct error err;
+	struct trace *trace = trace_open(path, &catalog, &err);
+	uint64_t calls = 0;
+	if (trace) {
+		vec_each (each, &trace->paths)
+			calls += each->calls;
+		trace_close(trace);
+	}
+	catalog_free(&catalog);
+	return calls < 100000;
+}
+
 static inline void replay_file(const char *path)
 {
 	static struct stream nowhere;
+	if (!replay_is_quick(path))
+		return;
 	struct catalog catalog = { 0 };
 	struct profile profile;
 	struct tree tree;
