@@ -19,7 +19,7 @@ PROGRAMS: dict[str, tuple[str, Command]] = {
     "js": (CLANG, SOURCES["js"]),
     "json": ("clang++-22", [BENCH / "workloads/json.cpp"]),
 }
-SECONDS, TRIAL_ROUNDS, PAIRS = 2.5, 100, 9
+SECONDS, TRIAL_ROUNDS, PAIRS, BUDGET_PAIRS = 2.5, 100, 9, 25
 COMPARED_FUNCTIONS, SAMPLE_NS = 10, 200_000
 
 
@@ -35,9 +35,9 @@ def build() -> None:
         run([compiler, "-O2", *sources, "-o", f"{name}-plain"])
 
 
-def slowdown(command: Command, baseline: Command) -> float:
+def slowdown(command: Command, baseline: Command, pairs: int = PAIRS) -> float:
     """Runs come in pairs, so that drift cancels."""
-    return median(lambda: run(command).wall / run(baseline).wall, PAIRS)
+    return median(lambda: run(command).wall / run(baseline).wall, pairs)
 
 
 def rounds_for(name: str) -> int:
@@ -48,7 +48,7 @@ def rounds_for(name: str) -> int:
 def measure_budget(fluoro: Path, name: str) -> None:
     rounds = rounds_for(name)
     program: Command = [f"./{name}", rounds]
-    ratio = slowdown([fluoro, "record", "--overhead", "5%", *program], program)
+    ratio = slowdown([fluoro, "record", "--overhead", "5%", *program], program, BUDGET_PAIRS)
     rows = json.loads(run([fluoro, "report", "-f", "json"]).output.partition("\n")[2])["functions"]
     dropped = sum(one["partial"] for one in rows)
     row(f"`{name}` under `--overhead 5%`, over the same binary untraced",
