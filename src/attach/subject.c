@@ -9,16 +9,10 @@
 
 #include "arch/attach.h"
 #include "attach/guest.h"
+#include "base/file.h"
 #include "target.h"
 
 #define YAMA_PATH "/proc/sys/kernel/yama/ptrace_scope"
-
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
 
 /* The file may be in another mount namespace, or have been replaced by an upgrade. */
 static char *readable_path(pid_t pid, const struct mapping *mapping)
@@ -26,7 +20,8 @@ static char *readable_path(pid_t pid, const struct mapping *mapping)
 	char *inside = xasprintf("/proc/%d/root%s", pid, mapping->path),
 	     *program = xasprintf("/proc/%d/exe", pid);
 	char link[PATH_MAX] = "", *path;
-	if (is_same_file(inside, mapping->path))
+	struct stat outside;
+	if (!stat(mapping->path, &outside) && is_same_file(inside, &outside))
 		path = xstrdup(mapping->path);
 	else if (readlink(program, link, sizeof link - 1) > 0 && !strcmp(link, mapping->path))
 		path = xstrdup(program);

@@ -30,3 +30,9 @@ void file_close(struct file *file)
 		close(file->fd);
 	file->fd = -1;
 }
+
+bool is_same_file(const char *path, const struct stat *other)
+{
+	struct stat file;
+	return !stat(path, &file) && file.st_dev == other->st_dev && file.st_ino == other->st_ino;
+}

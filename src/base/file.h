@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 
@@ -15,3 +16,5 @@ bool file_open(const char *path, struct file *out, struct error *err);
 /* False unless all `size` bytes were read. */
 bool file_read(const struct file *file, uint64_t offset, size_t size, void *out);
 void file_close(struct file *file);
+/* False too if nothing is at `path`. */
+bool is_same_file(const char *path, const struct stat *other);

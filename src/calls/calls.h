@@ -34,6 +34,12 @@ struct call {
 	uint64_t uncertain; /* the last stretch, in which the call may already have been over */
 };
 
+/* Whether a call's duration is a latency: all of the call is in what was read. */
+static inline bool call_is_whole(const struct call *call)
+{
+	return !(call->flags & (CALL_INHERITED | CALL_CUT));
+}
+
 /* The calls of one stack come in order and nest. Different stacks take turns in no fixed order. */
 struct sink {
 	/* Optional. Returns the sink's own number for a call of `function` under the call that it

@@ -123,9 +123,7 @@ static bool choose_threads(struct choice *choice, struct trace *trace, struct er
 static void check_window(const struct choice *choice, struct trace *trace,
 			 const struct replay *replay)
 {
-	uint64_t end = 0;
-	vec_each (process, &trace->processes)
-		end = MAX(end, process->end);
+	uint64_t end = trace_end(trace);
 	if (choice->from > end)
 		trace_warn(trace, "--from is past the end of the trace, at %s",
 			   units_time(end).text);

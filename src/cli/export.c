@@ -53,12 +53,10 @@ static struct pprof_facts gather_facts(const struct input *input, enum folded_we
 {
 	struct pprof_facts facts = { .weight = weight, .warnings = &input->warnings };
 	vec_each (source, &input->traces) {
-		uint64_t wall_ns = source->trace->wall_ns, length = 0;
+		uint64_t wall_ns = source->trace->wall_ns;
 		if (wall_ns && (!facts.wall_ns || wall_ns < facts.wall_ns))
 			facts.wall_ns = wall_ns;
-		vec_each (process, &source->trace->processes)
-			length = MAX(length, process->end);
-		facts.duration += length;
+		facts.duration += trace_end(source->trace);
 	}
 	return facts;
 }

@@ -1,14 +1,9 @@
 #include "cli/export_file.h"
+#include "base/file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static bool is_same_file(const char *path, const struct stat *other)
-{
-	struct stat file;
-	return !stat(path, &file) && file.st_dev == other->st_dev && file.st_ino == other->st_ino;
-}
 
 /* The input that is the same file as `output`, or NULL. */
 static const char *input_at(const struct args *args, const struct stat *output)

@@ -70,13 +70,10 @@ static void print_origin(const struct trace *trace)
 {
 	char date[64] = "at an unknown time";
 	time_t seconds = (time_t)(trace->wall_ns / 1000000000);
-	uint64_t duration = 0;
 	if (seconds)
 		strftime(date, sizeof date, "%F %T UTC", gmtime(&seconds));
-	vec_each (process, &trace->processes)
-		duration = MAX(duration, process->end);
 	printf(", format version %u, %s\n", trace->version, units_size(trace->size).text);
-	printf("Recorded   %s, for %s, by %s\n", date, units_time(duration).text,
+	printf("Recorded   %s, for %s, by %s\n", date, units_time(trace_end(trace)).text,
 	       trace->flags & TRACE_SELF_RECORDED ? "the program itself" : "fluoro record");
 	if (trace->flags & TRACE_CYCLE_COUNTER)
 		printf("Clock      cycle counter at %.4f GHz", trace->ticks_per_ns);

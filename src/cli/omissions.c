@@ -33,9 +33,7 @@ static period_vec periods_of(const struct trace *trace, bool of_processes)
 {
 	period_vec periods = { 0 };
 	struct map latest = { 0 };
-	uint64_t end = 0;
-	vec_each (process, &trace->processes)
-		end = MAX(end, process->end);
+	uint64_t end = trace_end(trace);
 	vec_each (change, &trace->switches) {
 		if (change->of_process != of_processes)
 			continue;

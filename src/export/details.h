@@ -18,8 +18,7 @@ struct details {
 static inline bool call_has_details(const struct track *track, const struct call *call)
 {
 	const struct slice *slice = vec_last(&track->open);
-	return slice->has_argument || call->uncertain ||
-	       call->flags & (CALL_INHERITED | CALL_CUT) ||
+	return slice->has_argument || call->uncertain || !call_is_whole(call) ||
 	       call->duration != track->time - slice->start;
 }
 

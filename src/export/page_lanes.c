@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "export/page.h"
+#include "format/common.h"
 
 enum column { COLUMN_FLAGS, COLUMN_TIMES, COLUMN_FUNCTIONS, COLUMN_EXTRAS, COLUMN_COUNT };
 
@@ -59,13 +60,11 @@ void page_write_lanes(FILE *out, const struct timeline *timeline)
 	map_free(&numbers);
 }
 
-/* Seven bits to a byte, lowest first; the top bit says that more follow. */
 static void put_number(byte_vec *column, uint64_t number)
 {
-	vec_reserve(column, column->count + 10);
-	for (; number >= 0x80; number >>= 7)
-		column->items[column->count++] = (uint8_t)(number | 0x80);
-	column->items[column->count++] = (uint8_t)number;
+	vec_reserve(column, column->count + VARINT_MAX_SIZE);
+	uint8_t *end = store_varint(column->items + column->count, number);
+	column->count = (size_t)(end - column->items);
 }
 
 static void put_slice(byte_vec columns[COLUMN_COUNT], const struct slice *slice, uint64_t after)

@@ -11,7 +11,6 @@
 #include "attach/visit.h"
 #include "format/attach.h"
 
-#define MS UINT64_C(1000000)
 /* How long to go on trying while the process is at a bad moment. */
 #define RETRY_NS (2000 * MS)
 /* A busy process turns its own sleds off within this time, and need not be stopped. */

@@ -4,8 +4,6 @@
 
 #include <time.h>
 
-#define MS UINT64_C(1000000)
-
 /* An event also costs cache misses, mispredictions and the recorder's work, which a loop of clock
  * reads does not show. */
 #define EVENT_COST_FACTOR 1.5

@@ -7,6 +7,8 @@
 #include "format/arena.h"
 #include "format/calibrate.h"
 
+#define MS UINT64_C(1000000) /* in nanoseconds */
+
 /* The recorder's own copy of whatever the traced processes could overwrite. */
 struct host {
 	struct arena *arena;

@@ -9,8 +9,6 @@
 #include "record/attach.h"
 #include "record/launch.h"
 
-#define MS UINT64_C(1000000)
-
 static uint64_t children_cpu_ns(void)
 {
 	struct rusage usage;

@@ -4,8 +4,6 @@
 #include "record/attach.h"
 #include "record/launch.h"
 
-#define MS UINT64_C(1000000)
-
 /* How often everything written so far goes into the trace. */
 #define FLUSH_NS (250 * MS)
 #define BUSY_POLL_NS (1 * MS)

@@ -101,8 +101,7 @@ static void end_call(struct sink *sink, const struct call *call)
 		return;
 	struct scout_ranking *ranking = &scout->rankings[call->function];
 	lane->open.count--;
-	if (unlikely(call->duration >= ranking->bar) &&
-	    !(call->flags & (CALL_INHERITED | CALL_CUT)))
+	if (unlikely(call->duration >= ranking->bar) && call_is_whole(call))
 		rank_call(ranking, lane, call);
 	ranking->last_lane = lane;
 	ranking->last_ordinal = lane->open.items[lane->open.count].ordinal;

@@ -18,12 +18,6 @@ struct outliers {
 	VEC(struct outlier_row) rows;
 };
 
-/* Whether a call's duration is a latency: all of the call is in what was read. */
-static inline bool call_is_whole(const struct call *call)
-{
-	return !(call->flags & (CALL_INHERITED | CALL_CUT));
-}
-
 /* Unless `nested`, a function's calls of itself are only part of the outermost one. */
 void outliers_init(struct outliers *outliers, bool nested);
 /* Fills `rows`, costliest first, with the functions that have outliers. */

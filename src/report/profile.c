@@ -5,7 +5,7 @@ static ALWAYS_INLINE void tally_add(struct tally *tally, const struct call *call
 	tally->self += call->self;
 	tally->uncertain += call->uncertain;
 	tally->total += call->flags & CALL_OUTERMOST ? call->duration : 0;
-	if (likely(!(call->flags & (CALL_INHERITED | CALL_CUT))))
+	if (likely(call_is_whole(call)))
 		histogram_add(&tally->durations, call->duration);
 	else if (call->flags & CALL_INHERITED)
 		tally->in_progress++;

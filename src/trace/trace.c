@@ -24,6 +24,14 @@ struct trace *trace_open_named(const char *path, struct catalog *catalog, struct
 	return xray_open_as_trace(path, catalog, namer, err);
 }
 
+uint64_t trace_end(const struct trace *trace)
+{
+	uint64_t end = 0;
+	vec_each (process, &trace->processes)
+		end = MAX(end, process->end);
+	return end;
+}
+
 void trace_close(struct trace *trace)
 {
 	vec_each (process, &trace->processes)

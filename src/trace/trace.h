@@ -158,4 +158,6 @@ struct trace *trace_open(const char *path, struct catalog *catalog, struct error
 struct trace *trace_open_named(const char *path, struct catalog *catalog, struct xray_namer *namer,
 			       struct error *err);
 void trace_close(struct trace *trace);
+/* When the last of its processes ended. */
+uint64_t trace_end(const struct trace *trace);
 __attribute__((format(printf, 2, 3))) void trace_warn(struct trace *trace, const char *format, ...);

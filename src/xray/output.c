@@ -1,12 +1,7 @@
 #include "xray/output.h"
+#include "base/file.h"
 
 #include <sys/stat.h>
-
-static bool is_same_file(const char *path, const struct stat *other)
-{
-	struct stat file;
-	return !stat(path, &file) && file.st_dev == other->st_dev && file.st_ino == other->st_ino;
-}
 
 static bool is_an_input(const char *path, const struct arguments *args)
 {
