@@ -14,7 +14,7 @@ option(FLUORO_WERROR "Treat warnings as errors" ON)
 set(FLUORO_SANITIZE "" CACHE STRING "Sanitizers for the tools, such as address,undefined")
 
 add_library(fluoro_settings INTERFACE)
-target_include_directories(fluoro_settings INTERFACE src include)
+target_include_directories(fluoro_settings INTERFACE include)
 target_compile_definitions(fluoro_settings INTERFACE
   _GNU_SOURCE _FILE_OFFSET_BITS=64 FLUORO_VERSION="${PROJECT_VERSION}")
 target_compile_options(fluoro_settings INTERFACE
@@ -26,6 +26,7 @@ target_compile_options(fluoro_settings INTERFACE
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+include(Layers)
 include(Runtime)
 include(Tools)
 include(Package)

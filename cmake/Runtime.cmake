@@ -16,17 +16,18 @@ set(port_hide_symbols ${CMAKE_OBJCOPY} --localize-hidden fluoro.o)
 set(port_sources src/arch/common/link_register.c)
 set(port_events src/arch/common/sled_callees.S)
 include(${cpu_folder}/port.cmake)
+target_include_directories(fluoro_arch_headers INTERFACE ${cpu_folder})
 
 add_library(fluoro_runtime_settings INTERFACE)
-target_link_libraries(fluoro_runtime_settings INTERFACE fluoro_settings)
-target_include_directories(fluoro_runtime_settings INTERFACE ${cpu_folder})
+target_link_libraries(fluoro_runtime_settings INTERFACE fluoro_arch_headers)
+expose_headers(fluoro_runtime_settings INTERFACE runtime)
 # Nothing may call into libc unasked, and no flag of the user's may instrument this code.
 target_compile_options(fluoro_runtime_settings INTERFACE
   -O2 -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffreestanding -fno-stack-protector
   -fno-lto -fno-sanitize=all -fno-strict-aliasing -fno-plt -fasynchronous-unwind-tables
   -U_FORTIFY_SOURCE ${port_options})
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
+find_sources(runtime_sources runtime)
 list(FILTER runtime_sources EXCLUDE REGEX "/(start_[a-z]+|contexts)\\.c$")
 add_library(fluoro_runtime OBJECT
   ${runtime_sources} ${port_sources}
@@ -35,15 +36,16 @@ target_link_libraries(fluoro_runtime PUBLIC fluoro_runtime_settings)
 
 add_library(fluoro_shared SHARED
   src/runtime/start_preloaded.c src/runtime/start_attached.c
-  src/runtime/contexts.c ${cpu_folder}/contexts.S)
+  src/runtime/events/contexts.c ${cpu_folder}/contexts.S)
 target_link_libraries(fluoro_shared PRIVATE fluoro_runtime ${CMAKE_DL_LIBS})
 target_link_options(fluoro_shared PRIVATE LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libfluoro.map)
 
 # libfluoro.a is one object whose private names are local, so none can clash with a program's.
-file(GLOB xray_sources CONFIGURE_DEPENDS src/runtime/xray/*.c)
+find_sources(xray_sources compat/xray/runtime)
 add_library(fluoro_linked OBJECT ${xray_sources} src/runtime/start_linked.c ${port_events})
 target_link_libraries(fluoro_linked PRIVATE fluoro_runtime_settings)
+expose_headers(fluoro_linked PRIVATE compat/xray/runtime)
 set(linked_objects $<TARGET_OBJECTS:fluoro_runtime> $<TARGET_OBJECTS:fluoro_linked>)
 add_custom_command(OUTPUT fluoro.o
   COMMAND ${CMAKE_LINKER} -r --force-group-allocation ${linked_objects} -o fluoro.o
@@ -53,7 +55,7 @@ add_custom_command(OUTPUT fluoro.o
 add_library(fluoro_static STATIC ${PROJECT_BINARY_DIR}/fluoro.o)
 
 # What a shared library needs in order to link, if it uses event sleds or <fluoro/fluoro.h>.
-add_library(fluoro_events STATIC ${port_events} src/runtime/api_stubs.c)
+add_library(fluoro_events STATIC ${port_events} src/runtime/events/api_stubs.c)
 target_link_libraries(fluoro_events PRIVATE fluoro_runtime_settings)
 
 set_target_properties(fluoro_shared fluoro_static PROPERTIES OUTPUT_NAME fluoro LINKER_LANGUAGE C)

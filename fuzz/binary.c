@@ -1,23 +1,24 @@
 /* Sled maps in ELF files, and the decoders on the code that they point to. */
-#include "object/binary.h"
 #include "fuzz.h"
+#include "sites/sled_map.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct binary binary;
+	struct sled_map map;
+	const struct binary *binary = &map.binary;
 	struct error err;
-	if (!binary_open(fuzz_file(data, size), &binary, &err))
+	if (!sled_map_open(fuzz_file(data, size), &map, &err))
 		return 0;
-	free(binary_build_id(&binary));
-	binary_needs(&binary, "libc");
-	binary_is_dynamic(&binary);
-	vec_each (sled, &binary.sleds) {
+	free(binary_build_id(binary));
+	binary_needs(binary, "libc");
+	binary_is_dynamic(binary);
+	vec_each (sled, &map.sleds) {
 		struct sled_shape shape;
-		if (!binary.arch)
+		if (!binary->arch)
 			break;
-		binary.arch->decode(binary_code(&binary, sled->address), sled->kind, &shape);
-		binary.arch->frame_size(binary_code(&binary, sled->function));
+		binary->arch->decode(binary_code(binary, sled->address), sled->kind, &shape);
+		binary->arch->frame_size(binary_code(binary, sled->function));
 	}
-	binary_close(&binary);
+	sled_map_close(&map);
 	return 0;
 }

@@ -3,20 +3,22 @@
 
 #include <fcntl.h>
 
+#include "analysis/profile/profile.h"
 #include "calls/selection.h"
+#include "compat/xray/formats/log.h"
+#include "compat/xray/formats/rules.h"
 #include "export/folded.h"
 #include "export/timeline.h"
 #include "fuzz.h"
-#include "report/profile.h"
 
 static inline void replay_into(const char *path, struct sink *sink, struct catalog *catalog)
 {
 	struct error err;
 	struct replay replay = { 0 };
-	struct trace *trace = trace_open(path, catalog, &err);
+	struct trace *trace = xray_open_any(path, catalog, NULL, &err);
 	if (!trace)
 		return;
-	calls_replay(trace, sink, &replay, &err);
+	xray_replay_any(trace, sink, &replay, &err);
 	vec_free(&replay.open_stacks);
 	trace_close(trace);
 }
@@ -47,13 +49,13 @@ static inline void replay_export(const char *path, struct catalog *catalog, stru
 	struct replay replay = { 0 };
 	struct replay_source from = { { catalog, &first_thread, false, replay_current,
 					replay_go_on },
-				      trace_open(path, catalog, &err) };
+				      xray_open_any(path, catalog, NULL, &err) };
 	if (!from.trace)
 		return;
 	struct timeline *timeline =
 		timeline_create(formats[from.trace->size % COUNT_OF(formats)], &from.source,
 				(struct timeline_options){ .max_depth = 16 }, out);
-	if (calls_replay(from.trace, &timeline->sink, &replay, &err))
+	if (xray_replay_any(from.trace, &timeline->sink, &replay, &err))
 		timeline_finish(timeline, &from.trace->warnings);
 	out->failure.kind = 0;
 	timeline_destroy(timeline);
@@ -71,7 +73,7 @@ static inline bool replay_wants(struct selection *selection, uint32_t number)
 static inline void replay_part(const char *path, struct catalog *catalog)
 {
 	struct error err;
-	struct trace *trace = trace_open(path, catalog, &err);
+	struct trace *trace = xray_open_any(path, catalog, NULL, &err);
 	if (!trace)
 		return;
 	struct profile profile;
@@ -87,7 +89,7 @@ static inline void replay_part(const char *path, struct catalog *catalog)
 				       .wants_function = pick & 64 ? replay_wants : NULL };
 	trace->probe_ps = 50000;
 	if (trace->format != TRACE_XRAY_PROFILE)
-		calls_replay(trace, selection_init(&selection), &replay, &err);
+		xray_replay_any(trace, selection_init(&selection), &replay, &err);
 	profile_finish(&profile);
 	vec_each (row, &profile.rows)
 		if (row->measures[MEASURE_MAX] > INT64_MAX)
@@ -103,7 +105,7 @@ static inline bool replay_is_quick(const char *path)
 {
 	struct catalog catalog = { 0 };
 	struct error err;
-	struct trace *trace = trace_open(path, &catalog, &err);
+	struct trace *trace = xray_open_any(path, &catalog, NULL, &err);
 	uint64_t calls = 0;
 	if (trace) {
 		vec_each (each, &trace->paths)

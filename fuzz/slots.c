@@ -1,7 +1,7 @@
 /* The recorder's thinner, rings and packer on untrusted slots, and the engine on whatever comes
  * out. Four bytes of input make a slot, from so few functions and addresses that events often
  * match. */
-#include "record/outlet.h"
+#include "record/pipeline/pipeline.h"
 #include "replay.h"
 
 enum { THREADS = 3, STACK_UNIT = 1024, SLOT_LIMIT = 256 };
@@ -30,7 +30,7 @@ static void add_slot(struct thread_slots *thread, const uint8_t *input, uint64_t
 }
 
 /* The bits of `mode` choose the recorder's options. */
-static void record(struct writer *writer, const struct thread_slots *threads, uint8_t mode)
+static void record(struct trace_writer *writer, const struct thread_slots *threads, uint8_t mode)
 {
 	enum { RUN_SLOTS = 50 };
 	static struct thinner thinner = { .min_ticks = 250, .max_depth = 4 };
@@ -51,9 +51,10 @@ static void record(struct writer *writer, const struct thread_slots *threads, ui
 	outlet->flight = mode & 2 ? &flight : NULL;
 	for (uint32_t i = 0; mode & 8 && i < 4; i++)
 		journal_add(&journal,
-			    (struct fact){ (enum fact_kind[]){ FACT_PAUSE, FACT_RESUME, FACT_DROP,
-							       FACT_RESTORE }[i],
-					   1, (uint64_t)(i + 1) * 900, 0 });
+			    (struct control_event){
+				    (enum control_kind[]){ CONTROL_PAUSE, CONTROL_RESUME,
+							   CONTROL_DROP, CONTROL_RESTORE }[i],
+				    1, (uint64_t)(i + 1) * 900, 0 });
 	for (uint32_t i = 0; i < THREADS; i++) {
 		struct block_info owner = { .stream = i + 1, .process = i / 2 + 1, .last = true };
 		for (uint32_t at = 0; at < threads[i].count; at += RUN_SLOTS) {
@@ -65,7 +66,7 @@ static void record(struct writer *writer, const struct thread_slots *threads, ui
 		}
 		outlet_end_stream(outlet, &owner);
 	}
-	flight_save(&flight, (struct fact){ 0 });
+	flight_save(&flight, (struct control_event){ 0 });
 	flight_write(&flight, true);
 	flight_free(&flight);
 	outlet_free(outlet);
@@ -83,13 +84,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (thread->count + 3 <= SLOT_LIMIT)
 			add_slot(thread, data + at, ticks);
 	}
-	struct writer writer;
+	struct trace_writer writer;
 	struct error err;
 	const char *path = fuzz_file("", 0);
-	if (!writer_open(path, &writer, &err))
+	if (!trace_writer_open(path, &writer, &err))
 		abort();
 	record(&writer, threads, size ? data[size - 1] : 0);
-	writer_close(&writer);
+	trace_writer_close(&writer);
 	replay_file(path);
 	return 0;
 }

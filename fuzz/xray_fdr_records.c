@@ -1,6 +1,6 @@
 /* FDR records in the order of the file, as fdr-dump reads them. */
+#include "compat/xray/formats/fdr_record.h"
 #include "fuzz.h"
-#include "trace/xray_fdr_record.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* Basic, FDR and YAML logs and profiles, sorted and not, under every policy of the engine. */
-#include "trace/xray_log.h"
+#include "compat/xray/formats/log.h"
 
-#include "calls/calls.h"
+#include "compat/xray/formats/rules.h"
 #include "fuzz.h"
 
 enum { PROFILE_EVENT_LIMIT = 1 << 16 };
@@ -38,7 +38,7 @@ static void replay_by_fluoro_rules(const char *path)
 	struct trace *trace = xray_open_as_trace(path, &catalog, NULL, &err);
 	/* A few bytes of a profile can stand for billions of calls. */
 	if (trace && trace->events_read < PROFILE_EVENT_LIMIT &&
-	    calls_replay(trace, &checker.sink, &replay, &err) && checker.open &&
+	    xray_replay_any(trace, &checker.sink, &replay, &err) && checker.open &&
 	    !trace->paths.count)
 		abort();
 	if (trace)
@@ -47,17 +47,17 @@ static void replay_by_fluoro_rules(const char *path)
 	catalog_free(&catalog);
 }
 
-static void replay_by_xray_rules(const char *path, enum call_policy policy, bool sorted)
+static void replay_by_xray_rules(const char *path, enum xray_policy policy, bool sorted)
 {
 	struct catalog catalog = { 0 };
 	struct checker checker = { { .begin = begin_call, .end = end_call }, &catalog, 0 };
-	struct replay replay = { .policy = policy, .needs_order = sorted };
+	struct xray_replay replay = { .policy = policy, .needs_order = sorted };
 	struct error err;
 	struct xray_log *log = xray_log_create(&catalog, NULL);
 	if (xray_log_load(log, path, &err) && log->trace.format != TRACE_XRAY_PROFILE &&
 	    (!sorted || xray_log_sort(log, &err)))
-		calls_replay(&log->trace, &checker.sink, &replay, &err);
-	if (replay.stopped)
+		xray_replay(&log->trace, &checker.sink, &replay, &err);
+	if (replay.base.stopped)
 		abort();
 	trace_close(&log->trace);
 	catalog_free(&catalog);

@@ -1,5 +1,5 @@
 /* Instrumentation maps in Mach-O and YAML. */
-#include "object/xray_map.h"
+#include "compat/xray/maps/map.h"
 
 #include "fuzz.h"
 

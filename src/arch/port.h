@@ -29,8 +29,8 @@ void trampoline_tail(void);
 void trampoline_tail_out(void);
 /* With TARGET_RECORDS_SITES: trampoline_fast for an entry, which records its call site first. */
 void trampoline_site(void);
-/* With TARGET_CHECKS_ORDERS: trampoline_fast, unless there are orders to follow. */
-void trampoline_governed(void);
+/* With TARGET_POLLS_GENERATION: trampoline_fast, unless there are orders to follow. */
+void trampoline_polling(void);
 /* These save the registers and call sled_hit, sled_hit_custom and sled_hit_typed. */
 void trampoline_general(void);
 void trampoline_custom(void);

@@ -2,13 +2,11 @@
 #include "calls/calls.h"
 
 #include "base/units.h"
-#include "calls/editor.h"
 #include "calls/mark_notes.h"
 #include "calls/notes.h"
-#include "calls/places.h"
+#include "calls/preprocessor.h"
 #include "calls/rules.h"
-#include "calls/xray_paths.h"
-#include "calls/xray_rules.h"
+#include "calls/stack_map.h"
 
 enum { BATCHES_PER_PROGRESS = 1024 };
 
@@ -89,8 +87,7 @@ static void add_warnings(const struct engine *engine)
 {
 	const struct trace *trace = engine->trace;
 	/* These come with any recording that begins in the middle of a program. */
-	bool expected =
-		trace->switches.count || trace->options.ring_size || trace->options.attached;
+	bool expected = trace->toggles.count || trace->options.ring_size || trace->options.attached;
 	if (engine->unmatched_exits && !expected)
 		trace_warn(engine->trace, "%s call%s ended whose start was not seen; not counted",
 			   units_count(engine->unmatched_exits).text,
@@ -120,20 +117,12 @@ static void engine_free(struct engine *engine)
 	map_free(&engine->parked_activity);
 }
 
-static rule_set *choose_rules(const struct trace *trace, enum call_policy policy)
-{
-	if (policy != POLICY_FLUORO)
-		return xray_rules_apply;
-	return trace->format == TRACE_FLUORO ? rules_apply : xray_rules_apply_fluoro;
-}
-
 bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay, struct error *err)
 {
 	struct engine engine = { .trace = trace, .sink = sink, .replay = replay };
-	rule_set *apply = choose_rules(trace, replay->policy);
+	rule_set *apply = replay->rules ? replay->rules : rules_apply;
 	struct batch batch;
 	editor_create(&engine);
-	xray_paths_replay(trace, sink);
 	for (uint64_t batches = 1;
 	     !engine.too_deep && !replay->stopped && trace->ops->peek(trace, &batch); batches++) {
 		struct thread_state *state = prepare(&engine, batch.thread);
@@ -149,7 +138,7 @@ bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay,
 		if (replay->progress && batches % BATCHES_PER_PROGRESS == 0)
 			replay->progress(trace);
 	}
-	if (!engine.too_deep && replay->policy == POLICY_FLUORO) {
+	if (!engine.too_deep && !replay->drops_open_calls) {
 		for (uint32_t thread = 0; thread < engine.threads.count; thread++)
 			if (engine.threads.items[thread].own)
 				finish_thread(&engine, thread);
@@ -168,17 +157,4 @@ bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay,
 	return !engine.too_deep ||
 	       fail(err, ERROR_LIMIT, "%s has more calls open at once than the limit of %s",
 		    trace->path, units_count(CALL_DEPTH_LIMIT).text);
-}
-
-bool calls_depth(const struct engine *engine, uint32_t thread, uint32_t *depth)
-{
-	const struct stack *stack =
-		thread < engine->threads.count ? engine->threads.items[thread].own : NULL;
-	*depth = stack ? stack->depth : 0;
-	return stack;
-}
-
-uint32_t calls_function_at(const struct engine *engine, uint32_t thread, uint32_t level)
-{
-	return engine->threads.items[thread].own->frames[level].function;
 }

@@ -55,16 +55,11 @@ struct sink {
 
 extern struct sink muted_sink; /* ignores everything */
 
-/* How an exit finds its entry. XRay's policies go by function id, take a tail call for an exit,
- * and drop the calls that are still open at the end. */
-enum call_policy {
-	POLICY_FLUORO,
-	POLICY_XRAY_STRICT, /* an exit must be that of the innermost call */
-	POLICY_XRAY_UNWIND, /* an exit also ends the calls inside its own */
-	POLICY_XRAY_RESET,  /* the same, and an exit with no entry ends every open call */
-};
-
 struct engine;
+
+/* Turns a batch of events into calls. Returns how many events it took: fewer than all if other
+ * threads must catch up first. */
+typedef size_t rule_set(struct engine *engine, const struct batch *batch);
 
 /* What a thread was in the middle of when its process ended. */
 struct open_stack {
@@ -86,19 +81,11 @@ struct replay {
 	bool compensate;      /* take the cost of each event out of the times */
 	uint64_t events_seen; /* between `from` and `to` */
 
-	enum call_policy policy;
-	/* Optional, for XRay's policies: an exit has no entry. Returns whether to go on. */
-	bool (*mismatch)(struct replay *replay, const struct engine *engine, uint32_t thread,
-			 const struct event *exit);
-	bool needs_order; /* for XRay's policies: stop if a thread's time runs backward */
-	bool stopped;     /* by `mismatch` or for `needs_order` */
+	rule_set *rules;       /* NULL for Fluoro's own, which go by the stack pointer */
+	bool drops_open_calls; /* those that are still open at the end never reach the sink */
+	bool stopped;          /* set by a rule or a sink to read no further */
 };
 
-/* Reads the whole trace, and adds to its warnings. Under POLICY_FLUORO every call that begins also
- * ends. */
+/* Reads the whole trace, and adds to its warnings. Every call that begins also ends, unless
+ * `drops_open_calls` is set. */
 bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay, struct error *err);
-
-/* For `mismatch`: whether a thread has had events, and how many of its calls are open. */
-bool calls_depth(const struct engine *engine, uint32_t thread, uint32_t *depth);
-/* The function of one of those; the outermost is at level 1. */
-uint32_t calls_function_at(const struct engine *engine, uint32_t thread, uint32_t level);

@@ -1,6 +1,6 @@
 #include "calls/compensate.h"
 
-#include "trace/site.h"
+#include "trace/call_site.h"
 
 /* A clock that moves in coarse steps makes some intervals shorter than an event costs, and others
  * longer. What the former cannot give is taken from later ones that end in the same way, up to the

@@ -52,7 +52,7 @@ struct stack {
 	uint64_t suspended; /* the stack's clock is the trace's minus this */
 	struct lease lease;
 	bool muted;           /* the window has not begun for it */
-	uint64_t next_switch; /* the time of the first one that it has not been through */
+	uint64_t next_toggle; /* the time of the first one that it has not been through */
 };
 
 struct span {
@@ -89,7 +89,7 @@ struct engine {
 	VEC(uint64_t) doubt_marks;  /* per function: the last unwind that charged it */
 	uint64_t unwinds;
 	struct map forks; /* token to a copy of the parent's stack */
-	/* Set if events need more than the rules: for a window, switches or compensation. */
+	/* Set if events need more than the rules: for a window, toggles or compensation. */
 	struct editor *editor;
 	uint64_t unmatched_exits, folded_tail_calls;
 	uint64_t frame_room, coroutines;

@@ -2,8 +2,8 @@
 
 #include "base/cursor.h"
 #include "calls/mark_notes.h"
-#include "calls/places.h"
-#include "trace/site.h"
+#include "calls/stack_map.h"
+#include "trace/call_site.h"
 
 /* The Nth copy that waits for its child may take this divided by N, which bounds them all when a
  * trace has lost its children. */

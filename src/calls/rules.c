@@ -1,8 +1,8 @@
 #include "calls/rules.h"
 
 #include "calls/notes.h"
-#include "calls/places.h"
-#include "trace/site.h"
+#include "calls/stack_map.h"
+#include "trace/call_site.h"
 
 /* Two threads cannot pass a coroutine to and fro faster than this. */
 enum { HANDOVER_NS = 250 };

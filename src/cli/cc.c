@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/compiler.h"
 #include "cli/installed.h"
-#include "object/compiler_bugs.h"
+#include "sites/compiler_bugs.h"
 #include "target.h"
 
 typedef VEC(const char *) word_vec;

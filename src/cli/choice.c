@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 
 #include "base/units.h"
+#include "compat/xray/formats/log.h"
+#include "compat/xray/formats/rules.h"
 
 static const char *const criterion_names[CRITERION_KINDS] = { "thread", "pid", "function" };
 
@@ -105,8 +107,8 @@ static bool choose_threads(struct choice *choice, struct trace *trace, struct er
 	vec_each (criterion, &choice->criteria)
 		needs_reading |= criterion->kind == CRITERION_THREAD && !is_number(criterion->text);
 	if (needs_reading) {
-		trace = trace_open(trace->path, &catalog, err);
-		read = trace && calls_replay(trace, &muted_sink, &replay, err);
+		trace = xray_open_any(trace->path, &catalog, NULL, err);
+		read = trace && xray_replay_any(trace, &muted_sink, &replay, err);
 	}
 	choice->threads.count = 0;
 	for (size_t i = 0; read && i < trace->threads.count; i++)
@@ -156,7 +158,7 @@ bool choice_replay(struct choice *choice, struct trace *trace, struct sink *sink
 		trace_warn(trace,
 			   "nothing was compensated: the trace does not say what an event cost");
 	bool read = (!by_thread || choose_threads(choice, trace, err)) &&
-		    calls_replay(trace, selection_init(&choice->selection), replay, err);
+		    xray_replay_any(trace, selection_init(&choice->selection), replay, err);
 	selection_free(&choice->selection);
 	/* One that ran only inside another chosen function has not been looked at. */
 	for (uint32_t i = 0; choice->has[CRITERION_FUNCTION] && i < trace->catalog->functions.count;

@@ -37,7 +37,7 @@ static bool read_side(const struct args *args, struct diff *diff, enum side side
 	struct args one = *args;
 	one.operands = operands;
 	one.count = 1;
-	return input_read(&one, &diff->comparison.paces[side].sink, &diff->inputs[side], err);
+	return input_read(&one, &diff->comparison.profiles[side].sink, &diff->inputs[side], err);
 }
 
 static bool count_side(const struct args *args, struct diff *diff, enum side side,
@@ -50,9 +50,9 @@ static bool count_side(const struct args *args, struct diff *diff, enum side sid
 		say("warning: %s: %s", args->operands[side], *warning);
 	/* Without the tracer's cost, the gaps between calls are no gauge of the machine. */
 	if (diff->inputs[side].choice.compensate)
-		histogram_free(&diff->comparison.paces[side].gaps);
+		histogram_free(&diff->comparison.profiles[side].gaps);
 	/* A gate must not pass because nothing was recorded. */
-	return diff->comparison.paces[side].functions.count ||
+	return diff->comparison.profiles[side].functions.count ||
 	       fail(err, ERROR_CORRUPT, "%s has no calls to compare", args->operands[side]);
 }
 

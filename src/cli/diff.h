@@ -1,8 +1,8 @@
 /* What the parts of `fluoro diff` share. */
 #pragma once
 
+#include "analysis/diff/comparison.h"
 #include "cli/input.h"
-#include "report/comparison.h"
 
 struct diff {
 	struct input inputs[SIDES];

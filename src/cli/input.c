@@ -5,7 +5,8 @@
 
 #include "base/escape.h"
 #include "cli/terminal.h"
-#include "object/xray_names.h"
+#include "compat/xray/formats/log.h"
+#include "compat/xray/maps/names.h"
 
 struct input_namer {
 	struct xray_namer namer;
@@ -22,7 +23,7 @@ static uint32_t add_named_function(struct xray_namer *base, int32_t id)
 	if (xray_names_address(names, id, &function.address)) {
 		struct location location = symbols_locate(names->symbols, function.address);
 		function.name = symbols_name(names->symbols, function.address);
-		function.object = names->binary.path;
+		function.object = names->sites.binary.path;
 		function.build_id = names->build_id;
 		function.file = location.file;
 		function.line = location.line;
@@ -71,13 +72,13 @@ static void check_binary(struct input_namer *namer, struct trace *trace)
 		trace_warn(trace,
 			   "%s cannot have written this log, so the names are wrong: the log calls "
 			   "function %d, and it has only %zu",
-			   names->binary.path, names->id_out_of_range,
-			   names->binary.functions.count);
+			   names->sites.binary.path, names->id_out_of_range,
+			   names->sites.functions.count);
 	else if (names->id_without_tail)
 		trace_warn(trace,
 			   "%s cannot have written this log, so the names are wrong: the log has a "
 			   "tail call in function %d, which makes none",
-			   names->binary.path, names->id_without_tail);
+			   names->sites.binary.path, names->id_without_tail);
 	names->id_out_of_range = names->id_without_tail = 0;
 }
 
@@ -116,8 +117,8 @@ void input_complete_names(struct input *input)
 static bool read_trace(const char *path, bool one_of_many, struct sink *sink, struct input *input,
 		       struct error *err)
 {
-	struct trace *trace = trace_open_named(path, &input->catalog,
-					       input->namer ? &input->namer->namer : NULL, err);
+	struct trace *trace = xray_open_any(path, &input->catalog,
+					    input->namer ? &input->namer->namer : NULL, err);
 	if (!trace)
 		return false;
 	vec_push(&input->traces,

@@ -34,7 +34,7 @@ static period_vec periods_of(const struct trace *trace, bool of_processes)
 	period_vec periods = { 0 };
 	struct map latest = { 0 };
 	uint64_t end = trace_end(trace);
-	vec_each (change, &trace->switches) {
+	vec_each (change, &trace->toggles) {
 		if (change->of_process != of_processes)
 			continue;
 		uint64_t number = map_get(&latest, change->subject);

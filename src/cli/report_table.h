@@ -1,8 +1,8 @@
 /* The text form of `fluoro report`. */
 #pragma once
 
+#include "analysis/profile/profile.h"
 #include "cli/input.h"
-#include "report/profile.h"
 
 /* Prints `shown` of the `count` rows, and says so if that leaves some out. */
 void report_table_print(const struct catalog *catalog, const struct profile_row *rows, size_t count,

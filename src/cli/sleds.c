@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "object/compiler_bugs.h"
+#include "sites/compiler_bugs.h"
 
 enum { FLAG_FORMAT };
 enum format { FORMAT_TEXT, FORMAT_JSON };
@@ -39,12 +39,13 @@ static void print_json(const struct sled *sled, unsigned kind, const char *name)
 	       sled->address, kind_name(kind), kind_name(sled->kind), sled->function);
 }
 
-static void warn_of_bugs(const struct binary *binary, const struct symbols *symbols)
+static void warn_of_bugs(const struct sled_map *map, const struct symbols *symbols)
 {
+	const struct binary *binary = &map->binary;
 	fflush(stdout);
 	for (const struct compiler_bug *bug = binary->arch ? binary->arch->bugs : NULL;
 	     bug && bug->effect; bug++) {
-		if (!compiler_bug_shows(bug, binary, symbols))
+		if (!compiler_bug_shows(bug, map, symbols))
 			continue;
 		char *remedy = compiler_bug_flags(bug);
 		say("warning: on %s, %s; build with %s", binary->arch->name, bug->effect, remedy);
@@ -52,8 +53,9 @@ static void warn_of_bugs(const struct binary *binary, const struct symbols *symb
 	}
 }
 
-static void print_sleds(const struct binary *binary, enum format format)
+static void print_sleds(const struct sled_map *map, enum format format)
 {
+	const struct binary *binary = &map->binary;
 	struct symbols *symbols = symbols_open(binary);
 	char *name = NULL;
 	if (format == FORMAT_JSON)
@@ -61,7 +63,7 @@ static void print_sleds(const struct binary *binary, enum format format)
 	else
 		printf("%sAddress       Kind       Map says   Function%s\n",
 		       terminal_style(STYLE_BOLD), terminal_style(STYLE_PLAIN));
-	vec_each (sled, &binary->sleds) {
+	vec_each (sled, &map->sleds) {
 		if (!name || sled->function != sled[-1].function) {
 			free(name);
 			name = symbols_name(symbols, sled->function);
@@ -69,7 +71,7 @@ static void print_sleds(const struct binary *binary, enum format format)
 				    : xasprintf("%s+0x%" PRIx64, lbasename(binary->path),
 						sled->function);
 		}
-		if (format == FORMAT_JSON && sled != binary->sleds.items)
+		if (format == FORMAT_JSON && sled != map->sleds.items)
 			putchar(',');
 		(format == FORMAT_JSON ? print_json : print_text)(
 			sled, sled_true_kind(binary, symbols, sled), name);
@@ -77,25 +79,26 @@ static void print_sleds(const struct binary *binary, enum format format)
 	if (format == FORMAT_JSON)
 		puts("\n]}");
 	else
-		printf("\n%s sleds in %s function%s\n", units_count(binary->sleds.count).text,
-		       units_count(binary->functions.count).text, plural(binary->functions.count));
+		printf("\n%s sleds in %s function%s\n", units_count(map->sleds.count).text,
+		       units_count(map->functions.count).text, plural(map->functions.count));
 	free(name);
-	warn_of_bugs(binary, symbols);
+	warn_of_bugs(map, symbols);
 	symbols_close(symbols);
 }
 
 static bool run(struct args *args, struct error *err)
 {
-	struct binary binary;
+	struct sled_map map;
 	if (args->count != 1)
 		return fail(err, ERROR_USAGE, "sleds takes one program, library or object file");
-	if (!binary_open(args->operands[0], &binary, err))
+	if (!sled_map_open(args->operands[0], &map, err))
 		return false;
-	bool has_sleds = binary.sleds.count ||
-			 fail(err, ERROR_OS, "%s has no sleds; " SLEDS_HOW_TO_BUILD, binary.path);
+	bool has_sleds =
+		map.sleds.count ||
+		fail(err, ERROR_OS, "%s has no sleds; " SLEDS_HOW_TO_BUILD, map.binary.path);
 	if (has_sleds)
-		print_sleds(&binary, args_choice(args, FLAG_FORMAT));
-	binary_close(&binary);
+		print_sleds(&map, args_choice(args, FLAG_FORMAT));
+	sled_map_close(&map);
 	return has_sleds;
 }
 

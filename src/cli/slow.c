@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/reread.h"
-#include "trace/xray_log.h"
+#include "compat/xray/formats/log.h"
 
 enum { FLAG_FORMAT, FLAG_TOP, FLAG_NESTED, FLAG_MIN_SHARE };
 enum format { FORMAT_TEXT, FORMAT_JSON };
@@ -77,7 +77,7 @@ static bool rank_functions(const struct args *args, enum format format, struct e
 
 static bool refuse_name(const struct slow *slow, struct error *err)
 {
-	const char *name = slow->survey.name;
+	const char *name = slow->selector.name;
 	struct suggestions suggestions = { 0 };
 	bool known = false;
 	vec_each (function, &slow->input.catalog.functions) {
@@ -95,10 +95,10 @@ static bool refuse_name(const struct slow *slow, struct error *err)
 }
 
 /* True in a window that lies within the outermost call of a recursive function. */
-static bool has_only_nested_calls(const struct survey *survey)
+static bool has_only_nested_calls(const struct selector *selector)
 {
 	bool nested = false;
-	vec_each (subject, &survey->subjects) {
+	vec_each (subject, &selector->matches) {
 		if (subject->durations.count)
 			return false;
 		nested |= subject->nested > 0;
@@ -106,66 +106,66 @@ static bool has_only_nested_calls(const struct survey *survey)
 	return nested;
 }
 
-static bool survey_again(const struct args *args, struct slow *slow, struct error *err)
+static bool selector_again(const struct args *args, struct slow *slow, struct error *err)
 {
-	survey_free(&slow->survey);
+	selector_free(&slow->selector);
 	input_rewind(&slow->input);
-	return input_read(args, &slow->survey.sink, &slow->input, err);
+	return input_read(args, &slow->selector.sink, &slow->input, err);
 }
 
-static bool survey_calls(const struct args *args, struct slow *slow, struct error *err)
+static bool selector_calls(const struct args *args, struct slow *slow, struct error *err)
 {
-	struct survey *survey = &slow->survey;
-	survey->catalog = &slow->input.catalog;
-	survey->first_thread = &slow->input.thread_count;
-	survey_init(survey);
-	if (!read_latencies(args, &survey->sink, &slow->input, err) ||
-	    (survey_missed_some(survey) && !survey_again(args, slow, err)))
+	struct selector *selector = &slow->selector;
+	selector->catalog = &slow->input.catalog;
+	selector->first_thread = &slow->input.thread_count;
+	selector_init(selector);
+	if (!read_latencies(args, &selector->sink, &slow->input, err) ||
+	    (selector_missed_some(selector) && !selector_again(args, slow, err)))
 		return false;
-	if (!has_only_nested_calls(survey))
+	if (!has_only_nested_calls(selector))
 		return true;
-	survey->nested = true;
-	return survey_again(args, slow, err);
+	selector->nested = true;
+	return selector_again(args, slow, err);
 }
 
 static bool capture_calls(const struct args *args, struct slow *slow, struct error *err)
 {
-	pick_vec picks = survey_finish(&slow->survey);
+	pick_vec picks = selector_finish(&slow->selector);
 	bool any = picks.count;
-	captures_init(&slow->captures, &slow->survey, &picks, &slow->input.thread_count);
+	collector_init(&slow->collector, &slow->selector, &picks, &slow->input.thread_count);
 	vec_free(&picks);
-	if (!slow->survey.subjects.count)
+	if (!slow->selector.matches.count)
 		return refuse_name(slow, err);
 	if (!any)
 		return true;
 	input_rewind(&slow->input);
-	if (!input_read(args, &slow->captures.sink, &slow->input, err))
+	if (!input_read(args, &slow->collector.sink, &slow->input, err))
 		return false;
-	vec_each (capture, &slow->captures.calls)
+	vec_each (capture, &slow->collector.calls)
 		if (!capture->usages.count)
 			return fail(err, ERROR_CORRUPT, "a trace was replaced while it was read");
-	slow->explanations = explanations_make(&slow->captures);
+	slow->explanations = explanations_make(&slow->collector);
 	return true;
 }
 
 static bool explain_calls(const struct args *args, const char *name, enum format format,
 			  struct error *err)
 {
-	struct slow slow = { .survey = { .name = name, .nested = args->values[FLAG_NESTED] },
+	struct slow slow = { .selector = { .name = name, .nested = args->values[FLAG_NESTED] },
 			     .min_share = DEFAULT_MIN_SHARE };
 	uint32_t top = format == FORMAT_TEXT ? CALLS_IN_TEXT : CALLS_IN_JSON;
 	if (!args_count(args, FLAG_TOP, &top, err) ||
 	    !args_percent(args, FLAG_MIN_SHARE, &slow.min_share, err))
 		return false;
-	slow.survey.top = MIN(top, CALL_LIMIT);
-	bool done = survey_calls(args, &slow, err) && capture_calls(args, &slow, err);
+	slow.selector.top = MIN(top, CALL_LIMIT);
+	bool done = selector_calls(args, &slow, err) && capture_calls(args, &slow, err);
 	if (done && top > CALL_LIMIT && slow.explanations.count == CALL_LIMIT)
 		say("warning: at most %s calls are shown", units_count(CALL_LIMIT).text);
 	if (done)
 		(format == FORMAT_TEXT ? slow_print_text : slow_print_json)(&slow);
 	explanations_free(&slow.explanations);
-	captures_free(&slow.captures);
-	survey_free(&slow.survey);
+	collector_free(&slow.collector);
+	selector_free(&slow.selector);
 	input_free(&slow.input);
 	return done;
 }

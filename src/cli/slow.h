@@ -1,13 +1,13 @@
 /* What the parts of `fluoro slow` share. */
 #pragma once
 
+#include "analysis/slow/blame.h"
 #include "cli/input.h"
-#include "report/blame.h"
 
 struct slow {
 	struct input input; /* of the last reading */
-	struct survey survey;
-	struct captures captures;
+	struct selector selector;
+	struct collector collector;
 	explanation_vec explanations;
 	double min_share; /* in percent of a call: what its subtree shows */
 };
@@ -28,19 +28,21 @@ static inline const char *slow_name(const struct slow *slow, uint32_t function)
 }
 
 /* The least time that a branch of the call's subtree needs to be shown. */
-static inline uint64_t slow_least_shown(const struct slow *slow, const struct capture *capture)
+static inline uint64_t slow_least_shown(const struct slow *slow,
+					const struct collected_call *capture)
 {
 	return (uint64_t)((double)capture->call.duration * slow->min_share / 100);
 }
 
 /* What passed during the call while its thread was on another stack, or it was on no thread. */
-static inline uint64_t slow_suspended(const struct capture *capture)
+static inline uint64_t slow_suspended(const struct collected_call *capture)
 {
 	return MAX(capture->call.end, capture->start + capture->call.duration) - capture->start -
 	       capture->call.duration;
 }
 
-static inline const char *slow_trace_path(const struct slow *slow, const struct capture *capture)
+static inline const char *slow_trace_path(const struct slow *slow,
+					  const struct collected_call *capture)
 {
 	const struct input_trace *source = vec_last(&slow->input.traces);
 	while (capture->pick.thread < source->first_thread)

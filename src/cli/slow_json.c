@@ -21,10 +21,10 @@ static void begin_named(const struct slow *slow, const char *before, uint32_t fu
 	escape_json(stdout, slow_name(slow, function));
 }
 
-static void print_subject(const struct slow *slow, struct subject *subject)
+static void print_subject(const struct slow *slow, struct matched_function *subject)
 {
 	struct histogram *durations = &subject->durations;
-	begin_named(slow, subject == slow->survey.subjects.items ? "\n    " : ",\n    ",
+	begin_named(slow, subject == slow->selector.matches.items ? "\n    " : ",\n    ",
 		    subject->function);
 	printf(", \"calls\": %" PRIu64 ", \"nested_calls\": %" PRIu64
 	       ", \"partial_calls\": %" PRIu64 ", \"min_ns\": %" PRIu64 ", \"p50_ns\": %" PRIu64
@@ -101,7 +101,7 @@ static bool print_node(void *context, const struct tree_node *node)
 	return true;
 }
 
-static void print_place(const struct slow *slow, const struct capture *capture)
+static void print_place(const struct slow *slow, const struct collected_call *capture)
 {
 	const struct trace_process *process;
 	const struct trace_thread *thread =
@@ -120,7 +120,7 @@ static void print_place(const struct slow *slow, const struct capture *capture)
 
 static void print_call(const struct slow *slow, const struct explanation *explanation)
 {
-	const struct capture *capture = explanation->capture;
+	const struct collected_call *capture = explanation->capture;
 	begin_named(slow, explanation == slow->explanations.items ? "\n    " : ",\n    ",
 		    capture->pick.function);
 	printf(", \"duration_ns\": %" PRIu64, capture->call.duration);
@@ -155,7 +155,7 @@ void slow_print_json(struct slow *slow)
 	puts("{");
 	input_print_json(&slow->input);
 	fputs(",\n  \"functions\": [", stdout);
-	vec_each (subject, &slow->survey.subjects)
+	vec_each (subject, &slow->selector.matches)
 		print_subject(slow, subject);
 	fputs("\n  ],\n  \"calls\": [", stdout);
 	vec_each (explanation, &slow->explanations)

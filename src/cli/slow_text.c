@@ -42,7 +42,8 @@ static void print_name(const struct slow *slow, uint32_t function)
 	terminal_print_name(slow_name(slow, function), terminal_width());
 }
 
-static const struct trace_thread *thread_of(const struct slow *slow, const struct capture *capture,
+static const struct trace_thread *thread_of(const struct slow *slow,
+					    const struct collected_call *capture,
 					    const struct trace_process **process)
 {
 	return input_thread(&slow->input, capture->pick.thread, process);
@@ -60,7 +61,7 @@ static void print_list(const struct slow *slow)
 	       "Duration", "Extra", "Start", "Thread", width, width ? "Argument" : "",
 	       terminal_style(STYLE_PLAIN));
 	vec_each (explanation, &slow->explanations) {
-		const struct capture *capture = explanation->capture;
+		const struct collected_call *capture = explanation->capture;
 		const struct trace_process *process;
 		int used = printf(
 			"%5td  %8s  %7s  %7s  %7u", explanation - slow->explanations.items + 1,
@@ -101,7 +102,7 @@ static void print_histogram(struct histogram *durations)
 	}
 }
 
-static void print_subject(const struct slow *slow, struct subject *subject)
+static void print_subject(const struct slow *slow, struct matched_function *subject)
 {
 	struct histogram *durations = &subject->durations;
 	fputs(terminal_style(STYLE_BOLD), stdout);
@@ -130,17 +131,17 @@ static void print_subject(const struct slow *slow, struct subject *subject)
 
 static int compare_subjects(const void *left, const void *right)
 {
-	const struct subject *a = left, *b = right;
+	const struct matched_function *a = left, *b = right;
 	return a->durations.max != b->durations.max ? COMPARE(b->durations.max, a->durations.max)
 						    : COMPARE(a->function, b->function);
 }
 
 static void print_subjects(struct slow *slow)
 {
-	size_t count = slow->survey.subjects.count;
-	vec_sort(&slow->survey.subjects, compare_subjects);
+	size_t count = slow->selector.matches.count;
+	vec_sort(&slow->selector.matches, compare_subjects);
 	for (size_t i = 0; i < MIN(count, HISTOGRAMS_SHOWN); i++)
-		print_subject(slow, &slow->survey.subjects.items[i]);
+		print_subject(slow, &slow->selector.matches.items[i]);
 	if (count > HISTOGRAMS_SHOWN)
 		printf("... and %s more with faster calls\n\n",
 		       units_count(count - HISTOGRAMS_SHOWN).text);
@@ -148,7 +149,7 @@ static void print_subjects(struct slow *slow)
 
 static void print_heading(const struct slow *slow, const struct explanation *explanation)
 {
-	const struct capture *capture = explanation->capture;
+	const struct collected_call *capture = explanation->capture;
 	const struct trace_process *process;
 	const struct trace_thread *thread = thread_of(slow, capture, &process);
 	printf("%sCall %td: ", terminal_style(STYLE_BOLD),
@@ -178,7 +179,7 @@ static void print_heading(const struct slow *slow, const struct explanation *exp
 		       capture->argument);
 }
 
-static void print_marks(const struct capture *capture)
+static void print_marks(const struct collected_call *capture)
 {
 	vec_each (mark, &capture->context) {
 		char *text = mark_describe(mark);
@@ -234,7 +235,7 @@ static void print_cause(const struct slow *slow, const struct explanation *expla
 		     "            call, 'fluoro record --exact-tails' settles that.");
 }
 
-static void print_caveats(const struct capture *capture)
+static void print_caveats(const struct collected_call *capture)
 {
 	if (capture->call.uncertain > capture->call.duration / 10)
 		printf("  Its end was not seen: it may have been over up to %s earlier.\n",
@@ -273,7 +274,7 @@ static void print_blames(const struct slow *slow, const struct explanation *expl
 
 struct printing {
 	const struct slow *slow;
-	const struct capture *capture;
+	const struct collected_call *capture;
 };
 
 static bool print_node(void *context, const struct tree_node *node)
@@ -296,7 +297,7 @@ static bool print_node(void *context, const struct tree_node *node)
 
 static void print_call(const struct slow *slow, const struct explanation *explanation)
 {
-	const struct capture *capture = explanation->capture;
+	const struct collected_call *capture = explanation->capture;
 	print_heading(slow, explanation);
 	print_marks(capture);
 	if (explanation->extra)

@@ -1,6 +1,6 @@
 /* `fluoro snapshot` */
-#include "attach/guest.h"
 #include "cli/pid.h"
+#include "record/session/arena_client.h"
 
 static bool run(struct args *args, struct error *err)
 {

@@ -1,8 +1,8 @@
 /* Reads a command's traces into a call tree. */
 #pragma once
 
+#include "analysis/profile/tree.h"
 #include "cli/input.h"
-#include "report/tree.h"
 
 /* The caller frees both, whatever the result. */
 static inline bool tree_read(const struct args *args, uint32_t max_depth, struct input *input,

@@ -23,21 +23,21 @@ __asm__(".pushsection .rodata\n"
 	".popsection");
 extern const char viewer_html[] __attribute__((visibility("hidden")));
 
-static bool find_landmarks(const struct args *args, landmark_vec *out, struct error *err)
+static bool find_landmarks(const struct args *args, notable_call_vec *out, struct error *err)
 {
 	struct input input = { .quiet = true };
-	struct scout scout;
-	scout_init(&scout, &input.thread_count);
+	struct slowest_calls scout;
+	slowest_calls_init(&scout, &input.thread_count);
 	bool read = input_read(args, &scout.sink, &input, err);
 	if (read)
-		scout_finish(&scout, TIMELINE_DETAIL_BUDGET, out);
-	scout_free(&scout);
+		slowest_calls_finish(&scout, OVERVIEW_DETAIL_BUDGET, out);
+	slowest_calls_free(&scout);
 	input_free(&input);
 	return read;
 }
 
 static bool write_data(const struct args *args, const struct input *input,
-		       struct timeline *timeline, char **data, size_t *size, struct error *err)
+		       struct overview *overview, char **data, size_t *size, struct error *err)
 {
 	FILE *out = open_memstream(data, size);
 	if (!out)
@@ -46,10 +46,10 @@ static bool write_data(const struct args *args, const struct input *input,
 	putc('{', out);
 	view_write_facts(out, args, input);
 	putc(',', out);
-	page_write_sums(out, timeline, &input->catalog);
+	page_write_sums(out, overview, &input->catalog);
 	putc(',', out);
-	page_pack_slices(timeline, (size_t)ftell(out), &slices);
-	page_write_lanes(out, timeline);
+	page_pack_slices(overview, (size_t)ftell(out), &slices);
+	page_write_lanes(out, overview);
 	putc('}', out);
 	putc('\0', out);
 	fwrite(slices.items, 1, slices.count, out);
@@ -60,15 +60,15 @@ static bool write_data(const struct args *args, const struct input *input,
 /* The caller frees `data`, whatever the result. */
 static bool make_data(const struct args *args, char **data, size_t *size, struct error *err)
 {
-	landmark_vec landmarks;
-	if (!find_landmarks(args, &landmarks, err))
+	notable_call_vec notable_calls;
+	if (!find_landmarks(args, &notable_calls, err))
 		return false;
 	struct input input = { 0 };
-	struct timeline timeline;
-	timeline_init(&timeline, &input.thread_count, landmarks);
-	bool made = input_read(args, &timeline.sink, &input, err) &&
-		    write_data(args, &input, &timeline, data, size, err);
-	timeline_free(&timeline);
+	struct overview overview;
+	overview_init(&overview, &input.thread_count, notable_calls);
+	bool made = input_read(args, &overview.sink, &input, err) &&
+		    write_data(args, &input, &overview, data, size, err);
+	overview_free(&overview);
 	input_free(&input);
 	return made;
 }

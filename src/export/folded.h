@@ -1,8 +1,8 @@
 /* Folded stacks, the input of flame graph tools: "main;outer;leaf WEIGHT". */
 #pragma once
 
+#include "analysis/profile/tree.h"
 #include "export/stream.h"
-#include "report/tree.h"
 
 enum folded_weight { FOLDED_TIME, FOLDED_CALLS };
 

@@ -1,4 +1,4 @@
-/* The page's timeline. Slices go lane by lane and row by row, and each field in a column of its
+/* The page's overview. Slices go lane by lane and row by row, and each field in a column of its
  * own, which deflates better than records do. */
 #include <inttypes.h>
 
@@ -15,10 +15,10 @@ enum { HAS_PAUSES = 64, HAS_MERGED = 128 };
 enum { MOST_ROOM = 9000000, LEAST_ROOM = 3000000, JSON_PER_SLICE_BYTE = 3 };
 
 /* Returns how many rows there are. */
-static size_t count_rows(const struct lane *lane, size_t counts[TIMELINE_DEPTH_LIMIT])
+static size_t count_rows(const struct lane *lane, size_t counts[OVERVIEW_DEPTH_LIMIT])
 {
 	size_t rows = 0;
-	memset(counts, 0, TIMELINE_DEPTH_LIMIT * sizeof *counts);
+	memset(counts, 0, OVERVIEW_DEPTH_LIMIT * sizeof *counts);
 	vec_each (slice, &lane->slices) {
 		counts[slice->depth]++;
 		rows = MAX(rows, slice->depth + (size_t)1);
@@ -26,17 +26,17 @@ static size_t count_rows(const struct lane *lane, size_t counts[TIMELINE_DEPTH_L
 	return rows;
 }
 
-void page_write_lanes(FILE *out, const struct timeline *timeline)
+void page_write_lanes(FILE *out, const struct overview *overview)
 {
 	static const char *const kinds[] = {
 		[LANE_SPANS] = "spans", [LANE_MARKS] = "marks", [LANE_CALLS] = "calls"
 	};
 	struct map numbers = { 0 };
-	fprintf(out, "\"grain\":%" PRIu64 ",\"stacks_left_out\":%zu,\"lanes\":[", timeline->grain,
-		timeline->stacks_left_out);
-	for (size_t i = 0; i < timeline->lanes.count; i++) {
-		const struct lane *lane = timeline->lanes.items[i];
-		size_t counts[TIMELINE_DEPTH_LIMIT], rows = count_rows(lane, counts);
+	fprintf(out, "\"grain\":%" PRIu64 ",\"stacks_left_out\":%zu,\"lanes\":[", overview->grain,
+		overview->stacks_left_out);
+	for (size_t i = 0; i < overview->lanes.count; i++) {
+		const struct lane *lane = overview->lanes.items[i];
+		size_t counts[OVERVIEW_DEPTH_LIMIT], rows = count_rows(lane, counts);
 		map_put(&numbers, lane->key, i + 1);
 		fprintf(out, "%s{\"kind\":\"%s\",\"thread\":%u,\"stack\":%u,\"rows\":[",
 			i ? "," : "", kinds[lane->kind], lane->thread, lane->stack);
@@ -46,7 +46,7 @@ void page_write_lanes(FILE *out, const struct timeline *timeline)
 	}
 	const char *separator = "";
 	fputs("],\"landmarks\":[", out);
-	vec_each (call, &timeline->landmarks) {
+	vec_each (call, &overview->notable_calls) {
 		if (!call->found)
 			continue;
 		fprintf(out,
@@ -93,7 +93,7 @@ static void put_slice(byte_vec columns[COLUMN_COUNT], const struct slice *slice,
 
 static void put_lane(byte_vec columns[COLUMN_COUNT], const struct lane *lane)
 {
-	size_t places[TIMELINE_DEPTH_LIMIT], rows = count_rows(lane, places);
+	size_t places[OVERVIEW_DEPTH_LIMIT], rows = count_rows(lane, places);
 	for (size_t row = 0, first = 0; row < rows; row++) {
 		first += places[row];
 		places[row] = first - places[row];
@@ -111,10 +111,10 @@ static void put_lane(byte_vec columns[COLUMN_COUNT], const struct lane *lane)
 	free(order);
 }
 
-static void put_lanes(const struct timeline *timeline, byte_vec *out)
+static void put_lanes(const struct overview *overview, byte_vec *out)
 {
 	byte_vec columns[COLUMN_COUNT] = { 0 };
-	vec_each (lane, &timeline->lanes)
+	vec_each (lane, &overview->lanes)
 		put_lane(columns, *lane);
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
 		put_number(out, columns[i].count);
@@ -124,12 +124,12 @@ static void put_lanes(const struct timeline *timeline, byte_vec *out)
 	}
 }
 
-void page_pack_slices(struct timeline *timeline, size_t json_size, byte_vec *out)
+void page_pack_slices(struct overview *overview, size_t json_size, byte_vec *out)
 {
 	size_t room = MOST_ROOM - MIN(json_size / JSON_PER_SLICE_BYTE, MOST_ROOM - LEAST_ROOM);
-	for (bool coarsest = false;; coarsest = !timeline_coarsen(timeline)) {
+	for (bool coarsest = false;; coarsest = !overview_coarsen(overview)) {
 		out->count = 0;
-		put_lanes(timeline, out);
+		put_lanes(overview, out);
 		if (out->count <= room || coarsest)
 			return;
 	}

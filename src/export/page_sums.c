@@ -170,10 +170,10 @@ static void write_flame(FILE *out, struct tree *tree)
 	putc(']', out);
 }
 
-void page_write_sums(FILE *out, struct timeline *timeline, const struct catalog *catalog)
+void page_write_sums(FILE *out, struct overview *overview, const struct catalog *catalog)
 {
 	write_functions(out, catalog);
-	write_profile(out, &timeline->profile);
-	write_legend(out, &timeline->legend);
-	write_flame(out, &timeline->tree);
+	write_profile(out, &overview->profile);
+	write_legend(out, &overview->legend);
+	write_flame(out, &overview->tree);
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "format/chunk.h"
-#include "format/fact.h"
+#include "format/control.h"
 
 /* Holds "ID:BLOCKS": the segment's id and its number of blocks. */
 #define ARENA_VARIABLE "FLUORO_ARENA"
@@ -56,7 +56,7 @@ struct arena_request {
 };
 
 /* A process looks again at which sleds should be on whenever either word has changed. */
-struct arena_orders {
+struct patch_generation {
 	uint32_t count;
 	uint32_t owner; /* a robust futex: the kernel marks it when the recorder dies */
 };
@@ -76,8 +76,8 @@ struct arena {
 	uint32_t pid_namespace;
 	struct session session;
 	uint32_t filtering; /* whether any bit can be set in `skipped` */
-	uint32_t governed;  /* orders are to be followed at once */
-	_Alignas(64) struct arena_orders orders;
+	uint32_t polling;   /* orders are to be followed at once */
+	_Alignas(64) struct patch_generation generation;
 
 	_Alignas(64) uint32_t heartbeat;
 	uint32_t doorbell; /* a futex that the recorder sleeps on */

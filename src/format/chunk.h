@@ -55,7 +55,7 @@ enum chunk_type {
 	CHUNK_LIVE, /* a block that a self-recording program has mapped */
 	CHUNK_SITES,
 	CHUNK_CHECKPOINT, /* events that lead to what a stream had open at `position` */
-	CHUNK_FACTS,
+	CHUNK_CONTROL,
 };
 
 enum chunk_codec { CODEC_NONE, CODEC_ZSTD };

@@ -3,8 +3,6 @@
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
 
-#include "object/sled_map.h"
-
 Elf_Scn *binary_next_section(const struct binary *binary, Elf_Scn *section, const char *name)
 {
 	size_t names;
@@ -32,7 +30,7 @@ static int compare_code(const void *left, const void *right)
 }
 
 /* A relocatable object's sections go one after the other, which is also where libdw puts them. */
-static void read_sections(struct binary *binary, uint64_t *addresses)
+static void read_sections(struct binary *binary)
 {
 	uint64_t end = 0;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
@@ -44,7 +42,7 @@ static void read_sections(struct binary *binary, uint64_t *addresses)
 				header.sh_addr = align_up(end, MAX(header.sh_addralign, 1));
 			end = MAX(end, header.sh_addr + header.sh_size);
 		}
-		addresses[elf_ndxscn(section)] = header.sh_addr;
+		binary->section_addresses.items[elf_ndxscn(section)] = header.sh_addr;
 		Elf_Data *data =
 			header.sh_flags & SHF_EXECINSTR ? elf_rawdata(section, NULL) : NULL;
 		if (data && data->d_buf && data->d_size)
@@ -89,11 +87,9 @@ static bool read_binary(struct binary *binary, struct error *err)
 	binary->arch = arch_for_elf(binary->header.e_machine, binary->layout);
 	size_t count = 0;
 	elf_getshdrnum(binary->elf, &count);
-	uint64_t *addresses = xcalloc(count + 1, sizeof *addresses);
-	read_sections(binary, addresses);
-	bool intact = sled_map_read(binary, addresses, count, err);
-	free(addresses);
-	return intact;
+	vec_extend(&binary->section_addresses, count + 1);
+	read_sections(binary);
+	return true;
 }
 
 bool binary_open(const char *path, struct binary *out, struct error *err)
@@ -107,8 +103,7 @@ bool binary_open(const char *path, struct binary *out, struct error *err)
 
 void binary_close(struct binary *binary)
 {
-	vec_free(&binary->sleds);
-	vec_free(&binary->functions);
+	vec_free(&binary->section_addresses);
 	vec_free(&binary->code);
 	elf_end(binary->elf);
 	file_close(&binary->file);

@@ -1,4 +1,4 @@
-/* An ELF program, library or relocatable object on disk: its sleds, its code and what it needs to
+/* An ELF program, library or relocatable object on disk: its code and what it needs to
  * run. A relocatable object's sections are given addresses one after the other, from 0. */
 #pragma once
 
@@ -8,19 +8,14 @@
 #include "base/file.h"
 #include "base/memory.h"
 
-#define SLEDS_HOW_TO_BUILD                                                                         \
-	"build it with 'fluoro cc' or 'fluoro c++', or with 'clang -fxray-instrument'"
-
 struct binary {
 	char *path;
 	struct file file;
 	Elf *elf;
 	GElf_Ehdr header;
 	struct sled_layout layout;
-	const struct arch_ops *arch; /* NULL for a CPU that has no port */
-	VEC(struct sled) sleds;      /* in the map's order, at link-time addresses */
-	/* The address of each function. XRay numbers them from 1 in this order. */
-	VEC(uint64_t) functions;
+	const struct arch_ops *arch;     /* NULL for a CPU that has no port */
+	VEC(uint64_t) section_addresses; /* by section index */
 	VEC(struct code) code;
 };
 

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "base/demangle.h"
+#include "object/demangle.h"
 
 enum { NESTING_LIMIT = 256 };
 

@@ -1,8 +1,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "base/demangle.h"
 #include "format/names.h"
+#include "object/demangle.h"
 #include "object/symbols_private.h"
 
 #define AMBIGUOUS UINT64_MAX

@@ -6,8 +6,8 @@
 #include <time.h>
 
 #include "base/units.h"
-#include "record/attach.h"
-#include "record/launch.h"
+#include "record/attach/attach.h"
+#include "record/session/launch.h"
 
 static uint64_t children_cpu_ns(void)
 {
@@ -69,12 +69,12 @@ static void start_clock(struct recorder *r)
 static void note_options(struct recorder *r)
 {
 	const struct record_options *options = r->options;
-	const struct fact facts[] = {
-		{ .kind = FACT_RING, .value = options->ring_size },
-		{ .kind = FACT_BUDGET, .value = (uint64_t)(options->budget * 1e6 + 0.5) },
-		{ .kind = FACT_MIN_DURATION, .value = options->min_duration_ns },
-		{ .kind = FACT_MAX_DEPTH, .value = options->max_depth },
-		{ .kind = FACT_ATTACH, .value = options->pid != 0 },
+	const struct control_event facts[] = {
+		{ .kind = CONTROL_RING, .value = options->ring_size },
+		{ .kind = CONTROL_BUDGET, .value = (uint64_t)(options->budget * 1e6 + 0.5) },
+		{ .kind = CONTROL_MIN_DURATION, .value = options->min_duration_ns },
+		{ .kind = CONTROL_MAX_DEPTH, .value = options->max_depth },
+		{ .kind = CONTROL_ATTACH, .value = options->pid != 0 },
 	};
 	for (size_t i = 0; i < COUNT_OF(facts); i++)
 		if (facts[i].value)
@@ -111,7 +111,7 @@ static void connect_parts(struct recorder *r)
 	r->drain = (struct drain){ .host = &r->host, .outlet = outlet, .processes = &r->processes };
 	drain_init(&r->drain);
 	r->host.arena->filtering = options->filter->patterns.count || outlet->governor;
-	r->host.arena->governed = outlet->governor || options->pid;
+	r->host.arena->polling = outlet->governor || options->pid;
 	start_clock(r);
 	r->governor.event_ns = r->writer.header.probe_ps / 1000.0;
 	note_options(r);
@@ -183,7 +183,7 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 	if (!buffer_size)
 		buffer_size = attachment ? attach_buffer_size(attachment) : UINT64_MAX;
 	r->result->status = EXIT_FAILURE;
-	if (!writer_open(r->options->output, &r->writer, err))
+	if (!trace_writer_open(r->options->output, &r->writer, err))
 		return false;
 	bool ran = host_create(buffer_size, &r->host, err);
 	if (ran) {
@@ -192,7 +192,7 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 				 : record_program(r, program, err);
 		free_parts(r);
 	}
-	writer_close(&r->writer);
+	trace_writer_close(&r->writer);
 	r->result->write_errno = (int)r->writer.header.write_errno;
 	if (ran && r->child)
 		wait_for_program(r);

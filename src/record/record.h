@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "record/filter.h"
+#include "record/policy/filter.h"
 
 struct trigger {
 	char *glob;

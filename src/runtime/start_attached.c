@@ -2,12 +2,12 @@
  * The dynamic loader does not know of this copy, and has run none of its constructors. */
 #include "arch/port.h"
 #include "format/attach.h"
-#include "runtime/clock.h"
-#include "runtime/loader.h"
-#include "runtime/orders.h"
-#include "runtime/startup.h"
-#include "runtime/text.h"
-#include "runtime/thread.h"
+#include "runtime/events/thread.h"
+#include "runtime/patch/generation.h"
+#include "runtime/patch/loader.h"
+#include "runtime/sys/clock.h"
+#include "runtime/sys/startup.h"
+#include "runtime/sys/text.h"
 
 struct call {
 	uint64_t segment, blocks, stack_top, flags;
@@ -32,24 +32,24 @@ static long start(const struct call *call)
 	}
 	/* If the recorder dies now the other threads go on, and must find no orders to follow. */
 	struct signal_mask saved;
-	orders_lock(&saved);
+	generation_lock(&saved);
 	loader_forget();
-	struct supply *supply = arena_supply_open(arena);
-	orders_unlock(!supply, &saved);
-	if (!supply)
+	struct backend *backend = arena_backend_open(arena);
+	generation_unlock(!backend, &saved);
+	if (!backend)
 		return ATTACH_NO_BUFFERS;
 	/* Threads tell by the number that their stream belongs to an earlier recording. */
-	supply->session->processes = process.number;
-	process_trace(supply);
+	backend->session->processes = process.number;
+	process_trace(backend);
 	return (long)process.number;
 }
 
 static void serve(void *argument)
 {
 	struct call *call = argument;
-	if (process.supply && !orders_follow())
+	if (process.backend && !generation_follow())
 		call->result = ATTACH_RETRY;
-	else if (process.supply && process_is_recording())
+	else if (process.backend && process_is_recording())
 		call->result = ATTACH_TAKEN;
 	else if (call->blocks)
 		call->result = loader_is_settled() ? start(call) : ATTACH_RETRY;

@@ -1,7 +1,7 @@
 /* In a program, the entries of .preinit_array run before any constructor. */
+#include "compat/xray/runtime/start.h"
 #include "format/arena.h"
-#include "runtime/process.h"
-#include "runtime/xray/start.h"
+#include "runtime/events/process.h"
 
 __attribute__((section(RUNTIME_SECTION))) static const volatile char version[] = FLUORO_VERSION;
 

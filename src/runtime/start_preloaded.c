@@ -2,8 +2,8 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "runtime/contexts.h"
-#include "runtime/process.h"
+#include "runtime/events/contexts.h"
+#include "runtime/events/process.h"
 
 /* For the runtime's own use: ThreadSanitizer replaces on_exit, and has not started yet. */
 __asm__(".hidden on_exit");

@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/units.h"
-#include "trace/history.h"
+#include "trace/control_events.h"
 
 /* How far to look for a chunk in a file whose header is gone. */
 enum { HEADLESS_SEARCH_SIZE = 4 << 20 };
@@ -19,7 +19,7 @@ struct scan {
 	uint64_t length, chunk_count;
 	bool damaged;
 	byte_vec payload;
-	fact_vec facts;
+	control_vec facts;
 };
 
 static bool refuse_version(const struct trace *trace, uint32_t version, struct error *err)
@@ -142,7 +142,7 @@ static bool add_chunk(struct scan *scan, struct chunk *chunk)
 		scan->origin = header->origin;
 		scan->latest = header->latest;
 	}
-	if (header->type > CHUNK_FACTS)
+	if (header->type > CHUNK_CONTROL)
 		return true; /* an addition that older readers can do without */
 	if (header->type != CHUNK_EVENTS && header->type != CHUNK_CHECKPOINT &&
 	    !chunk_load(&scan->index->chunks, chunk, &scan->payload))
@@ -155,8 +155,8 @@ static bool add_chunk(struct scan *scan, struct chunk *chunk)
 	case CHUNK_CHECKPOINT:
 		add_events(scan, chunk);
 		return true;
-	case CHUNK_FACTS:
-		return history_add(&scan->facts, &scan->payload);
+	case CHUNK_CONTROL:
+		return control_events_add(&scan->facts, &scan->payload);
 	case CHUNK_NAMES:
 		return names_add(&scan->index->names, scan->trace, &scan->payload);
 	case CHUNK_SITES:
@@ -181,7 +181,7 @@ static bool within_limits(const struct scan *scan, struct error *err)
 		const char *what;
 	} checks[] = {
 		{ scan->chunk_count, TRACE_CHUNK_LIMIT, "chunks" },
-		{ scan->facts.count, TRACE_FACT_LIMIT, "changes to the recording" },
+		{ scan->facts.count, TRACE_CONTROL_LIMIT, "changes to the recording" },
 		{ MAX(trace->threads.count, trace->processes.count), TRACE_THREAD_LIMIT,
 		  "threads" },
 		{ scan->index->names.size + scan->index->sites.size, TRACE_NAMES_LIMIT,
@@ -295,7 +295,7 @@ bool index_build(struct trace_index *index, struct trace *trace, struct error *e
 	if (readable) {
 		calibrate(&scan);
 		summarize(&scan);
-		history_apply(&scan.facts, &scan.processes, index, trace);
+		control_events_apply(&scan.facts, &scan.processes, index, trace);
 		vec_sort(&index->entries, compare_entries);
 	}
 	map_free(&scan.threads);

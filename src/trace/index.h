@@ -1,8 +1,8 @@
 /* The first pass over a Fluoro trace: reads the headers and everything but the events. */
 #pragma once
 
+#include "trace/call_sites.h"
 #include "trace/chunks.h"
-#include "trace/sites.h"
 
 enum {
 	TRACE_CHUNK_LIMIT = 4 << 20,

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/cursor.h"
-#include "base/demangle.h"
 #include "format/names.h"
+#include "object/demangle.h"
 
 static struct named_object parse_object(struct cursor *c)
 {

@@ -3,25 +3,15 @@
 #include <stdarg.h>
 
 #include "base/file.h"
-#include "trace/reader.h"
-#include "trace/xray_log.h"
+#include "trace/native.h"
 
 struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err)
-{
-	return trace_open_named(path, catalog, NULL, err);
-}
-
-struct trace *trace_open_named(const char *path, struct catalog *catalog, struct xray_namer *namer,
-			       struct error *err)
 {
 	struct file file;
 	if (!file_open(path, &file, err))
 		return NULL;
 	catalog_begin_trace(catalog);
-	if (xray_format_of(&file) == TRACE_FLUORO)
-		return reader_open(path, file, catalog, err);
-	file_close(&file);
-	return xray_open_as_trace(path, catalog, namer, err);
+	return trace_open_native(path, file, catalog, err);
 }
 
 uint64_t trace_end(const struct trace *trace)
@@ -44,7 +34,7 @@ void trace_close(struct trace *trace)
 	vec_free(&trace->processes);
 	vec_free(&trace->objects);
 	vec_free(&trace->paths);
-	vec_free(&trace->switches);
+	vec_free(&trace->toggles);
 	vec_free(&trace->windows);
 	strings_free(&trace->warnings);
 	free(trace->path);

@@ -66,7 +66,7 @@ struct trace_object {
 };
 
 /* The recording of a process or a function was turned off or on. */
-struct trace_switch {
+struct trace_toggle {
 	uint64_t time;
 	uint32_t subject; /* an index of the processes, or of the catalog */
 	bool of_process, on;
@@ -133,8 +133,8 @@ struct trace {
 	VEC(struct trace_process) processes;
 	VEC(struct trace_object) objects;
 	VEC(struct trace_path) paths;
-	VEC(struct trace_switch) switches; /* by time */
-	VEC(struct trace_window) windows;  /* likewise */
+	VEC(struct trace_toggle) toggles; /* by time */
+	VEC(struct trace_window) windows; /* likewise */
 	struct trace_options options;
 	string_vec warnings;
 	struct error failure; /* has a kind if reading stopped and must not be relied on */
@@ -152,11 +152,8 @@ struct trace {
 	uint64_t arguments, custom_events, typed_events;
 };
 
-/* Recognises the format. Fails only if nothing can be read. */
+/* Opens one of Fluoro's own traces. Fails only if nothing can be read. */
 struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err);
-/* The same, with names for an XRay log. `namer` must outlive the trace. */
-struct trace *trace_open_named(const char *path, struct catalog *catalog, struct xray_namer *namer,
-			       struct error *err);
 void trace_close(struct trace *trace);
 /* When the last of its processes ended. */
 uint64_t trace_end(const struct trace *trace);

@@ -30,7 +30,7 @@ static bool claim(const char *path, int fd, struct error *err)
 	return true;
 }
 
-bool writer_open(const char *path, struct writer *out, struct error *err)
+bool trace_writer_open(const char *path, struct trace_writer *out, struct error *err)
 {
 	const int flags = O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_CREAT;
 	int fd = open(path, flags | O_EXCL, 0600);
@@ -49,7 +49,7 @@ bool writer_open(const char *path, struct writer *out, struct error *err)
 		close(fd);
 		return false;
 	}
-	*out = (struct writer){
+	*out = (struct trace_writer){
 		.path = xstrdup(path),
 		.fd = fd,
 		.created = created,
@@ -65,7 +65,7 @@ bool writer_open(const char *path, struct writer *out, struct error *err)
 	return true;
 }
 
-static bool write_at(struct writer *writer, uint64_t offset, const void *data, size_t size)
+static bool write_at(struct trace_writer *writer, uint64_t offset, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {
 		ssize_t count = pwrite(writer->fd, (const char *)data + done, size - done,
@@ -79,7 +79,7 @@ static bool write_at(struct writer *writer, uint64_t offset, const void *data, s
 	return true;
 }
 
-void writer_update_header(struct writer *writer)
+void trace_writer_update_header(struct trace_writer *writer)
 {
 	if (writer->started &&
 	    memcmp(&writer->header, &writer->written_header, sizeof writer->header) != 0 &&
@@ -87,23 +87,23 @@ void writer_update_header(struct writer *writer)
 		writer->written_header = writer->header;
 }
 
-static void cut_to(struct writer *writer, uint64_t size)
+static void cut_to(struct trace_writer *writer, uint64_t size)
 {
 	if (ftruncate(writer->fd, (off_t)size) && errno != EINVAL) /* EINVAL: a device */
 		writer->header.write_errno = (uint32_t)errno;
 }
 
-static void start(struct writer *writer)
+static void start(struct trace_writer *writer)
 {
 	struct stat status;
 	writer->started = true;
 	if (!fstat(writer->fd, &status) && S_ISREG(status.st_mode))
 		fchmod(writer->fd, 0600);
 	cut_to(writer, 0);
-	writer_update_header(writer);
+	trace_writer_update_header(writer);
 }
 
-static void compress(struct writer *writer, ZSTD_CCtx *zstd, struct pack_column column)
+static void compress(struct trace_writer *writer, ZSTD_CCtx *zstd, struct pack_column column)
 {
 	byte_vec *output = &writer->output;
 	size_t room = ZSTD_compressBound(column.size);
@@ -115,7 +115,7 @@ static void compress(struct writer *writer, ZSTD_CCtx *zstd, struct pack_column 
 	output->count += size;
 }
 
-static bool write_columns(struct writer *writer, struct chunk_header header,
+static bool write_columns(struct trace_writer *writer, struct chunk_header header,
 			  const struct pack_column *columns, size_t count)
 {
 	enum { WORTH_COMPRESSING = 256 };
@@ -148,24 +148,26 @@ static bool write_columns(struct writer *writer, struct chunk_header header,
 	return true;
 }
 
-bool writer_chunk(struct writer *writer, struct chunk_header header, const void *payload,
-		  size_t size)
+bool trace_writer_chunk(struct trace_writer *writer, struct chunk_header header,
+			const void *payload, size_t size)
 {
 	header.size = (uint32_t)size;
 	return write_columns(writer, header, &(struct pack_column){ payload, size }, 1);
 }
 
-void writer_events(struct writer *writer, struct chunk_header header, struct packer *packer)
+void trace_writer_events(struct trace_writer *writer, struct chunk_header header,
+			 struct packer *packer)
 {
 	struct pack_column columns[PACK_COLUMN_COUNT];
 	packer_finish(packer, &header, columns);
 	if (write_columns(writer, header, columns, PACK_COLUMN_COUNT))
 		writer->events += header.events;
 	else
-		writer_count_dropped(writer, header.events);
+		trace_writer_count_dropped(writer, header.events);
 }
 
-void writer_checkpoint(struct writer *writer, struct chunk_header header, struct packer *packer)
+void trace_writer_checkpoint(struct trace_writer *writer, struct chunk_header header,
+			     struct packer *packer)
 {
 	struct pack_column columns[PACK_COLUMN_COUNT];
 	packer_finish(packer, &header, columns);
@@ -174,16 +176,16 @@ void writer_checkpoint(struct writer *writer, struct chunk_header header, struct
 	write_columns(writer, header, columns, PACK_COLUMN_COUNT);
 }
 
-void writer_count_dropped(struct writer *writer, uint64_t events)
+void trace_writer_count_dropped(struct trace_writer *writer, uint64_t events)
 {
 	wide_count_add(&writer->header.dropped, (uint32_t)events);
 	writer->header.dropped.high += (uint32_t)(events >> 32);
 }
 
-void writer_close(struct writer *writer)
+void trace_writer_close(struct trace_writer *writer)
 {
 	writer->header.flags |= TRACE_FINISHED;
-	writer_update_header(writer);
+	trace_writer_update_header(writer);
 	if (!writer->started && writer->created)
 		unlink(writer->path);
 	if (close(writer->fd))

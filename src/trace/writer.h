@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "format/pack.h"
 
-struct writer {
+struct trace_writer {
 	char *path;
 	int fd;
 	bool created, started;
@@ -20,14 +20,16 @@ struct writer {
 };
 
 /* Checks that `path` can be written, and leaves an earlier file there as it is. */
-bool writer_open(const char *path, struct writer *out, struct error *err);
+bool trace_writer_open(const char *path, struct trace_writer *out, struct error *err);
 /* The first chunk replaces that file. */
-bool writer_chunk(struct writer *writer, struct chunk_header header, const void *payload,
-		  size_t size);
+bool trace_writer_chunk(struct trace_writer *writer, struct chunk_header header,
+			const void *payload, size_t size);
 /* `header` says whose events they are. */
-void writer_events(struct writer *writer, struct chunk_header header, struct packer *packer);
-void writer_checkpoint(struct writer *writer, struct chunk_header header, struct packer *packer);
-void writer_count_dropped(struct writer *writer, uint64_t events);
-void writer_update_header(struct writer *writer);
+void trace_writer_events(struct trace_writer *writer, struct chunk_header header,
+			 struct packer *packer);
+void trace_writer_checkpoint(struct trace_writer *writer, struct chunk_header header,
+			     struct packer *packer);
+void trace_writer_count_dropped(struct trace_writer *writer, uint64_t events);
+void trace_writer_update_header(struct trace_writer *writer);
 /* Leaves no file behind if nothing was written. */
-void writer_close(struct writer *writer);
+void trace_writer_close(struct trace_writer *writer);

@@ -3,7 +3,7 @@
  * tag is its function's number and then, in one hexadecimal digit, its true kind. */
 #include <stdio.h>
 
-#include "object/binary.h"
+#include "sites/sled_map.h"
 
 static long file_offset(const struct binary *binary, uint64_t address)
 {
@@ -14,10 +14,11 @@ static long file_offset(const struct binary *binary, uint64_t address)
 	return -1;
 }
 
-static bool patch_sleds(const struct binary *binary, uint64_t trampoline, bool on, FILE *file)
+static bool patch_sleds(const struct sled_map *map, uint64_t trampoline, bool on, FILE *file)
 {
+	const struct binary *binary = &map->binary;
 	uint32_t function = 0;
-	vec_each (sled, &binary->sleds) {
+	vec_each (sled, &map->sleds) {
 		struct code code = binary_code(binary, sled->address);
 		struct sled_shape shape;
 		struct patch patch;
@@ -36,13 +37,13 @@ static bool patch_sleds(const struct binary *binary, uint64_t trampoline, bool o
 
 int main(int count, char **arguments)
 {
-	struct binary binary;
+	struct sled_map map;
 	struct error err;
-	if (count != 4 || !binary_open(arguments[1], &binary, &err))
+	if (count != 4 || !sled_map_open(arguments[1], &map, &err))
 		return 2;
 	FILE *file = fopen(arguments[1], "r+");
-	bool done = file && patch_sleds(&binary, strtoull(arguments[2], NULL, 16),
+	bool done = file && patch_sleds(&map, strtoull(arguments[2], NULL, 16),
 					!strcmp(arguments[3], "on"), file);
-	binary_close(&binary);
+	sled_map_close(&map);
 	return !file || fclose(file) || !done;
 }

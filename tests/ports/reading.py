@@ -92,7 +92,8 @@ def check_cc_without_runtime(folder):
 
 def check_freestanding(cpu, flags, folder):
     checked(["cc", "-D_GNU_SOURCE", f"-I{ROOT}/src", TESTS / "ports/patch_file.c",
-             PREFIX / "libfluoro_core.a", "-ldw", "-lelf", "-liberty", "-o", "patch_file"], folder)
+             *(PREFIX / f"libfluoro_{layer}.a" for layer in ("sites", "object", "arch", "base")),
+             "-ldw", "-lelf", "-liberty", "-o", "patch_file"], folder)
     checked([CLANG, *target_named(cpu).flags, *flags, *SLEDS, "-O2", "-ffreestanding", "-fno-pic",
              "-c", PROGRAMS / "freestanding.c"], folder)
     checked(["ld.lld-22", "-static", "freestanding.o", "-o", "main"], folder)

@@ -9,7 +9,7 @@
 
 struct synthetic {
 	char path[32];
-	struct writer writer;
+	struct trace_writer writer;
 	struct packer packer;
 	void *memory;
 	struct chunk_header header;
@@ -21,7 +21,7 @@ static inline void synthetic_begin(struct synthetic *s)
 	*s = (struct synthetic){ .path = "/tmp/fluoro-test-XXXXXX",
 				 .header = { .stream = 1, .process = 1 } };
 	close(mkstemp(s->path));
-	assert_true(writer_open(s->path, &s->writer, &err));
+	assert_true(trace_writer_open(s->path, &s->writer, &err));
 	s->memory = xcalloc(1, packer_memory_size(CHUNK_SLOT_LIMIT));
 	packer_init(&s->packer, CHUNK_SLOT_LIMIT, s->memory);
 	packer_begin(&s->packer, 0);
@@ -30,7 +30,7 @@ static inline void synthetic_begin(struct synthetic *s)
 static inline void synthetic_flush(struct synthetic *s)
 {
 	s->header.slots = s->packer.count;
-	writer_events(&s->writer, s->header, &s->packer);
+	trace_writer_events(&s->writer, s->header, &s->packer);
 	s->header.position += s->header.slots;
 	packer_begin(&s->packer, s->packer.ticks);
 }
@@ -64,6 +64,6 @@ static inline void synthetic_next_thread(struct synthetic *s)
 static inline void synthetic_end(struct synthetic *s)
 {
 	synthetic_flush(s);
-	writer_close(&s->writer);
+	trace_writer_close(&s->writer);
 	free(s->memory);
 }

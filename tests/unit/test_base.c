@@ -2,11 +2,11 @@
 
 #include <locale.h>
 
-#include "base/demangle.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/shorten.h"
 #include "base/units.h"
+#include "object/demangle.h"
 
 TEST(map_agrees_with_an_array)
 {

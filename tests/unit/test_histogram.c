@@ -1,7 +1,7 @@
 #include "unit.h"
 
+#include "analysis/histogram.h"
 #include "base/memory.h"
-#include "report/histogram.h"
 
 static int compare_values(const void *left, const void *right)
 {

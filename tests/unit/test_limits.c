@@ -3,7 +3,7 @@
 
 #include <sys/resource.h>
 
-#include "report/profile.h"
+#include "analysis/profile/profile.h"
 #include "trace/index.h"
 
 #define STACK_TOP (UINT64_C(1) << 46)

@@ -1,4 +1,4 @@
-/* Feeds the two passes of a timeline with made-up calls, whose times are known. */
+/* Feeds the two passes of a overview with made-up calls, whose times are known. */
 #include "unit.h"
 
 #include "export/page.h"
@@ -69,17 +69,17 @@ static void play(struct player *player, uint64_t calls)
 	end(player, cut);
 }
 
-static struct player make_timeline(struct player settings, uint64_t calls, struct timeline *out)
+static struct player make_timeline(struct player settings, uint64_t calls, struct overview *out)
 {
-	struct scout scout;
-	landmark_vec landmarks;
+	struct slowest_calls scout;
+	notable_call_vec notable_calls;
 	struct player player = settings;
-	scout_init(&scout, &first_thread);
+	slowest_calls_init(&scout, &first_thread);
 	player.sink = &scout.sink;
 	play(&player, calls);
-	scout_finish(&scout, TIMELINE_DETAIL_BUDGET, &landmarks);
-	scout_free(&scout);
-	timeline_init(out, &first_thread, landmarks);
+	slowest_calls_finish(&scout, OVERVIEW_DETAIL_BUDGET, &notable_calls);
+	slowest_calls_free(&scout);
+	overview_init(out, &first_thread, notable_calls);
 	player = settings;
 	player.sink = &out->sink;
 	play(&player, calls);
@@ -105,51 +105,51 @@ static void assert_nested(const slice_vec *slices, uint64_t calls)
 TEST(merging_keeps_long_calls_and_the_slowest_in_full)
 {
 	enum { CALLS = 6000000 };
-	struct timeline timeline;
+	struct overview overview;
 	struct player settings = { .seed = 1, .gap_bits = 8 };
-	struct player player = make_timeline(settings, CALLS, &timeline);
-	const slice_vec *slices = &timeline.lanes.items[0]->slices;
-	assert_in_range(slices->count, TIMELINE_SLICE_LIMIT / 3, TIMELINE_SLICE_LIMIT);
+	struct player player = make_timeline(settings, CALLS, &overview);
+	const slice_vec *slices = &overview.lanes.items[0]->slices;
+	assert_in_range(slices->count, OVERVIEW_SLICE_LIMIT / 3, OVERVIEW_SLICE_LIMIT);
 	assert_nested(slices, player.calls);
 
-	struct scout counter;
-	scout_init(&counter, &first_thread);
+	struct slowest_calls counter;
+	slowest_calls_init(&counter, &first_thread);
 	settings.sink = &counter.sink;
-	settings.long_ns = timeline.grain;
+	settings.long_ns = overview.grain;
 	play(&settings, CALLS);
-	scout_free(&counter);
+	slowest_calls_free(&counter);
 	uint64_t long_calls = 0, in_slow_call = 0;
 	const struct slice *slow = slices->items;
 	while (slow->start != player.slow_start)
 		slow++;
 	vec_each (slice, slices) {
-		long_calls += !(slice->flags & SLICE_SEVERAL) && slice->busy >= timeline.grain;
+		long_calls += !(slice->flags & SLICE_SEVERAL) && slice->busy >= overview.grain;
 		in_slow_call += slice->start > slow->start && slice->end < slow->end;
 	}
 	assert_int_equal(long_calls, settings.long_calls);
 	assert_int_equal(in_slow_call, SLOW_CALLEES);
 
 	assert_true(vec_last(slices)->flags & SLICE_CUT);
-	vec_each (landmark, &timeline.landmarks)
+	vec_each (landmark, &overview.notable_calls)
 		assert_true(landmark->found && landmark->function != CUT_FUNCTION);
-	timeline_free(&timeline);
+	overview_free(&overview);
 }
 
 TEST(slices_that_take_much_room_become_fewer)
 {
-	struct timeline timeline;
+	struct overview overview;
 	struct player player =
 		make_timeline((struct player){ .seed = 2, .gap_bits = 24, .with_arguments = true },
-			      TIMELINE_SLICE_LIMIT - 10000, &timeline);
-	assert_int_equal(timeline.grain, 0);
+			      OVERVIEW_SLICE_LIMIT - 10000, &overview);
+	assert_int_equal(overview.grain, 0);
 	byte_vec packed = { 0 };
-	page_pack_slices(&timeline, 0, &packed);
+	page_pack_slices(&overview, 0, &packed);
 	assert_in_range(packed.count, 4000000, 9000000);
-	page_pack_slices(&timeline, 30000000, &packed);
+	page_pack_slices(&overview, 30000000, &packed);
 	assert_in_range(packed.count, 1000000, 3000000);
-	assert_nested(&timeline.lanes.items[0]->slices, player.calls);
+	assert_nested(&overview.lanes.items[0]->slices, player.calls);
 	vec_free(&packed);
-	timeline_free(&timeline);
+	overview_free(&overview);
 }
 
 TEST(a_run_is_named_for_the_function_with_most_of_its_time)

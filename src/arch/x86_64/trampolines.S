@@ -100,11 +100,11 @@ BEGIN_HIDDEN(trampoline_site)
 1:	END_WATCH 0b
 END(trampoline_site)
 
-BEGIN_HIDDEN(trampoline_governed)
+BEGIN_HIDDEN(trampoline_polling)
 	SAVE
-	mov	orders_given(%rip), %rax
+	mov	generation_given(%rip), %rax
 	mov	(%rax), %rax
-	cmp	orders_followed(%rip), %rax
+	cmp	generation_followed(%rip), %rax
 	jne	.Lgeneral
 	cmp	%fs:THREAD_PASS(%rsi), %ecx
 	jne	1f
@@ -113,7 +113,7 @@ BEGIN_HIDDEN(trampoline_governed)
 	RESTORE
 	ret
 1:	END_WATCH 0b
-END(trampoline_governed)
+END(trampoline_polling)
 
 BEGIN_HIDDEN(trampoline_tail)
 	SAVE

@@ -1,0 +1,276 @@
+#include "analysis/overview/overview.h"
+
+#include <math.h>
+
+/* A level's grain is 2 to the power of (level + halvings - LEVEL_OF_1_NS). So level 0 keeps every
+ * call unless the detail has been halved that often. */
+enum { LEVEL_OF_1_NS = 16, LEVEL_OVERVIEW = OVERVIEW_LEVELS - 1 };
+enum { FIRST_GRAIN = 32, HEIGHT_LIMIT = UINT16_MAX - OVERVIEW_DEPTH_LIMIT };
+
+#define GRAIN_LIMIT (UINT64_C(1) << 62)
+
+static uint8_t level_of(uint64_t grain)
+{
+	return grain ? (uint8_t)MIN(LEVEL_OF_1_NS + ilogb((double)grain), LEVEL_OVERVIEW) : 0;
+}
+
+static void set_grains(struct overview *overview)
+{
+	for (int level = 0; level < LEVEL_OVERVIEW; level++) {
+		double grain = ldexp(1, level + overview->detail_halvings - LEVEL_OF_1_NS);
+		overview->grains[level] =
+			grain < (double)overview->grain ? (uint64_t)grain : overview->grain;
+	}
+	overview->grains[LEVEL_OVERVIEW] = overview->grain;
+}
+
+/* Returns how many of the slices that remain are finer than the overview. */
+static size_t merge_again(struct overview *overview)
+{
+	size_t fine = 0;
+	overview->slice_count = 0;
+	vec_each (lane, &overview->lanes) {
+		slice_vec *slices = &(*lane)->slices;
+		size_t count = 0;
+		vec_each (slice, slices)
+			count = slices_add(slices->items, count, *slice,
+					   overview->grains[slice->level]);
+		slices->count = count;
+		if (slices->capacity > count + 1) {
+			slices->capacity = count + 1;
+			slices->items =
+				xrealloc(slices->items, (count + 1) * sizeof *slices->items);
+		}
+		vec_each (slice, slices)
+			fine += overview->grains[slice->level] < overview->grain;
+		overview->slice_count += count;
+	}
+	return fine;
+}
+
+__attribute__((noinline)) bool overview_coarsen(struct overview *overview)
+{
+	const size_t goal = overview->slice_count / 10 * 7;
+	size_t fine = 0;
+	while (overview->slice_count > goal && overview->grain < GRAIN_LIMIT) {
+		if (fine > goal / 5 * 3)
+			overview->detail_halvings++;
+		else
+			overview->grain = MAX(overview->grain + overview->grain / 2, FIRST_GRAIN);
+		set_grains(overview);
+		fine = merge_again(overview);
+	}
+	/* Runs between open calls cannot be merged yet; do not try again at each call. */
+	overview->slice_limit = MAX(OVERVIEW_SLICE_LIMIT, overview->slice_count / 4 * 5);
+	return overview->slice_count <= goal;
+}
+
+static __attribute__((noinline)) struct lane *
+switch_lane(struct overview *overview, uint32_t thread, uint32_t stack, enum lane_kind kind)
+{
+	uint64_t key = lane_key(*overview->first_thread, thread, stack, kind);
+	struct lane *lane = map_get_pointer(&overview->by_key, key);
+	if (!lane) {
+		struct notable_call *landmark = map_get_pointer(&overview->first_landmarks, key);
+		if (landmark || kind != LANE_CALLS ||
+		    overview->stacks_kept < OVERVIEW_STACK_LIMIT) {
+			overview->stacks_kept += kind == LANE_CALLS;
+			lane = xmalloc(sizeof *lane);
+			*lane = (struct lane){ .key = key,
+					       .kind = kind,
+					       .thread = *overview->first_thread + thread,
+					       .stack = stack,
+					       .landmark = landmark };
+			vec_push(&overview->lanes, lane);
+		} else {
+			lane = &overview->left_out;
+			overview->stacks_left_out++;
+		}
+		map_put(&overview->by_key, key, (uintptr_t)lane);
+	}
+	overview->recent_key = key;
+	return overview->recent = lane == &overview->left_out ? NULL : lane;
+}
+
+/* NULL if the lane is left out. */
+static ALWAYS_INLINE struct lane *find_lane(struct overview *overview, uint32_t thread,
+					    uint32_t stack, enum lane_kind kind)
+{
+	return likely(overview->recent_key ==
+		      lane_key(*overview->first_thread, thread, stack, kind))
+		       ? overview->recent
+		       : switch_lane(overview, thread, stack, kind);
+}
+
+static struct notable_call *take_landmark(struct overview *overview, struct lane *lane)
+{
+	struct notable_call *landmark = lane->landmark;
+	bool more = landmark < vec_last(&overview->notable_calls) && landmark[1].lane == lane->key;
+	lane->landmark = more ? landmark + 1 : NULL;
+	return landmark;
+}
+
+static ALWAYS_INLINE uint8_t lane_level(const struct lane *lane)
+{
+	return lane->open.count ? vec_last(&lane->open)->level : LEVEL_OVERVIEW;
+}
+
+static ALWAYS_INLINE void lane_begin(struct overview *overview, struct lane *lane, uint64_t time)
+{
+	struct lane_frame frame = { .start = MAX(time, lane->time), .level = lane_level(lane) };
+	lane->time = frame.start;
+	lane->begun++;
+	if (unlikely(lane->landmark && lane->landmark->ordinal == lane->begun)) {
+		frame.landmark = take_landmark(overview, lane);
+		frame.level = MIN(frame.level, level_of(frame.landmark->grain));
+	}
+	if (unlikely(lane->open.count == lane->open.capacity))
+		vec_reserve(&lane->open, lane->open.count + 1);
+	lane->open.items[lane->open.count++] = frame;
+}
+
+/* `slice` brings the end, the busy time, the function and flags; the open frame has the rest. */
+static ALWAYS_INLINE void lane_end(struct overview *overview, struct lane *lane, struct slice slice)
+{
+	const struct lane_frame *frame = &lane->open.items[--lane->open.count];
+	size_t depth = lane->open.count;
+	if (unlikely(frame->landmark)) {
+		/* A trace that is still being written can differ from what the scout saw. */
+		frame->landmark->found = frame->landmark->duration == slice.busy;
+		frame->landmark->function = slice.function;
+	}
+	slice.start = frame->start;
+	slice.end = lane->time = MAX(slice.end, lane->time);
+	slice.busy = MIN(slice.busy, slice.end - slice.start);
+	slice.calls = 1;
+	slice.value = frame->value;
+	slice.flags |= frame->flags;
+	slice.level = frame->level;
+	slice.depth = (uint16_t)depth;
+	if (unlikely(depth >= OVERVIEW_DEPTH_LIMIT - 1)) {
+		if (depth >= OVERVIEW_DEPTH_LIMIT) {
+			lane->buried_calls++;
+			lane->buried_height = MAX(lane->buried_height,
+						  (uint32_t)depth + 1 - OVERVIEW_DEPTH_LIMIT);
+			return;
+		}
+		slice.calls += lane->buried_calls;
+		slice.height = (uint16_t)MIN(lane->buried_height, HEIGHT_LIMIT);
+		lane->buried_calls = lane->buried_height = 0;
+	}
+	slice_vec *slices = &lane->slices;
+	if (unlikely(slices->count == slices->capacity))
+		vec_reserve(slices, slices->count + 1);
+	size_t count =
+		slices_add(slices->items, slices->count, slice, overview->grains[slice.level]);
+	overview->slice_count += count - slices->count;
+	slices->count = count;
+	if (unlikely(overview->slice_count > overview->slice_limit))
+		overview_coarsen(overview);
+}
+
+static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
+{
+	struct sink *tree = &((struct overview *)sink)->tree.sink;
+	return tree->begin(tree, thread, parent, function);
+}
+
+static void start_call(struct sink *sink, uint32_t thread, uint32_t stack, uint32_t node,
+		       uint64_t time)
+{
+	struct overview *overview = (struct overview *)sink;
+	struct lane *lane = find_lane(overview, thread, stack, LANE_CALLS);
+	(void)node;
+	if (likely(lane))
+		lane_begin(overview, lane, time);
+}
+
+static void end_call(struct sink *sink, const struct call *call)
+{
+	struct overview *overview = (struct overview *)sink;
+	overview->profile.sink.end(&overview->profile.sink, call);
+	overview->tree.sink.end(&overview->tree.sink, call);
+	struct lane *lane = find_lane(overview, call->thread, call->stack, LANE_CALLS);
+	if (unlikely(!lane || !lane->open.count)) /* a profile's calls have no times */
+		return;
+	unsigned flags = (call->flags & CALL_INHERITED ? SLICE_INHERITED : 0) |
+			 (call->flags & CALL_CUT ? SLICE_CUT : 0) |
+			 (call->flags & CALL_END_UNSEEN ? SLICE_END_UNSEEN : 0);
+	lane_end(overview, lane,
+		 (struct slice){ .end = call->end,
+				 .busy = call->duration,
+				 .function = call->function,
+				 .flags = (uint8_t)flags });
+}
+
+static void set_value(struct lane *lane, uint64_t value)
+{
+	vec_last(&lane->open)->value = value;
+	vec_last(&lane->open)->flags = SLICE_VALUE;
+}
+
+/* Spans are calls in a lane of their own, and marks are calls that take no time. */
+static void add_mark(struct sink *sink, const struct mark *mark)
+{
+	struct overview *overview = (struct overview *)sink;
+	struct lane *calls = find_lane(overview, mark->thread, mark->stack, LANE_CALLS);
+	if (mark->kind == MARK_ARGUMENT) {
+		if (calls && calls->open.count)
+			set_value(calls, mark->value);
+		return;
+	}
+	bool begins = mark->kind != MARK_SPAN_END, ends = mark->kind != MARK_SPAN_BEGIN;
+	uint32_t name = ends ? legend_add(&overview->legend, mark) : 0;
+	if (!calls)
+		return;
+	struct lane *lane =
+		find_lane(overview, mark->thread, 0, begins && ends ? LANE_MARKS : LANE_SPANS);
+	if (begins) {
+		lane_begin(overview, lane, mark->time);
+		if (mark->kind != MARK_CUSTOM)
+			set_value(lane, mark->value);
+	}
+	if (!lane->open.count)
+		return;
+	vec_last(&lane->open)->level = MIN(lane_level(lane), lane_level(calls));
+	if (ends)
+		lane_end(overview, lane,
+			 (struct slice){
+				 .end = mark->time, .busy = mark->duration, .function = name });
+}
+
+void overview_init(struct overview *overview, const uint32_t *first_thread,
+		   notable_call_vec notable_calls)
+{
+	*overview = (struct overview){
+		.sink = { .begin = begin_call,
+			  .started = start_call,
+			  .end = end_call,
+			  .mark = add_mark },
+		.first_thread = first_thread,
+		.notable_calls = notable_calls,
+		.recent_key = UINT64_MAX,
+		.slice_limit = OVERVIEW_SLICE_LIMIT,
+	};
+	profile_init(&overview->profile, NULL);
+	tree_init(&overview->tree, OVERVIEW_DEPTH_LIMIT);
+	vec_each (landmark, &overview->notable_calls)
+		if (landmark == notable_calls.items || landmark[-1].lane != landmark->lane)
+			map_put(&overview->first_landmarks, landmark->lane, (uintptr_t)landmark);
+}
+
+void overview_free(struct overview *overview)
+{
+	vec_each (lane, &overview->lanes) {
+		vec_free(&(*lane)->open);
+		vec_free(&(*lane)->slices);
+		free(*lane);
+	}
+	vec_free(&overview->lanes);
+	vec_free(&overview->notable_calls);
+	map_free(&overview->by_key);
+	map_free(&overview->first_landmarks);
+	legend_free(&overview->legend);
+	tree_free(&overview->tree);
+	profile_free(&overview->profile);
+}

@@ -1,0 +1,87 @@
+#include "analysis/profile/profile.h"
+
+static ALWAYS_INLINE void tally_add(struct tally *tally, const struct call *call)
+{
+	tally->self += call->self;
+	tally->uncertain += call->uncertain;
+	tally->total += call->flags & CALL_OUTERMOST ? call->duration : 0;
+	if (likely(call_is_whole(call)))
+		histogram_add(&tally->durations, call->duration);
+	else if (call->flags & CALL_INHERITED)
+		tally->in_progress++;
+	else
+		tally->unfinished++;
+}
+
+static __attribute__((noinline)) void add_first(struct profile *profile, const struct call *call)
+{
+	vec_extend(&profile->tallies, (size_t)call->function + 1);
+	tally_add(&profile->tallies.items[call->function], call);
+}
+
+static void add_by_function(struct sink *sink, const struct call *call)
+{
+	struct profile *profile = (struct profile *)sink;
+	if (likely(call->function < profile->tallies.count))
+		tally_add(&profile->tallies.items[call->function], call);
+	else
+		add_first(profile, call);
+}
+
+static void add_by_thread(struct sink *sink, const struct call *call)
+{
+	struct profile *profile = (struct profile *)sink;
+	uint64_t key = map_pair(*profile->first_thread + call->thread, call->function);
+	uint64_t number = map_get(&profile->by_thread, key);
+	if (!number) {
+		vec_push(&profile->tallies, (struct tally){ 0 });
+		vec_push(&profile->keys, key);
+		number = profile->tallies.count;
+		map_put(&profile->by_thread, key, number);
+	}
+	tally_add(&profile->tallies.items[number - 1], call);
+}
+
+void profile_init(struct profile *profile, const uint32_t *first_thread)
+{
+	*profile = (struct profile){ .sink.end = first_thread ? add_by_thread : add_by_function,
+				     .first_thread = first_thread };
+}
+
+void profile_finish(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->tallies.count; i++) {
+		struct tally *tally = &profile->tallies.items[i];
+		struct histogram *durations = &tally->durations;
+		uint64_t key = profile->keys.count ? profile->keys.items[i] : i;
+		if (!durations->count && !tally->in_progress && !tally->unfinished)
+			continue;
+		struct profile_row row = {
+			.function = (uint32_t)key,
+			.thread = (uint32_t)(key >> 32),
+			.measures = { [MEASURE_CALLS] = durations->count + tally->unfinished,
+				      [MEASURE_TOTAL] = tally->total,
+				      [MEASURE_SELF] = tally->self,
+				      [MEASURE_UNCERTAIN] = tally->uncertain,
+				      [MEASURE_MIN] = durations->min,
+				      [MEASURE_P50] = histogram_percentile(durations, 50),
+				      [MEASURE_P90] = histogram_percentile(durations, 90),
+				      [MEASURE_P99] = histogram_percentile(durations, 99),
+				      [MEASURE_MAX] = durations->max },
+			.in_progress = tally->in_progress,
+			.unfinished = tally->unfinished,
+		};
+		vec_push(&profile->rows, row);
+		histogram_free(durations);
+	}
+}
+
+void profile_free(struct profile *profile)
+{
+	vec_each (tally, &profile->tallies)
+		histogram_free(&tally->durations);
+	vec_free(&profile->tallies);
+	vec_free(&profile->keys);
+	vec_free(&profile->rows);
+	map_free(&profile->by_thread);
+}

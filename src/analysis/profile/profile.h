@@ -1,0 +1,47 @@
+/* A sink that sums calls per function, or per thread and function. */
+#pragma once
+
+#include "analysis/histogram.h"
+#include "calls/calls.h"
+
+enum measure {
+	MEASURE_CALLS,
+	MEASURE_TOTAL,
+	MEASURE_SELF,
+	MEASURE_UNCERTAIN,
+	MEASURE_MIN,
+	MEASURE_P50,
+	MEASURE_P90,
+	MEASURE_P99,
+	MEASURE_MAX,
+	MEASURE_COUNT
+};
+
+struct profile_row {
+	uint32_t function;
+	uint32_t thread; /* if summed per thread: counted across all traces */
+	uint64_t measures[MEASURE_COUNT];
+	uint64_t in_progress; /* calls that began before what was read, and are not counted */
+	uint64_t unfinished;  /* calls that are counted, but went on after it */
+};
+
+struct tally {
+	uint64_t total, self, uncertain;
+	uint64_t in_progress, unfinished;
+	struct histogram durations;
+};
+
+struct profile {
+	struct sink sink;
+	const uint32_t *first_thread; /* what the current trace's thread 0 is numbered */
+	VEC(struct tally) tallies;
+	struct map by_thread; /* thread and function to tally + 1 */
+	VEC(uint64_t) keys;   /* the reverse */
+	VEC(struct profile_row) rows;
+};
+
+/* Sums per thread if `first_thread` is given. */
+void profile_init(struct profile *profile, const uint32_t *first_thread);
+/* Fills `rows`, one for each function that ran. */
+void profile_finish(struct profile *profile);
+void profile_free(struct profile *profile);

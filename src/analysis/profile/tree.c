@@ -1,0 +1,103 @@
+#include "analysis/profile/tree.h"
+
+/* Marks a call that has no node of its own and is summed into an ancestor's. */
+#define NODE_CUT (UINT32_C(1) << 31)
+
+static uint32_t add_child(struct tree *tree, uint32_t parent, uint32_t function)
+{
+	uint32_t depth = tree->nodes.items[parent].depth + 1;
+	if (depth > tree->max_depth)
+		return parent | NODE_CUT;
+	if (parent && tree->nodes.count > TREE_NODE_LIMIT) {
+		tree->overflowed = true;
+		return parent | NODE_CUT;
+	}
+	uint32_t child = (uint32_t)tree->nodes.count;
+	vec_push(&tree->nodes,
+		 (struct tree_node){ .function = function, .parent = parent, .depth = depth });
+	map_put(&tree->children, map_pair(parent, function), child);
+	return child;
+}
+
+static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
+{
+	struct tree *tree = (struct tree *)sink;
+	(void)thread;
+	if (parent & NODE_CUT)
+		return parent;
+	uint32_t child = tree->nodes.items[parent].recent_child;
+	if (tree->nodes.items[child].function == function)
+		return child;
+	child = (uint32_t)map_get(&tree->children, map_pair(parent, function));
+	if (!child)
+		return add_child(tree, parent, function);
+	return tree->nodes.items[parent].recent_child = child;
+}
+
+static void end_call(struct sink *sink, const struct call *call)
+{
+	struct tree_node *node = &((struct tree *)sink)->nodes.items[call->node & ~NODE_CUT];
+	node->self += call->self;
+	if (likely(!(call->node & NODE_CUT)))
+		node->calls += !(call->flags & CALL_INHERITED);
+	else
+		node->has_cut_calls = true;
+}
+
+void tree_init(struct tree *tree, uint32_t max_depth)
+{
+	*tree = (struct tree){ .sink = { .begin = begin_call, .end = end_call },
+			       .max_depth = max_depth };
+	vec_push(&tree->nodes, (struct tree_node){ .function = UINT32_MAX });
+}
+
+static int compare_siblings(const void *left, const void *right, void *context)
+{
+	const struct tree_node *nodes = context;
+	const struct tree_node *a = &nodes[*(const uint32_t *)left],
+			       *b = &nodes[*(const uint32_t *)right];
+	if (a->parent != b->parent)
+		return COMPARE(a->parent, b->parent);
+	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a, b);
+}
+
+void tree_finish(struct tree *tree)
+{
+	struct tree_node *nodes = tree->nodes.items;
+	uint32_t count = (uint32_t)tree->nodes.count;
+	map_free(&tree->children);
+	tree->order = xcalloc(count, sizeof *tree->order);
+	tree->first_child = xcalloc(count + 1, sizeof *tree->first_child);
+	for (uint32_t i = count - 1; i > 0; i--) {
+		nodes[i].total += nodes[i].self;
+		nodes[nodes[i].parent].total += nodes[i].total;
+		tree->order[i - 1] = i;
+		tree->first_child[nodes[i].parent + 1]++;
+	}
+	for (uint32_t i = 0; i < count; i++)
+		tree->first_child[i + 1] += tree->first_child[i];
+	qsort_r(tree->order, count - 1, sizeof *tree->order, compare_siblings, nodes);
+}
+
+void tree_walk(const struct tree *tree, bool (*visit)(void *context, const struct tree_node *node),
+	       void *context)
+{
+	VEC(uint32_t) pending = { 0 };
+	vec_push(&pending, 0);
+	while (pending.count) {
+		uint32_t node = pending.items[--pending.count];
+		if (node && !visit(context, &tree->nodes.items[node]))
+			continue;
+		for (uint32_t i = tree->first_child[node + 1]; i > tree->first_child[node]; i--)
+			vec_push(&pending, tree->order[i - 1]);
+	}
+	vec_free(&pending);
+}
+
+void tree_free(struct tree *tree)
+{
+	vec_free(&tree->nodes);
+	map_free(&tree->children);
+	free(tree->order);
+	free(tree->first_child);
+}

@@ -1,0 +1,197 @@
+#include "analysis/slow/blame.h"
+
+#include <math.h>
+
+/* Shares of the extra time. The cause is the innermost function with MOST of it, unless one further
+ * out has NEARLY_ALL and is foreign to typical calls: a collector, say, not its marking phase. */
+#define MOST 0.5
+#define NEARLY_ALL 0.8
+/* Of the two ratios, calls and time per call, one alone is the reason with this share. */
+#define ONE_REASON 0.75
+
+/* The sums over the typical calls of one function. */
+struct baseline {
+	uint64_t count, duration;
+	VEC(struct usage) usages; /* the first is of any function that they do not call */
+	struct map usage_of;
+};
+
+static void baseline_free(struct baseline *baseline)
+{
+	vec_free(&baseline->usages);
+	map_free(&baseline->usage_of);
+}
+
+static struct baseline baseline_make(const struct collector *collector, uint32_t function)
+{
+	struct baseline baseline = { 0 };
+	vec_push(&baseline.usages, (struct usage){ 0 });
+	vec_each (capture, &collector->calls) {
+		if (capture->pick.function != function || !capture->pick.typical || !capture->ended)
+			continue;
+		baseline.count++;
+		baseline.duration += capture->call.duration;
+		vec_each (usage, &capture->usages) {
+			uint64_t number = map_get(&baseline.usage_of, usage->function);
+			if (!number)
+				map_put(&baseline.usage_of, usage->function,
+					number = baseline.usages.count);
+			vec_extend(&baseline.usages, number + 1);
+			struct usage *sum = &baseline.usages.items[number];
+			sum->calls += usage->calls;
+			sum->self += usage->self;
+			sum->total += usage->total;
+		}
+	}
+	return baseline;
+}
+
+static enum reason reason_of(const struct blame *blame)
+{
+	if (blame->typical_calls == 0)
+		return REASON_NEW;
+	double growth = log((double)MAX(blame->time, 1) / (double)MAX(blame->typical_time, 1));
+	double by_count = log((double)blame->calls / blame->typical_calls);
+	if (by_count >= ONE_REASON * growth)
+		return REASON_MORE_OFTEN;
+	return by_count <= (1 - ONE_REASON) * growth ? REASON_LONGER : REASON_BOTH;
+}
+
+static struct blame blame_of(const struct usage *usage, const struct baseline *baseline,
+			     bool with_callees)
+{
+	struct usage sum = baseline->usages.items[map_get(&baseline->usage_of, usage->function)];
+	uint64_t count = MAX(baseline->count, 1);
+	struct blame blame = { .function = usage->function,
+			       .time = with_callees ? usage->total : usage->self,
+			       .typical_time = (with_callees ? sum.total : sum.self) / count,
+			       .uncertain = usage->uncertain,
+			       .calls = usage->calls,
+			       .typical_calls = (double)sum.calls / (double)count };
+	blame.extra = blame.time - MIN(blame.time, blame.typical_time);
+	blame.reason = baseline->count ? reason_of(&blame) : REASON_UNKNOWN;
+	return blame;
+}
+
+static bool holds(const struct explanation *explanation, const struct blame *blame, double share)
+{
+	return blame->extra && (double)blame->extra >= share * (double)explanation->extra;
+}
+
+/* The callee with the least time among those that hold `share`; false if none does. */
+static bool find_innermost(const struct explanation *explanation, const struct baseline *baseline,
+			   double share, struct blame *out)
+{
+	const struct collected_call *capture = explanation->capture;
+	bool found = false;
+	for (size_t i = 1; i < capture->usages.count; i++) {
+		struct blame blame = blame_of(&capture->usages.items[i], baseline, true);
+		if (holds(explanation, &blame, share) && (!found || blame.time <= out->time)) {
+			*out = blame;
+			found = true;
+		}
+	}
+	return found;
+}
+
+static void find_cause(struct explanation *explanation, const struct baseline *baseline)
+{
+	struct blame *cause = &explanation->cause;
+	struct blame own = blame_of(explanation->capture->usages.items, baseline, false);
+	/* In a recursive call, a callee can hold the function's own time. */
+	if (holds(explanation, &own, MOST)) {
+		*cause = own;
+		return;
+	}
+	if (find_innermost(explanation, baseline, NEARLY_ALL, cause) && cause->reason == REASON_NEW)
+		return;
+	if (explanation->blames.count && holds(explanation, explanation->blames.items, MOST)) {
+		const struct collected_call *capture = explanation->capture;
+		uint64_t usage = map_get(&capture->usage_of, explanation->blames.items->function);
+		*cause = blame_of(&capture->usages.items[usage - 1], baseline, true);
+	} else if (!find_innermost(explanation, baseline, MOST, cause)) {
+		*cause = own;
+		explanation->spread = true;
+	}
+}
+
+/* Takes the heaviest of the paths to the cause. A tree that was cut short may have none. */
+static void find_path(struct explanation *explanation)
+{
+	const struct tree *tree = &explanation->capture->tree;
+	const struct tree_node *nodes = tree->nodes.items, *best = NULL;
+	vec_each (node, &tree->nodes)
+		if (node->function == explanation->cause.function &&
+		    (!best || node->total > best->total))
+			best = node;
+	for (; best && best->depth; best = &nodes[best->parent]) {
+		vec_extend(&explanation->path, best->depth);
+		explanation->path.items[best->depth - 1] = best->function;
+	}
+}
+
+static int compare_blames(const void *left, const void *right)
+{
+	const struct blame *a = left, *b = right;
+	return a->extra != b->extra ? COMPARE(b->extra, a->extra)
+				    : COMPARE(a->function, b->function);
+}
+
+static void explain(struct explanation *explanation, const struct baseline *baseline)
+{
+	const struct collected_call *capture = explanation->capture;
+	uint64_t duration = capture->call.duration;
+	explanation->compared = baseline->count;
+	explanation->typical = baseline->duration / MAX(baseline->count, 1);
+	explanation->extra = duration - MIN(duration, explanation->typical);
+	vec_each (usage, &capture->usages) {
+		struct blame blame = blame_of(usage, baseline, false);
+		if (blame.extra)
+			vec_push(&explanation->blames, blame);
+	}
+	vec_sort(&explanation->blames, compare_blames);
+	find_cause(explanation, baseline);
+	find_path(explanation);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct explanation *a = left, *b = right;
+	return COMPARE(a->capture->pick.function, b->capture->pick.function);
+}
+
+static int compare_slowest_first(const void *left, const void *right)
+{
+	const struct collected_call *a = ((const struct explanation *)left)->capture;
+	const struct collected_call *b = ((const struct explanation *)right)->capture;
+	return a->call.duration != b->call.duration ? COMPARE(b->call.duration, a->call.duration)
+						    : COMPARE(a, b);
+}
+
+explanation_vec explanations_make(const struct collector *collector)
+{
+	explanation_vec explanations = { 0 };
+	vec_each (capture, &collector->calls)
+		if (capture->pick.slow && capture->ended)
+			vec_push(&explanations, (struct explanation){ .capture = capture });
+	vec_sort(&explanations, compare_functions);
+	for (size_t i = 0; i < explanations.count;) {
+		uint32_t function = explanations.items[i].capture->pick.function;
+		struct baseline baseline = baseline_make(collector, function);
+		while (i < explanations.count &&
+		       explanations.items[i].capture->pick.function == function)
+			explain(&explanations.items[i++], &baseline);
+		baseline_free(&baseline);
+	}
+	vec_sort(&explanations, compare_slowest_first);
+	return explanations;
+}
+
+void explanations_free(explanation_vec *explanations)
+{
+	vec_each (explanation, explanations) {
+		vec_free(&explanation->blames);
+		vec_free(&explanation->path);
+	}
+	vec_free(explanations);
+}

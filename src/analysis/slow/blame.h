@@ -1,0 +1,39 @@
+/* Sets each slow call against the typical calls of its function. */
+#pragma once
+
+#include "analysis/slow/collect.h"
+
+/* Why a function took more time than in a typical call. */
+enum reason {
+	REASON_LONGER,
+	REASON_MORE_OFTEN,
+	REASON_BOTH,
+	REASON_NEW,     /* no typical call calls it */
+	REASON_UNKNOWN, /* there is no typical call */
+};
+
+struct blame {
+	uint32_t function;
+	enum reason reason;
+	uint64_t extra, time, typical_time, uncertain;
+	uint64_t calls;
+	double typical_calls;
+};
+
+struct explanation {
+	const struct collected_call *capture;
+	bool compared;            /* false for the only call of a function */
+	uint64_t typical, extra;  /* the mean of the typical calls, and what this one took more */
+	VEC(struct blame) blames; /* by self time, largest first */
+	/* The innermost function that holds most of the extra time, with that of its callees. If no
+	 * callee does, it is the call's own function, with its self time. */
+	struct blame cause;
+	bool spread;        /* then that is not most of it either */
+	VEC(uint32_t) path; /* the functions from the call down to the cause */
+};
+
+typedef VEC(struct explanation) explanation_vec;
+
+/* Slowest first. They refer to `collector`. */
+explanation_vec explanations_make(const struct collector *collector);
+void explanations_free(explanation_vec *explanations);

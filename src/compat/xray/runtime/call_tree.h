@@ -1,0 +1,18 @@
+/* One thread's calls, merged by path, for xray-profiling. Safe on a sled's path. */
+#pragma once
+
+#include "compat/xray/runtime/stream.h"
+
+/* All zeros is an empty tree. */
+struct call_tree {
+	struct call_node *nodes; /* the first is the parent of the roots */
+	uint32_t count, capacity;
+	uint32_t open;      /* the innermost open call */
+	uint32_t lost_open; /* open calls inside it that there was no memory for */
+};
+
+void call_tree_add(struct call_tree *tree, const struct event *event);
+/* Writes the profile's records for as many paths as fit, and returns their size. With no `out` it
+ * only measures. Sets `cut` if some did not fit. */
+size_t call_tree_print(const struct call_tree *tree, size_t capacity, uint8_t *out, bool *cut);
+void call_tree_destroy(struct call_tree *tree);

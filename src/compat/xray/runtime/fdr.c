@@ -1,0 +1,182 @@
+/* xray-fdr: compact records, of which the latest are kept in memory. */
+#include "compat/xray/runtime/fdr_ring.h"
+#include "compat/xray/runtime/log_file.h"
+#include "compat/xray/runtime/modes.h"
+#include "compat/xray/runtime/say.h"
+#include "compat/xray/runtime/settings.h"
+#include "runtime/sys/clock.h"
+
+enum {
+	CALL_SIZE = 8,
+	PREAMBLE_SIZE = FDR_OWNER_SIZE + FDR_METADATA_SIZE,
+	/* A jump of the clock, an entry and its argument. */
+	LONGEST_CALL = FDR_METADATA_SIZE + CALL_SIZE + FDR_METADATA_SIZE,
+	SMALLEST_BUFFER = 128,
+};
+
+/* A thread's place in its buffer. */
+struct pen {
+	struct fdr_buffer *buffer;
+	uint8_t *at, *end;
+	uint64_t ticks;
+};
+
+static int64_t threshold_us, buffer_size, buffer_max, unused;
+static bool no_file_flush;
+
+static const struct option options[] = {
+	{ "func_duration_threshold_us", .number = &threshold_us },
+	{ "buffer_size", .number = &buffer_size },
+	{ "buffer_max", .number = &buffer_max },
+	{ "no_file_flush", .flag = &no_file_flush },
+	{ "grace_period_ms", .number = &unused },
+	{ 0 },
+};
+
+static void reset_options(void)
+{
+	threshold_us = settings.fdr_threshold_us;
+	buffer_size = 16384;
+	buffer_max = 100;
+	no_file_flush = false;
+}
+
+static void note_size(const struct pen *pen)
+{
+	if (pen->buffer)
+		pen->buffer->size = (uint32_t)(pen->at - pen->buffer->records);
+}
+
+/* Moves to another buffer if need be. False if none is free. */
+static bool find_room(struct pen *pen, const struct writer *writer, uint64_t ticks, size_t size)
+{
+	if ((size_t)(pen->end - pen->at) >= size)
+		return true;
+	note_size(pen);
+	struct fdr_buffer *buffer = fdr_ring_exchange(pen->buffer);
+	*pen = (struct pen){ 0 };
+	if (!buffer)
+		return false;
+	uint64_t us = clock_monotonic_ns() / 1000;
+	uint8_t *at = fdr_put_metadata(buffer->records, FDR_NEW_BUFFER, writer->tid, 0);
+	at = fdr_put_metadata(at, FDR_WALL_TIME, us / 1000000, (uint32_t)(us % 1000000));
+	at = fdr_put_metadata(at, FDR_PID, writer->pid, 0);
+	at = fdr_put_metadata(at, FDR_NEW_CPU, ticks << 16, (uint32_t)(ticks >> 48));
+	*pen = (struct pen){ buffer, at, buffer->records + buffer_size, ticks };
+	return true;
+}
+
+/* Returns the ticks since the last record. */
+static uint64_t advance(struct pen *pen, uint64_t ticks)
+{
+	uint64_t delta = ticks - pen->ticks;
+	pen->ticks = ticks;
+	if (likely(delta <= INT32_MAX))
+		return delta;
+	pen->at = fdr_put_metadata(pen->at, FDR_CLOCK_JUMP, ticks, 0);
+	return 0;
+}
+
+static ALWAYS_INLINE uint8_t *put_call(uint8_t *at, const struct event *event, uint64_t delta)
+{
+	store_le64(at, delta << 32 | (uint32_t)event->id << 4 | event->type << 1);
+	return at + CALL_SIZE;
+}
+
+/* Writes events for as long as each takes one record and fits. Returns the first that is left. */
+static const struct event *add_plain_events(struct pen *pen, const struct event *event,
+					    const struct event *end)
+{
+	uint8_t *at = pen->at;
+	uint64_t ticks = pen->ticks;
+	end = event + MIN(end - event, (pen->end - at) / CALL_SIZE);
+	for (; event < end && event->type != LOG_ARGS_ENTRY; event++) {
+		uint64_t delta = event->ticks - ticks;
+		if (unlikely(delta > INT32_MAX))
+			break;
+		ticks += delta;
+		at = put_call(at, event, delta);
+	}
+	pen->at = at;
+	pen->ticks = ticks;
+	return event;
+}
+
+static void add_events(const struct writer *writer, const struct event *events, size_t count)
+{
+	struct pen *pen = writer->state;
+	const struct event *event = events, *end = events + count;
+	for (; (event = add_plain_events(pen, event, end)) < end; event++) {
+		if (!find_room(pen, writer, event->ticks, LONGEST_CALL))
+			return;
+		uint64_t delta = advance(pen, event->ticks);
+		pen->at = put_call(pen->at, event, delta);
+		if (event->type == LOG_ARGS_ENTRY)
+			pen->at = fdr_put_metadata(pen->at, FDR_ARGUMENT, event->argument, 0);
+	}
+}
+
+/* A message that no buffer could hold is cut. */
+static void add_message(const struct writer *writer, const struct message *message)
+{
+	enum { OVERHEAD = 2 * FDR_METADATA_SIZE };
+	struct pen *pen = writer->state;
+	uint32_t size = MIN(message->size, (uint32_t)buffer_size - PREAMBLE_SIZE - OVERHEAD);
+	if (!find_room(pen, writer, message->ticks, OVERHEAD + size))
+		return;
+	uint64_t delta = advance(pen, message->ticks);
+	bool is_typed = message->type == TYPED_EVENT;
+	pen->at = fdr_put_metadata(pen->at, is_typed ? FDR_TYPED_EVENT : FDR_CUSTOM_EVENT,
+				   delta << 32 | size, is_typed ? message->user_type : 0);
+	memcpy(pen->at, message->bytes, size);
+	pen->at += size;
+}
+
+static void end_thread(const struct writer *writer)
+{
+	const struct pen *pen = writer->state;
+	note_size(pen);
+	if (pen->buffer)
+		fdr_ring_release(pen->buffer);
+}
+
+static const struct sink *open_ring(void)
+{
+	static struct sink sink = {
+		.state_size = sizeof(struct pen),
+		.add_events = add_events,
+		.add_message = add_message,
+		.end_thread = end_thread,
+		.forget_parent = fdr_ring_clear,
+		.depth_limit = DEPTH_UNLIMITED,
+		.keeps_arguments = true,
+	};
+	if (buffer_size < SMALLEST_BUFFER || buffer_max < 1) {
+		say("not logging: buffer_size must be at least 128, and buffer_max at least 1");
+		return NULL;
+	}
+	if (!fdr_ring_create((uint64_t)buffer_size, (uint64_t)buffer_max)) {
+		say("not logging: there is no memory for buffer_max buffers of buffer_size bytes");
+		return NULL;
+	}
+	sink.threshold_ticks = log_ticks_in(threshold_us);
+	return &sink;
+}
+
+static bool write_ring(void)
+{
+	return no_file_flush || fdr_ring_write();
+}
+
+const struct mode fdr_mode = {
+	.name = "xray-fdr",
+	.variable = "XRAY_FDR_OPTIONS",
+	.options = options,
+	.reset_options = reset_options,
+	.last_handler = HANDLER_TYPED,
+	.needs_options = true,
+	.open = open_ring,
+	.next_buffer = fdr_ring_next,
+	.write = write_ring,
+	.close = fdr_ring_destroy,
+};

@@ -1,0 +1,166 @@
+#include "compat/xray/runtime/handlers.h"
+
+#include "arch/port.h"
+#include "compat/xray/runtime/lock.h"
+#include "compat/xray/runtime/registry.h"
+#include "compat/xray/runtime/start.h"
+
+typedef void any_handler(void);
+
+/* A -fxray-shared library does not load without these names. */
+#pragma GCC visibility push(default)
+any_handler *call_handler __asm__("_ZN6__xray19XRayPatchedFunctionE");
+any_handler *argument_handler __asm__("_ZN6__xray13XRayArgLoggerE");
+any_handler *custom_handler __asm__("_ZN6__xray22XRayPatchedCustomEventE");
+any_handler *typed_handler __asm__("_ZN6__xray21XRayPatchedTypedEventE");
+#pragma GCC visibility pop
+
+static any_handler **const handlers[HANDLER_COUNT] = { &call_handler, &argument_handler,
+						       &custom_handler, &typed_handler };
+static bool ever_set;
+
+struct delivery {
+	const struct sled_report *report;
+	enum handler handler;
+	any_handler *function;
+	int32_t id;
+};
+
+void handler_of_modes(int32_t id, XRayEntryType type)
+{
+	(void)id, (void)type;
+}
+
+static void deliver(void *argument)
+{
+	const struct delivery *delivery = argument;
+	const uintptr_t *values = delivery->report->arguments;
+	XRayEntryType type = (XRayEntryType)delivery->report->kind; /* they count alike */
+	any_handler *function = delivery->function;
+	int saved = errno;
+	if (delivery->handler == HANDLER_CALL)
+		((void (*)(int32_t, XRayEntryType))function)(delivery->id, type);
+	else if (delivery->handler == HANDLER_ARGUMENT)
+		((void (*)(int32_t, XRayEntryType, uint64_t))function)(delivery->id, type,
+								       values[0]);
+	else if (delivery->handler == HANDLER_CUSTOM)
+		((void (*)(void *, size_t))function)((void *)values[0], values[1]);
+	else
+		((void (*)(size_t, const void *, size_t))function)(values[0], (void *)values[1],
+								   values[2]);
+	errno = saved;
+}
+
+static enum handler handler_for(enum sled_kind kind)
+{
+	if (kind == SLED_ENTRY_ARGUMENT && load_relaxed(&argument_handler))
+		return HANDLER_ARGUMENT;
+	return kind == SLED_CUSTOM  ? HANDLER_CUSTOM
+	       : kind == SLED_TYPED ? HANDLER_TYPED
+				    : HANDLER_CALL;
+}
+
+static bool hear_sled(const struct sled_report *report)
+{
+	struct delivery delivery = { .report = report, .handler = handler_for(report->kind) };
+	delivery.function = load_acquire(handlers[delivery.handler]);
+	if (delivery.function == (any_handler *)handler_of_modes)
+		return true;
+	if (delivery.function && registry_identify(report, &delivery.id))
+		port_call_saving_vectors(deliver, &delivery);
+	return xray_is_guest();
+}
+
+/* On the fast path a tail call takes its time from its callee's entry, which must be patched. */
+static bool needs_every_sled(void)
+{
+	any_handler *function = load_acquire(&call_handler);
+	if (function == (any_handler *)handler_of_modes)
+		return !xray_is_guest() && registry_is_partly_patched();
+	return function || !xray_is_guest();
+}
+
+/* Threads may race here. Whichever decides last looks again. */
+void handlers_reconsider(void)
+{
+	bool every;
+	do {
+		every = needs_every_sled();
+		xray_listen(hear_sled, every);
+	} while (every != needs_every_sled());
+}
+
+static int set(enum handler handler, any_handler *function)
+{
+	if (!xray_ready())
+		return 0;
+	store_release(handlers[handler], function);
+	store_relaxed(&ever_set, true);
+	handlers_reconsider();
+	return 1;
+}
+
+void handlers_give_to_modes(enum handler handler)
+{
+	set(handler, (any_handler *)handler_of_modes);
+}
+
+bool handlers_were_ever_set(void)
+{
+	return load_relaxed(&ever_set);
+}
+
+int __xray_set_handler(void (*handler)(int32_t, XRayEntryType))
+{
+	return set(HANDLER_CALL, (any_handler *)handler);
+}
+
+int __xray_remove_handler(void)
+{
+	return set(HANDLER_CALL, NULL);
+}
+
+int __xray_set_handler_arg1(void (*handler)(int32_t, XRayEntryType, uint64_t))
+{
+	return set(HANDLER_ARGUMENT, (any_handler *)handler);
+}
+
+int __xray_remove_handler_arg1(void)
+{
+	return set(HANDLER_ARGUMENT, NULL);
+}
+
+int __xray_set_customevent_handler(void (*handler)(void *, size_t))
+{
+	return set(HANDLER_CUSTOM, (any_handler *)handler);
+}
+
+int __xray_remove_customevent_handler(void)
+{
+	return set(HANDLER_CUSTOM, NULL);
+}
+
+int __xray_set_typedevent_handler(void (*handler)(size_t, const void *, size_t))
+{
+	return set(HANDLER_TYPED, (any_handler *)handler);
+}
+
+int __xray_remove_typedevent_handler(void)
+{
+	return set(HANDLER_TYPED, NULL);
+}
+
+uint16_t __xray_register_event_type(const char *name)
+{
+	/* Inverted, so that a free place differs from a null name. */
+	static uintptr_t keys[UINT16_MAX];
+	uintptr_t key = ~(uintptr_t)name;
+	uint16_t type = 0;
+	for (; type < UINT16_MAX; type++) {
+		if (!load_acquire(&keys[type]))
+			compare_swap(&keys[type], 0, key);
+		if (load_acquire(&keys[type]) == key)
+			break;
+	}
+	return type;
+}

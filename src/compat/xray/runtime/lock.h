@@ -1,0 +1,25 @@
+/* A lock for the API's rare calls. No sled waits for one. Only lock_try is for a signal handler. */
+#pragma once
+
+#include "runtime/sys/sys.h"
+
+struct lock {
+	uint32_t holder; /* a process id, so that a forked child finds the lock free */
+};
+
+static inline bool lock_try(struct lock *lock)
+{
+	uint32_t pid = (uint32_t)sys(SYS_getpid), holder = load_relaxed(&lock->holder);
+	return holder != pid && compare_swap(&lock->holder, holder, pid);
+}
+
+static inline void lock_take(struct lock *lock)
+{
+	while (!lock_try(lock))
+		sys(SYS_sched_yield);
+}
+
+static inline void lock_release(struct lock *lock)
+{
+	store_release(&lock->holder, 0);
+}

@@ -1,0 +1,181 @@
+#include "compat/xray/runtime/modes.h"
+
+#include "compat/xray/runtime/lanes.h"
+#include "compat/xray/runtime/lock.h"
+#include "compat/xray/runtime/say.h"
+#include "compat/xray/runtime/settings.h"
+#include "compat/xray/runtime/start.h"
+#include "runtime/sys/startup.h"
+
+static struct run {
+	const struct mode *mode;
+	const struct sink *sink; /* NULL unless the mode is open */
+	XRayLogInitStatus status;
+	bool by_environment;
+} runs[] = { { .mode = &basic_mode }, { .mode = &fdr_mode }, { .mode = &profiling_mode } };
+
+static struct run *selected, *recording;
+static struct lock lock;
+static uint32_t first_pid; /* a forked child may well record nothing */
+
+/* With signals blocked, a handler that calls exit cannot find the lock held by its own thread. */
+static struct run *enter(struct signal_mask *saved)
+{
+	signals_block(saved);
+	lock_take(&lock);
+	return selected;
+}
+
+static void leave(const struct signal_mask *saved)
+{
+	lock_release(&lock);
+	signals_restore(saved);
+}
+
+/* The modes share the threads' blocks, so one records at a time. `run` may be NULL. */
+static void switch_recording(struct run *run)
+{
+	if (run == recording)
+		return;
+	if (recording)
+		lanes_end();
+	recording = run;
+	if (run)
+		lanes_begin(run->sink);
+}
+
+static void close_run(struct run *run)
+{
+	if (recording == run)
+		switch_recording(NULL);
+	if (run->sink && run->mode->close)
+		run->mode->close();
+	*run = (struct run){ .mode = run->mode };
+}
+
+static void open_run(struct run *run, const char *options)
+{
+	const struct mode *mode = run->mode;
+	if (xray_is_guest()) {
+		say(mode->name, " writes no log, because Fluoro is recording this program already");
+		run->status = XRAY_LOG_INITIALIZED;
+		return;
+	}
+	mode->reset_options();
+	options_parse(mode->options, mode->variable, startup_variable(mode->variable));
+	options_parse(mode->options, "the options given to init", options);
+	run->sink = mode->open();
+	if (run->sink)
+		run->status = XRAY_LOG_INITIALIZED;
+}
+
+static XRayLogInitStatus init(size_t buffer_size, size_t buffer_max, void *options, size_t size)
+{
+	(void)buffer_size, (void)buffer_max, (void)size;
+	struct signal_mask saved;
+	struct run *run = enter(&saved);
+	bool acceptable = xray_ready() && (options || !run->mode->needs_options);
+	/* With XRay, naming such a mode only selects it, and the program's options count. */
+	if (acceptable && run->by_environment && run->mode->next_buffer &&
+	    run->status == XRAY_LOG_INITIALIZED)
+		close_run(run);
+	if (acceptable && run->status == XRAY_LOG_UNINITIALIZED)
+		open_run(run, options);
+	XRayLogInitStatus status = acceptable ? run->status : XRAY_LOG_UNINITIALIZED;
+	if (status == XRAY_LOG_INITIALIZED && run->sink) {
+		switch_recording(run);
+		for (enum handler handler = 0; handler <= run->mode->last_handler; handler++)
+			handlers_give_to_modes(handler);
+	}
+	leave(&saved);
+	return status;
+}
+
+static XRayLogInitStatus finalize(void)
+{
+	struct signal_mask saved;
+	struct run *run = enter(&saved);
+	if (run->mode->next_buffer && run->status == XRAY_LOG_INITIALIZED) {
+		switch_recording(NULL);
+		run->status = XRAY_LOG_FINALIZED;
+		if (run->sink)
+			__xray_log_set_buffer_iterator(run->mode->next_buffer);
+	}
+	XRayLogInitStatus status = run->mode->next_buffer ? run->status : XRAY_LOG_FINALIZED;
+	leave(&saved);
+	return status;
+}
+
+static XRayLogFlushStatus flush(void)
+{
+	struct signal_mask saved;
+	struct run *run = enter(&saved);
+	bool flushed = !run->mode->next_buffer;
+	if (run->status == XRAY_LOG_FINALIZED) {
+		__xray_log_remove_buffer_iterator();
+		flushed = !run->sink || run->mode->write();
+		close_run(run);
+	}
+	leave(&saved);
+	return flushed ? XRAY_LOG_FLUSHED : XRAY_LOG_NOT_FLUSHING;
+}
+
+const struct mode *modes_find(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(runs); i++)
+		if (text_equal(runs[i].mode->name, name))
+			return runs[i].mode;
+	return NULL;
+}
+
+XRayLogImpl modes_select(const struct mode *mode)
+{
+	struct signal_mask saved;
+	enter(&saved);
+	for (selected = runs; selected->mode != mode;)
+		selected++;
+	switch_recording(selected->sink && selected->status == XRAY_LOG_INITIALIZED ? selected
+										    : NULL);
+	leave(&saved);
+	return (XRayLogImpl){ init, finalize, handler_of_modes, flush };
+}
+
+void modes_start(const char *name)
+{
+	if (!modes_find(name)) {
+		say("ignoring xray_mode=", name, ": the modes are ", basic_mode.name, ", ",
+		    fdr_mode.name, " and ", profiling_mode.name);
+		return;
+	}
+	first_pid = (uint32_t)sys(SYS_getpid);
+	__xray_log_select_mode(name);
+	selected->by_environment = init(0, 0, "", 0) == XRAY_LOG_INITIALIZED;
+}
+
+static void explain_empty_log(const struct run *run)
+{
+	if (!settings.patch_premain)
+		say("nothing was recorded: add patch_premain=true to XRAY_OPTIONS");
+	else if (run->sink->threshold_ticks)
+		say("nothing was recorded: to keep short calls, put func_duration_threshold_us=0 "
+		    "in ",
+		    run->mode->variable);
+	else
+		say("nothing was recorded: no function with sleds was called");
+}
+
+void modes_finish(void)
+{
+	struct signal_mask saved;
+	enter(&saved);
+	switch_recording(NULL);
+	for (struct run *run = runs; run < runs + COUNT_OF(runs); run++) {
+		if (!run->sink || !(run->by_environment || run->mode->writes_at_exit))
+			continue;
+		if (run->by_environment && !streams_had_output() &&
+		    first_pid == (uint32_t)sys(SYS_getpid))
+			explain_empty_log(run);
+		run->mode->write();
+	}
+	leave(&saved);
+}

@@ -1,0 +1,34 @@
+/* The built-in modes, and the life cycle that they share. Not for a signal handler. */
+#pragma once
+
+#include "compat/xray/runtime/handlers.h"
+#include "compat/xray/runtime/options.h"
+#include "compat/xray/runtime/stream.h"
+
+/* Its functions are called one at a time, with signals blocked. */
+struct mode {
+	const char *name, *variable;
+	const struct option *options;
+	void (*reset_options)(void);
+	enum handler last_handler; /* it takes the handlers up to this one */
+	bool needs_options;        /* init fails without an option string */
+	bool writes_at_exit;       /* even if the program started it */
+	/* Acts on the options. NULL, after saying why, if it cannot record. */
+	const struct sink *(*open)(void);
+	/* The rest is called once the recording has ended. A mode without `next_buffer` writes as
+	 * it goes, and runs until the program exits. */
+	XRayBuffer (*next_buffer)(XRayBuffer previous);
+	bool (*write)(void);
+	void (*close)(void); /* optional */
+};
+
+extern const struct mode basic_mode, fdr_mode, profiling_mode;
+
+/* NULL if no built-in mode has that name. */
+const struct mode *modes_find(const char *name);
+/* Returns the functions that now drive this mode. */
+XRayLogImpl modes_select(const struct mode *mode);
+/* Selects and initializes the mode that XRAY_OPTIONS names. */
+void modes_start(const char *name);
+/* Writes what is due at exit. */
+void modes_finish(void);

@@ -1,0 +1,165 @@
+/* The patching functions, and the two by which a -fxray-shared library comes and goes. */
+#include "compat/xray/runtime/handlers.h"
+#include "compat/xray/runtime/lock.h"
+#include "compat/xray/runtime/registry.h"
+#include "compat/xray/runtime/say.h"
+#include "compat/xray/runtime/settings.h"
+#include "compat/xray/runtime/start.h"
+#include "runtime/events/tails.h"
+#include "runtime/patch/patch.h"
+
+/* A library offers its own trampolines. Ours are used instead. */
+struct library_trampolines {
+	void (*entry)(void), (*exit)(void), (*tail)(void), (*entry_argument)(void);
+};
+
+#pragma GCC visibility push(default)
+int32_t __xray_register_dso(const void *map, const void *map_end, const void *index,
+			    const void *index_end, struct library_trampolines trampolines);
+bool __xray_deregister_dso(int32_t object);
+#pragma GCC visibility pop
+
+enum { PATCH_ALL_FUNCTIONS = 0 };
+
+static struct lock lock;
+
+static bool rewrite_sleds(struct member *member, uint32_t function, bool on)
+{
+	struct object part = function ? registry_function(member, function) : member->object;
+	size_t unknown = 0;
+	long error = patch_object(&part, on, &unknown);
+	member->object.island = part.island;
+	tails_forget();
+	if (error)
+		say("cannot patch: the code cannot be made writable: ", say_reason(error));
+	else if (unknown)
+		say("cannot patch some sleds: they are damaged, or in use by a debugger or tracer");
+	return !error && !unknown;
+}
+
+static bool switch_member(struct member *member, uint32_t function, bool on)
+{
+	uint32_t first = function ? function : 1;
+	uint32_t last = function ? function : member->object.function_count;
+	uint32_t count = member->patched_count;
+	for (uint32_t i = first; i <= last; i++) {
+		count = count - member->patched[i] + on;
+		store_relaxed(&member->patched[i], on);
+	}
+	store_release(&member->patched_count, count);
+	handlers_reconsider();
+	return xray_is_guest() || rewrite_sleds(member, function, on);
+}
+
+static XRayPatchingStatus switch_all(bool on)
+{
+	if (!xray_ready())
+		return NOT_INITIALIZED;
+	if (!lock_try(&lock))
+		return ONGOING;
+	bool done = true;
+	for (int32_t object = 0; registry_member(object); object++)
+		if (registry_open_member(object))
+			done &= switch_member(registry_member(object), PATCH_ALL_FUNCTIONS, on);
+	lock_release(&lock);
+	return done ? SUCCESS : FAILED;
+}
+
+static XRayPatchingStatus switch_in_object(int32_t object, uint32_t function, bool on)
+{
+	if (!lock_try(&lock))
+		return ONGOING;
+	struct member *member = registry_open_member(object);
+	if (!member)
+		say("cannot patch: no loaded object has that id");
+	bool done = member && switch_member(member, function, on);
+	lock_release(&lock);
+	return done ? SUCCESS : FAILED;
+}
+
+static XRayPatchingStatus switch_object(int32_t object, bool on)
+{
+	return xray_ready() ? switch_in_object(object, PATCH_ALL_FUNCTIONS, on) : NOT_INITIALIZED;
+}
+
+static XRayPatchingStatus switch_function(int32_t function, int32_t object, bool on)
+{
+	if (function > 0 && (size_t)function <= __xray_max_function_id_in_object(object))
+		return switch_in_object(object, (uint32_t)function, on);
+	say("cannot patch: no function has that id");
+	return FAILED;
+}
+
+XRayPatchingStatus __xray_patch(void)
+{
+	return switch_all(true);
+}
+
+XRayPatchingStatus __xray_unpatch(void)
+{
+	return switch_all(false);
+}
+
+XRayPatchingStatus __xray_patch_object(int32_t object)
+{
+	return switch_object(object, true);
+}
+
+XRayPatchingStatus __xray_unpatch_object(int32_t object)
+{
+	return switch_object(object, false);
+}
+
+XRayPatchingStatus __xray_patch_function_in_object(int32_t function, int32_t object)
+{
+	return switch_function(function, object, true);
+}
+
+XRayPatchingStatus __xray_unpatch_function_in_object(int32_t function, int32_t object)
+{
+	return switch_function(function, object, false);
+}
+
+XRayPatchingStatus __xray_patch_function(int32_t id)
+{
+	return switch_function(__xray_unpack_function_id(id), __xray_unpack_object_id(id), true);
+}
+
+XRayPatchingStatus __xray_unpatch_function(int32_t id)
+{
+	return switch_function(__xray_unpack_function_id(id), __xray_unpack_object_id(id), false);
+}
+
+int32_t __xray_register_dso(const void *map, const void *map_end, const void *index,
+			    const void *index_end, struct library_trampolines trampolines)
+{
+	/* The index may cover only part of the library, and the map says it all. */
+	(void)index, (void)index_end, (void)trampolines;
+	if (!map || map == map_end || !xray_ready())
+		return -1;
+	lock_take(&lock);
+	int32_t object = registry_add(map);
+	if (object < 0)
+		say_progress("XRay: a library cannot be registered, and will not be patched");
+	else if (settings.patch_premain)
+		switch_member(registry_member(object), PATCH_ALL_FUNCTIONS, true);
+	lock_release(&lock);
+	return object;
+}
+
+bool __xray_deregister_dso(int32_t object)
+{
+	lock_take(&lock);
+	struct member *member = object > 0 ? registry_open_member(object) : NULL;
+	if (member) {
+		/* At exit its code stays, and other threads may be in it. So the sleds go off, and
+		 * the island that a thread may be about to jump through is kept. */
+		if (member->patched_count)
+			switch_member(member, PATCH_ALL_FUNCTIONS, false);
+		store_release(&member->closed, true);
+		if (member->listed)
+			objects_remove(member->listed);
+	}
+	lock_release(&lock);
+	return member;
+}

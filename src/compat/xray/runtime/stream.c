@@ -1,0 +1,256 @@
+#include "compat/xray/runtime/stream.h"
+
+#include "compat/xray/runtime/registry.h"
+#include "runtime/sys/text.h"
+
+/* An event can look a little early when a signal handler interrupts it. */
+#define LARGEST_STEP (SLOT_FIELD_MASK - (UINT64_C(1) << 40))
+
+enum { HELD_ENTRY_LIMIT = STREAM_BATCH / 2 };
+
+static bool had_output;
+
+bool streams_had_output(void)
+{
+	return load_relaxed(&had_output);
+}
+
+void stream_begin(struct stream *stream, const struct sink *sink, struct writer writer)
+{
+	memset(stream, 0, offsetof(struct stream, events));
+	stream->sink = sink;
+	stream->writer = writer;
+	stream->program_functions = registry_member(0)->object.function_count;
+}
+
+static void pass_on(struct stream *stream, uint32_t held)
+{
+	uint32_t count = stream->count - held;
+	if (!count)
+		return;
+	if (!streams_had_output())
+		store_relaxed(&had_output, true);
+	stream->sink->add_events(&stream->writer, stream->events, count);
+	for (uint32_t i = 0; i < held; i++)
+		stream->events[i] = stream->events[count + i];
+	stream->count = held;
+}
+
+static bool is_entry(const struct event *event)
+{
+	return event->type == ENTRY || event->type == LOG_ARGS_ENTRY;
+}
+
+/* The entries at the end stay, because their calls may yet prove short. */
+static void make_room(struct stream *stream)
+{
+	uint32_t held = 0;
+	while (held < HELD_ENTRY_LIMIT && is_entry(&stream->events[stream->count - 1 - held]))
+		held++;
+	pass_on(stream, held);
+}
+
+static ALWAYS_INLINE void push(struct stream *stream, int32_t id, XRayEntryType type)
+{
+	if (unlikely(stream->count == STREAM_BATCH))
+		make_room(stream);
+	struct event *event = &stream->events[stream->count++];
+	event->ticks = stream->now;
+	event->id = id;
+	event->type = type;
+}
+
+static ALWAYS_INLINE int32_t id_of(const struct stream *stream, uint32_t tag)
+{
+	uint32_t function = tag_function(tag);
+	return likely(function <= stream->program_functions) ? (int32_t)function
+							     : registry_id_of_slot(function);
+}
+
+/* Closes the open call that has this stack pointer, and with it those that an exception or a
+ * longjmp has left. False if there is none. */
+static bool close_frame(struct stream *stream, uintptr_t sp)
+{
+	uint32_t known = MIN(MIN(stream->depth, stream->sink->depth_limit), STREAM_FRAMES);
+	if (!known || sp < stream->frames[known - 1])
+		return false;
+	while (known--) {
+		if (stream->frames[known] == sp) {
+			stream->depth = known;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* These two say whether the call is within the depth limit. */
+static bool descend(struct stream *stream, uintptr_t sp)
+{
+	close_frame(stream, sp);
+	if (stream->depth < STREAM_FRAMES)
+		stream->frames[stream->depth] = sp;
+	return stream->depth++ < stream->sink->depth_limit;
+}
+
+static bool ascend(struct stream *stream, uintptr_t sp)
+{
+	uint32_t limit = stream->sink->depth_limit;
+	if (!close_frame(stream, sp) && stream->depth > MIN(limit, STREAM_FRAMES))
+		return --stream->depth < limit;
+	return true;
+}
+
+static ALWAYS_INLINE void add_entry(struct stream *stream, const struct slot *slot, uint32_t tag)
+{
+	stream->awaits_argument = stream->sink->depth_limit == DEPTH_UNLIMITED ||
+				  descend(stream, (uintptr_t)slot_sp(slot));
+	if (stream->awaits_argument)
+		push(stream, id_of(stream, tag), ENTRY);
+}
+
+/* Whether `last` is the entry of a call that is too short to keep, if it ends now. */
+static ALWAYS_INLINE bool is_short_call(const struct sink *sink, const struct event *last,
+					int32_t id, uint64_t now)
+{
+	return last->id == id && now - last->ticks < sink->threshold_ticks &&
+	       (sink->keeps_arguments ? last->type == ENTRY : is_entry(last));
+}
+
+static ALWAYS_INLINE void add_end(struct stream *stream, const struct slot *slot, uint32_t tag)
+{
+	stream->awaits_argument = false;
+	if (stream->sink->depth_limit != DEPTH_UNLIMITED &&
+	    !ascend(stream, (uintptr_t)slot_sp(slot)))
+		return;
+	int32_t id = id_of(stream, tag);
+	if (stream->count &&
+	    is_short_call(stream->sink, &stream->events[stream->count - 1], id, stream->now))
+		stream->count--;
+	else
+		push(stream, id, tag_kind(tag) == TAG_EXIT ? EXIT : TAIL);
+}
+
+static void settle_tail(struct stream *stream)
+{
+	if (stream->untimed_tail.tag)
+		add_end(stream, &stream->untimed_tail, slot_tag(&stream->untimed_tail));
+	stream->untimed_tail.tag = 0;
+}
+
+static void add_argument(struct stream *stream, uint64_t argument)
+{
+	if (!stream->awaits_argument || !stream->count)
+		return;
+	stream->events[stream->count - 1].type = LOG_ARGS_ENTRY;
+	stream->events[stream->count - 1].argument = argument;
+	stream->awaits_argument = false;
+}
+
+/* XRay's readers reject a log that has an empty event. */
+static void add_message(struct stream *stream, bool is_typed, uint32_t note_size)
+{
+	uint32_t words_size = is_typed ? 16 : 8;
+	if (!stream->sink->add_message || note_size <= words_size)
+		return;
+	pass_on(stream, 0);
+	stream->sink->add_message(&stream->writer,
+				  &(struct message){ .ticks = stream->now,
+						     .type = is_typed ? TYPED_EVENT : CUSTOM_EVENT,
+						     .user_type = load_le16(stream->payload + 8),
+						     .size = note_size - words_size,
+						     .bytes = stream->payload + words_size });
+}
+
+static void add_note(struct stream *stream, const struct slot *head, const struct slot *end)
+{
+	enum note_type type = tag_note_type(slot_tag(head));
+	uint32_t size = tag_note_size(slot_tag(head));
+	if (size > NOTE_SIZE_LIMIT || note_data_slots(size) >= (size_t)(end - head))
+		return;
+	for (size_t i = 0; i < note_data_slots(size); i++)
+		memcpy(stream->payload + i * SLOT_TAG_OFFSET, head[1 + i].body, SLOT_TAG_OFFSET);
+	if (type == NOTE_ARGUMENT)
+		add_argument(stream, load_le64(stream->payload));
+	else if (type == NOTE_CUSTOM || type == NOTE_TYPED)
+		add_message(stream, type == NOTE_TYPED, size);
+}
+
+static ALWAYS_INLINE uint64_t time_of(const struct slot *slot, uint64_t now)
+{
+	uint64_t step = (slot_ticks(slot) - now) & SLOT_FIELD_MASK;
+	return likely(step < LARGEST_STEP) ? now + step : now;
+}
+
+static void add_slot(struct stream *stream, const struct slot *slot, const struct slot *end)
+{
+	uint32_t tag = slot_tag(slot);
+	enum tag_kind kind = tag_kind(tag);
+	if (!tag || kind == TAG_DATA)
+		return;
+	if (kind == TAG_TAIL && !slot_ticks(slot)) {
+		settle_tail(stream);
+		stream->untimed_tail = *slot;
+		return;
+	}
+	stream->now = time_of(slot, stream->now);
+	settle_tail(stream);
+	if (kind == TAG_ENTRY)
+		add_entry(stream, slot, tag);
+	else if (kind == TAG_NOTE)
+		add_note(stream, slot, end);
+	else
+		add_end(stream, slot, tag);
+}
+
+/* Does what add_slot would for a run of the program's own entries and exits, with no depth limit
+ * and all in registers. Returns the first slot that is left. */
+static const struct slot *add_plain_slots(struct stream *stream, const struct slot *slot,
+					  const struct slot *end)
+{
+	const struct slot *first = slot;
+	struct event *out = stream->events + stream->count;
+	uint64_t now = stream->now, threshold = stream->sink->threshold_ticks;
+	uint32_t last_function = stream->program_functions;
+	for (end = slot + MIN(end - slot, STREAM_BATCH - (int)stream->count); slot < end; slot++) {
+		uint32_t tag = slot_tag(slot), function = tag_function(tag);
+		XRayEntryType type = tag_kind(tag) - TAG_ENTRY;
+		if (unlikely(type > EXIT || function > last_function))
+			break;
+		now = time_of(slot, now);
+		if (threshold && type == EXIT && out > stream->events &&
+		    is_short_call(stream->sink, out - 1, (int32_t)function, now)) {
+			out--;
+			continue;
+		}
+		out->ticks = now;
+		out->id = (int32_t)function;
+		out++->type = type;
+	}
+	if (slot > first)
+		stream->awaits_argument = tag_kind(slot_tag(slot - 1)) == TAG_ENTRY;
+	stream->count = (uint32_t)(out - stream->events);
+	stream->now = now;
+	return slot;
+}
+
+uint32_t stream_feed(struct stream *stream, const struct slot *slots, uint32_t count,
+		     uint64_t ticks, bool despite_holes)
+{
+	const struct slot *slot = slots, *end = slots + count;
+	stream->now = MAX(stream->now, ticks);
+	for (;; slot++) {
+		if (stream->sink->depth_limit == DEPTH_UNLIMITED && !stream->untimed_tail.tag)
+			slot = add_plain_slots(stream, slot, end);
+		if (slot == end || (!slot_tag(slot) && !despite_holes))
+			return (uint32_t)(slot - slots);
+		add_slot(stream, slot, end);
+	}
+}
+
+void stream_end(struct stream *stream)
+{
+	settle_tail(stream);
+	pass_on(stream, 0);
+	if (stream->sink->end_thread)
+		stream->sink->end_thread(&stream->writer);
+}

@@ -1,0 +1,48 @@
+#include "compat/xray/tool/output.h"
+#include "base/file.h"
+
+#include <sys/stat.h>
+
+static bool is_an_input(const char *path, const struct arguments *args)
+{
+	struct stat output;
+	if (stat(path, &output) || !S_ISREG(output.st_mode))
+		return false;
+	vec_each (input, &args->files)
+		if (is_same_file(*input, &output))
+			return true;
+	for (const struct value *map = args->values; map < args->values + OPTION_LIMIT; map++)
+		if (map->text && map->text != path && is_same_file(map->text, &output))
+			return true;
+	return false;
+}
+
+bool output_open(const char *path, const struct arguments *args, struct output *out,
+		 struct error *err)
+{
+	*out = (struct output){ .path = path };
+	if (!path || !strcmp(path, "-"))
+		out->file = stdout;
+	else if (is_an_input(path, args))
+		return fail(err, ERROR_OS,
+			    "Cannot open file '%s' for writing.\nIt is also an input.", path);
+	else
+		out->file = fopen(path, "we");
+	return out->file || fail(err, ERROR_OS, "Cannot open file '%s' for writing.", path);
+}
+
+void output_flush(struct output *output)
+{
+	if (output->pending.count)
+		fwrite(output->pending.items, 1, output->pending.count, output->file);
+	output->pending.count = 0;
+}
+
+bool output_close(struct output *output, bool done, struct error *err)
+{
+	output_flush(output);
+	vec_free(&output->pending);
+	bool failed = output->file && output->file != stdout &&
+		      (ferror(output->file) | fclose(output->file));
+	return done && (!failed || fail_os(err, "Cannot write to '%s'", output->path));
+}

@@ -1,0 +1,37 @@
+/* Writes the payload of a facts chunk: what was done to the recording, and when. */
+#pragma once
+
+#include "format/common.h"
+
+enum control_kind {
+	/* The subject is a process. */
+	CONTROL_PAUSE = 1,
+	CONTROL_RESUME,
+	CONTROL_STOP, /* the recording ended, and the process ran on */
+	/* The subject is a function id. */
+	CONTROL_DROP, /* the value is 1 if a filter left it out, and 0 for the overhead budget */
+	CONTROL_RESTORE,
+	CONTROL_TRIGGER, /* a window was saved for a call that ends now; the value is its ticks */
+	/* There is no subject. */
+	CONTROL_SNAPSHOT,
+	CONTROL_RING,         /* the value is its size in bytes */
+	CONTROL_BUDGET,       /* in millionths */
+	CONTROL_MIN_DURATION, /* in nanoseconds */
+	CONTROL_MAX_DEPTH,
+	CONTROL_ATTACH,
+	CONTROL_OVERWRITTEN, /* a ring has dropped events that no window holds */
+};
+
+struct control_event {
+	enum control_kind kind;
+	uint32_t subject;
+	uint64_t ticks, value;
+};
+
+enum { CONTROL_SIZE_LIMIT = 4 * VARINT_MAX_SIZE };
+
+static inline uint8_t *control_store(uint8_t *to, struct control_event fact)
+{
+	to = store_varint(store_varint(to, fact.kind), fact.subject);
+	return store_varint(store_varint(to, fact.ticks), fact.value);
+}

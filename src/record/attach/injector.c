@@ -1,0 +1,203 @@
+#include "record/attach/injector.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "format/attach.h"
+
+/* Follows the stub, so that the next recorder finds the runtime again. */
+struct label {
+	uint64_t identity, base;
+};
+
+static uint64_t page_size(void)
+{
+	return (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+static uint64_t label_offset(void)
+{
+	return align_up(attach_port.stub_size, sizeof(struct label));
+}
+
+/* The end of a code segment's last page is executable, and never run. */
+static uint64_t room_in(const struct module *module)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(module->sites.binary.elf, i, &segment); i++) {
+		uint64_t end = module->bias + segment.p_vaddr + segment.p_memsz;
+		uint64_t room = align_up(end, page_size()) - label_offset() - sizeof(struct label);
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && room >= end)
+			return room;
+	}
+	return 0;
+}
+
+static uint64_t find_room(const struct subject *subject)
+{
+	uint64_t room = room_in(subject->libc);
+	vec_each (module, &subject->modules)
+		room = room ? room : room_in(module);
+	return room;
+}
+
+bool implant_open(const char *runtime, const struct subject *subject, struct implant *out,
+		  struct error *err)
+{
+	GElf_Phdr segment;
+	size_t size;
+	struct binary binary;
+	*out = (struct implant){ .stub = find_room(subject) };
+	if (!binary_open(runtime, &binary, err))
+		return false;
+	out->runtime = binary;
+	const char *bytes = elf_rawfile(binary.elf, &size);
+	out->identity = XXH3_64bits(bytes, size);
+	out->entry = binary_export(&binary, ATTACH_FUNCTION);
+	for (int i = 0; gelf_getphdr(binary.elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			out->size = align_up(segment.p_vaddr + segment.p_memsz, page_size());
+		if ((segment.p_type == PT_LOAD && segment.p_offset + segment.p_filesz > size) ||
+		    (segment.p_type == PT_TLS &&
+		     (segment.p_filesz || segment.p_memsz > attach_port.spare_tls_size)))
+			out->entry = 0;
+	}
+	if (!out->entry)
+		return fail(err, ERROR_CORRUPT, "%s is damaged, or from another version of Fluoro",
+			    runtime);
+	return out->stub ||
+	       fail(err, ERROR_OS, "process %d has no spare room in its code", subject->pid);
+}
+
+void implant_find(struct implant *implant, pid_t pid)
+{
+	struct label label;
+	bool found = proc_peek(pid, implant->stub + label_offset(), &label, sizeof label) &&
+		     label.identity == implant->identity;
+	implant->base = found ? label.base : 0;
+}
+
+struct loading {
+	const struct implant *implant;
+	const struct subject *subject;
+	uint64_t base;
+	uint8_t *image;
+};
+
+static bool relocate(const struct loading *loading, const GElf_Rela *relocation,
+		     const GElf_Sym *symbol, const char *name, struct error *err)
+{
+	enum relocation_kind kind =
+		attach_port.relocation((uint32_t)GELF_R_TYPE(relocation->r_info));
+	uint64_t value = loading->base + symbol->st_value;
+	if (kind == RELOCATION_THREAD)
+		value = (uint64_t)attach_port.spare_tls_offset + symbol->st_value;
+	else if (kind == RELOCATION_SYMBOL && symbol->st_shndx == SHN_UNDEF)
+		value = subject_import(loading->subject, name);
+	if (!kind || relocation->r_offset > loading->implant->size - sizeof value)
+		return fail(err, ERROR_CORRUPT, "%s was linked in a way that attaching cannot load",
+			    loading->implant->runtime.path);
+	if (!value && GELF_ST_BIND(symbol->st_info) != STB_WEAK)
+		return fail(
+			err, ERROR_OS,
+			"the C library of process %d lacks %s; Fluoro needs glibc 2.34 or later",
+			loading->subject->pid, name);
+	value += (uint64_t)relocation->r_addend;
+	memcpy(loading->image + relocation->r_offset, &value, sizeof value);
+	return true;
+}
+
+static bool relocate_all(const struct loading *loading, struct error *err)
+{
+	Elf *elf = loading->implant->runtime.elf;
+	GElf_Shdr header, symbols_header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
+		    !(header.sh_flags & SHF_ALLOC))
+			continue;
+		Elf_Scn *symbols = elf_getscn(elf, header.sh_link);
+		GElf_Rela relocation;
+		gelf_getshdr(symbols, &symbols_header);
+		for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &relocation); i++) {
+			GElf_Sym symbol = { 0 };
+			gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation.r_info),
+				    &symbol);
+			if (!relocate(loading, &relocation, &symbol,
+				      elf_strptr(elf, symbols_header.sh_link, symbol.st_name), err))
+				return false;
+		}
+	}
+	return true;
+}
+
+static bool system_call(const struct implant *implant, struct tracer *tracer,
+			const struct remote_call *call, uint64_t *result, struct error *err)
+{
+	enum { LARGEST_ERROR = 4095 };
+	if (!tracer_call(tracer, implant->stub, call, result))
+		return fail(err, ERROR_OS, "process %d ended, or could not be made to run a call",
+			    tracer->pid);
+	return *result < (uint64_t)-LARGEST_ERROR ||
+	       fail(err, ERROR_OS,
+		    "process %d cannot map the runtime's code: %s; it may be out of memory, or "
+		    "forbidden to make memory executable",
+		    tracer->pid, strerror((int)-*result));
+}
+
+static bool copy_segments(const struct loading *loading, struct tracer *tracer, struct error *err)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(loading->implant->runtime.elf, i, &segment); i++) {
+		uint64_t start = loading->base + segment.p_vaddr, page = start & -page_size(),
+			 ignored;
+		struct remote_call protect = { .number = SYS_mprotect,
+					       .arguments = { page, start + segment.p_memsz - page,
+							      PROT_READ | PROT_EXEC } };
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (!proc_poke(tracer->caller->tid, start, loading->image + segment.p_vaddr,
+			       segment.p_filesz))
+			return fail_os(err, "cannot write to the memory of process %d",
+				       tracer->pid);
+		if (segment.p_flags & PF_X &&
+		    !system_call(loading->implant, tracer, &protect, &ignored, err))
+			return false;
+	}
+	return true;
+}
+
+bool implant_load(struct implant *implant, const struct subject *subject, struct tracer *tracer,
+		  struct error *err)
+{
+	struct loading loading = { implant, subject, 0, xcalloc(1, implant->size) };
+	struct remote_call map = { .number = SYS_mmap,
+				   .arguments = { 0, implant->size, PROT_READ | PROT_WRITE,
+						  MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX } };
+	const char *file = elf_rawfile(implant->runtime.elf, NULL);
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(implant->runtime.elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			memcpy(loading.image + segment.p_vaddr, file + segment.p_offset,
+			       segment.p_filesz);
+	bool loaded = (proc_poke(tracer->caller->tid, implant->stub, attach_port.stub,
+				 attach_port.stub_size) ||
+		       fail_os(err, "cannot write to the code of process %d", subject->pid)) &&
+		      system_call(implant, tracer, &map, &loading.base, err) &&
+		      relocate_all(&loading, err) && copy_segments(&loading, tracer, err);
+	if (loaded) {
+		implant->base = loading.base;
+		proc_poke(tracer->caller->tid, implant->stub + label_offset(),
+			  &(struct label){ implant->identity, implant->base },
+			  sizeof(struct label));
+	}
+	free(loading.image);
+	return loaded;
+}
+
+void implant_free(struct implant *implant)
+{
+	if (implant->runtime.elf)
+		binary_close(&implant->runtime);
+}

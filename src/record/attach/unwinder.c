@@ -1,0 +1,169 @@
+#include "record/attach/unwinder.h"
+
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+
+/* This bounds the time for which the process is stopped. */
+enum { FRAME_LIMIT = 20000 };
+
+struct unwinder {
+	const struct subject *subject;
+	Dwfl *dwfl;
+	struct tracee *thread;
+	open_call_vec calls;
+	size_t frames;
+};
+
+static int find_elf(Dwfl_Module *module, void **known, const char *name, Dwarf_Addr base,
+		    char **path, Elf **elf)
+{
+	if (!*known)
+		return dwfl_linux_proc_find_elf(module, known, name, base, path, elf);
+	return open(((const struct module *)*known)->open_path, O_RDONLY | O_CLOEXEC);
+}
+
+/* Debug files hold no unwind tables that are needed here. */
+static int find_no_debug_file(Dwfl_Module *module, void **known, const char *name, Dwarf_Addr base,
+			      const char *file, const char *link, GElf_Word checksum, char **path)
+{
+	(void)module, (void)known, (void)name, (void)base, (void)file, (void)link, (void)checksum,
+		(void)path;
+	return -1;
+}
+
+static int load_tables(Dwfl_Module *module, void **known, const char *name, Dwarf_Addr base,
+		       void *subject)
+{
+	Dwarf_Addr bias;
+	*known = (void *)subject_module_at(subject, base);
+	if (*known || *name == '[')
+		dwfl_module_eh_cfi(module, &bias);
+	return DWARF_CB_OK;
+}
+
+static pid_t no_next_thread(Dwfl *dwfl, void *unwinder, void **thread)
+{
+	(void)dwfl, (void)unwinder, (void)thread;
+	return 0;
+}
+
+static bool get_thread(Dwfl *dwfl, pid_t tid, void *unwinder, void **thread)
+{
+	(void)dwfl, (void)tid;
+	*thread = ((struct unwinder *)unwinder)->thread;
+	return true;
+}
+
+static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *out, void *unwinder)
+{
+	(void)dwfl;
+	return proc_peek(((struct unwinder *)unwinder)->thread->tid, address, out, sizeof *out);
+}
+
+static bool set_registers(Dwfl_Thread *state, void *argument)
+{
+	struct tracee *thread = argument;
+	uint64_t registers[DWARF_REGISTER_LIMIT];
+	dwfl_thread_state_register_pc(state, thread->stopped ? *attach_port.pc(&thread->state)
+							     : thread->pc);
+	if (!thread->stopped)
+		return dwfl_thread_state_registers(state, (int)attach_port.dwarf_sp, 1,
+						   &thread->sp);
+	return dwfl_thread_state_registers(
+		state, 0, attach_port.dwarf_registers(&thread->state, registers), registers);
+}
+
+struct unwinder *unwinder_create(const struct subject *subject)
+{
+	static const Dwfl_Callbacks files = { .find_elf = find_elf,
+					      .find_debuginfo = find_no_debug_file };
+	static const Dwfl_Thread_Callbacks threads = { .next_thread = no_next_thread,
+						       .get_thread = get_thread,
+						       .memory_read = read_word,
+						       .set_initial_registers = set_registers };
+	struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
+	unwinder->subject = subject;
+	unwinder->dwfl = dwfl_begin(&files);
+	dwfl_linux_proc_report(unwinder->dwfl, subject->pid);
+	dwfl_report_end(unwinder->dwfl, NULL, NULL);
+	dwfl_getmodules(unwinder->dwfl, load_tables, (void *)subject, 0);
+	dwfl_attach_state(unwinder->dwfl, subject->libc->sites.binary.elf, subject->pid, &threads,
+			  unwinder);
+	return unwinder;
+}
+
+/* A stripped binary still has the unwinder's index: after a head, pairs of 32-bit offsets from the
+ * index to a function's start and to its entry, in order. */
+static uint64_t function_start(const struct binary *binary, uint64_t address)
+{
+	enum { USUAL_HEAD = 0x3b031b01, HEAD_SIZE = 12, PAIR_SIZE = 8 };
+	Elf_Scn *section = binary_section(binary, ".eh_frame_hdr");
+	const Elf_Data *index = section ? elf_rawdata(section, NULL) : NULL;
+	GElf_Shdr header;
+	uint64_t found = 0;
+	if (!index || !index->d_buf || index->d_size < HEAD_SIZE ||
+	    load_le32(index->d_buf) != USUAL_HEAD || !gelf_getshdr(section, &header))
+		return 0;
+	for (size_t low = 0, high = (index->d_size - HEAD_SIZE) / PAIR_SIZE; low < high;) {
+		size_t middle = (low + high) / 2;
+		uint64_t start = header.sh_addr +
+				 (uint64_t)(int32_t)load_le32((const uint8_t *)index->d_buf +
+							      HEAD_SIZE + middle * PAIR_SIZE);
+		if (start > address) {
+			high = middle;
+		} else {
+			found = start;
+			low = middle + 1;
+		}
+	}
+	return found;
+}
+
+static bool has_unwind_entry(Dwfl *dwfl, uint64_t pc)
+{
+	Dwarf_Addr bias;
+	Dwarf_Frame *frame = NULL;
+	Dwarf_CFI *tables = dwfl_module_eh_cfi(dwfl_addrmodule(dwfl, pc), &bias);
+	bool found = tables && !dwarf_cfi_addrframe(tables, pc - bias, &frame);
+	free(frame);
+	return found;
+}
+
+/* A call's place on the stack shows only in its caller's frame. */
+static int take_frame(Dwfl_Frame *frame, void *argument)
+{
+	struct unwinder *unwinder = argument;
+	open_call_vec *calls = &unwinder->calls;
+	Dwarf_Addr pc, sp;
+	bool is_exact;
+	if (!dwfl_frame_pc(frame, &pc, &is_exact) ||
+	    dwfl_frame_reg(frame, attach_port.dwarf_sp, &sp) || unwinder->frames++ == FRAME_LIMIT)
+		return DWARF_CB_ABORT;
+	if (calls->count && !vec_last(calls)->sp)
+		vec_last(calls)->sp = sp - attach_port.call_size;
+	pc -= !is_exact;
+	const struct module *module = subject_module_at(unwinder->subject, pc);
+	if (module && module->sites.sleds.count && has_unwind_entry(unwinder->dwfl, pc))
+		vec_push(calls,
+			 (struct open_call){
+				 module, function_start(&module->sites.binary, pc - module->bias),
+				 0 });
+	return DWARF_CB_OK;
+}
+
+open_call_vec unwinder_calls(struct unwinder *unwinder, struct tracee *thread)
+{
+	unwinder->thread = thread;
+	unwinder->calls = (open_call_vec){ 0 };
+	unwinder->frames = 0;
+	dwfl_getthread_frames(unwinder->dwfl, thread->tid, take_frame, unwinder);
+	unwinder->calls.count -= unwinder->calls.count && !vec_last(&unwinder->calls)->sp;
+	return unwinder->calls;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	if (unwinder)
+		dwfl_end(unwinder->dwfl);
+	free(unwinder);
+}

@@ -1,0 +1,64 @@
+#include "record/pipeline/chunker.h"
+
+void chunker_init(struct chunker *chunker, struct objects *objects)
+{
+	*chunker = (struct chunker){ .objects = objects,
+				     .packer_memory =
+					     xcalloc(1, packer_memory_size(CHUNK_SLOT_LIMIT)) };
+	packer_init(&chunker->packer, CHUNK_SLOT_LIMIT, chunker->packer_memory);
+}
+
+static void begin(struct chunker *chunker, const struct run *run)
+{
+	chunker_flush(chunker);
+	chunker->header = chunk_header_for(run->owner);
+	chunker->header.position = run->position;
+	chunker->stored = 0;
+	packer_begin(&chunker->packer, run->ticks);
+}
+
+static bool continues(const struct chunker *chunker, const struct run *run)
+{
+	const struct chunk_header *header = &chunker->header;
+	return header->slots && header->stream == run->owner->stream &&
+	       header->position + header->slots == run->position &&
+	       chunker->stored + run->count <= CHUNK_SLOT_LIMIT &&
+	       header->slots < UINT32_MAX - run->span &&
+	       run->ticks - chunker->packer.first_ticks < LONG_PAUSE;
+}
+
+uint32_t chunker_add(struct chunker *chunker, const struct run *run, bool despite_holes)
+{
+	uint32_t taken = run->count;
+	if (!continues(chunker, run))
+		begin(chunker, run);
+	if (despite_holes)
+		packer_add_all(&chunker->packer, run->slots, run->count);
+	else
+		taken = packer_add(&chunker->packer, run->slots, run->count);
+	chunker->stored += taken;
+	chunker->header.slots += run->span - (run->count - taken);
+	return taken;
+}
+
+void chunker_flush(struct chunker *chunker)
+{
+	if (!chunker->header.slots)
+		return;
+	objects_name_events(chunker->objects, &chunker->packer);
+	trace_writer_events(chunker->objects->writer, chunker->header, &chunker->packer);
+	chunker->header.slots = 0;
+}
+
+void chunker_checkpoint(struct chunker *chunker, const struct run *run)
+{
+	begin(chunker, run);
+	packer_add_all(&chunker->packer, run->slots, MIN(run->count, CHUNK_SLOT_LIMIT));
+	objects_name_events(chunker->objects, &chunker->packer);
+	trace_writer_checkpoint(chunker->objects->writer, chunker->header, &chunker->packer);
+}
+
+void chunker_free(struct chunker *chunker)
+{
+	free(chunker->packer_memory);
+}

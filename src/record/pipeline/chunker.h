@@ -1,0 +1,22 @@
+/* Packs runs into chunks, and writes them with the names that they need. */
+#pragma once
+
+#include "record/pipeline/run.h"
+#include "record/session/objects.h"
+
+struct chunker {
+	struct objects *objects;
+	struct packer packer;
+	void *packer_memory;
+	struct chunk_header header; /* has no slots while there is no chunk */
+	uint32_t stored;            /* slots that the packer was given */
+};
+
+void chunker_init(struct chunker *chunker, struct objects *objects);
+/* Adds to the current chunk if the run continues it, and otherwise begins another. Unless
+ * `despite_holes`, it stops at a hole. Returns how many slots it took. */
+uint32_t chunker_add(struct chunker *chunker, const struct run *run, bool despite_holes);
+void chunker_flush(struct chunker *chunker);
+/* The run's slots are those of a checkpoint. */
+void chunker_checkpoint(struct chunker *chunker, const struct run *run);
+void chunker_free(struct chunker *chunker);

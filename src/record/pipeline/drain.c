@@ -1,0 +1,220 @@
+#include "record/pipeline/drain.h"
+
+enum { CHUNK_BLOCKS = CHUNK_SLOT_LIMIT / BLOCK_SLOTS };
+
+/* A signal handler that interrupts an event leaves a hole until it returns, or for ever if it
+ * leaves by siglongjmp. Up to this share of the blocks wait for that. */
+enum { HELD_SHARE = 64 };
+/* A ring would move on past the rest of such a block. */
+enum { RING_HOLE_ROUNDS = 20 };
+
+void drain_init(struct drain *drain)
+{
+	drain->blocks = xcalloc(drain->host->block_count, sizeof *drain->blocks);
+}
+
+static void renumber(struct drain *drain, struct block_info *info)
+{
+	uint64_t known = info->process == drain->adopted_process
+				 ? map_get(&drain->stream_by_tid, info->tid)
+				 : 0;
+	/* A later thread may have been given the same id. */
+	if (!known || (known >> 32 && known >> 32 != info->stream))
+		return;
+	map_put(&drain->stream_by_tid, info->tid, map_pair(info->stream, (uint32_t)known));
+	info->stream = (uint32_t)known;
+}
+
+static void survey_block(struct drain *drain, uint32_t index)
+{
+	struct block_info *shared = &drain->host->arena->blocks[index];
+	struct block_progress *block = &drain->blocks[index];
+	uint32_t state = load_acquire(&shared->state);
+	if (state == BLOCK_FREE)
+		return;
+	if (block->info.state == BLOCK_FREE) {
+		*block = (struct block_progress){ .info = *shared, .index = index };
+		block->ticks = block->info.ticks;
+		block->info.state = BLOCK_OPEN;
+		renumber(drain, &block->info);
+		processes_meet(drain->processes, &block->info);
+	}
+	if (state == BLOCK_CLOSED && block->info.state == BLOCK_OPEN) {
+		block->info.state = BLOCK_CLOSED;
+		block->info.last = load_relaxed(&shared->last);
+		block->info.used = load_relaxed(&shared->used);
+		block->info.used = MAX(MIN(block->info.used, BLOCK_SLOTS), block->done);
+	}
+	vec_push(&drain->ready, block);
+}
+
+void drain_survey(struct drain *drain)
+{
+	drain->round++;
+	drain->ready.count = 0;
+	for (uint32_t word = 0; word < drain->host->block_count / 32; word++)
+		for (uint32_t taken = load_relaxed(&drain->host->arena->taken[word]); taken;
+		     taken &= taken - 1)
+			survey_block(drain, word * 32 + (uint32_t)__builtin_ctz(taken));
+}
+
+static struct slot *slots_of(const struct drain *drain, const struct block_progress *block)
+{
+	return arena_slots(drain->host->arena, block->index);
+}
+
+static void take_off_backlog(struct drain *drain, struct block_progress *block)
+{
+	if (block->info.state == BLOCK_CLOSED && !block->counted)
+		fetch_add(&drain->host->arena->backlog, UINT32_MAX);
+	block->counted = true;
+}
+
+static void release(struct drain *drain, struct block_progress *block)
+{
+	struct arena *arena = drain->host->arena;
+	if (block->info.last || block->info.state == BLOCK_OPEN)
+		outlet_end_stream(drain->outlet, &block->info);
+	take_off_backlog(drain, block);
+	drain->held -= block->held_since != 0;
+	memset(slots_of(drain, block), 0, (size_t)block->available * SLOT_SIZE);
+	block->info.state = BLOCK_FREE;
+	store_relaxed(&arena->blocks[block->index].state, BLOCK_FREE);
+	__atomic_fetch_and(&arena->taken[block->index / 32], ~(1U << block->index % 32),
+			   __ATOMIC_RELEASE);
+}
+
+static void pass_on(struct drain *drain, struct block_progress *block)
+{
+	uint32_t count = block->available - block->done;
+	struct run run = { &block->info, block->info.position + block->done,
+			   block->ticks, slots_of(drain, block) + block->done,
+			   count,        count };
+	if (!count)
+		return;
+	outlet_add(drain->outlet, &run, block->abandoned);
+	block->done += run.count;
+	block->ticks = run_last_ticks(&run);
+	drain->slots += run.count;
+}
+
+static void settle(struct drain *drain, struct block_progress *block, enum drain_depth depth)
+{
+	bool closed = block->info.state == BLOCK_CLOSED;
+	if (depth == DRAIN_LAST || !(closed || block->abandoned))
+		return;
+	if (block->done == block->available) {
+		release(drain, block);
+	} else if (!block->held_since) {
+		take_off_backlog(drain, block);
+		block->held_since = drain->round;
+		drain->held++;
+	}
+}
+
+static void drain_together(struct drain *drain, struct block_progress **blocks, size_t count,
+			   enum drain_depth depth)
+{
+	for (size_t i = 0; i < count; i++) {
+		pass_on(drain, blocks[i]);
+		settle(drain, blocks[i], depth);
+	}
+	if (!drain->outlet->flight)
+		chunker_flush(&drain->outlet->chunker);
+	host_beat(drain->host);
+}
+
+static int compare_blocks(const void *left, const void *right)
+{
+	const struct block_info *a = &(*(struct block_progress *const *)left)->info;
+	const struct block_info *b = &(*(struct block_progress *const *)right)->info;
+	return a->stream != b->stream ? COMPARE(a->stream, b->stream)
+				      : COMPARE(a->position, b->position);
+}
+
+static bool follows(const struct block_progress *earlier, const struct block_progress *later)
+{
+	return later->info.stream == earlier->info.stream && !later->done &&
+	       later->info.position == earlier->info.position + earlier->available &&
+	       later->ticks - earlier->ticks < LONG_PAUSE;
+}
+
+static void give_up_oldest_hole(struct drain *drain)
+{
+	struct block_progress *oldest = NULL;
+	vec_each (each, &drain->ready)
+		if ((*each)->held_since && !(*each)->abandoned &&
+		    (!oldest || (*each)->held_since < oldest->held_since))
+			oldest = *each;
+	if (oldest)
+		oldest->abandoned = true;
+}
+
+/* Decides how much of a block to read. False if it has nothing to give in this round. */
+static bool measure(struct drain *drain, struct block_progress *block, enum drain_depth depth,
+		    uint64_t now)
+{
+	const struct slot *slots = slots_of(drain, block);
+	bool closed = block->info.state == BLOCK_CLOSED;
+	bool overdue = drain->outlet->flight && block->held_since &&
+		       drain->round - block->held_since > RING_HOLE_ROUNDS;
+	if (depth == DRAIN_LAST || overdue)
+		block->abandoned = true;
+	else if (depth == DRAIN_RECENT && (!closed || block->held_since) && !block->abandoned)
+		block->abandoned = processes_thread_is_gone(drain->processes, &block->info);
+	if (closed) {
+		block->available = block->info.used;
+		return !block->held_since || block->abandoned || slot_tag(&slots[block->done]);
+	}
+	if (depth < DRAIN_OPEN)
+		return false;
+	if (block->abandoned) {
+		/* It may have been closed since the survey, which matters to the backlog. */
+		if (load_acquire(&drain->host->arena->blocks[block->index].state) == BLOCK_CLOSED)
+			block->info.state = BLOCK_CLOSED;
+		block->available = MAX(slots_filled(slots, BLOCK_SLOTS), block->done);
+		return true;
+	}
+	for (block->available = block->done;
+	     block->available < BLOCK_SLOTS && slot_tag(&slots[block->available]);)
+		block->available++;
+	if (block->available == block->done && now - block->ticks > LONG_PAUSE)
+		block->ticks = now - LONG_PAUSE;
+	return block->available > block->done;
+}
+
+size_t drain_blocks(struct drain *drain, enum drain_depth depth)
+{
+	uint32_t block_count = drain->host->block_count;
+	for (uint32_t held = drain->held; held > MAX(block_count / HELD_SHARE, 4); held--)
+		give_up_oldest_hole(drain);
+	struct block_progress **blocks = drain->ready.items;
+	uint64_t now = drain->host->ticks();
+	size_t count = 0;
+	for (size_t i = 0; i < drain->ready.count; i++)
+		if (measure(drain, blocks[i], depth, now))
+			blocks[count++] = blocks[i];
+	drain->ready.count = count;
+	vec_sort(&drain->ready, compare_blocks);
+
+	bool hurried =
+		depth != DRAIN_FULL_CHUNKS || count > MIN(ARENA_BACKLOG_LIMIT, block_count / 2) / 2;
+	for (size_t first = 0; first < count;) {
+		size_t run = 1;
+		while (first + run < count && run < CHUNK_BLOCKS &&
+		       follows(blocks[first + run - 1], blocks[first + run]))
+			run++;
+		if (hurried || run == CHUNK_BLOCKS || blocks[first + run - 1]->info.last ||
+		    blocks[first]->held_since)
+			drain_together(drain, blocks + first, run, depth);
+		first += run;
+	}
+	return count;
+}
+
+void drain_free(struct drain *drain)
+{
+	map_free(&drain->stream_by_tid);
+	free(drain->blocks);
+	vec_free(&drain->ready);
+}

@@ -1,0 +1,46 @@
+/* Moves events from the arena's blocks into the trace. */
+#pragma once
+
+#include "record/pipeline/pipeline.h"
+
+enum drain_depth {
+	DRAIN_FULL_CHUNKS, /* closed blocks, once a thread has enough for a chunk */
+	DRAIN_CLOSED,      /* all closed blocks */
+	DRAIN_OPEN,        /* all that has been written, also to open blocks */
+	DRAIN_RECENT,      /* the same, and the blocks of threads that are gone are taken back */
+	DRAIN_LAST,        /* the same, and nothing more will come to fill a hole */
+};
+
+/* What the recorder knows of a block that is in use. */
+struct block_progress {
+	struct block_info info; /* a copy */
+	uint32_t index;
+	uint32_t done;       /* slots that are in the trace */
+	uint32_t available;  /* in this round */
+	uint64_t ticks;      /* the full clock at or before the next slot */
+	bool counted;        /* taken off the backlog */
+	bool abandoned;      /* its thread is gone */
+	uint64_t held_since; /* in rounds, while it waits for a hole to be filled; or 0 */
+};
+
+struct drain {
+	const struct host *host;
+	struct outlet *outlet;
+	struct processes *processes;
+	/* A thread that was running when the recorder attached has a stream waiting for it. */
+	uint32_t adopted_process;
+	struct map stream_by_tid;
+	struct block_progress *blocks;
+	VEC(struct block_progress *) ready;
+	uint64_t round;
+	uint32_t held;
+	uint64_t slots; /* drained so far */
+};
+
+/* The first three fields are the caller's to set. */
+void drain_init(struct drain *drain);
+/* Looks at the blocks in use, and tells `processes` whose they are. */
+void drain_survey(struct drain *drain);
+/* Drains what the survey found. Returns how many closed blocks that was, drained or not. */
+size_t drain_blocks(struct drain *drain, enum drain_depth depth);
+void drain_free(struct drain *drain);

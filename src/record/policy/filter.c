@@ -1,0 +1,126 @@
+#include "record/policy/filter.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
+
+#define BYTE_ORDER_MARK "\357\273\277"
+
+static void add_glob(struct filter *filter, enum filter_kind kind, const char *glob, size_t length)
+{
+	vec_push(&filter->patterns,
+		 (struct pattern){ .kind = kind, .glob = xstrndup(glob, length) });
+}
+
+void filter_add_glob(struct filter *filter, enum filter_kind kind, const char *glob)
+{
+	add_glob(filter, kind, glob, strlen(glob));
+}
+
+static void add_line(struct filter *filter, enum filter_kind kind, const char *line)
+{
+	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		line += strlen(BYTE_ORDER_MARK);
+	line += strspn(line, " \t");
+	size_t length = strlen(line);
+	while (length && isspace((unsigned char)line[length - 1]))
+		length--;
+	if (length && *line != '#')
+		add_glob(filter, kind, line, length);
+}
+
+bool filter_add(struct filter *filter, enum filter_kind kind, const char *value, struct error *err)
+{
+	if (*value != '@') {
+		filter_add_glob(filter, kind, value);
+		return true;
+	}
+	const char *path = value + 1;
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return fail_os(err, "cannot read the patterns in %s", path);
+	char *line = NULL;
+	size_t capacity, before = filter->patterns.count;
+	bool is_text = true;
+	for (ssize_t length; is_text && (length = getline(&line, &capacity, file)) > 0;) {
+		is_text = strlen(line) == (size_t)length;
+		for (char *rest = line; rest;)
+			add_line(filter, kind, strsep(&rest, "\r"));
+	}
+	bool read = !ferror(file) || fail_os(err, "cannot read the patterns in %s", path);
+	free(line);
+	fclose(file);
+	if (read && !is_text)
+		return fail(err, ERROR_CORRUPT, "%s is not UTF-8 text", path);
+	bool narrows = kind == FILTER_ONLY || kind == FILTER_ONLY_LIBRARY;
+	return read &&
+	       (!narrows || filter->patterns.count > before ||
+		fail(err, ERROR_CORRUPT, "%s holds no pattern, so nothing would be traced", path));
+}
+
+/* `spellings` name the same thing; the last is the one to suggest. */
+static bool keeps(struct filter *filter, enum filter_kind only, enum filter_kind skip,
+		  const string_vec *spellings)
+{
+	bool narrowed = false, wanted = false, refused = false;
+	vec_each (pattern, &filter->patterns) {
+		if (pattern->kind != only && pattern->kind != skip)
+			continue;
+		bool matches = false;
+		const char *last = NULL;
+		vec_each (spelling, spellings) {
+			matches |= !strcmp(pattern->glob, *spelling) ||
+				   !fnmatch(pattern->glob, *spelling, 0);
+			last = *spelling;
+		}
+		pattern->matched |= matches;
+		if (!pattern->matched && last)
+			suggestions_consider(&pattern->suggestions, pattern->glob, last);
+		narrowed |= pattern->kind == only;
+		wanted |= pattern->kind == only && matches;
+		refused |= pattern->kind == skip && matches;
+	}
+	return (wanted || !narrowed) && !refused;
+}
+
+bool filter_keeps_library(struct filter *filter, const char *path)
+{
+	char *names[] = { (char *)path, (char *)lbasename(path) };
+	return keeps(filter, FILTER_ONLY_LIBRARY, FILTER_SKIP_LIBRARY,
+		     &(string_vec){ .items = names, .count = COUNT_OF(names) });
+}
+
+bool filter_keeps_function(struct filter *filter, const char *const *names, size_t count)
+{
+	string_vec spellings = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		vec_push(&spellings, xstrdup(names[i]));
+		vec_push(&spellings, xstrndup(names[i], name_length_without_parameters(names[i])));
+	}
+	bool kept = keeps(filter, FILTER_ONLY, FILTER_SKIP, &spellings);
+	strings_free(&spellings);
+	return kept;
+}
+
+string_vec filter_complaints(const struct filter *filter)
+{
+	string_vec complaints = { 0 };
+	vec_each (pattern, &filter->patterns) {
+		if (pattern->matched)
+			continue;
+		char *text = xasprintf("'%s' matches no %s with sleds", pattern->glob,
+				       pattern->kind >= FILTER_ONLY_LIBRARY ? "program or library"
+									    : "function");
+		vec_push(&complaints, suggestions_append(&pattern->suggestions, text));
+	}
+	return complaints;
+}
+
+void filter_free(struct filter *filter)
+{
+	vec_each (pattern, &filter->patterns) {
+		free(pattern->glob);
+		suggestions_free(&pattern->suggestions);
+	}
+	vec_free(&filter->patterns);
+}

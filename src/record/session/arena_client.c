@@ -1,0 +1,112 @@
+#include "record/session/arena_client.h"
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SEGMENT_PATH "/SYSV00000000"
+
+enum { NAP_MS = 10, PATIENCE_MS = 5 * ARENA_PATIENCE_MS };
+
+static bool is_at_work(const struct arena *arena)
+{
+	return !load_acquire(&arena->finished) &&
+	       !(load_acquire(&arena->generation.owner) & FUTEX_OWNER_DIED);
+}
+
+struct arena *guest_find_arena(const mapping_vec *mappings)
+{
+	vec_each (mapping, mappings) {
+		if (strncmp(mapping->path, SEGMENT_PATH, strlen(SEGMENT_PATH)) != 0 ||
+		    mapping->offset || mapping->end - mapping->start < sizeof(struct arena))
+			continue;
+		struct arena *arena = shmat((int)mapping->inode, NULL, 0);
+		if (arena == MAP_FAILED)
+			continue;
+		if (arena->magic == ARENA_MAGIC && is_at_work(arena))
+			return arena;
+		shmdt(arena);
+	}
+	return NULL;
+}
+
+struct waiting {
+	struct arena *arena;
+	uint32_t heartbeat, idle_ms;
+};
+
+/* False once the recorder has gone, or stood still for too long. */
+static bool wait_on(struct waiting *waiting, uint32_t *word, uint32_t value)
+{
+	struct arena *arena = waiting->arena;
+	fetch_add(&arena->doorbell, 1);
+	syscall(SYS_futex, &arena->doorbell, FUTEX_WAKE, 1);
+	syscall(SYS_futex, word, FUTEX_WAIT, value, &(struct timespec){ 0, NAP_MS * 1000000L });
+	uint32_t heartbeat = load_relaxed(&arena->heartbeat);
+	waiting->idle_ms = heartbeat == waiting->heartbeat ? waiting->idle_ms + NAP_MS : 0;
+	waiting->heartbeat = heartbeat;
+	return waiting->idle_ms < PATIENCE_MS &&
+	       !(load_acquire(&arena->generation.owner) & FUTEX_OWNER_DIED);
+}
+
+static struct arena_request *claim_request(struct waiting *waiting)
+{
+	do {
+		for (size_t i = 0; i < ARENA_REQUEST_COUNT; i++)
+			if (compare_swap(&waiting->arena->requests[i].state, REQUEST_FREE,
+					 REQUEST_WRITING))
+				return &waiting->arena->requests[i];
+	} while (wait_on(waiting, &waiting->arena->magic, ARENA_MAGIC));
+	return NULL;
+}
+
+static char *ask_for_snapshot(struct arena *arena, struct error *err)
+{
+	struct waiting waiting = { .arena = arena };
+	struct arena_request *request = claim_request(&waiting);
+	if (request) {
+		request->kind = REQUEST_SNAPSHOT;
+		store_release(&request->state, REQUEST_ASKED);
+		while (load_acquire(&request->state) == REQUEST_ASKED &&
+		       wait_on(&waiting, &request->state, REQUEST_ASKED))
+			continue;
+	}
+	if (!request || compare_swap(&request->state, REQUEST_ASKED, REQUEST_GIVEN_UP)) {
+		error_set(err, ERROR_OS,
+			  "the recorder (process %u) does not answer: it is stopped, or has just "
+			  "ended",
+			  arena->recorder_pid);
+		return NULL;
+	}
+	char *text = xstrndup(request->text, sizeof request->text);
+	bool saved = request->answer;
+	store_release(&request->state, REQUEST_FREE);
+	if (saved)
+		return text;
+	error_set(err, ERROR_OS, "no snapshot was saved: %s", text);
+	free(text);
+	return NULL;
+}
+
+char *guest_snapshot(pid_t pid, struct error *err)
+{
+	mapping_vec mappings = { 0 };
+	char *path = NULL;
+	if (proc_mappings(pid, &mappings, err) && proc_share_ipc(pid, err)) {
+		struct arena *arena = guest_find_arena(&mappings);
+		if (arena) {
+			path = ask_for_snapshot(arena, err);
+			shmdt(arena);
+		} else {
+			error_set(err, ERROR_OS,
+				  "process %d is neither a recorder nor being recorded by one; "
+				  "start one with 'fluoro record --ring 16M -p %d'",
+				  pid, pid);
+		}
+	}
+	mappings_free(&mappings);
+	return path;
+}

@@ -1,0 +1,127 @@
+#include "record/session/arena_server.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "target.h"
+
+enum { BLOCKS_PER_WORD = 32, ADDRESS_SPACE_SHARE = 16 };
+
+uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static bool counter_is_reliable(void)
+{
+	const char *choice = getenv(CLOCK_VARIABLE);
+	if (choice && !strcmp(choice, "monotonic"))
+		return false;
+	FILE *file = fopen(CLOCK_SOURCES_PATH, "re");
+	if (!file)
+		return target_ticks_are_steady();
+	char sources[256];
+	bool listed =
+		fgets(sources, sizeof sources, file) && strstr(sources, TARGET_CLOCK_SOURCE " ");
+	fclose(file);
+	return listed;
+}
+
+/* The segment takes memory only where it is used. Takes a smaller one where it must. */
+static int create_segment(uint64_t buffer_size, uint32_t *block_count)
+{
+	struct rlimit address_space;
+	getrlimit(RLIMIT_AS, &address_space);
+	uint64_t wanted =
+		MIN(buffer_size, address_space.rlim_cur / ADDRESS_SPACE_SHARE) / BLOCK_SPAN;
+	int id = -1;
+	for (uint64_t words = MAX(MIN(wanted, ARENA_BLOCK_LIMIT) / BLOCKS_PER_WORD, 1);
+	     words && id < 0; words /= 2) {
+		*block_count = (uint32_t)words * BLOCKS_PER_WORD;
+		id = shmget(IPC_PRIVATE, arena_span_offset(*block_count), SHM_NORESERVE | 0600);
+	}
+	return id;
+}
+
+/* The list is private, so that no traced process can lead the kernel astray. */
+static void own(struct arena *arena)
+{
+	static struct robust_list_head head;
+	static struct robust_list entry = { &head.list };
+	head = (struct robust_list_head){
+		.list.next = &entry,
+		.futex_offset = (long)((uintptr_t)&arena->generation.owner - (uintptr_t)&entry)
+	};
+	arena->generation.owner = (uint32_t)gettid();
+	syscall(SYS_set_robust_list, &head, sizeof head);
+}
+
+bool host_create(uint64_t buffer_size, struct host *out, struct error *err)
+{
+	out->id = create_segment(buffer_size, &out->block_count);
+	if (out->id < 0)
+		return fail_os(err, "cannot create shared memory for the buffers (see 'ipcs -l')");
+	struct arena *arena = out->arena = shmat(out->id, NULL, 0);
+	bool attached = arena != MAP_FAILED || fail_os(err, "cannot map the buffers");
+	/* Linux keeps a removed segment, and lets others attach it, until its last user is gone. */
+	shmctl(out->id, IPC_RMID, NULL);
+	if (!attached)
+		return false;
+	struct stat pid_namespace = { 0 };
+	stat("/proc/self/ns/pid", &pid_namespace);
+	bool cycle_counter = counter_is_reliable();
+	out->ticks = cycle_counter ? target_ticks : monotonic_ns;
+	arena->magic = ARENA_MAGIC;
+	arena->block_count = out->block_count;
+	arena->recorder_pid = (uint32_t)getpid();
+	arena->pid_namespace = (uint32_t)pid_namespace.st_ino;
+	arena->session.cycle_counter = cycle_counter;
+	own(arena);
+	snprintf(out->variable, sizeof out->variable, "%d:%u", out->id, out->block_count);
+	return true;
+}
+
+bool host_has_guests(const struct host *host)
+{
+	struct shmid_ds segment;
+	return shmctl(host->id, IPC_STAT, &segment) || segment.shm_nattch > 1;
+}
+
+void host_sleep(const struct host *host, uint32_t rung, uint64_t ns)
+{
+	syscall(SYS_futex, &host->arena->doorbell, FUTEX_WAIT, rung,
+		&(struct timespec){ 0, (long)ns });
+}
+
+static void beat(union sigval host)
+{
+	host_beat(host.sival_ptr);
+}
+
+void host_beat_by_timer(struct host *host, bool on)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD,
+				  .sigev_notify_function = beat,
+				  .sigev_value.sival_ptr = host };
+	struct timespec period = { 0, on ? ARENA_PATIENCE_MS * 1000000L / 10 : 0 };
+	host->has_timer = host->has_timer || !timer_create(CLOCK_MONOTONIC, &event, &host->timer);
+	if (host->has_timer)
+		timer_settime(host->timer, 0, &(struct itimerspec){ period, period }, NULL);
+}
+
+void host_wake(uint32_t *word)
+{
+	syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+}

@@ -1,0 +1,124 @@
+#include "record/session/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "format/arena.h"
+
+static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
+
+static volatile sig_atomic_t child, interrupted;
+static unsigned *doorbell;
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+	int saved = errno;
+	(void)context;
+	/* The terminal signals the whole process group, and so has reached the program itself. */
+	bool from_terminal = info->si_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
+	if (signal != SIGCHLD && child && !from_terminal && info->si_pid != child)
+		kill(child, signal);
+	if (signal != SIGCHLD && !child)
+		interrupted = true;
+	if (doorbell)
+		fetch_add(doorbell, 1);
+	errno = saved;
+}
+
+static void catch_signal(int signal, struct sigaction *previous)
+{
+	struct sigaction action = { .sa_sigaction = on_signal,
+				    .sa_flags = SA_SIGINFO | SA_RESTART };
+	sigaction(signal, &action, previous);
+}
+
+static int run_in_child(const struct launch *launch)
+{
+	const char *first = launch->program->sanitizer, *others = getenv("LD_PRELOAD");
+	char *preload = concat(first ? first : "", first ? ":" : "", others ? others : "",
+			       others ? ":" : "", launch->runtime, NULL);
+	setenv("LD_PRELOAD", preload, true);
+	setenv(ARENA_VARIABLE, launch->arena, true);
+	execvp(launch->program->path, launch->command);
+	return errno;
+}
+
+static void prepare_recorder(void)
+{
+	struct rlimit files;
+	for (size_t i = 0; i < COUNT_OF(forwarded); i++)
+		catch_signal(forwarded[i], NULL);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
+	/* Each traced library is kept open. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+bool launch_program(const struct launch *launch, pid_t *out, struct error *err)
+{
+	int failure[2], cause = 0;
+	if (strpbrk(launch->runtime, ": "))
+		return fail(err, ERROR_OS,
+			    "the dynamic loader cannot preload %s, because its path "
+			    "holds a space or a colon; install Fluoro elsewhere",
+			    launch->runtime);
+	if (pipe2(failure, O_CLOEXEC))
+		return fail_os(err, "cannot run %s", launch->command[0]);
+	sigset_t all, mask;
+	struct sigaction on_child;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &mask);
+	doorbell = launch->doorbell;
+	catch_signal(SIGCHLD, &on_child);
+	/* Daemons become our children, so we learn when and how they end. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+	*out = fork();
+	if (!*out) {
+		sigaction(SIGCHLD, &on_child, NULL);
+		sigprocmask(SIG_SETMASK, &mask, NULL);
+		cause = run_in_child(launch);
+		_exit(write(failure[1], &cause, sizeof cause) < 0);
+	}
+	cause = *out < 0 ? errno : 0;
+	child = MAX(*out, 0);
+	prepare_recorder();
+	sigemptyset(&mask);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	close(failure[1]);
+	if (read(failure[0], &cause, sizeof cause) > 0)
+		waitpid(*out, NULL, 0);
+	close(failure[0]);
+	errno = cause;
+	return !cause || fail_os(err, "cannot run %s", launch->command[0]);
+}
+
+void launch_watch_signals(unsigned *bell)
+{
+	doorbell = bell;
+	catch_signal(SIGCHLD, NULL);
+	prepare_recorder();
+}
+
+void launch_stop_forwarding(void)
+{
+	child = 0;
+}
+
+bool launch_was_interrupted(void)
+{
+	return interrupted;
+}
+
+int launch_status_for_shell(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}

@@ -1,0 +1,22 @@
+/* Starts the program, and passes on the signals that are meant for it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "record/session/program.h"
+
+struct launch {
+	const struct program *program;
+	char **command;
+	const char *runtime;
+	const char *arena;  /* the value of ARENA_VARIABLE */
+	unsigned *doorbell; /* changed by each signal, so that a wait on it cannot miss one */
+};
+
+bool launch_program(const struct launch *launch, pid_t *out, struct error *err);
+/* Without a program: each signal is for the recorder. */
+void launch_watch_signals(unsigned *bell);
+/* After the program has ended, a signal is for the recorder. */
+void launch_stop_forwarding(void);
+bool launch_was_interrupted(void);
+int launch_status_for_shell(int wait_status);

@@ -1,0 +1,224 @@
+/* The recorder's loop, and its last round. */
+#include <sys/wait.h>
+
+#include "record/attach/attach.h"
+#include "record/session/launch.h"
+
+/* How often everything written so far goes into the trace. */
+#define FLUSH_NS (250 * MS)
+#define BUSY_POLL_NS (1 * MS)
+#define TRIGGER_POLL_NS (5 * MS)
+#define IDLE_POLL_NS (50 * MS)
+/* How long an untraced process that outlives the program gets to start a traced one. */
+#define STRAGGLER_NS (500 * MS)
+
+/* A program's blocks must be known before the news that it has ended. */
+static void survey(struct recorder *r)
+{
+	struct arena_start starts[ARENA_START_COUNT];
+	size_t count = 0;
+	for (size_t i = 0; i < ARENA_START_COUNT; i++) {
+		struct arena_start *start = &r->host.arena->starts[i];
+		if (load_acquire(&start->process)) {
+			starts[count++] = *start;
+			store_release(&start->process, 0);
+		}
+	}
+	drain_survey(&r->drain);
+	for (size_t i = 0; i < count; i++)
+		processes_started(&r->processes, starts[i]);
+}
+
+static void reap_children(struct recorder *r)
+{
+	int status;
+	pid_t pid;
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+		uint64_t ticks = r->host.ticks();
+		if (pid == r->child) {
+			launch_stop_forwarding();
+			r->child = 0;
+			r->last_traced_ns = monotonic_ns();
+			r->result->status = launch_status_for_shell(status);
+		}
+		survey(r);
+		processes_reaped(&r->processes, (uint32_t)pid, status, ticks);
+	}
+	r->has_descendants = pid == 0;
+}
+
+static void update_header(struct recorder *r)
+{
+	uint64_t dropped = wide_count_value(&r->host.arena->dropped);
+	if (dropped > r->dropped) {
+		trace_writer_count_dropped(&r->writer, dropped - r->dropped);
+		r->dropped = dropped;
+	}
+	trace_writer_update_header(&r->writer);
+}
+
+/* With few samples, the cost of reading the clock is the safer figure. */
+static void update_probe_cost(struct recorder *r)
+{
+	enum { FEWEST_SAMPLES = 4 };
+	const struct arena *arena = r->host.arena;
+	uint64_t samples = load_relaxed(&arena->probe_samples),
+		 events = MAX(samples, 1) * PROBE_SAMPLE_EVENTS;
+	double ps = (double)wide_count_value(&arena->probe_ticks) / (double)events /
+		    r->governor.ticks_per_ns * 1000;
+	if (samples >= FEWEST_SAMPLES && ps < UINT32_MAX)
+		r->writer.header.probe_ps = (uint32_t)ps;
+}
+
+static bool should_go_on(struct recorder *r, uint64_t now)
+{
+	if (r->options->duration_ns && now - r->started_ns >= r->options->duration_ns)
+		return false;
+	if (r->options->pid)
+		return !launch_was_interrupted() && host_has_guests(&r->host);
+	if (r->child)
+		return true;
+	if (!r->has_descendants || launch_was_interrupted())
+		return false;
+	processes_prune(&r->processes);
+	if (!(r->processes.running.count || r->processes.latest_foreign) ||
+	    !host_has_guests(&r->host))
+		return now - r->last_traced_ns < STRAGGLER_NS;
+	if (!r->said_waiting)
+		r->options->say(
+			"the program has ended; still recording the processes it left running "
+			"(Ctrl-C stops the recording)");
+	r->said_waiting = true;
+	r->last_traced_ns = now;
+	return true;
+}
+
+void recorder_calibrate(struct recorder *r)
+{
+	struct clock_pair origin = r->writer.origin,
+			  latest = clock_pair_read(r->host.ticks, monotonic_ns);
+	double ticks_per_ns =
+		(double)(latest.ticks - origin.ticks) / (double)MAX(latest.ns - origin.ns, 1);
+	r->writer.latest = latest;
+	r->governor.ticks_per_ns = r->flight.triggers.ticks_per_ns = ticks_per_ns;
+	/* The reader draws the line exactly, with the final rate. */
+	r->thinner.min_ticks =
+		(uint64_t)((double)r->options->min_duration_ns * ticks_per_ns * 0.99);
+}
+
+static enum drain_depth usual_depth(const struct record_options *options)
+{
+	if (options->triggers.count)
+		return DRAIN_OPEN;
+	return options->ring_size || options->budget > 0 ? DRAIN_CLOSED : DRAIN_FULL_CHUNKS;
+}
+
+/* Returns whether there is more to write. */
+static bool write_rest(struct recorder *r, bool all)
+{
+	bool more = false;
+	if (r->outlet.flight && r->snapshots_asked)
+		flight_save(&r->flight, (struct control_event){ .kind = CONTROL_SNAPSHOT,
+								.ticks = r->host.ticks() });
+	r->snapshots_begun |= r->snapshots_asked;
+	r->snapshots_asked = 0;
+	if (r->outlet.flight)
+		more = flight_write(&r->flight, all);
+	else
+		journal_write(&r->journal);
+	if (r->flight.cut_calls)
+		recorder_warn(r, "a slow call was longer than the ring, so its start is missing "
+				 "and it has no "
+				 "duration in reports; use a larger --ring, or --overhead or "
+				 "--min-duration");
+	if (all || r->snapshots_begun)
+		update_probe_cost(r);
+	if (r->snapshots_begun && !more) {
+		update_header(r);
+		recorder_answer_snapshots(r);
+	}
+	return more;
+}
+
+void recorder_run(struct recorder *r)
+{
+	struct arena *arena = r->host.arena;
+	uint64_t next_flush = monotonic_ns() + FLUSH_NS;
+	for (;;) {
+		uint32_t rung = load_acquire(&arena->doorbell),
+			 notes = load_acquire(&arena->snapshots);
+		host_beat(&r->host);
+		if (!r->options->pid)
+			reap_children(r);
+		recorder_calibrate(r);
+		recorder_answer_requests(r);
+		survey(r);
+		uint64_t now = monotonic_ns(), slots = r->drain.slots;
+		if (!should_go_on(r, now))
+			return;
+		bool flush = now >= next_flush || r->snapshots_asked || notes != r->snapshot_notes;
+		r->snapshot_notes = notes;
+		if (flush)
+			processes_prune(&r->processes);
+		bool busy = drain_blocks(&r->drain, flush ? DRAIN_RECENT : usual_depth(r->options));
+		if (r->outlet.governor)
+			governor_decide(&r->governor, monotonic_ns());
+		bool more = write_rest(r, false);
+		if (flush) {
+			update_header(r);
+			next_flush = monotonic_ns() + FLUSH_NS;
+		}
+		store_release(&arena->dozing, !busy);
+		uint64_t nap = busy                         ? BUSY_POLL_NS
+			       : r->options->triggers.count ? TRIGGER_POLL_NS
+							    : IDLE_POLL_NS;
+		if (r->options->duration_ns)
+			nap = MIN(nap, r->started_ns + r->options->duration_ns - now);
+		if (!more && r->drain.slots - slots < CHUNK_SLOT_LIMIT / 2)
+			host_sleep(&r->host, rung, nap);
+	}
+}
+
+static void write_last(struct recorder *r, uint64_t end_ticks)
+{
+	string_vec complaints = steering_complaints(&r->steering);
+	vec_each (complaint, &complaints)
+		recorder_warn(r, *complaint);
+	strings_free(&complaints);
+	drain_blocks(&r->drain, DRAIN_LAST);
+	if (r->outlet.flight)
+		flight_save(&r->flight, (struct control_event){ 0 });
+	write_rest(r, true);
+	processes_finish(&r->processes, end_ticks);
+	const char *unexplained = objects_finish(&r->objects);
+	if (unexplained)
+		recorder_warn_about(r, "cannot explain the call sites of", unexplained,
+				    "it has no debug information (build with -g)");
+	update_header(r);
+}
+
+void recorder_finish(struct recorder *r, struct attachment *attachment)
+{
+	recorder_answer_requests(r);
+	survey(r);
+	processes_prune(&r->processes);
+	if (!host_has_guests(&r->host)) /* any that are left are zombies, or have called exec */
+		map_free(&r->processes.running);
+	/* While the sleds go off, ends of calls are missed. Readers pass over that. */
+	uint64_t end_ticks = r->host.ticks();
+	const struct map *running = &r->processes.running;
+	for (size_t i = 0; i < running->capacity; i++)
+		if (running->entries[i].value)
+			journal_add(&r->journal,
+				    (struct control_event){ CONTROL_STOP,
+							    (uint32_t)running->entries[i].value,
+							    end_ticks, 0 });
+	store_release(&r->host.arena->finished, 1);
+	steering_publish(&r->steering);
+	if (attachment)
+		attach_end(r, attachment);
+	survey(r);
+	recorder_calibrate(r);
+	if (r->writer.started)
+		write_last(r, end_ticks);
+}

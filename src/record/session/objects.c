@@ -1,0 +1,302 @@
+#include "record/session/objects.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "format/names.h"
+#include "object/demangle.h"
+#include "record/session/call_sites.h"
+
+/* Names are repeated, against damage, whenever that adds at most 1/64 to the trace. */
+enum { REPEAT_FACTOR = 64, REPEAT_MINIMUM = 1 << 20 };
+
+enum { SITE_LIMIT = 1 << 20 };
+
+struct traced_object {
+	struct sled_map sites;
+	struct symbols *symbols;
+	uint64_t identity;
+	struct named_object named;
+	/* Every function's record, made at once: the file may be overwritten before one runs. */
+	byte_vec records;
+	VEC(size_t) offsets;
+	VEC(uint32_t) used;
+	VEC(struct seen_site) call_sites;
+	size_t written;        /* of `used` */
+	struct map by_address; /* to the index plus 1; filled on first use */
+};
+
+static uint64_t identity_of(const struct binary *binary, uint64_t *inode)
+{
+	struct stat file = { 0 };
+	fstat(binary->file.fd, &file);
+	uint64_t facts[] = { file.st_dev, file.st_ino, (uint64_t)file.st_size,
+			     (uint64_t)file.st_mtim.tv_sec, (uint64_t)file.st_mtim.tv_nsec };
+	*inode = file.st_ino;
+	return XXH3_64bits(facts, sizeof facts);
+}
+
+static bool open_if_same(const char *path, const struct arena_request *request,
+			 struct sled_map *out, struct error *err)
+{
+	uint64_t inode;
+	if (!sled_map_open(path, out, err))
+		return false;
+	identity_of(&out->binary, &inode);
+	if (inode == request->inode && out->functions.count == request->function_count &&
+	    out->binary.arch)
+		return true;
+	sled_map_close(out);
+	return fail(err, ERROR_OS, "%s is not the file that was loaded", path);
+}
+
+/* The path is better for finding debug files; the descriptor works for a deleted file too. */
+static bool open_object(const struct arena_request *request, struct sled_map *out,
+			struct error *err)
+{
+	struct error ignored;
+	char *by_descriptor = xasprintf("/proc/%u/fd/%u", request->pid, request->fd);
+	bool opened = open_if_same(request->text, request, out, err) ||
+		      open_if_same(by_descriptor, request, out, &ignored);
+	free(by_descriptor);
+	return opened;
+}
+
+static uint8_t *store_function(uint8_t *to, struct traced_object *object, uint32_t index,
+			       bool located)
+{
+	const struct binary *binary = &object->sites.binary;
+	uint64_t address = object->sites.functions.items[index];
+	struct location location =
+		located ? symbols_locate(object->symbols, address) : (struct location){ 0 };
+	struct named_function function = {
+		.index = index,
+		.address = address,
+		.frame_size = binary->arch->frame_size(binary_code(binary, address)),
+		.line = location.line,
+		.file = location.file,
+	};
+	size_t count;
+	const struct symbol *symbols = symbols_at(object->symbols, address, &count);
+	for (; function.symbol_count < MIN(count, NAME_SYMBOL_LIMIT); function.symbol_count++)
+		function.symbols[function.symbol_count] = symbols[function.symbol_count].name;
+	to = names_store_function(to, &function);
+	free(location.file);
+	return to;
+}
+
+/* Writes the used functions from the `from`th on, in as many chunks as it takes. */
+static void write_names(struct objects *objects, struct traced_object *object, size_t from,
+			bool located)
+{
+	uint8_t *first = names_store_object(objects->buffer, &object->named);
+	bool written = true;
+	do {
+		uint8_t *end = first;
+		for (; from < object->used.count && end - objects->buffer < NAMES_CHUNK_SIZE;
+		     from++) {
+			uint32_t index = object->used.items[from];
+			const size_t *offset = &object->offsets.items[index];
+			end = located ? store_function(end, object, index, true)
+				      : mempcpy(end, object->records.items + offset[0],
+						offset[1] - offset[0]);
+		}
+		written &= trace_writer_chunk(objects->writer,
+					      (struct chunk_header){ .type = CHUNK_NAMES },
+					      objects->buffer, (size_t)(end - objects->buffer));
+	} while (from < object->used.count);
+	if (written)
+		object->written = from;
+}
+
+static void add_object(struct objects *objects, struct traced_object *object, const char *path)
+{
+	uint32_t count = (uint32_t)object->sites.functions.count;
+	object->named = (struct named_object){ objects->last_id + 1, count, xstrdup(path),
+					       binary_build_id(&object->sites.binary) };
+	object->symbols = symbols_open(&object->sites.binary);
+	if (!objects->buffer)
+		objects->buffer = xmalloc(NAMES_BUFFER_SIZE);
+	vec_push(&object->offsets, 0);
+	for (uint32_t i = 0; i < count; i++) {
+		uint8_t *end = store_function(objects->buffer, object, i, false);
+		bytes_append(&object->records, objects->buffer, (size_t)(end - objects->buffer));
+		vec_push(&object->offsets, object->records.count);
+	}
+	objects->last_id += count;
+	vec_extend(&objects->seen, (size_t)objects->last_id + 1);
+	vec_push(&objects->all, object);
+	map_put(&objects->by_file, object->identity, object->named.first_id);
+	write_names(objects, object, 0, false);
+}
+
+uint32_t objects_admit(struct objects *objects, const struct arena_request *request,
+		       struct error *err)
+{
+	struct traced_object object = { 0 };
+	uint64_t inode;
+	if (!open_object(request, &object.sites, err))
+		return 0;
+	object.identity = identity_of(&object.sites.binary, &inode);
+	if (!map_get(&objects->by_file, object.identity) &&
+	    objects->last_id + object.sites.functions.count < FUNCTION_ID_LIMIT)
+		add_object(objects, xmemdup(&object, sizeof object, sizeof object), request->text);
+	else
+		sled_map_close(&object.sites);
+	uint32_t first_id = (uint32_t)map_get(&objects->by_file, object.identity);
+	if (!first_id)
+		error_set(err, ERROR_LIMIT, "the trace has run out of function ids");
+	return first_id;
+}
+
+static int compare_id_to_object(const void *key, const void *item)
+{
+	uint32_t id = *(const uint32_t *)key;
+	const struct named_object *named = &(*(struct traced_object *const *)item)->named;
+	return (id >= named->first_id + named->function_count) - (id < named->first_id);
+}
+
+static struct traced_object *object_with(const struct objects *objects, uint32_t id)
+{
+	return *(struct traced_object **)bsearch(&id, objects->all.items, objects->all.count,
+						 vec_item_size(&objects->all),
+						 compare_id_to_object);
+}
+
+string_vec objects_names_of(const struct objects *objects, uint32_t id)
+{
+	const struct traced_object *object = object_with(objects, id);
+	uint64_t address = object->sites.functions.items[id - object->named.first_id];
+	size_t count;
+	const struct symbol *symbols = symbols_at(object->symbols, address, &count);
+	string_vec names = { 0 };
+	for (size_t i = 0; i < count; i++)
+		vec_push(&names, demangle(symbols[i].name));
+	if (!count)
+		vec_push(&names,
+			 xasprintf("%s+0x%" PRIx64, lbasename(object->named.path), address));
+	return names;
+}
+
+const char *objects_path_of(const struct objects *objects, uint32_t id)
+{
+	return object_with(objects, id)->named.path;
+}
+
+uint32_t objects_function_at(const struct objects *objects, uint32_t first_id, uint64_t address)
+{
+	struct traced_object *object = object_with(objects, first_id);
+	/* Of the functions that a linker has folded, the last one's id is in the sleds. */
+	for (size_t i = object->by_address.count ? SIZE_MAX : 0; i < object->sites.functions.count;
+	     i++)
+		map_put(&object->by_address, object->sites.functions.items[i], i + 1);
+	uint32_t number = (uint32_t)map_get(&object->by_address, address);
+	return number ? first_id + number - 1 : 0;
+}
+
+void objects_use(struct objects *objects, uint32_t id)
+{
+	if (!id || id >= objects->seen.count || objects->seen.items[id])
+		return;
+	struct traced_object *object = object_with(objects, id);
+	vec_push(&object->used, id - object->named.first_id);
+	objects->seen.items[id] = true;
+}
+
+static void take_step(struct objects *objects, uint64_t step)
+{
+	uint32_t id = tag_function((uint32_t)step);
+	enum tag_kind kind = tag_kind((uint32_t)step);
+	if (kind == TAG_NOTE || !id || id >= objects->seen.count)
+		return;
+	objects_use(objects, id);
+	if (kind == TAG_SITE && objects->sites.count < SITE_LIMIT &&
+	    !map_get(&objects->sites, step)) {
+		struct traced_object *object = object_with(objects, id);
+		vec_push(&object->call_sites,
+			 (struct seen_site){ id - object->named.first_id, (int32_t)(step >> 32) });
+		map_put(&objects->sites, step, 1);
+	}
+}
+
+void objects_name_events(struct objects *objects, const struct packer *packer)
+{
+	for (uint32_t i = 0; i < packer->step_count; i++)
+		take_step(objects, packer->table_steps[packer->step_places[i]]);
+	objects_write_names(objects);
+}
+
+void objects_write_names(struct objects *objects)
+{
+	uint64_t start = objects->writer->size;
+	bool repeat = start >= objects->next_repeat;
+	vec_each (each, &objects->all) {
+		size_t from = repeat ? 0 : (*each)->written;
+		if (from < (*each)->used.count)
+			write_names(objects, *each, from, false);
+	}
+	if (repeat)
+		objects->next_repeat = start + MAX((objects->writer->size - start) * REPEAT_FACTOR,
+						   REPEAT_MINIMUM);
+}
+
+void objects_write_all(struct objects *objects)
+{
+	vec_each (each, &objects->all)
+		write_names(objects, *each, 0, false);
+}
+
+/* False if the object has no debug information to do that with. */
+static bool explain_sites(struct objects *objects, const struct traced_object *object)
+{
+	struct site_source source = { &object->sites, object->symbols, object->named.first_id,
+				      object->used.items, object->used.count };
+	struct location any = symbols_line_at(object->symbols,
+					      object->sites.functions.items[object->used.items[0]]);
+	sites_write(objects->writer, &source, object->call_sites.items, object->call_sites.count);
+	free(any.file);
+	return any.line;
+}
+
+const char *objects_finish(struct objects *objects)
+{
+	const char *unexplained = NULL;
+	vec_each (each, &objects->all) {
+		struct traced_object *object = *each;
+		uint64_t inode;
+		bool unchanged = identity_of(&object->sites.binary, &inode) == object->identity;
+		if (object->used.count)
+			write_names(objects, object, 0, unchanged);
+		if (object->call_sites.count && !(unchanged && explain_sites(objects, object)))
+			unexplained = object->named.path;
+	}
+	return unexplained;
+}
+
+uint64_t objects_function_count(const struct objects *objects)
+{
+	return objects->last_id;
+}
+
+void objects_free(struct objects *objects)
+{
+	vec_each (each, &objects->all) {
+		struct traced_object *object = *each;
+		symbols_close(object->symbols);
+		sled_map_close(&object->sites);
+		free((char *)object->named.path);
+		free((char *)object->named.build_id);
+		vec_free(&object->records);
+		vec_free(&object->offsets);
+		vec_free(&object->used);
+		vec_free(&object->call_sites);
+		map_free(&object->by_address);
+		free(object);
+	}
+	vec_free(&objects->all);
+	vec_free(&objects->seen);
+	map_free(&objects->by_file);
+	map_free(&objects->sites);
+	free(objects->buffer);
+}

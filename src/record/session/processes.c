@@ -1,0 +1,97 @@
+#include "record/session/processes.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+enum { PROCESS_LIMIT = 1 << 24 };
+
+static void end_process(struct processes *processes, uint32_t pid, enum ending_kind kind, int code,
+			uint64_t ticks)
+{
+	uint8_t payload[] = { (uint8_t)kind, 0, 0 };
+	uint32_t number = (uint32_t)map_take(&processes->running, pid);
+	struct chunk_header header = {
+		.type = CHUNK_ENDING, .process = number, .pid = pid, .last_ticks = ticks
+	};
+	if (number)
+		trace_writer_chunk(processes->writer, header, payload,
+				   (size_t)(store_varint(payload + 1, (uint8_t)code) - payload));
+}
+
+void processes_meet(struct processes *processes, const struct block_info *block)
+{
+	if (!block->process || block->process >= PROCESS_LIMIT)
+		return;
+	vec_extend(&processes->known, (size_t)block->process + 1);
+	if (processes->known.items[block->process])
+		return;
+	processes->known.items[block->process] = true;
+	if (block->ids_local) {
+		processes->latest_foreign = block->process;
+	} else if (block->process > map_get(&processes->running, block->pid)) {
+		end_process(processes, block->pid, ENDING_EXEC, 0, block->ticks);
+		map_put(&processes->running, block->pid, block->process);
+	}
+}
+
+void processes_started(struct processes *processes, struct arena_start start)
+{
+	if (map_get(&processes->running, start.pid) < start.process)
+		end_process(processes, start.pid, ENDING_EXEC, 0, start.ticks);
+}
+
+void processes_reaped(struct processes *processes, uint32_t pid, int wait_status, uint64_t ticks)
+{
+	if (WIFSIGNALED(wait_status))
+		end_process(processes, pid, ENDING_SIGNAL, WTERMSIG(wait_status), ticks);
+	else
+		end_process(processes, pid, ENDING_EXIT, WEXITSTATUS(wait_status), ticks);
+}
+
+static bool thread_is_gone(uint32_t pid, uint32_t tid)
+{
+	return tgkill((pid_t)pid, (pid_t)tid, 0) && errno != EPERM;
+}
+
+/* Removing moves the map's entries, so the callers work from a list. */
+static uint32_t *list_running(const struct processes *processes)
+{
+	uint32_t *pids = xcalloc(processes->running.count + 1, sizeof *pids), *end = pids;
+	for (size_t i = 0; i < processes->running.capacity; i++)
+		if (processes->running.entries[i].value)
+			*end++ = (uint32_t)processes->running.entries[i].key;
+	return pids;
+}
+
+void processes_prune(struct processes *processes)
+{
+	uint32_t *pids = list_running(processes);
+	for (size_t i = processes->running.count; i--;)
+		if (thread_is_gone(pids[i], pids[i]))
+			map_take(&processes->running, pids[i]);
+	free(pids);
+}
+
+bool processes_thread_is_gone(const struct processes *processes, const struct block_info *block)
+{
+	if (block->ids_local)
+		return false;
+	return map_get(&processes->running, block->pid) != block->process ||
+	       thread_is_gone(block->pid, block->tid);
+}
+
+void processes_finish(struct processes *processes, uint64_t ticks)
+{
+	processes_prune(processes);
+	uint32_t *pids = list_running(processes);
+	for (size_t i = processes->running.count; i--;)
+		end_process(processes, pids[i], ENDING_RUNNING, 0, ticks);
+	free(pids);
+}
+
+void processes_free(struct processes *processes)
+{
+	map_free(&processes->running);
+	vec_free(&processes->known);
+}

@@ -1,0 +1,25 @@
+/* The traced processes that are still running, and how each one ends. */
+#pragma once
+
+#include "base/map.h"
+#include "format/arena.h"
+#include "trace/writer.h"
+
+struct processes {
+	struct trace_writer *writer;
+	struct map running;      /* pid to the number of the traced program in it */
+	uint32_t latest_foreign; /* of those in another pid namespace, which cannot be watched */
+	VEC(uint8_t) known;      /* by number */
+};
+
+/* `block` is a private copy. */
+void processes_meet(struct processes *processes, const struct block_info *block);
+/* A program started in a process: a traced one that ran there before has ended by exec. */
+void processes_started(struct processes *processes, struct arena_start start);
+void processes_reaped(struct processes *processes, uint32_t pid, int wait_status, uint64_t ticks);
+/* Forgets those that have ended as the children of others. */
+void processes_prune(struct processes *processes);
+bool processes_thread_is_gone(const struct processes *processes, const struct block_info *block);
+/* Notes the rest as still running. */
+void processes_finish(struct processes *processes, uint64_t ticks);
+void processes_free(struct processes *processes);

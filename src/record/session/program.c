@@ -1,0 +1,81 @@
+#include "record/session/program.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/search_path.h"
+#include "format/arena.h"
+#include "sites/sled_map.h"
+
+enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
+static bool inspect(const struct sled_map *map, struct program *program, struct error *err)
+{
+	const struct binary *binary = &map->binary;
+	const char *sanitizer = binary_needs(binary, "libclang_rt.asan");
+	sanitizer = sanitizer ? sanitizer : binary_needs(binary, "libasan");
+	program->is_elf = true;
+	program->has_sleds = map->sleds.count;
+	program->sanitizer = sanitizer ? xstrdup(sanitizer) : NULL;
+	/* Without sleds it may be a launcher, or the dynamic loader itself. */
+	if (!program->has_sleds || binary_is_dynamic(binary) ||
+	    binary_section(binary, RUNTIME_SECTION))
+		return true;
+	return fail(
+		err, ERROR_OS,
+		"%s is statically linked without Fluoro's runtime, so that cannot be loaded into "
+		"it; link it with 'fluoro cc -static', or link it dynamically",
+		program->path);
+}
+
+bool program_find(const char *name, struct program *out, int *status, struct error *err)
+{
+	struct stat file;
+	*out = (struct program){ .path = strchr(name, '/') ? xstrdup(name) : search_path(name) };
+	*status = STATUS_NOT_FOUND;
+	if (!out->path && !access(name, X_OK))
+		return fail(err, ERROR_OS, "cannot run %s: it is not in PATH; did you mean ./%s?",
+			    name, name);
+	if (!out->path)
+		return fail(err, ERROR_OS, "cannot run %s: command not found", name);
+	if (stat(out->path, &file))
+		return fail_os(err, "cannot run %s", name);
+	*status = STATUS_CANNOT_RUN;
+	errno = EISDIR;
+	if (S_ISDIR(file.st_mode) || access(out->path, X_OK))
+		return fail_os(err, "cannot run %s", name);
+	out->changes_user = (file.st_mode & S_ISUID && file.st_uid != getuid()) ||
+			    (file.st_mode & S_ISGID && file.st_gid != getgid());
+
+	struct sled_map map;
+	struct error not_elf;
+	if (!sled_map_open(out->path, &map, &not_elf))
+		return true;
+	bool traceable = inspect(&map, out, err);
+	sled_map_close(&map);
+	if (!traceable)
+		*status = EXIT_FAILURE;
+	return traceable;
+}
+
+char *program_explain_silence(const struct program *program)
+{
+	if (program->changes_user)
+		return xasprintf("%s is setuid or setgid, and such programs ignore Fluoro",
+				 program->path);
+	if (program->has_sleds)
+		return xasprintf("%s has sleds, but Fluoro's runtime did not start in it",
+				 program->path);
+	if (program->is_elf)
+		return xasprintf("%s has no sleds, nor has anything it loaded or ran with Fluoro's "
+				 "environment; " SLEDS_HOW_TO_BUILD,
+				 program->path);
+	return xasprintf("%s ran no program that has sleds; " SLEDS_HOW_TO_BUILD, program->path);
+}
+
+void program_free(struct program *program)
+{
+	free(program->path);
+	free(program->sanitizer);
+}

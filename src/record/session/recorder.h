@@ -1,0 +1,52 @@
+/* The state of a recording. Private to src/record. */
+#pragma once
+
+#include "record/pipeline/drain.h"
+#include "record/record.h"
+
+struct recorder {
+	const struct record_options *options;
+	struct record_result *result;
+	struct host host;
+	struct trace_writer writer;
+	struct objects objects;
+	struct processes processes;
+	struct journal journal;
+	struct steering steering;
+	struct governor governor;
+	struct thinner thinner;
+	struct flight flight;
+	struct outlet outlet;
+	struct drain drain;
+	string_vec warnings;
+	size_t warnings_written;
+	pid_t child; /* 0 once it has ended */
+	bool has_descendants, said_waiting;
+	uint64_t started_ns, last_traced_ns, dropped;
+	uint32_t snapshot_notes;
+	/* A bit for each request for a snapshot: new ones, and those whose window is being written.
+	 */
+	uint32_t snapshots_asked, snapshots_begun;
+};
+
+struct attachment;
+
+/* Reads both clocks, and brings whatever depends on their rate up to date. */
+void recorder_calibrate(struct recorder *r);
+/* Records until there is nothing left to, or it is told to stop. */
+void recorder_run(struct recorder *r);
+/* Turns the processes' sleds off and writes the rest. `attachment` may be NULL. */
+void recorder_finish(struct recorder *r, struct attachment *attachment);
+
+/* Once for each message: to the user, and into the trace. */
+void recorder_warn(struct recorder *r, const char *message);
+/* Those from before the trace was begun. */
+void recorder_write_warnings(struct recorder *r);
+void recorder_warn_about(struct recorder *r, const char *what, const char *path,
+			 const char *reason);
+/* Returns the object's first function id, or 0. `request` is a private copy. */
+uint32_t recorder_admit(struct recorder *r, const struct arena_request *request, struct error *err);
+/* All but those for a snapshot, which it adds to `snapshots_asked`. */
+void recorder_answer_requests(struct recorder *r);
+/* Answers those in `snapshots_begun`. */
+void recorder_answer_snapshots(struct recorder *r);

@@ -1,0 +1,238 @@
+#include "runtime/buffer/output.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "runtime/events/process.h"
+#include "runtime/sys/clock.h"
+#include "runtime/sys/startup.h"
+#include "runtime/sys/sys.h"
+#include "runtime/sys/text.h"
+
+#ifdef SYS_fcntl64
+#define SYS_FCNTL SYS_fcntl64
+#else
+#define SYS_FCNTL SYS_fcntl
+#endif
+
+/* Long enough to give the counter's rate to a few parts in ten thousand. */
+enum { CALIBRATION_NS = 200000, LOCK_TRIES = 1000, LOCK_RETRY_US = 1000 };
+
+static char path[PATH_MAX];
+static uint64_t inode;
+static struct output_head *head;
+static uint8_t zeros[BLOCK_SPAN];
+
+/* Absolute, because the program may change directory. */
+static void expand_path(const char *pattern)
+{
+	struct text text = text_in(path, sizeof path);
+	long length = *pattern == '/' ? 0 : sys(SYS_getcwd, path, sizeof path);
+	if (length > 0) {
+		text.at += length - 1;
+		text_add(&text, "/");
+	}
+	for (; *pattern; pattern++) {
+		if (text_after(pattern, "%p")) {
+			text_add_number(&text, (uint64_t)sys(SYS_getpid));
+			pattern++;
+		} else {
+			text_add(&text, (const char[]){ *pattern, '\0' });
+		}
+	}
+}
+
+static struct output_member this_member(void)
+{
+	enum { FIELDS_FROM_NAME_TO_START_TIME = 20 };
+	struct output_member member = { (uint32_t)sys(SYS_getpid), 0 };
+	char status[400];
+	if (!sys_read_text("/proc/self/stat", status, sizeof status))
+		return member;
+	const char *at = status + text_length(status);
+	while (at > status && *at != ')')
+		at--;
+	for (int field = 0; at && field < FIELDS_FROM_NAME_TO_START_TIME; field++)
+		at = text_find(at, " ");
+	member.start_time = at ? (uint32_t)text_number(at) : 0;
+	return member;
+}
+
+void output_add_member(uint32_t number)
+{
+	head->members[number % OUTPUT_MEMBER_COUNT] = this_member();
+}
+
+static long write_parts(int fd, const struct iovec *parts, size_t count)
+{
+	size_t size = 0;
+	for (size_t i = 0; i < count; i++)
+		size += parts[i].iov_len;
+	struct file_facts facts;
+	if (sys_facts(fd, &facts) && facts.size + size > sys_limit(RLIMIT_FSIZE))
+		return -EFBIG;
+	long written = sys(SYS_writev, fd, parts, count);
+	if (written == -EFBIG)
+		signals_discard(SIGXFSZ);
+	return written < 0 ? written : (size_t)written < size ? -ENOSPC : 0;
+}
+
+static bool read_head(int fd, struct output_head *out)
+{
+	return sys(SYS_lseek, fd, 0, SEEK_SET) == 0 &&
+	       sys(SYS_read, fd, out, sizeof *out) == sizeof *out &&
+	       load_le64(out->header.magic) == load_le64(TRACE_MAGIC) &&
+	       le32toh(out->header.version) == TRACE_VERSION &&
+	       out->header.byte_order == TRACE_BYTE_ORDER_MARK && out->header.size == sizeof *out;
+}
+
+static bool is_member(int fd)
+{
+	struct output_head old = { 0 };
+	struct output_member self = this_member();
+	if (!read_head(fd, &old))
+		return false;
+	for (size_t i = 0; i < OUTPUT_MEMBER_COUNT; i++)
+		if (old.members[i].pid == self.pid && old.members[i].start_time == self.start_time)
+			return true;
+	return false;
+}
+
+static long start_file(int fd)
+{
+	clock_uses_counter = clock_counter_is_reliable();
+	struct output_head fresh = {
+		.header = { .version = htole32(TRACE_VERSION),
+			    .byte_order = TRACE_BYTE_ORDER_MARK,
+			    .size = sizeof fresh,
+			    .flags = TRACE_SELF_RECORDED |
+				     (clock_uses_counter ? TRACE_CYCLE_COUNTER : 0),
+			    .wall_ns = clock_wall_ns() },
+		.session = { .origin = clock_pair_now(), .cycle_counter = clock_uses_counter },
+	};
+	memcpy(fresh.header.magic, TRACE_MAGIC, sizeof fresh.header.magic);
+	fresh.header.probe_ps = clock_cost_ps();
+	while (clock_monotonic_ns() - fresh.session.origin.ns < CALIBRATION_NS)
+		continue;
+	sys(SYS_fchmod, fd, 0600);
+	long error = sys(SYS_ftruncate, fd, 0);
+	return error ? error : write_parts(fd, &(struct iovec){ &fresh, sizeof fresh }, 1);
+}
+
+static long lock(int fd, short type)
+{
+	return sys(SYS_FCNTL, fd, F_OFD_SETLK, &(struct flock){ .l_type = type });
+}
+
+/* The mapping keeps the lock after the descriptor is closed. So the lock says whether any
+ * process is still recording here, and nobody truncates a file that another has mapped. */
+static long claim(int fd)
+{
+	struct file_facts facts;
+	struct output_head found = { 0 };
+	if (!sys_facts(fd, &facts) || !facts.regular)
+		return -ENODEV;
+	inode = facts.inode;
+	long error = lock(fd, F_WRLCK) != -EAGAIN && !is_member(fd) ? start_file(fd) : 0;
+	for (int try = 0; !error && lock(fd, F_RDLCK) == -EAGAIN; try++) {
+		error = try < LOCK_TRIES ? 0 : -EBUSY;
+		sys_sleep_us(LOCK_RETRY_US);
+	}
+	if (error || !read_head(fd, &found))
+		return error ? error : -EBUSY;
+	head = sys_map(NULL, sizeof *head, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return head ? 0 : -ENODEV;
+}
+
+struct output_head *output_open(const char *pattern)
+{
+	struct signal_mask saved;
+	expand_path(pattern);
+	signals_block(&saved);
+	int fd = sys_open(path, O_RDWR | O_CREAT | O_APPEND | O_NONBLOCK);
+	long error = fd < 0 ? fd : claim(fd);
+	if (fd >= 0)
+		sys_close(fd);
+	signals_restore(&saved);
+	if (error)
+		process_warn("cannot record to", path, "", error);
+	return head;
+}
+
+static int reopen(void)
+{
+	struct file_facts facts;
+	int fd = sys_open(path, O_RDWR | O_APPEND | O_NONBLOCK);
+	if (fd < 0 || (sys_facts(fd, &facts) && facts.inode == inode))
+		return fd;
+	sys_close(fd);
+	return -ESTALE;
+}
+
+static bool finish_write(int fd, long error, size_t size)
+{
+	if (fd >= 0)
+		sys_close(fd);
+	if (!error) {
+		wide_count_add(&head->header.length,
+			       (uint32_t)(sizeof(struct chunk_header) + size));
+	} else if (compare_swap(&head->header.write_errno, 0, (uint32_t)-error)) {
+		char message[128];
+		struct text text = text_in(message, sizeof message);
+		const char *cause = strerrordesc_np((int)-error);
+		text_add(&text, "dropping events: the trace cannot be written: ");
+		text_add(&text, cause ? cause : "unknown error");
+		startup_say(message);
+	}
+	return !error;
+}
+
+static void seal(struct chunk_header *header, const void *payload, size_t size)
+{
+	header->size = header->stored_size = (uint32_t)size;
+	header->origin = head->session.origin;
+	header->latest = clock_pair_now();
+	chunk_seal(header, payload);
+}
+
+bool output_append(struct chunk_header header, const void *payload, size_t size)
+{
+	seal(&header, payload, size);
+	struct iovec parts[] = { { &header, sizeof header }, { (void *)payload, size } };
+	int fd = reopen();
+	return finish_write(fd, fd < 0 ? fd : write_parts(fd, parts, COUNT_OF(parts)), size);
+}
+
+static long end_of_last_write(int fd, uint64_t *out)
+{
+#ifdef SYS__llseek
+	return sys(SYS__llseek, fd, 0, 0, out, SEEK_CUR);
+#else
+	*out = (uint64_t)sys(SYS_lseek, fd, 0, SEEK_CUR);
+	return 0;
+#endif
+}
+
+/* Writing the zeros makes a full disk an error here, and not a SIGBUS later. */
+bool output_map_block(uint32_t capacity, uint8_t *end)
+{
+	size_t page = startup_page_size,
+	       block_size = sizeof(struct block_info) + (size_t)capacity * SLOT_SIZE;
+	struct chunk_header header = { .type = CHUNK_LIVE, .slots = capacity, .position = page };
+	struct iovec parts[] = { { &header, sizeof header },
+				 { zeros, page },
+				 { zeros, block_size } };
+	size_t mapped_size = (size_t)align_up(block_size, page);
+	uint64_t offset = 0;
+	seal(&header, NULL, page + block_size);
+	int fd = reopen();
+	long error = fd < 0 ? fd : write_parts(fd, parts, COUNT_OF(parts));
+	error = error ? error : end_of_last_write(fd, &offset);
+	if (!error &&
+	    !sys_map(end - mapped_size, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+		     fd, (offset & -(uint64_t)page) - mapped_size))
+		error = -ENOMEM;
+	return finish_write(fd, error, page + block_size);
+}

@@ -1,0 +1,91 @@
+#include "runtime/events/api.h"
+
+#include "format/api.h"
+#include "runtime/events/thread.h"
+#include "runtime/patch/generation.h"
+
+static void note_name(enum note_type type, const uint64_t *value, const char *name, size_t limit)
+{
+	size_t length = 0;
+	while (name && length < limit && name[length])
+		length++;
+	thread_note(type, value, value ? 1 : 0, name, length);
+}
+
+/* The watched tail call may be over, so that a mark is not inside it; or it may be this very call,
+ * which then ends with the mark. */
+static void note_mark(enum api_call call, const char *name, uint64_t value, uintptr_t sp,
+		      uintptr_t return_address)
+{
+	struct tail_watch *watch = &this_thread.watch;
+	uint64_t watched = watch->sp;
+	bool is_it = watched && return_address == watch->return_address;
+	bool is_over = !is_it && thread_owns_address(watch->sp) && thread_owns_address(sp) &&
+		       sp >= watched;
+	if (is_over)
+		thread_note(NOTE_CALL_OVER, &watched, 1, NULL, 0);
+	if (call == API_SPAN_END)
+		thread_note(NOTE_SPAN_END, NULL, 0, NULL, 0);
+	else
+		note_name(call == API_MARK ? NOTE_INSTANT : NOTE_SPAN_BEGIN, &value, name,
+			  MARK_NAME_LIMIT);
+	if (is_it)
+		thread_note(NOTE_RETURNED, &watched, 1, NULL, 0);
+	if (is_it || is_over)
+		watch->sp = 0;
+}
+
+static bool snapshot(void)
+{
+	if (!process.backend->hurry)
+		return false;
+	thread_note(NOTE_SNAPSHOT, NULL, 0, NULL, 0);
+	process.backend->hurry();
+	return true;
+}
+
+static bool trace_function(const char *name)
+{
+	bool known = !process.backend->want_function || process.backend->want_function(name);
+	generation_follow_now();
+	return known;
+}
+
+static bool handle(const char *name, uint64_t value, enum api_call call)
+{
+	generation_check();
+	if (!thread_ready())
+		return false;
+	switch (call) {
+	case API_IS_RECORDING:
+		return !generation_paused();
+	case API_START:
+	case API_STOP:
+		generation_pause(call == API_STOP);
+		return true;
+	case API_SNAPSHOT:
+		return snapshot();
+	case API_TRACE_FUNCTION:
+		return name && trace_function(name);
+	case API_NAME_THREAD:
+		note_name(NOTE_THREAD_NAME, NULL, name, THREAD_NAME_LIMIT);
+		return true;
+	case API_MARK:
+	case API_SPAN_BEGIN:
+	case API_SPAN_END:
+		if (generation_paused())
+			return false;
+		note_mark(call, name, value, (uintptr_t)__builtin_dwarf_cfa(),
+			  (uintptr_t)__builtin_return_address(0));
+		return true;
+	default:
+		return false;
+	}
+}
+
+void api_connect(const struct image *image, uintptr_t bias)
+{
+	const ElfW(Shdr) *section = image_section(image, API_SECTION);
+	if (section && section->sh_size == sizeof(api_handler *) && section->sh_flags & SHF_WRITE)
+		store_release((api_handler **)(bias + section->sh_addr), handle);
+}

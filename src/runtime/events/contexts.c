@@ -1,0 +1,45 @@
+#include "runtime/events/contexts.h"
+
+#include <dlfcn.h>
+
+#include "arch/port.h"
+#include "runtime/events/thread.h"
+
+static void *real_makecontext, *real_setcontext, *real_swapcontext;
+
+void contexts_start(void)
+{
+	real_makecontext = dlsym(RTLD_NEXT, "makecontext");
+	real_setcontext = dlsym(RTLD_NEXT, "setcontext");
+	real_swapcontext = dlsym(RTLD_NEXT, "swapcontext");
+}
+
+void *hook_makecontext(const ucontext_t *context)
+{
+	if (!real_makecontext)
+		contexts_start();
+	thread_note_stack(NOTE_STACK, &context->uc_stack);
+	return real_makecontext;
+}
+
+static void note_switch(const ucontext_t *target)
+{
+	if (!real_setcontext)
+		contexts_start();
+	if (process.announced && thread_ready())
+		thread_note(NOTE_SWITCH, &(uint64_t){ port_context_stack_pointer(target) }, 1, NULL,
+			    0);
+}
+
+void *hook_setcontext(const ucontext_t *target)
+{
+	note_switch(target);
+	return real_setcontext;
+}
+
+void *hook_swapcontext(const ucontext_t *saved, const ucontext_t *target)
+{
+	(void)saved;
+	note_switch(target);
+	return real_swapcontext;
+}

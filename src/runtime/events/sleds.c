@@ -1,0 +1,127 @@
+/* The general path: every sled that the fast trampoline does not record by itself. */
+#include "runtime/events/sleds.h"
+
+#include "arch/port.h"
+#include "runtime/events/tails.h"
+#include "runtime/events/thread.h"
+#include "runtime/patch/generation.h"
+#include "runtime/patch/object.h"
+#include "runtime/sys/sys.h"
+
+static sled_listener *listener;
+
+bool fluoro_listen_v1(sled_listener *new_listener, bool to_every_sled)
+{
+	store_release(&listener, new_listener);
+	process.has_listener = new_listener;
+	process_bar_fast_path(to_every_sled);
+	return process.backend;
+}
+
+/* Tells the listener of an entry, exit or tail call. True if it is to be recorded. */
+static bool report_call(const struct registers *registers)
+{
+	static const uint8_t sled_kinds[] = {
+		[TAG_ENTRY] = SLED_ENTRY,        [TAG_ENTRY_ARGUMENT] = SLED_ENTRY_ARGUMENT,
+		[TAG_EXIT] = SLED_EXIT,          [TAG_TAIL] = SLED_TAIL,
+		[TAG_TAIL_COMPUTED] = SLED_TAIL,
+	};
+	uint32_t tag = port_tag(registers);
+	uintptr_t address = port_sled_key(registers);
+	const struct object *object = objects_find(address);
+	if (!object ||
+	    (tag_kind(tag) == TAG_TAIL_COMPUTED && port_tail_jump(registers).kind == JUMP_NONE))
+		return true;
+	return listener(&(struct sled_report){ .kind = sled_kinds[tag_kind(tag)],
+					       .function = tag_function(tag) - object->first_id + 1,
+					       .address = address,
+					       .arguments = { port_first_argument(registers) } });
+}
+
+static void open_fast_path(void)
+{
+	uint32_t pass = pass_for(this_thread.process) | (this_thread.watch.sp ? PASS_WATCHING : 0);
+	this_thread.pass = this_thread.block.info ? pass : PASS_THREAD_BARRED;
+}
+
+static void note_return(const struct registers *registers)
+{
+	if (!thread_ready())
+		return;
+	this_thread.watch.sp = 0;
+	thread_note(NOTE_RETURNED, &(uint64_t){ port_stack_pointer(registers) }, 1, NULL, 0);
+	open_fast_path();
+}
+
+void sled_hit(const struct registers *registers)
+{
+	if (tag_kind(port_tag(registers)) == TAG_RETURNED) {
+		note_return(registers);
+		return;
+	}
+	generation_check();
+	/* A new thread's pass equals that of a process that has none. */
+	if (unlikely(this_thread.pass == PASS_FORKED))
+		this_thread.pass = PASS_THREAD_BARRED;
+	if ((load_acquire(&listener) && !report_call(registers)) || !thread_ready())
+		return;
+	uint32_t tag = port_tag(registers);
+	enum tag_kind kind = tag_kind(tag);
+	bool has_argument = kind == TAG_ENTRY_ARGUMENT;
+	if (has_argument)
+		kind = TAG_ENTRY;
+	if (this_thread.watch.sp)
+		tails_settle(registers, kind == TAG_ENTRY);
+	if (kind == TAG_TAIL_COMPUTED)
+		kind = tails_classify(registers);
+	if (kind == TAG_ENTRY && process.call_sites)
+		thread_record(tag_make(TAG_SITE, tag_function(tag)),
+			      port_return_address(registers) - port_sled_key(registers));
+	if (kind)
+		thread_record(tag_make(kind, tag_function(tag)), port_stack_pointer(registers));
+	if (has_argument)
+		thread_note(NOTE_ARGUMENT, &(uint64_t){ port_first_argument(registers) }, 1, NULL,
+			    0);
+	open_fast_path();
+}
+
+/* Untraced, the program never reads the payload, so a bad pointer must not hurt it. */
+static void note_payload(enum note_type type, const uint64_t *words, size_t word_count,
+			 uintptr_t data)
+{
+	size_t size = (size_t)MIN(words[0], PAYLOAD_SIZE_LIMIT);
+	bool in_live_stack = data >= (uintptr_t)&size && thread_owns_address((uintptr_t)&size) &&
+			     thread_owns_address(data) && thread_owns_address(data + size);
+	if (!in_live_stack && !sys_readable(data, size))
+		size = 0;
+	thread_note(type, words, word_count, (const void *)data, size);
+}
+
+static bool report_event(const struct sled_report *report)
+{
+	return (!load_acquire(&listener) || listener(report)) && thread_ready();
+}
+
+void sled_hit_custom(const struct registers *registers)
+{
+	struct sled_report report = { .kind = SLED_CUSTOM, .address = port_sled_key(registers) };
+	uintptr_t *arguments = report.arguments;
+	port_event_arguments(registers, SLED_CUSTOM, arguments);
+	arguments[1] = (uint32_t)arguments[1]; /* older compilers define only the low half */
+	if (report_event(&report))
+		note_payload(NOTE_CUSTOM, &(uint64_t){ arguments[1] }, 1, arguments[0]);
+}
+
+void sled_hit_typed(const struct registers *registers)
+{
+	struct sled_report report = { .kind = SLED_TYPED, .address = port_sled_key(registers) };
+	uintptr_t *arguments = report.arguments;
+	port_event_arguments(registers, SLED_TYPED, arguments);
+	const struct object *object = objects_find(report.address);
+	if (object && object->short_event_types)
+		arguments[0] = (uint16_t)arguments[0];
+	arguments[2] = (uint32_t)arguments[2];
+	if (report_event(&report))
+		note_payload(NOTE_TYPED, (uint64_t[]){ arguments[2], arguments[0] }, 2,
+			     arguments[1]);
+}

@@ -1,0 +1,234 @@
+#include "runtime/events/thread.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include "arch/port.h"
+#include "runtime/events/probe.h"
+#include "runtime/sys/clock.h"
+#include "runtime/sys/stack_bounds.h"
+#include "runtime/sys/sys.h"
+#include "runtime/sys/text.h"
+
+_Static_assert(offsetof(struct thread, cursor) == THREAD_CURSOR, "the trampolines know this");
+_Static_assert(offsetof(struct thread, pass) == THREAD_PASS, "the trampolines know this");
+_Static_assert(offsetof(struct thread, watch.sp) == THREAD_WATCH_SP &&
+		       offsetof(struct thread, watch.return_address) == THREAD_WATCH_RETURN &&
+		       offsetof(struct thread, watch.slot) == THREAD_WATCH_SLOT,
+	       "the trampolines know this");
+_Static_assert(1 + (NOTE_SIZE_LIMIT + SLOT_TAG_OFFSET - 1) / SLOT_TAG_OFFSET <= BLOCK_SLOTS,
+	       "a note fits in a block");
+
+/* glibc allocates memory for the values of keys past these. */
+enum { KEYS_WITHOUT_MALLOC = 32 };
+
+__thread struct thread this_thread;
+static pthread_key_t exit_key = KEYS_WITHOUT_MALLOC;
+static uintptr_t main_low, main_high;
+
+static uint32_t room_at(uintptr_t cursor)
+{
+	return cursor & BLOCK_ROOM_MASK ? (BLOCK_SPAN - (uint32_t)cursor % BLOCK_SPAN) / SLOT_SIZE
+					: 0;
+}
+
+static void close_block(struct thread *thread, bool last)
+{
+	struct block block = thread->block;
+	uint32_t room = room_at(thread->cursor);
+	thread->cursor = 0;
+	thread->block.info = NULL;
+	if (!block.info)
+		return;
+	block.info->used = block.capacity - room;
+	block.info->last = last;
+	thread->position += block.info->used;
+	process.backend->give(&block);
+}
+
+static bool open_block(struct thread *thread, uint64_t ticks, uint32_t wanted)
+{
+	struct block block;
+	if (!process.backend->take(&block, !thread->position && wanted < 64))
+		return false;
+	probe_sample(&block);
+	*block.info = (struct block_info){
+		.stream = thread->stream,
+		.process = process.number,
+		.pid = process.pid,
+		.tid = thread->tid,
+		.ids_local = process.backend->ids_local || !thread->tid,
+		.position = thread->position,
+		.ticks = ticks,
+	};
+	store_release(&block.info->state, BLOCK_OPEN);
+	thread->block = block;
+	thread->cursor = (uintptr_t)block.slots;
+	return true;
+}
+
+static bool change_block(struct thread *thread, uint32_t wanted)
+{
+	const struct backend *backend = process.backend;
+	if (!thread->block.info && backend->worth_trying && !backend->worth_trying())
+		return false;
+	struct signal_mask saved;
+	signals_block(&saved);
+	/* A signal handler may have changed it already. */
+	bool ready = room_at(thread->cursor) >= wanted;
+	if (!ready) {
+		uint64_t ticks = clock_ticks();
+		close_block(thread, false);
+		ready = open_block(thread, ticks, wanted);
+	}
+	signals_restore(&saved);
+	return ready;
+}
+
+static void count_drop(struct thread *thread)
+{
+	/* The fast path would keep moving the cursor, and in the end mistake it for a block. */
+	thread->pass = PASS_THREAD_BARRED;
+	uintptr_t cursor = load_relaxed(&thread->cursor);
+	if (cursor < BLOCK_GUARD)
+		target_local_swap(&thread->cursor, cursor, 0);
+	thread->position++;
+	wide_count_add(process.backend->dropped, 1);
+}
+
+/* With `restamp`, the time of a change of block comes before the event and not after it. */
+static struct slot *reserve(uint32_t count, bool restamp, uint64_t *ticks)
+{
+	struct thread *thread = &this_thread;
+	*ticks = clock_ticks();
+	for (;;) {
+		uintptr_t cursor = load_relaxed(&thread->cursor);
+		if (likely(room_at(cursor) >= count)) {
+			if (target_local_swap(&thread->cursor, cursor,
+					      cursor + (uintptr_t)count * SLOT_SIZE))
+				return (struct slot *)cursor;
+		} else if (!change_block(thread, count)) {
+			count_drop(thread);
+			return NULL;
+		} else if (restamp) {
+			*ticks = clock_ticks();
+		}
+	}
+}
+
+void thread_record(uint32_t tag, uintptr_t sp)
+{
+	uint64_t ticks;
+	struct slot *slot = reserve(1, tag_kind(tag) == TAG_ENTRY, &ticks);
+	if (slot)
+		slot_fill(slot, tag, tag_kind(tag) == TAG_SITE ? (uint64_t)(intptr_t)sp : sp,
+			  ticks);
+}
+
+void thread_note(enum note_type type, const uint64_t *words, size_t word_count, const void *bytes,
+		 size_t size)
+{
+	uint32_t words_size = (uint32_t)word_count * 8, total = words_size + (uint32_t)size;
+	uint64_t ticks;
+	struct slot *head = reserve(1 + note_data_slots(total), false, &ticks);
+	if (!head)
+		return;
+	for (uint32_t i = 0; i < total; i++)
+		head[1 + i / SLOT_TAG_OFFSET].body[i % SLOT_TAG_OFFSET] =
+			i < words_size ? (uint8_t)(words[i / 8] >> i % 8 * 8)
+				       : ((const uint8_t *)bytes)[i - words_size];
+	for (uint32_t i = 1; i <= note_data_slots(total); i++)
+		head[i].tag = htole32(TAG_DATA);
+	slot_fill(head, tag_make_note(type, total), 0, ticks);
+}
+
+void thread_note_named(enum note_type type, const uint64_t *words, size_t word_count)
+{
+	char name[17] = { 0 };
+	sys(SYS_prctl, PR_GET_NAME, name);
+	thread_note(type, words, word_count, name, text_length(name));
+}
+
+void thread_note_fork(void)
+{
+	struct thread *thread = &this_thread;
+	thread->fork_token = (uint64_t)thread->stream << 40 ^ clock_ticks();
+	thread_note(NOTE_FORK, &thread->fork_token, 1, NULL, 0);
+}
+
+void thread_note_stack(enum note_type type, const stack_t *stack)
+{
+	uintptr_t low = (uintptr_t)stack->ss_sp;
+	if (process.announced && thread_ready())
+		thread_note(type, (uint64_t[]){ low, low + stack->ss_size }, 2, NULL, 0);
+}
+
+/* Other destructors may call traced code after this one. That opens one more block, which the
+ * backend takes back once it sees that the thread is gone. */
+static void at_thread_exit(void *value)
+{
+	if (!thread_ready())
+		return;
+	struct signal_mask saved;
+	thread_note_named(NOTE_THREAD_EXIT, NULL, 0);
+	signals_block(&saved);
+	close_block(value, true);
+	/* An attached runtime's variables are not cleared for the next thread on this stack. */
+	if (process.attached)
+		this_thread = (struct thread){ .pass = PASS_THREAD_BARRED };
+	signals_restore(&saved);
+}
+
+static void watch_for_exit(void *thread)
+{
+	if (exit_key < KEYS_WITHOUT_MALLOC)
+		pthread_setspecific(exit_key, thread);
+}
+
+void thread_prepare(void)
+{
+	pthread_key_create(&exit_key, at_thread_exit);
+	stack_bounds_of_main(&main_low, &main_high);
+}
+
+static void find_stack(struct thread *thread)
+{
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	thread->stack_low = main_low;
+	thread->stack_high = main_high;
+	if (!thread_owns_address(here))
+		stack_bounds_of_thread(&thread->stack_low, &thread->stack_high);
+}
+
+void thread_prepare_main(void)
+{
+	thread_prepare();
+	this_thread.stack_low = main_low;
+	this_thread.stack_high = main_high;
+}
+
+void thread_begin(void)
+{
+	struct thread *thread = &this_thread;
+	struct signal_mask saved;
+	signals_block(&saved);
+	if (thread->process != process.number) {
+		/* The child of a vfork borrows its parent's thread, and must not put its own id on
+		 * it. */
+		bool borrowed = (uint32_t)sys(SYS_getpid) != process.pid;
+		if (!thread->stack_high)
+			find_stack(thread);
+		uint64_t facts[] = { thread->stack_low, thread->stack_high, thread->fork_token };
+		*thread = (struct thread){
+			.pass = PASS_THREAD_BARRED,
+			.process = process.number,
+			.stream = fetch_add(&process.backend->session->streams, 1) + 1,
+			.tid = borrowed ? 0 : (uint32_t)sys(SYS_gettid),
+			.stack_low = thread->stack_low,
+			.stack_high = thread->stack_high,
+		};
+		port_call_saving_vectors(watch_for_exit, thread);
+		thread_note_named(NOTE_THREAD, facts, COUNT_OF(facts));
+	}
+	signals_restore(&saved);
+}

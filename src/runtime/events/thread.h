@@ -1,0 +1,57 @@
+/* A thread's stream of slots. Safe in a signal handler, but for the preparing. */
+#pragma once
+
+#include <signal.h>
+
+#include "runtime/events/process.h"
+
+/* The last tail call into untraced code, until the next event has shown what became of it. */
+struct tail_watch {
+	uintptr_t sp; /* 0 if there is none */
+	uintptr_t return_address;
+	const uintptr_t *slot; /* that the loader may be about to bind, or NULL */
+};
+
+struct thread {
+	uintptr_t cursor; /* the next slot */
+	uint32_t pass;
+	uint32_t process; /* the number of the process that the rest is valid in */
+	struct tail_watch watch;
+	struct block block;
+	uint32_t stream, tid;
+	uint64_t position;
+	uint64_t fork_token;
+	uintptr_t stack_low, stack_high;
+};
+
+extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+/* Once: the first on any thread, or the second on the main one. */
+void thread_prepare(void);
+void thread_prepare_main(void);
+void thread_begin(void);
+
+/* True if this thread's events are wanted. The functions below need that. */
+static inline bool thread_ready(void)
+{
+	if (unlikely(!process_pass_is_valid()) && !process_is_recording())
+		return false;
+	if (unlikely(this_thread.process != process.number))
+		thread_begin();
+	return true;
+}
+
+static inline bool thread_owns_address(uintptr_t address)
+{
+	return address >= this_thread.stack_low && address < this_thread.stack_high;
+}
+
+void thread_record(uint32_t tag, uintptr_t sp);
+/* The payload is `word_count` integers, then `size` bytes. */
+void thread_note(enum note_type type, const uint64_t *words, size_t word_count, const void *bytes,
+		 size_t size);
+/* The same, with the thread's name for the bytes. */
+void thread_note_named(enum note_type type, const uint64_t *words, size_t word_count);
+void thread_note_fork(void);
+/* This one checks for itself whether it is wanted. */
+void thread_note_stack(enum note_type type, const stack_t *stack);

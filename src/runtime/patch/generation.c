@@ -1,0 +1,165 @@
+#include "runtime/patch/generation.h"
+
+#include "runtime/events/process.h"
+#include "runtime/events/tails.h"
+#include "runtime/patch/patch.h"
+#include "runtime/sys/clock.h"
+
+enum { LOCK_NAP_US = 50 };
+
+static const struct patch_generation no_generation;
+const struct patch_generation *generation_given = &no_generation;
+struct patch_generation generation_followed;
+static bool paused, unsettled, postponed;
+
+static bool is_wanted(uint32_t id)
+{
+	id %= FUNCTION_ID_LIMIT;
+	return process_pass_is_valid() && !paused &&
+	       !(process.skipped && load_relaxed(&process.skipped[id / 32]) >> id % 32 & 1);
+}
+
+static long switch_functions(struct object *object, bool on, size_t *unknown)
+{
+	bool any = false;
+	for (uint32_t i = 0; i < object->function_count; i++) {
+		uint8_t *state = &object->states[i];
+		/* A change that a fork or an error cut short is made again. */
+		if (is_wanted(object->first_id + i) == on &&
+		    *state != (on ? FUNCTION_ON : FUNCTION_OFF))
+			*state = on ? FUNCTION_COMING : FUNCTION_GOING;
+		any |= *state == (on ? FUNCTION_COMING : FUNCTION_GOING);
+	}
+	if (!any)
+		return 0;
+	long error = patch_object(object, on, unknown);
+	for (uint32_t i = 0; !error && i < object->function_count; i++)
+		if (object->states[i] == (on ? FUNCTION_COMING : FUNCTION_GOING))
+			object->states[i] = on ? FUNCTION_ON : FUNCTION_OFF;
+	return error;
+}
+
+static void update_object(struct object *object, const char *path)
+{
+	size_t unknown = 0;
+	/* The program's own XRay handlers hear of calls through our sleds. */
+	long error = process.has_listener ? 0 : switch_functions(object, false, &unknown);
+	error = error ? error : switch_functions(object, true, &unknown);
+	object->all_on = !error && !unknown && !process.skipped && is_wanted(object->first_id);
+	if (object->complained || !process_pass_is_valid())
+		return;
+	object->complained = error || unknown;
+	if (error)
+		process_warn("not tracing", path, "its code cannot be made writable: ", error);
+	else if (unknown)
+		process_warn("calls are missing from", path,
+			     "some of its sleds are damaged, or in use by a debugger or tracer", 0);
+}
+
+static void update_all(void)
+{
+	const struct patch_generation *given = generation_given;
+	struct patch_generation seen = { load_acquire(&given->count), load_acquire(&given->owner) };
+	uint64_t start = clock_monotonic_ns();
+	const struct backend *backend = process.backend;
+	if (backend->check_recorder)
+		backend->check_recorder();
+	bool over = !process_pass_is_valid();
+	/* Other threads go on at full speed meanwhile. */
+	store_relaxed(&generation_followed.count, seen.count);
+	store_relaxed(&generation_followed.owner, seen.owner);
+	for (struct object *object = NULL; (object = objects_next(object));)
+		if (object->states)
+			update_object(object, "a program or library");
+	tails_forget();
+	if (backend->followed)
+		backend->followed(clock_monotonic_ns() - start, over);
+}
+
+static bool try_lock(void)
+{
+	return !load_relaxed(&process_pass.patching) && compare_swap(&process_pass.patching, 0, 1);
+}
+
+bool generation_follow(void)
+{
+	struct signal_mask saved;
+	if (load_relaxed(&process_pass.patching) || load_relaxed(&unsettled))
+		return false;
+	process_is_recording(); /* notices a fork */
+	signals_block(&saved);
+	bool locked = try_lock(), followed = locked && !unsettled;
+	if (followed)
+		update_all();
+	if (locked)
+		store_release(&process_pass.patching, 0);
+	signals_restore(&saved);
+	return followed;
+}
+
+void generation_lock(struct signal_mask *saved)
+{
+	process_is_recording();
+	signals_block(saved);
+	while (!try_lock())
+		sys_sleep_us(LOCK_NAP_US);
+}
+
+static void unlock(const struct signal_mask *saved)
+{
+	if (postponed && !unsettled) {
+		postponed = false;
+		update_all();
+	}
+	store_release(&process_pass.patching, 0);
+	signals_restore(saved);
+}
+
+void generation_unlock(bool settled, const struct signal_mask *saved)
+{
+	store_relaxed(&unsettled, !settled);
+	unlock(saved);
+}
+
+void generation_follow_now(void)
+{
+	struct signal_mask saved;
+	generation_lock(&saved);
+	postponed = true;
+	unlock(&saved);
+}
+
+/* The fact comes first, since readers pass over what is recorded while the sleds go off. */
+void generation_pause(bool pause)
+{
+	struct signal_mask saved;
+	generation_lock(&saved);
+	if (paused != pause) {
+		store_relaxed(&paused, pause);
+		if (process.announced)
+			process.backend->tell_pause(pause, clock_ticks());
+		postponed = true;
+	}
+	unlock(&saved);
+}
+
+bool generation_paused(void)
+{
+	return load_relaxed(&paused);
+}
+
+void generation_adopt(struct object *object, const char *path)
+{
+	object->states = sys_allocate(object->function_count);
+	if (object->states)
+		update_object(object, path);
+	else
+		process_warn("not tracing", path, "", -ENOMEM);
+}
+
+void generation_forget(struct object *object)
+{
+	sys_unmap(object->states, object->function_count);
+	object->states = NULL;
+	objects_remove(object);
+}

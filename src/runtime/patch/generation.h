@@ -1,0 +1,35 @@
+/* Keeps the sleds as the recorder and the program want them. The runtime has no thread of its own,
+ * so whichever thread first notices a change makes it. Safe in a signal handler. */
+#pragma once
+
+#include "format/arena.h"
+#include "runtime/patch/object.h"
+#include "runtime/sys/sys.h"
+
+/* The trampolines compare these too. */
+extern const struct patch_generation *generation_given;
+extern struct patch_generation generation_followed;
+
+/* Never waits: if another thread is patching, it returns false and a later sled tries again. */
+bool generation_follow(void);
+
+static inline void generation_check(void)
+{
+	const struct patch_generation *given = load_relaxed(&generation_given);
+	if (unlikely(load_relaxed(&given->count) != load_relaxed(&generation_followed.count) ||
+		     load_relaxed(&given->owner) != load_relaxed(&generation_followed.owner)))
+		generation_follow();
+}
+
+/* These wait for their turn, and so are not for a sled's path. */
+void generation_follow_now(void);
+void generation_pause(bool paused);
+bool generation_paused(void);
+
+/* For the loader, around its changes to the list of objects. No sled is rewritten from an unlock
+ * that is not `settled` until one that is, as code may be unmapped in between. */
+void generation_lock(struct signal_mask *saved);
+void generation_unlock(bool settled, const struct signal_mask *saved);
+/* Patches an object that has just been listed, under that lock. */
+void generation_adopt(struct object *object, const char *path);
+void generation_forget(struct object *object);

@@ -1,0 +1,325 @@
+#include "runtime/patch/loader.h"
+
+#include <limits.h>
+
+#include "runtime/events/api.h"
+#include "runtime/events/process.h"
+#include "runtime/patch/generation.h"
+#include "runtime/patch/patch.h"
+#include "runtime/sys/startup.h"
+#include "runtime/sys/sys.h"
+#include "runtime/sys/text.h"
+
+enum { LIBRARY_LIMIT = 8192 };
+
+/* Every object that has been looked at, with or without sleds. */
+static struct library {
+	const struct link_map *link; /* NULL for the program */
+	struct object *object;
+	uint8_t *island; /* from an earlier recording; a thread may still be passing through it */
+	uint64_t inode;
+	bool present, examined;
+} libraries[LIBRARY_LIMIT];
+static size_t library_count;
+static char full_path[PATH_MAX];
+
+static const ElfW(Phdr) * program_segment(uint32_t type)
+{
+	const ElfW(Phdr) *segments = (const ElfW(Phdr) *)startup_auxiliary(AT_PHDR);
+	for (size_t i = 0, count = startup_auxiliary(AT_PHNUM); i < count; i++)
+		if (segments[i].p_type == type)
+			return &segments[i];
+	return NULL;
+}
+
+/* NULL in a static program. */
+static const struct r_debug *loader_state(void)
+{
+	const ElfW(Phdr) *self = program_segment(PT_PHDR), *dynamic = program_segment(PT_DYNAMIC);
+	if (!program_segment(PT_INTERP) || !self || !dynamic)
+		return NULL;
+	/* A program that names _r_debug has a copy of it, which the loader does not update. */
+	uintptr_t bias = startup_auxiliary(AT_PHDR) - self->p_vaddr;
+	for (const ElfW(Dyn) *entry = (const ElfW(Dyn) *)(bias + dynamic->p_vaddr); entry->d_tag;
+	     entry++)
+		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+			return (const struct r_debug *)entry->d_un.d_ptr;
+	return &_r_debug;
+}
+
+static const struct r_debug *next_namespace(const struct r_debug *state)
+{
+	return state->r_version >= 2 ? *(const struct r_debug *const *)(state + 1) : NULL;
+}
+
+static const struct link_map *preloaded_runtime(void)
+{
+	extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+	const struct r_debug *state = loader_state();
+	if (!state || (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff != startup_auxiliary(AT_PHDR))
+		return NULL;
+	for (const struct link_map *link = state->r_map; link; link = link->l_next)
+		if (text_find(link->l_name, "libfluoro.so"))
+			return link;
+	return NULL;
+}
+
+bool loader_has_preloaded_runtime(void)
+{
+	return preloaded_runtime();
+}
+
+/* The file must be the one that was loaded, whose program headers are in memory. */
+static bool open_program_at(const char *path, struct image *image, uintptr_t *bias)
+{
+	if (!path || !image_open(path, image))
+		return false;
+	const ElfW(Phdr) *loaded = (const ElfW(Phdr) *)startup_auxiliary(AT_PHDR);
+	bool same = image->header->e_phnum == startup_auxiliary(AT_PHNUM);
+	for (size_t i = 0; same && i < image->header->e_phnum; i++)
+		same = loaded[i].p_vaddr == image->segments[i].p_vaddr &&
+		       loaded[i].p_memsz == image->segments[i].p_memsz;
+	*bias = startup_auxiliary(AT_ENTRY) - image->header->e_entry;
+	if (!same)
+		image_close(image);
+	return same;
+}
+
+static bool open_library(const struct link_map *link, struct image *image, uintptr_t *bias)
+{
+	if (!link)
+		return open_program_at("/proc/self/exe", image, bias) ||
+		       open_program_at((const char *)startup_auxiliary(AT_EXECFN), image, bias);
+	if (!text_find(link->l_name, "/") || !image_open(link->l_name, image))
+		return false;
+	const ElfW(Phdr) *dynamic = image_segment(image, PT_DYNAMIC);
+	*bias = link->l_addr;
+	if (dynamic && link->l_addr + dynamic->p_vaddr == (uintptr_t)link->l_ld)
+		return true;
+	image_close(image);
+	return false;
+}
+
+uintptr_t loader_preloaded_symbol(const char *name)
+{
+	const struct link_map *link = preloaded_runtime();
+	struct image image;
+	uintptr_t bias, address = 0;
+	if (!link || !open_library(link, &image, &bias))
+		return 0;
+	struct image_symbols symbols = image_symbols(&image);
+	for (size_t i = 0; i < symbols.count; i++)
+		if (text_equal(image_symbol_name(&symbols, i), name))
+			address = bias + symbols.entries[i].st_value;
+	image_close(&image);
+	return address;
+}
+
+static const struct link_map *library_at(uintptr_t address)
+{
+	const struct r_debug *state = loader_state();
+	const struct link_map *nearest = NULL;
+	for (const struct link_map *link = state ? state->r_map : NULL; link; link = link->l_next)
+		if (link->l_addr <= address && (!nearest || link->l_addr > nearest->l_addr))
+			nearest = link;
+	return nearest;
+}
+
+bool loader_read_object(const void *map, struct object *out)
+{
+	struct image image;
+	uintptr_t bias;
+	if (!open_library(map ? library_at((uintptr_t)map) : NULL, &image, &bias))
+		return false;
+	bool found = object_read(&image, bias, out) && (!map || out->map == map);
+	image_close(&image);
+	return found;
+}
+
+static const char *path_of(const struct link_map *link, const struct image *image)
+{
+	char name[48];
+	struct text text = text_in(name, sizeof name);
+	text_add(&text, "/proc/self/fd/");
+	text_add_number(&text, (uint64_t)image->fd);
+	long length = sys(SYS_readlinkat, AT_FDCWD, name, full_path, sizeof full_path - 1);
+	if (length <= 0)
+		return link ? link->l_name : (const char *)startup_auxiliary(AT_EXECFN);
+	full_path[length] = '\0';
+	return full_path;
+}
+
+static struct object *trace_object(struct object *found, const struct image *image,
+				   const char *path)
+{
+	process_announce();
+	found->first_id = process.backend->describe(found, image, path);
+	if (!found->first_id)
+		return NULL;
+	found->running = process.attached;
+	struct object *object = objects_add(found);
+	if (object)
+		generation_adopt(object, path);
+	else
+		process_warn("not tracing", path, "too many libraries have sleds", 0);
+	return object;
+}
+
+static void examine(struct library *library)
+{
+	struct image image;
+	struct object found;
+	uintptr_t bias;
+	library->examined = true;
+	if (!open_library(library->link, &image, &bias))
+		return;
+	library->inode = image.inode;
+	api_connect(&image, bias);
+	if (object_read(&image, bias, &found)) {
+		found.island = library->island;
+		library->object = trace_object(&found, &image, path_of(library->link, &image));
+	}
+	image_close(&image);
+}
+
+static void add_library(const struct link_map *link)
+{
+	if (library_count < LIBRARY_LIMIT)
+		libraries[library_count++] = (struct library){ .link = link, .present = true };
+}
+
+/* The lists are in the same order, so the search usually ends where it starts. */
+static struct library *find_library(const struct link_map *link, size_t *hint)
+{
+	for (size_t i = 0; i < library_count; i++) {
+		size_t at = (*hint + i) % library_count;
+		if (libraries[at].link == link) {
+			*hint = at + 1;
+			return &libraries[at];
+		}
+	}
+	return NULL;
+}
+
+static void forget_absent(void)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < library_count; i++) {
+		if (libraries[i].present) {
+			libraries[kept++] = libraries[i];
+		} else if (libraries[i].object) {
+			generation_forget(libraries[i].object);
+			patch_forget(libraries[i].object);
+		}
+	}
+	library_count = kept;
+}
+
+bool loader_is_settled(void)
+{
+	for (const struct r_debug *state = loader_state(); state; state = next_namespace(state))
+		if (state->r_state != RT_CONSISTENT)
+			return false;
+	return true;
+}
+
+static void update_libraries(void)
+{
+	const struct r_debug *first = loader_state();
+	size_t hint = 0;
+	for (size_t i = 0; i < library_count; i++)
+		libraries[i].present = !libraries[i].link;
+	for (const struct r_debug *state = first; state; state = next_namespace(state)) {
+		for (const struct link_map *link = state->r_map; link; link = link->l_next) {
+			struct library *known = find_library(link, &hint);
+			if (known)
+				known->present = true;
+			else if (link != first->r_map)
+				add_library(link);
+		}
+	}
+	forget_absent();
+	for (size_t i = 0; i < library_count; i++)
+		if (!libraries[i].examined && process_is_recording())
+			examine(&libraries[i]);
+}
+
+/* The loader calls a function for debuggers to break on before and after each change, the second
+ * time before any new constructor runs. Replacing dlopen would miss those constructors, and
+ * change where dlopen searches. */
+static void libraries_changed(void)
+{
+	struct signal_mask saved;
+	bool settled = loader_is_settled();
+	generation_lock(&saved);
+	if (settled)
+		update_libraries();
+	generation_unlock(settled, &saved);
+}
+
+void loader_forget(void)
+{
+	for (struct library *library = libraries; library < libraries + library_count; library++) {
+		if (library->object) {
+			library->island = library->object->island;
+			generation_forget(library->object);
+		}
+		library->object = NULL;
+		library->examined = false;
+	}
+}
+
+void loader_start(void)
+{
+	static bool hooked;
+	struct signal_mask saved;
+	generation_lock(&saved);
+	if (!library_count)
+		add_library(NULL);
+	update_libraries();
+	generation_unlock(true, &saved);
+	const struct r_debug *state = loader_state();
+	long error = state && !hooked ? patch_hook(state->r_brk, libraries_changed) : 0;
+	hooked = !error;
+	if (error && process.announced)
+		process_warn("not tracing", "libraries that are opened later",
+			     "the dynamic loader cannot be watched: ", error);
+}
+
+void loader_each(void (*visit)(const struct object *object, const struct image *image,
+			       const char *path))
+{
+	for (size_t i = 0; i < library_count; i++) {
+		struct library library = libraries[i];
+		struct image image;
+		uintptr_t bias;
+		if (!library.object || !open_library(library.link, &image, &bias))
+			continue;
+		if (image.inode == library.inode)
+			visit(library.object, &image, path_of(library.link, &image));
+		image_close(&image);
+	}
+}
+
+/* LLVM's runtime, if a program starts it, takes the sleds for itself. */
+static bool is_taken_over(const struct object *object)
+{
+	bool on = true;
+	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);)
+		if (sled_is_entry(walk.sled.kind))
+			return !TARGET_OPS.find_entry(
+				       object_code(object, (uintptr_t)walk.sled.function), &on) ||
+			       !on;
+	return false;
+}
+
+void loader_check_sleds(void)
+{
+	const struct object *program = libraries[0].object;
+	if (program && program->all_on && is_taken_over(program))
+		process_warn("calls are missing from",
+			     *startup_arguments ? *startup_arguments : "the program",
+			     "LLVM's runtime or a debugger changed its sleds; unset XRAY_OPTIONS, "
+			     "or link with 'fluoro cc'",
+			     0);
+}

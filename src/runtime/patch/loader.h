@@ -1,0 +1,22 @@
+/* Traces what the dynamic loader has loaded, and follows what it loads and unloads later.
+ * Not for a signal handler. */
+#pragma once
+
+#include "runtime/patch/object.h"
+
+/* True in the copy of the runtime that is linked into a program, if libfluoro.so is loaded too. */
+bool loader_has_preloaded_runtime(void);
+/* The address of something that this libfluoro.so exports, or 0. */
+uintptr_t loader_preloaded_symbol(const char *name);
+/* Reads the library whose sled map is at `map`, or the program for NULL. False without sleds. */
+bool loader_read_object(const void *map, struct object *out);
+/* False while the dynamic loader is changing its lists. */
+bool loader_is_settled(void);
+/* Between two recordings, which number functions differently, under the orders' lock. */
+void loader_forget(void);
+void loader_start(void);
+/* Warns if something else has since rewritten the program's sleds. */
+void loader_check_sleds(void);
+/* Calls `visit` for each traced object whose file can still be read. */
+void loader_each(void (*visit)(const struct object *object, const struct image *image,
+			       const char *path));

@@ -1,0 +1,56 @@
+/* A loaded program or library that has sleds. Lookups are safe in a signal handler; the list
+ * changes only at the start and under the dynamic loader's lock. */
+#pragma once
+
+#include "arch/arch.h"
+#include "runtime/sys/image.h"
+
+enum { OBJECT_LIMIT = 1024, OBJECT_CODE_LIMIT = 4 };
+
+struct code_range {
+	uintptr_t start, size;
+	int protection;
+};
+
+enum function_state { FUNCTION_OFF, FUNCTION_COMING, FUNCTION_ON, FUNCTION_GOING };
+
+struct object {
+	uintptr_t start, size; /* spans all its code; no size while the entry is unused */
+	uintptr_t bias;
+	struct code_range code[OBJECT_CODE_LIMIT];
+	const uint8_t *map;
+	size_t sled_count;
+	uint32_t function_count, first_id;
+	uint8_t *island;        /* jumps to the trampolines, if these are out of reach */
+	uint8_t *states;        /* an enum function_state for each, if the recording patches it */
+	bool complained;        /* of trouble with patching it */
+	bool short_event_types; /* its compiler leaves junk above their low 16 bits */
+	bool all_on;            /* the recording turned on every sled */
+	bool running;           /* some thread may have run its code */
+};
+
+/* Visits an object's sleds: for (struct sled_walk walk = { object }; sled_walk_next(&walk);) */
+struct sled_walk {
+	const struct object *object;
+	size_t next;
+	struct sled sled;
+	uint32_t function; /* counts from 1 */
+};
+
+bool sled_walk_next(struct sled_walk *walk);
+
+/* Reads where the object's sleds and code are. False if it has no sleds. */
+bool object_read(const struct image *image, uintptr_t bias, struct object *out);
+/* The same object with only these sleds, the first of which belongs to `function`. */
+struct object object_part(const struct object *object, uint32_t function, size_t first_sled,
+			  size_t sled_count);
+/* Returns the listed copy, or NULL if the list is full. */
+struct object *objects_add(const struct object *object);
+void objects_remove(struct object *object);
+const struct object *objects_find(uintptr_t address);
+/* The listed object after `previous`, which may be NULL; or NULL. */
+struct object *objects_next(struct object *previous);
+
+/* Empty unless `address` is in the code of this object, or of any listed one. */
+struct code object_code(const struct object *object, uintptr_t address);
+struct code objects_code(uintptr_t address);

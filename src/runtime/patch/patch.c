@@ -1,0 +1,232 @@
+#include "runtime/patch/patch.h"
+
+#include <linux/membarrier.h>
+
+#include "arch/port.h"
+#include "format/slot.h"
+#include "runtime/events/process.h"
+#include "runtime/events/tails.h"
+#include "runtime/patch/island.h"
+#include "runtime/sys/clock.h"
+#include "runtime/sys/sys.h"
+
+enum door {
+	DOOR_FAST,
+	DOOR_TAIL,
+	DOOR_TAIL_OUT,
+	DOOR_GENERAL,
+	DOOR_CUSTOM,
+	DOOR_TYPED,
+	DOOR_SITE,
+	DOOR_POLLING,
+	DOOR_COUNT
+};
+
+#ifdef TARGET_RECORDS_SITES
+#define SITE_TRAMPOLINE trampoline_site
+#else
+#define SITE_TRAMPOLINE trampoline_general
+#endif
+
+#ifdef TARGET_POLLS_GENERATION
+#define POLLING_TRAMPOLINE trampoline_polling
+#else
+#define POLLING_TRAMPOLINE trampoline_general
+#endif
+
+static void (*const trampolines[DOOR_COUNT])(void) = { trampoline_fast,     trampoline_tail,
+						       trampoline_tail_out, trampoline_general,
+						       trampoline_custom,   trampoline_typed,
+						       SITE_TRAMPOLINE,     POLLING_TRAMPOLINE };
+
+/* Where a tail call goes decides its tag, if that is known before it runs. */
+static enum tag_kind tail_kind(const struct object *object, struct jump jump)
+{
+	if (jump.kind == JUMP_NONE)
+		return TAG_TAIL;
+	if (jump.kind != JUMP_DIRECT || jump.conditional || process.skipped)
+		return TAG_TAIL_COMPUTED;
+	bool on;
+	return TARGET_OPS.find_entry(object_code(object, (uintptr_t)jump.target), &on)
+		       ? TAG_TAIL
+		       : TAG_TAIL_COMPUTED;
+}
+
+static enum door door_for(const struct sled_shape *shape, enum tag_kind kind)
+{
+	if (shape->kind == SLED_CUSTOM || shape->kind == SLED_TYPED)
+		return shape->kind == SLED_CUSTOM ? DOOR_CUSTOM : DOOR_TYPED;
+	if (!clock_uses_counter || kind == TAG_ENTRY_ARGUMENT || shape->jump.conditional)
+		return DOOR_GENERAL;
+	if (kind == TAG_ENTRY && process.polling)
+		return process.call_sites ? DOOR_GENERAL : DOOR_POLLING;
+	if (kind == TAG_ENTRY && process.call_sites)
+		return DOOR_SITE;
+	if (kind == TAG_TAIL_COMPUTED)
+		return shape->jump.kind == JUMP_DIRECT ? DOOR_TAIL_OUT : DOOR_GENERAL;
+	return kind == TAG_TAIL ? DOOR_TAIL : DOOR_FAST;
+}
+
+static bool plan(const struct sled_walk *walk, struct patch *out)
+{
+	const struct object *object = walk->object;
+	struct code code = object_code(object, (uintptr_t)walk->sled.address);
+	struct sled_shape shape;
+	bool on;
+	if (!TARGET_OPS.decode(code, walk->sled.kind, &shape) ||
+	    (TARGET_OPS.entry_must_lead &&
+	     !TARGET_OPS.find_entry(object_code(object, (uintptr_t)walk->sled.function), &on)))
+		return false;
+	enum tag_kind kind = shape.kind == SLED_ENTRY  ? TAG_ENTRY
+			     : shape.kind == SLED_EXIT ? TAG_EXIT
+			     : shape.kind == SLED_TAIL ? tail_kind(object, shape.jump)
+						       : TAG_ENTRY_ARGUMENT;
+	enum door door = door_for(&shape, kind);
+	uintptr_t target = object->island
+				   ? (uintptr_t)object->island + (uintptr_t)door * PORT_JUMP_SIZE
+				   : (uintptr_t)trampolines[door];
+	TARGET_OPS.plan_patch(code, &shape, tag_make(kind, object->first_id + walk->function - 1),
+			      target, out);
+	return true;
+}
+
+/* Where instructions are words, a thread inside must never see half of a changed one. */
+static void write_body(uint8_t *sled, const struct patch *patch)
+{
+	for (size_t i = patch->head_size; i < patch->size;) {
+		bool is_word = (uintptr_t)(sled + i) % 4 == 0 && i + 4 <= patch->size;
+		if (is_word && load_le32(sled + i) != load_le32(patch->on + i))
+			store_relaxed((uint32_t *)(sled + i), htole32(load_le32(patch->on + i)));
+		else if (!is_word && sled[i] != patch->on[i])
+			store_relaxed(&sled[i], patch->on[i]);
+		i += is_word ? 4 : 1;
+	}
+}
+
+static void write_head(uint8_t *sled, const uint8_t *head, size_t size)
+{
+	if (size == 1)
+		store_release(sled, *head);
+	else if (size == 2)
+		store_release((uint16_t *)sled, htole16(load_le16(head)));
+	else
+		store_release((uint32_t *)sled, htole32(load_le32(head)));
+}
+
+/* Once for many sleds, because on some CPUs it is a system call. */
+static void flush(const struct object *object, uintptr_t low, uintptr_t high)
+{
+	for (size_t i = 0; i < OBJECT_CODE_LIMIT; i++) {
+		uintptr_t start = MAX(low, object->code[i].start);
+		uintptr_t end = MIN(high, object->code[i].start + object->code[i].size);
+		if (start < end)
+			port_flush_code((const uint8_t *)start, end - start);
+	}
+}
+
+static bool body_is_written(const uint8_t *sled, const struct patch *patch)
+{
+	for (size_t i = patch->head_size; i < patch->size; i++)
+		if (sled[i] != patch->on[i])
+			return false;
+	return true;
+}
+
+/* Makes every other thread drop the instructions that it has fetched. */
+static void sync_cores(void)
+{
+	if (sys(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE) == 0)
+		return;
+	if (sys(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE) ||
+	    sys(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE))
+		sys(SYS_membarrier, MEMBARRIER_CMD_GLOBAL);
+}
+
+static bool is_changing(const struct sled_walk *walk, bool on)
+{
+	const uint8_t *states = walk->object->states;
+	return !states || states[walk->function - 1] == (on ? FUNCTION_COMING : FUNCTION_GOING);
+}
+
+/* A tail call that took its target for traced must get there before the target's sled goes off. */
+static void announce_going(const struct object *object)
+{
+	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);)
+		if (sled_is_entry(walk.sled.kind) && is_changing(&walk, false))
+			tails_avoid((uintptr_t)walk.sled.function);
+}
+
+enum phase { PHASE_BODIES, PHASE_ENDS, PHASE_ENTRIES };
+
+static size_t run_phase(const struct object *object, bool on, enum phase phase)
+{
+	size_t unknown = 0;
+	uintptr_t low = UINTPTR_MAX, high = 0;
+	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);) {
+		uint8_t *sled = (uint8_t *)(uintptr_t)walk.sled.address;
+		struct patch patch;
+		if (!is_changing(&walk, on))
+			continue;
+		if (phase != PHASE_BODIES &&
+		    sled_is_entry(walk.sled.kind) != (phase == PHASE_ENTRIES))
+			continue;
+		if (!plan(&walk, &patch))
+			unknown++;
+		else if (phase == PHASE_BODIES)
+			write_body(sled, &patch);
+		else if (!on || body_is_written(sled, &patch)) /* gold lists folded sleds twice */
+			write_head(sled, on ? patch.on : patch.off, patch.head_size);
+		low = MIN(low, (uintptr_t)sled);
+		high = MAX(high, (uintptr_t)sled + PATCH_SIZE_LIMIT);
+	}
+	flush(object, low, high);
+	return unknown;
+}
+
+static long set_writable(const struct object *object, bool writable)
+{
+	long error = 0;
+	for (size_t i = 0; i < OBJECT_CODE_LIMIT && object->code[i].size; i++) {
+		const struct code_range *range = &object->code[i];
+		long result = sys_protect(range->start, range->size,
+					  range->protection | (writable ? PROT_WRITE : 0));
+		error = error ? error : result;
+	}
+	return error;
+}
+
+long patch_object(struct object *object, bool on, size_t *unknown)
+{
+	long error = 0;
+	struct island_site site = { object->start, object->size, TARGET_OPS.reach };
+	if (!object->island && !island_site_reaches(site, (uintptr_t)trampoline_fast))
+		error = island_build(site, trampolines, DOOR_COUNT, &object->island);
+	if (error)
+		return error;
+	if (!on && object->states)
+		announce_going(object);
+	error = set_writable(object, true);
+	/* A call whose entry is seen must have its end seen too. */
+	if (!error && on) {
+		*unknown += run_phase(object, on, PHASE_BODIES);
+		if (object->running)
+			sync_cores();
+		run_phase(object, on, PHASE_ENDS);
+		run_phase(object, on, PHASE_ENTRIES);
+	} else if (!error) {
+		*unknown += run_phase(object, on, PHASE_ENTRIES);
+		*unknown += run_phase(object, on, PHASE_ENDS);
+	}
+	if (!error && object->running)
+		sync_cores();
+	set_writable(object, false);
+	object->running = true;
+	return error;
+}
+
+void patch_forget(struct object *object)
+{
+	tails_forget();
+	island_free(object->island);
+	object->island = NULL;
+}

@@ -1,0 +1,129 @@
+#include "runtime/sys/image.h"
+
+#include "runtime/sys/sys.h"
+#include "runtime/sys/text.h"
+
+/* The flag of mprotect that a GNU property asks for. Most CPUs have none. */
+#ifndef TARGET_CODE_GUARD
+#define TARGET_CODE_GUARD(type, value) 0
+#endif
+
+static const void *range(const struct image *image, uint64_t offset, uint64_t size)
+{
+	return offset <= image->size && size <= image->size - offset ? image->bytes + offset : NULL;
+}
+
+bool image_parse(struct image *image)
+{
+	const ElfW(Ehdr) *header = image->header = range(image, 0, sizeof *header);
+	if (!header || load_le32(header->e_ident) != load_le32(ELFMAG) ||
+	    header->e_phentsize != sizeof *image->segments)
+		return false;
+	image->segments = range(image, header->e_phoff, header->e_phnum * sizeof *image->segments);
+	image->sections = range(image, header->e_shoff, header->e_shnum * sizeof *image->sections);
+	return image->segments && image->sections && header->e_shstrndx < header->e_shnum;
+}
+
+bool image_open(const char *path, struct image *out)
+{
+	struct file_facts facts;
+	*out = (struct image){ .fd = sys_open(path, O_RDONLY | O_NONBLOCK) };
+	if (out->fd < 0)
+		return false;
+	if (sys_facts(out->fd, &facts)) {
+		out->size = (size_t)facts.size;
+		out->inode = facts.inode;
+		out->bytes = sys_map(NULL, out->size, PROT_READ, MAP_PRIVATE, out->fd, 0);
+	}
+	if (out->bytes && image_parse(out))
+		return true;
+	image_close(out);
+	return false;
+}
+
+void image_close(struct image *image)
+{
+	sys_unmap(image->bytes, image->size);
+	sys_close(image->fd);
+}
+
+const ElfW(Phdr) * image_segment(const struct image *image, uint32_t type)
+{
+	for (size_t i = 0; i < image->header->e_phnum; i++)
+		if (image->segments[i].p_type == type)
+			return &image->segments[i];
+	return NULL;
+}
+
+const uint8_t *image_contents(const struct image *image, const ElfW(Shdr) * section)
+{
+	if (!section || section->sh_type == SHT_NOBITS)
+		return NULL;
+	return range(image, section->sh_offset, section->sh_size);
+}
+
+static const char *string_table(const struct image *image, size_t index, size_t *size)
+{
+	const ElfW(Shdr) *section = index < image->header->e_shnum ? &image->sections[index] : NULL;
+	const char *strings = (const char *)image_contents(image, section);
+	bool terminated = strings && section->sh_size && !strings[section->sh_size - 1];
+	*size = terminated ? (size_t)section->sh_size : 0;
+	return strings;
+}
+
+const ElfW(Shdr) * image_section(const struct image *image, const char *name)
+{
+	size_t size;
+	const char *names = string_table(image, image->header->e_shstrndx, &size);
+	for (size_t i = 0; i < image->header->e_shnum; i++)
+		if (image->sections[i].sh_name < size &&
+		    text_equal(names + image->sections[i].sh_name, name))
+			return &image->sections[i];
+	return NULL;
+}
+
+struct image_symbols image_symbols(const struct image *image)
+{
+	const ElfW(Shdr) *table = image_section(image, ".symtab");
+	table = table ? table : image_section(image, ".dynsym");
+	struct image_symbols symbols = { .entries = (const void *)image_contents(image, table) };
+	if (symbols.entries) {
+		symbols.count = (size_t)table->sh_size / sizeof *symbols.entries;
+		symbols.strings = string_table(image, table->sh_link, &symbols.strings_size);
+	}
+	return symbols;
+}
+
+const char *image_symbol_name(const struct image_symbols *symbols, size_t index)
+{
+	size_t offset = symbols->entries[index].st_name;
+	return offset < symbols->strings_size ? symbols->strings + offset : "";
+}
+
+int image_code_guard(const struct image *image, uintptr_t bias)
+{
+	enum { PROPERTIES_OFFSET = sizeof(ElfW(Nhdr)) + sizeof "GNU", PROPERTY_WORDS = 3 };
+	const ElfW(Phdr) *note = image_segment(image, PT_GNU_PROPERTY);
+	if (!note || !sys_readable(bias + note->p_vaddr, note->p_memsz))
+		return 0;
+	int guard = 0;
+	/* Each is a type, a size, and a value that is padded to a word. */
+	for (uint64_t at = PROPERTIES_OFFSET;
+	     at + PROPERTY_WORDS * sizeof(uint32_t) <= note->p_memsz;) {
+		const uint32_t *property = (const uint32_t *)(uintptr_t)(bias + note->p_vaddr + at);
+		guard |= TARGET_CODE_GUARD(property[0], property[2]);
+		at += 2 * sizeof *property + align_up(property[1], sizeof(void *));
+	}
+	return guard;
+}
+
+void image_build_id(const struct image *image, char *out, size_t capacity)
+{
+	const ElfW(Shdr) *section = image_section(image, ".note.gnu.build-id");
+	const uint8_t *note = image_contents(image, section);
+	struct text text = text_in(out, capacity);
+	for (size_t i = sizeof(ElfW(Nhdr)) + sizeof "GNU"; note && i < section->sh_size; i++) {
+		const char *digits = "0123456789abcdef";
+		text_add(&text, (const char[]){ digits[note[i] >> 4], digits[note[i] & 15], '\0' });
+	}
+}

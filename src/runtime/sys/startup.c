@@ -1,0 +1,75 @@
+#include "runtime/sys/startup.h"
+
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "runtime/sys/sys.h"
+#include "runtime/sys/text.h"
+
+char **startup_arguments;
+size_t startup_page_size;
+uintptr_t startup_stack_top;
+static char **variables;
+static struct file_facts standard_error;
+static bool may_speak;
+
+void startup_keep_late(uintptr_t stack_top, char **environment)
+{
+	static char *none[1];
+	startup_arguments = none;
+	startup_stack_top = stack_top;
+	variables = environment;
+	startup_page_size = startup_auxiliary(AT_PAGESZ);
+}
+
+void startup_keep(char **arguments, char **environment)
+{
+	startup_keep_late((uintptr_t)arguments, environment);
+	startup_arguments = arguments;
+	may_speak = sys_facts(STDERR_FILENO, &standard_error);
+}
+
+uintptr_t startup_auxiliary(unsigned long type)
+{
+	/* Not getauxval, which sanitizers replace. */
+	extern unsigned long __getauxval(unsigned long type);
+	int saved = errno;
+	uintptr_t value = __getauxval(type);
+	errno = saved;
+	return value;
+}
+
+const char *startup_variable(const char *name)
+{
+	if (startup_auxiliary(AT_SECURE))
+		return NULL;
+	for (char **entry = variables; entry && *entry; entry++) {
+		const char *rest = text_after(*entry, name);
+		if (rest && *rest == '=')
+			return rest[1] ? rest + 1 : NULL;
+	}
+	return NULL;
+}
+
+void startup_say(const char *message)
+{
+	startup_say_as("fluoro: ", message);
+}
+
+void startup_say_as(const char *prefix, const char *message)
+{
+	struct file_facts now;
+	if (!may_speak || !sys_facts(STDERR_FILENO, &now) || now.inode != standard_error.inode)
+		return;
+	struct iovec parts[] = { { (char *)prefix, text_length(prefix) },
+				 { (char *)message, text_length(message) },
+				 { "\n", 1 } };
+	struct signal_mask saved;
+	signals_block(&saved);
+	long result = sys(SYS_writev, STDERR_FILENO, parts, COUNT_OF(parts));
+	if (result == -EPIPE || result == -EFBIG)
+		signals_discard(result == -EPIPE ? SIGPIPE : SIGXFSZ);
+	signals_restore(&saved);
+}

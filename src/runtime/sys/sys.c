@@ -1,0 +1,121 @@
+#include "runtime/sys/sys.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "runtime/sys/startup.h"
+
+enum { KERNEL_SIGNAL_SET_SIZE = _NSIG / 8, SMALLEST_PAGE = 4096 };
+
+/* The kernel's old timespec, on 32-bit CPUs too. */
+struct kernel_time {
+	long seconds, nanoseconds;
+};
+
+int sys_open(const char *path, int flags)
+{
+	return (int)sys(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_LARGEFILE | O_NOCTTY,
+			0600);
+}
+
+void sys_close(int fd)
+{
+	sys(SYS_close, fd);
+}
+
+bool sys_facts(int fd, struct file_facts *out)
+{
+	struct statx facts = { 0 };
+	long result =
+		sys(SYS_statx, fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_SIZE, &facts);
+	*out = (struct file_facts){ facts.stx_ino, facts.stx_size, S_ISREG(facts.stx_mode) };
+	return result == 0;
+}
+
+bool sys_read_text(const char *path, char *text, size_t capacity)
+{
+	int fd = sys_open(path, O_RDONLY);
+	if (fd < 0)
+		return false;
+	long size = sys(SYS_read, fd, text, capacity - 1);
+	sys_close(fd);
+	text[MAX(size, 0)] = '\0';
+	return size > 0;
+}
+
+void *sys_map(void *address, size_t size, int protection, int flags, int fd, uint64_t offset)
+{
+#ifdef SYS_mmap2
+	long result = sys(SYS_mmap2, address, size, protection, flags, fd, offset / SMALLEST_PAGE);
+#else
+	long result = sys(SYS_mmap, address, size, protection, flags, fd, offset);
+#endif
+	return sys_failed(result) ? NULL : (void *)result;
+}
+
+void *sys_allocate(size_t size)
+{
+	return sys_map(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+void sys_unmap(const void *address, size_t size)
+{
+	if (address)
+		sys(SYS_munmap, address, size);
+}
+
+long sys_protect(uintptr_t start, size_t size, int protection)
+{
+	uintptr_t first_page = start & -startup_page_size;
+	return sys(SYS_mprotect, first_page, start + size - first_page, protection);
+}
+
+uint64_t sys_limit(int resource)
+{
+	uint64_t limits[2] = { UINT64_MAX, UINT64_MAX };
+	sys(SYS_prlimit64, 0, resource, NULL, limits);
+	return limits[0];
+}
+
+bool sys_readable(uintptr_t address, size_t size)
+{
+	/* This call reads its argument before it rejects the invalid request. */
+	const int invalid_request = -1;
+	if (address < SMALLEST_PAGE || address + size < address)
+		return false;
+	for (uintptr_t page = address & -(uintptr_t)SMALLEST_PAGE; page < address + size;
+	     page += SMALLEST_PAGE)
+		if (sys(SYS_rt_sigprocmask, invalid_request, page, NULL, KERNEL_SIGNAL_SET_SIZE) ==
+		    -EFAULT)
+			return false;
+	return true;
+}
+
+void sys_sleep_us(unsigned microseconds)
+{
+	struct kernel_time time = { 0, (long)microseconds * 1000 };
+	sys(SYS_nanosleep, &time, NULL);
+}
+
+void signals_block(struct signal_mask *saved)
+{
+	/* If the stack is about to overflow, let it do so while the program's handler can run. */
+	enum { STACK_NEEDED = 1024 };
+	(void)*((volatile char *)__builtin_frame_address(0) - STACK_NEEDED);
+	struct signal_mask all;
+	for (size_t i = 0; i < COUNT_OF(all.words); i++)
+		all.words[i] = ~0UL;
+	sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, saved, KERNEL_SIGNAL_SET_SIZE);
+}
+
+void signals_restore(const struct signal_mask *saved)
+{
+	sys(SYS_rt_sigprocmask, SIG_SETMASK, saved, NULL, KERNEL_SIGNAL_SET_SIZE);
+}
+
+void signals_discard(int signal)
+{
+	struct signal_mask one = { { 1UL << (signal - 1) } };
+	struct kernel_time now = { 0, 0 };
+	sys(SYS_rt_sigtimedwait, &one, NULL, &now, KERNEL_SIGNAL_SET_SIZE);
+}

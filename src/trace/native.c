@@ -1,0 +1,284 @@
+/* Threads take turns by chunk, earliest first. A thread keeps its chunk in memory only while it
+ * waits for the others, which only coroutines and forks ask for. */
+#include "trace/native.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "trace/thread_notes.h"
+#include "trace/unpack.h"
+
+/* Past this much memory in waiting threads, order between threads is given up. */
+enum { WAITING_SIZE_LIMIT = 256 << 20 };
+
+struct stream {
+	const struct index_entry *next, *end;
+	struct unpacker *unpacker; /* while a chunk is open */
+	size_t taken;              /* of the unpacker's events */
+	uint64_t position, ticks;  /* where the last chunk ended */
+	uint64_t time;             /* no unread event is earlier */
+	bool after_gap, begun;
+	bool inherited; /* the open chunk is a checkpoint */
+};
+
+struct reader {
+	struct trace trace;
+	struct trace_index index;
+	struct stream *streams;
+	VEC(struct stream *) queue; /* a heap by time, without `active` */
+	struct stream *active;
+	struct unpacker *spare;
+	size_t waiting_size;
+	uint64_t missing_events;
+};
+
+static size_t held_size(const struct stream *stream)
+{
+	const struct unpacker *u = stream->unpacker;
+	return u ? sizeof *u + u->payload.capacity + u->steps.capacity * sizeof *u->steps.items : 0;
+}
+
+static void queue_push(struct reader *reader, struct stream *stream)
+{
+	vec_push(&reader->queue, stream);
+	struct stream **heap = reader->queue.items;
+	size_t at = reader->queue.count - 1;
+	for (; at && heap[(at - 1) / 2]->time > stream->time; at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = stream;
+	reader->waiting_size += held_size(stream);
+}
+
+static struct stream *queue_pop(struct reader *reader)
+{
+	struct stream **heap = reader->queue.items;
+	size_t count = --reader->queue.count, at = 0;
+	struct stream *earliest = heap[0], *last = heap[count];
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && heap[child + 1]->time < heap[child]->time;
+		if (heap[child]->time >= last->time)
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = last;
+	reader->waiting_size -= held_size(earliest);
+	return earliest;
+}
+
+static void queue_next_chunk(struct reader *reader, struct stream *stream)
+{
+	const struct trace_clock *clock = &reader->index.clock;
+	if (stream->next == stream->end)
+		return;
+	stream->ticks = MAX(stream->ticks, clock_offset(clock, stream->next->first_ticks));
+	stream->time = clock_ns(clock, stream->ticks);
+	queue_push(reader, stream);
+}
+
+static void close_chunk(struct reader *reader, struct stream *stream)
+{
+	stream->ticks = MAX(stream->ticks, stream->unpacker->ticks);
+	unpacker_destroy(reader->spare);
+	reader->spare = stream->unpacker;
+	stream->unpacker = NULL;
+	reader->active = NULL;
+	queue_next_chunk(reader, stream);
+}
+
+static void report_damage(struct reader *reader, struct stream *stream)
+{
+	const struct index_entry *entry = stream->next - 1;
+	if (reader->index.names.functions.count > TRACE_FUNCTION_LIMIT)
+		return;
+	trace_warn(&reader->trace,
+		   "the chunk at byte %" PRIu64 " is damaged: up to %s events of thread %" PRIu32
+		   " are missing",
+		   entry->offset, units_count(entry->events).text,
+		   reader->trace.threads.items[entry->thread].tid);
+	stream->after_gap = true;
+}
+
+static void open_chunk(struct reader *reader, struct stream *stream)
+{
+	const struct index_entry *entry = stream->next++;
+	struct unpacker *u = reader->spare ? reader->spare : xcalloc(1, sizeof *u);
+	struct chunk chunk;
+	reader->spare = NULL;
+	stream->unpacker = u;
+	stream->taken = u->count = u->left = 0;
+	u->ticks = stream->ticks;
+	/* A process that was killed just after it wrote a block out leaves that block twice. */
+	if (entry->position < stream->position ||
+	    (entry->is_checkpoint && stream->begun && entry->position == stream->position))
+		return;
+	stream->begun = true;
+	stream->inherited = entry->is_checkpoint;
+	if (entry->position > stream->position) {
+		reader->missing_events += entry->position - stream->position;
+		stream->after_gap = true;
+	}
+	stream->position = entry->position;
+	if (!chunk_at(&reader->index.chunks, entry->offset, &chunk))
+		return;
+	if (!chunk_load(&reader->index.chunks, &chunk, &u->payload) ||
+	    !unpacker_begin(u, &reader->index, &reader->trace, stream->ticks))
+		report_damage(reader, stream);
+	stream->position += chunk.header.slots;
+}
+
+static void decode_batch(struct reader *reader, struct stream *stream)
+{
+	struct unpacker *u = stream->unpacker;
+	uint32_t thread = (uint32_t)(stream - reader->streams);
+	stream->taken = 0;
+	if (!unpacker_next(u, &reader->index)) {
+		report_damage(reader, stream);
+		return;
+	}
+	const struct trace *trace = &reader->trace;
+	const struct trace_process *process =
+		&trace->processes.items[trace->threads.items[thread].process];
+	while (process->stopped && u->count && u->events[u->count - 1].time > process->end)
+		u->notes.count -= u->events[--u->count].kind == EVENT_NOTE;
+	vec_each (note, &u->notes)
+		thread_notes_take(&reader->trace, thread, note);
+	if (stream->inherited)
+		return;
+	reader->trace.threads.items[thread].events += u->count - u->notes.count;
+	reader->trace.events_read += u->count - u->notes.count;
+}
+
+static void finish(struct reader *reader)
+{
+	struct trace *trace = &reader->trace;
+	uint64_t unnamed = reader->index.names.missing;
+	if (reader->missing_events && !trace->events_dropped && !trace->options.ring_size)
+		trace_warn(trace, "about %s events are missing from the middle of the trace",
+			   units_count(reader->missing_events).text);
+	if (unnamed)
+		trace_warn(trace,
+			   "the names of %s function%s are missing; they are shown by number",
+			   units_count(unnamed).text, plural(unnamed));
+	if (reader->index.names.functions.count > TRACE_FUNCTION_LIMIT)
+		trace_warn(trace,
+			   "the trace calls more than the limit of %s functions; the rest of "
+			   "it was not read",
+			   units_count(TRACE_FUNCTION_LIMIT).text);
+	thread_notes_finish(trace);
+}
+
+static bool reader_peek(struct trace *trace, struct batch *out)
+{
+	struct reader *reader = (struct reader *)trace;
+	struct stream *stream;
+	for (;;) {
+		if (reader->index.names.functions.count > TRACE_FUNCTION_LIMIT ||
+		    (!reader->active && !reader->queue.count)) {
+			finish(reader);
+			return false;
+		}
+		stream = reader->active = reader->active ? reader->active : queue_pop(reader);
+		if (!stream->unpacker)
+			open_chunk(reader, stream);
+		if (stream->taken < stream->unpacker->count)
+			break;
+		if (stream->unpacker->left)
+			decode_batch(reader, stream);
+		else
+			close_chunk(reader, stream);
+	}
+	const struct unpacker *u = stream->unpacker;
+	bool ordered = reader->queue.count && reader->waiting_size < WAITING_SIZE_LIMIT;
+	*out = (struct batch){
+		.thread = (uint32_t)(stream - reader->streams),
+		.after_gap = stream->after_gap,
+		.inherited = stream->inherited,
+		.ends_thread = !u->left &&
+			       (stream->next == stream->end ||
+				(stream->next + 1 == stream->end && stream->next->is_checkpoint)),
+		.horizon = ordered ? reader->queue.items[0]->time : UINT64_MAX,
+		.events = u->events + stream->taken,
+		.count = u->count - stream->taken,
+		.notes = u->notes.items,
+	};
+	return true;
+}
+
+static void reader_consume(struct trace *trace, size_t count)
+{
+	struct reader *reader = (struct reader *)trace;
+	struct stream *stream = reader->active;
+	stream->after_gap = false;
+	stream->taken += count;
+	if (stream->taken < stream->unpacker->count) {
+		stream->time = stream->unpacker->events[stream->taken].time;
+		queue_push(reader, stream);
+		reader->active = NULL;
+	}
+}
+
+static void reader_destroy(struct trace *trace)
+{
+	struct reader *reader = (struct reader *)trace;
+	vec_each (stream, &reader->queue)
+		unpacker_destroy((*stream)->unpacker);
+	if (reader->active)
+		unpacker_destroy(reader->active->unpacker);
+	unpacker_destroy(reader->spare);
+	vec_free(&reader->queue);
+	free(reader->streams);
+	index_free(&reader->index);
+	free(reader);
+}
+
+/* The first chunk past the end stays, to show whether the thread's calls go on that far. */
+static void narrow_stream(struct reader *reader, struct stream *stream, uint64_t from, uint64_t to)
+{
+	const struct trace_clock *clock = &reader->index.clock;
+	const struct index_entry *first = stream->next;
+	for (const struct index_entry *entry = first; entry < stream->end; entry++) {
+		uint64_t time = clock_ns(clock, clock_offset(clock, entry->first_ticks));
+		if (time > to) {
+			stream->end = entry == first ? entry : entry + 1;
+		} else if (entry->is_checkpoint && time < from) {
+			stream->next = entry;
+			stream->position = entry->position;
+		}
+	}
+}
+
+static void reader_narrow(struct trace *trace, uint64_t from, uint64_t to)
+{
+	struct reader *reader = (struct reader *)trace;
+	reader->queue.count = trace->events_expected = 0;
+	for (struct stream *stream = reader->streams;
+	     stream < reader->streams + trace->threads.count; stream++) {
+		narrow_stream(reader, stream, from, to);
+		for (const struct index_entry *entry = stream->next; entry < stream->end; entry++)
+			trace->events_expected += entry->events;
+		queue_next_chunk(reader, stream);
+	}
+}
+
+struct trace *trace_open_native(const char *path, struct file file, struct catalog *catalog,
+				struct error *err)
+{
+	static const struct trace_ops ops = { reader_peek, reader_consume, reader_destroy,
+					      reader_narrow };
+	struct reader *reader = xcalloc(1, sizeof *reader);
+	reader->trace = (struct trace){ .ops = &ops, .catalog = catalog, .path = xstrdup(path) };
+	reader->index.chunks.file = file;
+	if (!index_build(&reader->index, &reader->trace, err)) {
+		trace_close(&reader->trace);
+		return NULL;
+	}
+	reader->streams = xcalloc(reader->trace.threads.count, sizeof *reader->streams);
+	vec_each (entry, &reader->index.entries) {
+		struct stream *stream = &reader->streams[entry->thread];
+		stream->next = stream->next ? stream->next : entry;
+		stream->end = entry + 1;
+	}
+	for (size_t i = 0; i < reader->trace.threads.count; i++)
+		queue_next_chunk(reader, &reader->streams[i]);
+	return &reader->trace;
+}

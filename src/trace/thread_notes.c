@@ -1,0 +1,94 @@
+#include "trace/thread_notes.h"
+
+#include "base/cursor.h"
+
+enum { COMMAND_LENGTH_LIMIT = 512 };
+
+static void take_name(struct trace_thread *thread, struct cursor *payload)
+{
+	size_t size = MIN(payload->size - payload->pos, sizeof thread->name - 1);
+	const uint8_t *name = cursor_bytes(payload, size);
+	if (name && !thread->named) {
+		memcpy(thread->name, name, size);
+		thread->name[size] = '\0';
+	}
+}
+
+static void take_command(struct trace_process *process, const struct note *note)
+{
+	size_t size = MIN(note->size, COMMAND_LENGTH_LIMIT);
+	free(process->command);
+	process->command = xmemdup(note->data, size, size + 1);
+	for (size_t i = 0; i + 1 < size; i++)
+		if (!process->command[i])
+			process->command[i] = ' ';
+}
+
+/* What the recorder saw counts for more: the program can still crash after this note. */
+static void take_exit(struct trace_process *process, uint64_t status)
+{
+	if (process->ending == ENDING_UNKNOWN) {
+		process->ending = ENDING_EXIT;
+		process->code = (int)(status & 0xff);
+	}
+}
+
+void thread_notes_take(struct trace *trace, uint32_t number, const struct note *note)
+{
+	struct trace_thread *thread = &trace->threads.items[number];
+	struct trace_process *process = &trace->processes.items[thread->process];
+	struct cursor payload = cursor_over(note->data, note->size);
+	switch (note->type) {
+	case NOTE_PROCESS:
+		take_command(process, note);
+		break;
+	case NOTE_THREAD:
+		cursor_bytes(&payload, 3 * sizeof(uint64_t));
+		take_name(thread, &payload);
+		break;
+	case NOTE_THREAD_NAME:
+		thread->named = false;
+		take_name(thread, &payload);
+		thread->named = true;
+		break;
+	case NOTE_THREAD_EXIT:
+		thread->exited = true;
+		take_name(thread, &payload);
+		break;
+	case NOTE_EXIT:
+		take_exit(process, cursor_uint(&payload, 8));
+		take_name(thread, &payload);
+		break;
+	case NOTE_ARGUMENT:
+		trace->arguments++;
+		break;
+	case NOTE_CUSTOM:
+		trace->custom_events++;
+		break;
+	case NOTE_TYPED:
+		trace->typed_events++;
+		break;
+	default:
+		break;
+	}
+}
+
+static int compare_processes(const void *left, const void *right)
+{
+	const struct trace_process *a = *(void *const *)left, *b = *(void *const *)right;
+	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->start, b->start);
+}
+
+void thread_notes_finish(struct trace *trace)
+{
+	VEC(struct trace_process *) by_pid = { 0 };
+	vec_each (process, &trace->processes)
+		vec_push(&by_pid, process);
+	vec_sort(&by_pid, compare_processes);
+	for (size_t i = 1; i < by_pid.count; i++) {
+		struct trace_process *earlier = by_pid.items[i - 1];
+		if (earlier->pid == by_pid.items[i]->pid && earlier->ending == ENDING_UNKNOWN)
+			earlier->ending = ENDING_EXEC;
+	}
+	vec_free(&by_pid);
+}
