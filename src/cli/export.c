@@ -1,5 +1,5 @@
 /* `fluoro export` */
-#include "cli/export_file.h"
+#include "cli/output_file.h"
 #include "cli/tree_input.h"
 #include "export/pprof.h"
 #include "export/timeline.h"

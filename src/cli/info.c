@@ -4,7 +4,7 @@
 
 #include "base/escape.h"
 #include "cli/endings.h"
-#include "cli/omissions.h"
+#include "cli/gaps.h"
 #include "cli/terminal.h"
 
 enum { FLAG_VALUES };

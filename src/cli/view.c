@@ -3,7 +3,7 @@
 #include <spawn.h>
 #include <unistd.h>
 
-#include "cli/export_file.h"
+#include "cli/output_file.h"
 #include "cli/view_facts.h"
 #include "export/page.h"
 

@@ -1,4 +1,4 @@
-#include "cli/compiler.h"
+#include "cli/cc/compiler.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

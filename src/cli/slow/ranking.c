@@ -3,7 +3,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "cli/slow.h"
+#include "cli/slow/slow.h"
 #include "cli/terminal.h"
 
 void slow_ranking_print_text(const struct input *input, const struct outliers *outliers, size_t top)

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "cli/cc/compiler.h"
 #include "cli/command.h"
-#include "cli/compiler.h"
 #include "cli/installed.h"
 #include "sites/compiler_bugs.h"
 #include "target.h"

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "cli/diff.h"
+#include "cli/diff/diff.h"
 
 static const char *const side_names[SIDES] = { "old", "new" };
 

@@ -3,7 +3,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "cli/diff.h"
+#include "cli/diff/diff.h"
 #include "cli/terminal.h"
 
 enum { NAMES_LISTED = 10, WIDE_ENOUGH_FOR_ALL = 110 };

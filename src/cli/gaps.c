@@ -1,4 +1,4 @@
-#include "cli/omissions.h"
+#include "cli/gaps.h"
 
 #include <inttypes.h>
 

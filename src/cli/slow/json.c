@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "cli/slow.h"
+#include "cli/slow/slow.h"
 
 static const char *const reasons[] = { [REASON_LONGER] = "longer",
 				       [REASON_MORE_OFTEN] = "more_often",

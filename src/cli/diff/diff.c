@@ -1,5 +1,5 @@
 /* `fluoro diff` */
-#include "cli/diff.h"
+#include "cli/diff/diff.h"
 
 #include "base/names.h"
 #include "cli/reread.h"

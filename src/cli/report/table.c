@@ -1,4 +1,4 @@
-#include "cli/report_table.h"
+#include "cli/report/table.h"
 
 #include "base/escape.h"
 #include "base/units.h"

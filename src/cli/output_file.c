@@ -1,4 +1,4 @@
-#include "cli/export_file.h"
+#include "cli/output_file.h"
 #include "base/file.h"
 
 #include <fcntl.h>

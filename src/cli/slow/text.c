@@ -4,7 +4,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "cli/slow.h"
+#include "cli/slow/slow.h"
 #include "cli/terminal.h"
 
 enum { BAR_WIDTH = 40, BLAMES_SHOWN = 6, MARKS_SHOWN = 8, HISTOGRAMS_SHOWN = 5, INDENT = 2 };

@@ -3,8 +3,8 @@
 
 #include "base/escape.h"
 #include "cli/endings.h"
-#include "cli/omissions.h"
-#include "cli/report_table.h"
+#include "cli/gaps.h"
+#include "cli/report/table.h"
 #include "cli/terminal.h"
 
 enum { FLAG_FORMAT, FLAG_SORT, FLAG_TOP, FLAG_PER_THREAD };

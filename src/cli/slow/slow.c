@@ -1,5 +1,5 @@
 /* `fluoro slow` */
-#include "cli/slow.h"
+#include "cli/slow/slow.h"
 
 #include <fnmatch.h>
 #include <unistd.h>
