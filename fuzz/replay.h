@@ -88,7 +88,7 @@ static inline void replay_part(const char *path, struct catalog *catalog)
 				       .wants_thread = pick & 32 ? replay_wants : NULL,
 				       .wants_function = pick & 64 ? replay_wants : NULL };
 	trace->probe_ps = 50000;
-	if (trace->format != TRACE_XRAY_PROFILE)
+	if (!trace->sums_only)
 		xray_replay_any(trace, selection_init(&selection), &replay, &err);
 	profile_finish(&profile);
 	vec_each (row, &profile.rows)
@@ -106,14 +106,11 @@ static inline bool replay_is_quick(const char *path)
 	struct catalog catalog = { 0 };
 	struct error err;
 	struct trace *trace = xray_open_any(path, &catalog, NULL, &err);
-	uint64_t calls = 0;
-	if (trace) {
-		vec_each (each, &trace->paths)
-			calls += each->calls;
+	bool quick = !trace || !trace->sums_only || trace->events_read < 200000;
+	if (trace)
 		trace_close(trace);
-	}
 	catalog_free(&catalog);
-	return calls < 100000;
+	return quick;
 }
 
 static inline void replay_file(const char *path)

@@ -39,7 +39,7 @@ static void replay_by_fluoro_rules(const char *path)
 	/* A few bytes of a profile can stand for billions of calls. */
 	if (trace && trace->events_read < PROFILE_EVENT_LIMIT &&
 	    xray_replay_any(trace, &checker.sink, &replay, &err) && checker.open &&
-	    !trace->paths.count)
+	    !trace->sums_only)
 		abort();
 	if (trace)
 		trace_close(trace);
@@ -54,7 +54,7 @@ static void replay_by_xray_rules(const char *path, enum xray_policy policy, bool
 	struct xray_replay replay = { .policy = policy, .needs_order = sorted };
 	struct error err;
 	struct xray_log *log = xray_log_create(&catalog, NULL);
-	if (xray_log_load(log, path, &err) && log->trace.format != TRACE_XRAY_PROFILE &&
+	if (xray_log_load(log, path, &err) && log->format != XRAY_FORMAT_PROFILE &&
 	    (!sorted || xray_log_sort(log, &err)))
 		xray_replay(&log->trace, &checker.sink, &replay, &err);
 	if (replay.base.stopped)

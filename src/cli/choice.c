@@ -103,7 +103,7 @@ static bool choose_threads(struct choice *choice, struct trace *trace, struct er
 {
 	struct catalog catalog = { 0 };
 	struct replay replay = { 0 };
-	bool needs_reading = trace->format != TRACE_FLUORO, read = true;
+	bool needs_reading = trace->foreign_format, read = true;
 	vec_each (criterion, &choice->criteria)
 		needs_reading |= criterion->kind == CRITERION_THREAD && !is_number(criterion->text);
 	if (needs_reading) {
@@ -149,7 +149,7 @@ bool choice_replay(struct choice *choice, struct trace *trace, struct sink *sink
 	replay->from = choice->from;
 	replay->to = choice->to == UINT64_MAX ? 0 : choice->to;
 	replay->compensate = choice->compensate;
-	if (trace->format == TRACE_XRAY_PROFILE &&
+	if (trace->sums_only &&
 	    (choice->criteria.count || choice->min_duration || replay->from || replay->to))
 		return fail(err, ERROR_USAGE,
 			    "%s is a profile: it holds sums, and no calls to select from",

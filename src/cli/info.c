@@ -57,12 +57,8 @@ static void print_heading(const char *title)
 
 static void print_xray_origin(const struct trace *trace)
 {
-	static const char *const kinds[] = { [TRACE_XRAY_BASIC] = "basic log",
-					     [TRACE_XRAY_FDR] = "FDR log",
-					     [TRACE_XRAY_YAML] = "log in YAML",
-					     [TRACE_XRAY_PROFILE] = "profile" };
-	printf(", an XRay %s, %s\n", kinds[trace->format], units_size(trace->size).text);
-	if (trace->format != TRACE_XRAY_PROFILE)
+	printf(", %s, %s\n", trace->foreign_format, units_size(trace->size).text);
+	if (!trace->sums_only)
 		printf("Clock      %.4f GHz\n", trace->ticks_per_ns);
 }
 
@@ -86,7 +82,7 @@ static void print_summary(const struct census *census, const struct trace *trace
 {
 	fputs("Trace      ", stdout);
 	escape_print(stdout, trace->path);
-	(trace->format == TRACE_FLUORO ? print_origin : print_xray_origin)(trace);
+	(!trace->foreign_format ? print_origin : print_xray_origin)(trace);
 	printf("Events     %s (%.2f bytes each), %s dropped\n",
 	       units_count(trace->events_read).text,
 	       (double)trace->size / (double)MAX(trace->events_read, 1),
@@ -118,9 +114,8 @@ static void print_members(const struct trace *trace)
 		char *ending = ending_describe(process);
 		printf("  %u  ", process->pid);
 		escape_print(stdout, process->command ? process->command : "?");
-		printf(": %s\n", trace->format == TRACE_FLUORO
-					 ? ending
-					 : "the log does not say how it ended");
+		printf(": %s\n",
+		       !trace->foreign_format ? ending : "the log does not say how it ended");
 		free(ending);
 	}
 	print_heading("Threads");

@@ -92,7 +92,7 @@ static void show_progress(const struct trace *trace)
 void input_complete_names(struct input *input)
 {
 	const struct trace *trace = vec_last(&input->traces)->trace;
-	if (trace->format != TRACE_FLUORO ||
+	if (trace->foreign_format ||
 	    (trace->flags & (TRACE_SELF_RECORDED | TRACE_FINISHED)) == TRACE_FINISHED)
 		input->completed = input->catalog.functions.count;
 	while (input->completed < input->catalog.functions.count) {
@@ -128,7 +128,7 @@ static bool read_trace(const char *path, bool one_of_many, struct sink *sink, st
 	progress_clear();
 	if (!read)
 		return false;
-	if (trace->format != TRACE_FLUORO)
+	if (trace->foreign_format)
 		check_binary(input->namer, trace);
 	input_complete_names(input);
 	if (!trace->events_read)

@@ -15,7 +15,7 @@ static void write_processes(FILE *out, const struct trace *trace)
 				 process->ending == ENDING_RUNNING ||
 				 (process->ending == ENDING_EXIT && !process->code);
 		/* XRay's logs do not say how a process ended. */
-		bool known = trace->format == TRACE_FLUORO;
+		bool known = !trace->foreign_format;
 		char *command = xstrndup(process->command ? process->command : "", COMMAND_LIMIT);
 		char *ending = ending_describe(process);
 		fprintf(out, "%s{\"pid\":%u,\"failed\":%s,\"command\":",

@@ -47,7 +47,7 @@ static void check_times(struct timeline *timeline, const struct trace *trace)
 	struct error *failure = &timeline->out->failure;
 	if (failure->kind)
 		return;
-	if (trace->format == TRACE_XRAY_PROFILE)
+	if (trace->sums_only)
 		error_set(failure, ERROR_CORRUPT,
 			  "%s is a profile, which holds sums and no single calls; folded and pprof "
 			  "can export it",

@@ -33,7 +33,6 @@ void trace_close(struct trace *trace)
 	vec_free(&trace->threads);
 	vec_free(&trace->processes);
 	vec_free(&trace->objects);
-	vec_free(&trace->paths);
 	vec_free(&trace->toggles);
 	vec_free(&trace->windows);
 	strings_free(&trace->warnings);

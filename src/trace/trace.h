@@ -87,29 +87,6 @@ struct trace_options {
 	bool attached, overwritten;
 };
 
-enum trace_format {
-	TRACE_FLUORO,
-	TRACE_XRAY_BASIC,
-	TRACE_XRAY_FDR,
-	TRACE_XRAY_YAML,
-	TRACE_XRAY_PROFILE,
-};
-
-/* A profile has no events, only these sums. A path comes after its parent. */
-struct trace_path {
-	uint32_t parent; /* index + 1, or 0 at a root */
-	uint32_t function, thread;
-	uint64_t calls, time; /* with the time of callees */
-};
-
-/* What the binary knows of the function ids in an XRay log. */
-struct xray_namer {
-	/* Returns the function's index in the catalog. */
-	uint32_t (*add)(struct xray_namer *namer, int32_t id);
-	/* Optional: whether a tail call in the first function may lead to the second. */
-	bool (*tail_reaches)(struct xray_namer *namer, uint32_t from, uint32_t to);
-};
-
 struct trace;
 
 struct trace_ops {
@@ -132,16 +109,15 @@ struct trace {
 	VEC(struct trace_thread) threads;
 	VEC(struct trace_process) processes;
 	VEC(struct trace_object) objects;
-	VEC(struct trace_path) paths;
 	VEC(struct trace_toggle) toggles; /* by time */
 	VEC(struct trace_window) windows; /* likewise */
 	struct trace_options options;
 	string_vec warnings;
 	struct error failure; /* has a kind if reading stopped and must not be relied on */
 
-	enum trace_format format;
-	struct xray_namer *namer; /* may be NULL */
-	bool has_gaps;            /* an XRay log lost records to damage */
+	/* NULL for Fluoro's own format. Otherwise what the file is, such as "an XRay FDR log". */
+	const char *foreign_format;
+	bool sums_only; /* the file holds totals for each call path, and no events or times */
 
 	uint32_t version, flags;
 	uint64_t size, wall_ns;

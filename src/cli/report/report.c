@@ -100,7 +100,7 @@ static void print_text(struct report *report)
 	each_thread(report, print_text_rows);
 	omissions_print_notes(input, time);
 	/* XRay's logs do not say how a process ended. */
-	if (input->traces.items[0].trace->format == TRACE_FLUORO)
+	if (!input->traces.items[0].trace->foreign_format)
 		endings_print_text(input);
 }
 

@@ -37,7 +37,7 @@ static bool is_trace(const char *operand)
 	char magic[sizeof TRACE_MAGIC - 1];
 	if (!file_open(operand, &file, &ignored))
 		return false;
-	bool known = xray_format_of(&file) != TRACE_FLUORO ||
+	bool known = xray_format_of(&file) != XRAY_FORMAT_NONE ||
 		     (file_read(&file, 0, sizeof magic, magic) &&
 		      !memcmp(magic, TRACE_MAGIC, sizeof magic));
 	file_close(&file);
@@ -50,7 +50,7 @@ static bool read_latencies(const struct args *args, struct sink *sink, struct in
 	if (!input_read(args, sink, input, err))
 		return false;
 	vec_each (source, &input->traces)
-		if (source->trace->format == TRACE_XRAY_PROFILE)
+		if (source->trace->sums_only)
 			return fail(err, ERROR_CORRUPT,
 				    "%s is an XRay profile, which has sums but no single calls",
 				    source->trace->path);

@@ -76,7 +76,7 @@ static void skip_damage(struct basic *basic, struct xray_log *log, const char *c
 		basic->first_damage = basic->offset;
 		basic->first_cause = cause;
 	}
-	log->trace.has_gaps = true;
+	log->has_gaps = true;
 }
 
 static void take_other(struct basic *basic, struct xray_log *log, const uint8_t *record)

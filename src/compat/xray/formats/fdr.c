@@ -33,7 +33,7 @@ static void note_damage(struct fdr *fdr, struct xray_log *log, const struct erro
 	if (!fdr->damaged++)
 		fdr->first_damage = *cause;
 	/* Nothing follows the end of the file, so a cut there cannot orphan an exit. */
-	log->trace.has_gaps |=
+	log->has_gaps |=
 		cause->kind != ERROR_TRUNCATED || fdr->file.end < fdr->file.window.file.size;
 }
 

@@ -36,7 +36,7 @@ static bool adapter_fill(struct xray_decoder *decoder, struct xray_log *log)
 	const struct trace_thread *thread = &trace->threads.items[batch.thread];
 	log->thread =
 		xray_log_thread(log, trace->processes.items[thread->process].pid, thread->tid);
-	log->trace.has_gaps |= batch.after_gap;
+	log->has_gaps |= batch.after_gap;
 	size_t taken = 0;
 	for (; taken < batch.count && xray_log_has_room(log); taken++) {
 		const struct event *event = &batch.events[taken];

@@ -29,22 +29,22 @@ struct xray_header xray_header_parse(const uint8_t bytes[XRAY_HEADER_SIZE])
 	return header;
 }
 
-enum trace_format xray_format_of(const struct file *file)
+enum xray_format xray_format_of(const struct file *file)
 {
 	uint8_t start[SNIFFED_BYTES] = { 0 };
 	size_t size = (size_t)MIN(file->size, sizeof start);
 	if (size < 4 || !file_read(file, 0, size, start))
-		return TRACE_FLUORO;
+		return XRAY_FORMAT_NONE;
 	struct xray_header header = xray_header_parse(start);
 	uint64_t magic = load_le64(start);
 	if (magic == PROFILE_MAGIC || __builtin_bswap64(magic) == PROFILE_MAGIC)
-		return TRACE_XRAY_PROFILE;
+		return XRAY_FORMAT_PROFILE;
 	if (header.type <= XRAY_FDR && header.version && header.version <= UINT8_MAX)
-		return header.type == XRAY_FDR ? TRACE_XRAY_FDR : TRACE_XRAY_BASIC;
+		return header.type == XRAY_FDR ? XRAY_FORMAT_FDR : XRAY_FORMAT_BASIC;
 	if (!memchr(start, 0, size) &&
 	    (memmem(start, size, "header:", 7) || memmem(start, size, "records:", 8)))
-		return TRACE_XRAY_YAML;
-	return TRACE_FLUORO;
+		return XRAY_FORMAT_YAML;
+	return XRAY_FORMAT_NONE;
 }
 
 static void exceed_limit(struct xray_log *log, uint64_t limit, const char *what)
@@ -73,13 +73,13 @@ uint32_t xray_log_thread(struct xray_log *log, uint32_t pid, uint32_t tid)
 	return (uint32_t)trace->threads.count - 1;
 }
 
-static uint32_t add_function(struct trace *trace, int32_t id)
+static uint32_t add_function(struct xray_log *log, int32_t id)
 {
-	if (trace->namer)
-		return trace->namer->add(trace->namer, id);
+	if (log->namer)
+		return log->namer->add(log->namer, id);
 	char name[16];
 	snprintf(name, sizeof name, "#%d", id);
-	return catalog_add(trace->catalog, &(struct function){ .name = name });
+	return catalog_add(log->trace.catalog, &(struct function){ .name = name });
 }
 
 uint32_t xray_log_find_function(struct xray_log *log, int32_t id)
@@ -91,7 +91,7 @@ uint32_t xray_log_find_function(struct xray_log *log, int32_t id)
 		exceed_limit(log, TRACE_FUNCTION_LIMIT, "functions");
 		return 0;
 	}
-	uint32_t function = add_function(&log->trace, id);
+	uint32_t function = add_function(log, id);
 	if ((uint32_t)id < SMALL_ID_LIMIT) {
 		vec_extend(&log->by_small_id, (size_t)id + 1);
 		log->by_small_id.items[id] = function + 1;
@@ -208,6 +208,7 @@ static void log_destroy(struct trace *trace)
 {
 	struct xray_log *log = (struct xray_log *)trace;
 	unload(log);
+	vec_free(&log->paths);
 	vec_free(&log->by_small_id);
 	map_free(&log->by_large_id);
 	map_free(&log->by_thread_id);
@@ -221,14 +222,15 @@ struct xray_log *xray_log_create(struct catalog *catalog, struct xray_namer *nam
 {
 	static const struct trace_ops ops = { log_peek, log_consume, log_destroy, NULL };
 	struct xray_log *log = xcalloc(1, sizeof *log);
-	log->trace = (struct trace){ .ops = &ops, .catalog = catalog, .namer = namer };
+	log->trace = (struct trace){ .ops = &ops, .catalog = catalog };
+	log->namer = namer;
 	return log;
 }
 
 static bool open_binary_log(struct xray_log *log, struct file file, struct error *err)
 {
 	uint8_t bytes[XRAY_HEADER_SIZE];
-	bool basic = log->trace.format == TRACE_XRAY_BASIC;
+	bool basic = log->format == XRAY_FORMAT_BASIC;
 	if (file_read(&file, 0, sizeof bytes, bytes)) {
 		log->header = xray_header_parse(bytes);
 		if (log->header.version <= (basic ? XRAY_BASIC_VERSION : XRAY_FDR_VERSION))
@@ -247,18 +249,18 @@ static bool open_format(struct xray_log *log, struct file file, struct error *er
 {
 	char magic[sizeof TRACE_MAGIC - 1];
 	log->trace.size = file.size;
-	log->trace.format = xray_format_of(&file);
+	log->format = xray_format_of(&file);
 	if (file.size < 4) {
 		file_close(&file);
 		return fail(err, ERROR_TRUNCATED, "File '%s' too small for XRay.", log->trace.path);
 	}
-	if (log->trace.format == TRACE_XRAY_PROFILE)
+	if (log->format == XRAY_FORMAT_PROFILE)
 		return xray_profile_read(log, file, err);
-	if (log->trace.format == TRACE_XRAY_BASIC || log->trace.format == TRACE_XRAY_FDR)
+	if (log->format == XRAY_FORMAT_BASIC || log->format == XRAY_FORMAT_FDR)
 		return open_binary_log(log, file, err);
 	if (file_read(&file, 0, sizeof magic, magic) && !memcmp(magic, TRACE_MAGIC, sizeof magic))
 		return xray_fluoro_open(log, file, err);
-	log->trace.format = TRACE_XRAY_YAML;
+	log->format = XRAY_FORMAT_YAML;
 	return xray_yaml_open(log, file, err);
 }
 
@@ -296,7 +298,7 @@ static bool read_in_order(struct xray_log *log)
 bool xray_log_sort(struct xray_log *log, struct error *err)
 {
 	/* A look ahead is cheaper than a sort, unless it means parsing text. */
-	if (log->trace.format == TRACE_XRAY_YAML)
+	if (log->format == XRAY_FORMAT_YAML)
 		return xray_sorter_open(log, err);
 	bool in_order = read_in_order(log);
 	return rewind_log(log, err) && (in_order || xray_sorter_open(log, err));
@@ -323,10 +325,15 @@ static bool start_clock(struct xray_log *log, struct error *err)
 struct trace *xray_open_as_trace(const char *path, struct catalog *catalog,
 				 struct xray_namer *namer, struct error *err)
 {
+	static const char *const names[] = { [XRAY_FORMAT_BASIC] = "an XRay basic log",
+					     [XRAY_FORMAT_FDR] = "an XRay FDR log",
+					     [XRAY_FORMAT_YAML] = "an XRay log in YAML",
+					     [XRAY_FORMAT_PROFILE] = "an XRay profile" };
 	struct xray_log *log = xray_log_create(catalog, namer);
-	if (xray_log_load(log, path, err) &&
-	    (log->trace.format == TRACE_XRAY_PROFILE || start_clock(log, err)))
+	if (xray_log_load(log, path, err) && (log->trace.sums_only || start_clock(log, err))) {
+		log->trace.foreign_format = names[log->format];
 		return &log->trace;
+	}
 	trace_close(&log->trace);
 	return NULL;
 }
@@ -337,7 +344,7 @@ struct trace *xray_open_any(const char *path, struct catalog *catalog, struct xr
 	struct file file;
 	if (!file_open(path, &file, err))
 		return NULL;
-	bool is_native = xray_format_of(&file) == TRACE_FLUORO;
+	bool is_native = xray_format_of(&file) == XRAY_FORMAT_NONE;
 	file_close(&file);
 	if (is_native)
 		return trace_open(path, catalog, err);

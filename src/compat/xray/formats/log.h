@@ -20,12 +20,39 @@ struct xray_header {
 	uint64_t frequency; /* ticks per second; 0 if unknown */
 };
 
+enum xray_format {
+	XRAY_FORMAT_NONE,
+	XRAY_FORMAT_BASIC,
+	XRAY_FORMAT_FDR,
+	XRAY_FORMAT_YAML,
+	XRAY_FORMAT_PROFILE,
+};
+
+/* One call path of a profile. A path comes after its parent. */
+struct xray_path {
+	uint32_t parent; /* index + 1, or 0 at a root */
+	uint32_t function, thread;
+	uint64_t calls, time; /* with the time of callees */
+};
+
+/* What the binary knows of the function ids in a log. */
+struct xray_namer {
+	/* Returns the function's index in the catalog. */
+	uint32_t (*add)(struct xray_namer *namer, int32_t id);
+	/* Optional: whether a tail call in the first function may lead to the second. */
+	bool (*tail_reaches)(struct xray_namer *namer, uint32_t from, uint32_t to);
+};
+
 struct xray_decoder;
 
 /* Times are the log's own ticks. A record's arguments are notes that follow it directly. */
 struct xray_log {
 	struct trace trace;
+	enum xray_format format;
 	struct xray_header header;
+	struct xray_namer *namer;    /* may be NULL */
+	VEC(struct xray_path) paths; /* of a profile */
+	bool has_gaps;               /* records were lost to damage */
 	/* Optional: a file has ended. Returns true if it loaded another. */
 	bool (*next_file)(struct xray_log *log, void *context);
 	void *context;
@@ -44,8 +71,8 @@ struct xray_log {
 	byte_vec payloads;
 };
 
-/* TRACE_FLUORO for whatever does not look like one of XRay's formats. */
-enum trace_format xray_format_of(const struct file *file);
+/* XRAY_FORMAT_NONE for whatever does not look like one of XRay's formats. */
+enum xray_format xray_format_of(const struct file *file);
 /* Does not check the version or the type. */
 struct xray_header xray_header_parse(const uint8_t bytes[XRAY_HEADER_SIZE]);
 

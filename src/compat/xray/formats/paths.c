@@ -1,13 +1,13 @@
 #include "compat/xray/formats/paths.h"
 
-/* Numbered like `trace_path.parent`: 0 is above all roots. */
+/* Numbered like `xray_path.parent`: 0 is above all roots. */
 struct branch {
 	uint32_t first_child, next_sibling;
 	uint32_t node; /* the sink's */
 	uint64_t callees;
 };
 
-static void end_calls(struct sink *sink, const struct trace_path *path, const struct branch *branch,
+static void end_calls(struct sink *sink, const struct xray_path *path, const struct branch *branch,
 		      bool outermost)
 {
 	/* Time is also spent under a call that never returned, and so was not counted. */
@@ -28,14 +28,14 @@ static void end_calls(struct sink *sink, const struct trace_path *path, const st
 	}
 }
 
-void xray_paths_replay(const struct trace *trace, struct sink *sink)
+void xray_paths_replay(const struct xray_log *log, struct sink *sink)
 {
-	const struct trace_path *paths = trace->paths.items;
-	if (!trace->paths.count)
+	const struct xray_path *paths = log->paths.items;
+	if (!log->paths.count)
 		return;
-	struct branch *branches = xcalloc(trace->paths.count + 1, sizeof *branches);
-	uint32_t *open = xcalloc(trace->catalog->functions.count, sizeof *open);
-	for (uint32_t at = (uint32_t)trace->paths.count; at; at--) {
+	struct branch *branches = xcalloc(log->paths.count + 1, sizeof *branches);
+	uint32_t *open = xcalloc(log->trace.catalog->functions.count, sizeof *open);
+	for (uint32_t at = (uint32_t)log->paths.count; at; at--) {
 		struct branch *parent = &branches[paths[at - 1].parent];
 		branches[at].next_sibling = parent->first_child;
 		parent->first_child = at;
@@ -43,7 +43,7 @@ void xray_paths_replay(const struct trace *trace, struct sink *sink)
 	}
 	for (uint32_t at = 0; at || branches[0].first_child;) {
 		uint32_t child = branches[at].first_child;
-		const struct trace_path *path = &paths[(child ? child : at) - 1];
+		const struct xray_path *path = &paths[(child ? child : at) - 1];
 		if (child) {
 			branches[at].first_child = branches[child].next_sibling;
 			if (sink->begin)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "calls/calls.h"
+#include "compat/xray/formats/log.h"
 
 /* Each path's time is spread evenly over its calls. */
-void xray_paths_replay(const struct trace *trace, struct sink *sink);
+void xray_paths_replay(const struct xray_log *log, struct sink *sink);

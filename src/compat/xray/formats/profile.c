@@ -31,21 +31,20 @@ static uint64_t read_number(struct profile_file *file, size_t width)
 	return cursor_uint(&cursor, width);
 }
 
-static struct trace_path *find_path(struct profile_file *file, uint32_t thread)
+static struct xray_path *find_path(struct profile_file *file, uint32_t thread)
 {
-	struct trace *trace = &file->log->trace;
+	struct xray_log *log = file->log;
 	uint32_t path = 0;
 	for (size_t i = file->ids.count; i--;) {
 		uint32_t function = xray_log_function(file->log, file->ids.items[i]);
 		uint64_t key = map_pair(path ? path : ~thread, function);
 		if (!map_get(&file->children, key)) {
-			vec_push(&trace->paths,
-				 (struct trace_path){ path, function, thread, 0, 0 });
-			map_put(&file->children, key, trace->paths.count);
+			vec_push(&log->paths, (struct xray_path){ path, function, thread, 0, 0 });
+			map_put(&file->children, key, log->paths.count);
 		}
 		path = (uint32_t)map_get(&file->children, key);
 	}
-	return &trace->paths.items[path - 1];
+	return &log->paths.items[path - 1];
 }
 
 static void read_record(struct profile_file *file, uint32_t thread)
@@ -58,8 +57,8 @@ static void read_record(struct profile_file *file, uint32_t thread)
 	file->overrun |= !file->ids.count || file->ids.count == PATH_LIMIT;
 	if (file->overrun)
 		return;
-	struct trace_path *path = find_path(file, thread);
-	if (calls > PROFILE_CALL_LIMIT - file->calls || trace->paths.count > PATH_LIMIT) {
+	struct xray_path *path = find_path(file, thread);
+	if (calls > PROFILE_CALL_LIMIT - file->calls || file->log->paths.count > PATH_LIMIT) {
 		error_set(&trace->failure, ERROR_LIMIT,
 			  "%s holds more than the limit of %s calls or of %s paths", trace->path,
 			  units_count(PROFILE_CALL_LIMIT).text, units_count(PATH_LIMIT).text);
@@ -115,6 +114,7 @@ static bool read_profile(struct profile_file *file, struct error *err)
 	read_blocks(file, pid);
 	trace->events_read = 2 * file->calls;
 	trace->ticks_per_ns = 1;
+	trace->sums_only = true;
 	trace_warn(trace, "an XRay profile holds only sums, in ticks of an unknown clock: each "
 			  "tick is shown as a nanosecond, and each call as the mean of its path");
 	if (trace->failure.kind)

@@ -40,7 +40,7 @@ static const struct event *apply_plain(struct engine *engine, struct stack *stac
 static void apply_odd_exit(struct engine *engine, struct stack *stack, const struct event *exit)
 {
 	struct xray_replay *replay = (struct xray_replay *)engine->replay;
-	bool forgiving = engine->trace->has_gaps;
+	bool forgiving = ((struct xray_log *)engine->trace)->has_gaps;
 	if ((replay->policy != POLICY_XRAY_STRICT || forgiving) &&
 	    open_calls(engine, stack, exit->function)) {
 		uint32_t depth = stack->depth;
@@ -89,7 +89,7 @@ static void end_tail_chain(struct engine *engine, struct stack *stack, uint64_t 
 
 static void apply_entry(struct engine *engine, struct stack *stack, const struct event *entry)
 {
-	struct xray_namer *namer = engine->trace->namer;
+	struct xray_namer *namer = ((struct xray_log *)engine->trace)->namer;
 	struct pass pass = pass_begin(engine, stack);
 	struct frame *top = stack_top(stack);
 	uint16_t chain = 0;
@@ -177,9 +177,10 @@ bool xray_replay(struct trace *trace, struct sink *sink, struct xray_replay *rep
 bool xray_replay_any(struct trace *trace, struct sink *sink, struct replay *replay,
 		     struct error *err)
 {
-	if (trace->format != TRACE_FLUORO)
+	if (trace->foreign_format) {
 		replay->rules = xray_rules_apply_fluoro;
-	xray_paths_replay(trace, sink);
+		xray_paths_replay((struct xray_log *)trace, sink);
+	}
 	return calls_replay(trace, sink, replay, err);
 }
 

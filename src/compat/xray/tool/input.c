@@ -67,7 +67,7 @@ bool input_load(struct input *input, const char *path, struct error *err)
 	if (access(path, R_OK))
 		return fail(err, ERROR_OS, "%s", strerror(errno));
 	return xray_log_load(input->log, path, err) &&
-	       (input->log->trace.format != TRACE_XRAY_PROFILE ||
+	       (input->log->format != XRAY_FORMAT_PROFILE ||
 		fail(err, ERROR_CORRUPT,
 		     "It is a profile, which holds no records; 'fluoro report -m BINARY' reads "
 		     "it."));
