@@ -1,8 +1,6 @@
 /* Reads a trace file into each kind of sink, and checks what must hold for any input. */
 #pragma once
 
-#include <fcntl.h>
-
 #include "analysis/profile/profile.h"
 #include "calls/selection.h"
 #include "compat/xray/formats/log.h"
@@ -39,7 +37,7 @@ static inline void replay_go_on(struct timeline_source *source)
 }
 
 /* The file's size picks the format. */
-static inline void replay_export(const char *path, struct catalog *catalog, struct stream *out)
+static inline void replay_export(const char *path, struct catalog *catalog, struct output *out)
 {
 	static const struct timeline_format *const formats[] = { &perfetto_format, &chrome_format,
 								 &speedscope_format,
@@ -115,13 +113,13 @@ static inline bool replay_is_quick(const char *path)
 
 static inline void replay_file(const char *path)
 {
-	static struct stream nowhere;
+	static struct output nowhere;
 	if (!replay_is_quick(path))
 		return;
 	struct catalog catalog = { 0 };
 	struct profile profile;
 	struct tree tree;
-	nowhere.fd = nowhere.fd ? nowhere.fd : open("/dev/null", O_WRONLY | O_CLOEXEC);
+	nowhere.file = nowhere.file ? nowhere.file : fopen("/dev/null", "we");
 	profile_init(&profile, NULL);
 	tree_init(&tree, 16);
 	replay_into(path, &profile.sink, &catalog);

@@ -1,19 +1,17 @@
 #include "base/escape.h"
 
 #include <locale.h>
-#include <wchar.h>
 
 #include "base/memory.h"
 
 /* C1 controls drive terminals, and the bidirectional marks reorder the text around them. */
-static bool is_control(wchar_t c)
+bool escape_is_control(wchar_t c)
 {
 	return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
 	       (c >= 0x2066 && c <= 0x2069);
 }
 
-/* The length of the UTF-8 character at `text`, or 0 if there is none. */
-static size_t decode(const char *text, size_t size, wchar_t *out)
+size_t escape_decode(const char *text, size_t size, wchar_t *out)
 {
 	static locale_t utf8;
 	*out = (unsigned char)*text;
@@ -32,8 +30,8 @@ char *escape_bytes(const void *data, size_t size, const char *also)
 	char *copy = xmalloc(size * 4 + 1), *to = copy;
 	for (const char *from = data, *end = from + size; from < end;) {
 		wchar_t c;
-		size_t length = decode(from, (size_t)(end - from), &c);
-		if (!length || is_control(c) || (length == 1 && strchr(also, *from))) {
+		size_t length = escape_decode(from, (size_t)(end - from), &c);
+		if (!length || escape_is_control(c) || (length == 1 && strchr(also, *from))) {
 			to += sprintf(to, "\\x%02x", (unsigned char)*from++);
 		} else {
 			to = mempcpy(to, from, length);
@@ -61,10 +59,10 @@ void escape_json(FILE *out, const char *text)
 	putc('"', out);
 	for (const char *end = text + strlen(text); text < end;) {
 		wchar_t c;
-		size_t length = decode(text, (size_t)(end - text), &c);
+		size_t length = escape_decode(text, (size_t)(end - text), &c);
 		if (!length)
 			fprintf(out, "\\\\x%02x", (unsigned char)*text);
-		else if (is_control(c))
+		else if (escape_is_control(c))
 			fprintf(out, "\\u%04x", (unsigned)c);
 		else if (c == '"' || c == '\\')
 			fprintf(out, "\\%c", *text);

@@ -1,8 +1,13 @@
 /* Writes untrusted text so that it stays text. Bytes that are not UTF-8 become \xNN. */
 #pragma once
 
-#include <stddef.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <wchar.h>
+
+/* Returns the length of the UTF-8 character at `text`, or 0 if there is none. */
+size_t escape_decode(const char *text, size_t size, wchar_t *out);
+bool escape_is_control(wchar_t c);
 
 /* With its quotes. */
 void escape_json(FILE *out, const char *text);

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 bool file_open(const char *path, struct file *out, struct error *err)
 {
 	struct stat status;
@@ -29,6 +31,22 @@ void file_close(struct file *file)
 	if (file->fd >= 0)
 		close(file->fd);
 	file->fd = -1;
+}
+
+const char *file_temporary_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+	return folder && *folder ? folder : "/tmp";
+}
+
+int file_open_temporary(void)
+{
+	char *path = concat(file_temporary_folder(), "/fluoro-XXXXXX", NULL);
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	free(path);
+	return fd;
 }
 
 bool is_same_file(const char *path, const struct stat *other)

@@ -44,6 +44,24 @@ static inline uint64_t map_pair(uint32_t high, uint32_t low)
 	return (uint64_t)high << 32 | low;
 }
 
+/* The first entry in use from index `from` on, or NULL. */
+static inline struct map_entry *map_next(const struct map *map, size_t from)
+{
+	while (from < map->capacity && !map->entries[from].value)
+		from++;
+	return from < map->capacity ? &map->entries[from] : NULL;
+}
+
+/* Visits every entry, in no particular order. The body must not add or remove keys. */
+#define map_each(entry, map)                                                                       \
+	for (struct map_entry * (entry) = map_next(map, 0); (entry);                               \
+	     (entry) = map_next(map, (size_t)((entry) - (map)->entries) + 1))
+
+static inline void *map_entry_pointer(const struct map_entry *entry)
+{
+	return (void *)(uintptr_t)entry->value;
+}
+
 void map_put(struct map *map, uint64_t key, uint64_t value);
 /* Removes the key and returns its value, or zero. */
 uint64_t map_take(struct map *map, uint64_t key);

@@ -62,7 +62,7 @@ static struct pprof_facts gather_facts(const struct input *input, enum folded_we
 }
 
 static bool export_paths(const struct args *args, const struct format *format, uint32_t max_depth,
-			 struct stream *out, struct error *err)
+			 struct output *out, struct error *err)
 {
 	struct input input = { 0 };
 	struct tree tree;
@@ -101,7 +101,7 @@ static void stop_reading(struct timeline_source *source)
 }
 
 static bool export_calls(const struct args *args, const struct format *format, uint32_t max_depth,
-			 struct stream *out, struct error *err)
+			 struct output *out, struct error *err)
 {
 	struct reading reading = { .source = { .catalog = &reading.input.catalog,
 					       .first_thread = &reading.input.thread_count,

@@ -21,22 +21,23 @@ static const char *input_at(const struct args *args, const struct stat *output)
 bool export_file_open(const struct args *args, const char *path, bool binary,
 		      struct export_file *out, struct error *err)
 {
-	struct stream *stream = &out->stream;
+	struct output *stream = &out->stream;
 	struct stat status;
-	*out = (struct export_file){ .stream = { .fd = STDOUT_FILENO, .name = "the output" } };
+	*out = (struct export_file){ .stream = { .file = stdout, .name = "the output" } };
 	if (path && strcmp(path, "-") != 0) {
 		stream->name = out->path = path;
 		out->created = access(path, F_OK);
-		stream->fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
+		int fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
+		stream->file = fd < 0 ? NULL : fdopen(fd, "w");
 	}
-	if (stream->fd < 0 || fstat(stream->fd, &status))
+	if (!stream->file || fstat(fileno(stream->file), &status))
 		return fail_os(err, "cannot write %s", stream->name);
 	stream->holds_old_content = out->path && S_ISREG(status.st_mode);
 	const char *input = S_ISREG(status.st_mode) ? input_at(args, &status) : NULL;
 	if (input)
 		return fail(err, ERROR_USAGE, "the output would overwrite %s, which is an input",
 			    input);
-	if (binary && isatty(stream->fd))
+	if (binary && isatty(fileno(stream->file)))
 		return fail(err, ERROR_USAGE,
 			    "this format is binary and would garble the terminal; name a file "
 			    "with -o");
@@ -45,14 +46,15 @@ bool export_file_open(const struct args *args, const char *path, bool binary,
 
 bool export_file_close(struct export_file *file, bool done, struct error *err)
 {
-	struct stream *stream = &file->stream;
+	struct output *stream = &file->stream;
 	struct stat status;
 	if (done)
-		stream_flush(stream);
+		output_flush(stream);
 	vec_free(&stream->pending);
-	bool opened = file->path && stream->fd >= 0;
-	if (opened && close(stream->fd) && !stream->failure.kind)
+	bool opened = file->path && stream->file;
+	if (opened && fclose(stream->file) && !stream->failure.kind)
 		error_set_os(&stream->failure, "cannot write %s", file->path);
+	clearerr(stdout); /* or main would report the failure a second time */
 	if (stream->failure.kind)
 		*err = stream->failure;
 	else if (done)

@@ -1,11 +1,11 @@
 /* Opens and closes the output of `fluoro export`, so that a failure leaves nothing misleading. */
 #pragma once
 
+#include "base/output.h"
 #include "cli/command.h"
-#include "export/stream.h"
 
 struct export_file {
-	struct stream stream;
+	struct output stream;
 	const char *path; /* NULL for standard output */
 	bool created;
 };

@@ -27,7 +27,7 @@ struct writer {
 
 static void start(struct timeline *timeline)
 {
-	stream_write(timeline->out, HEADER, strlen(HEADER));
+	output_write(timeline->out, HEADER, strlen(HEADER));
 }
 
 static void add_track(struct timeline *timeline, const struct track *track)
@@ -74,7 +74,7 @@ static void write_row(struct timeline *timeline, const struct track *track, cons
 	const struct slice *slice = vec_last(&track->open);
 	const struct piece *name = &writer->names.items[slice->function];
 	const struct piece *span = span_around(thread, slice->start);
-	char *to = stream_reserve(timeline->out,
+	char *to = output_reserve(timeline->out,
 				  NUMBERS_LIMIT + thread->columns.size + name->size + span->size);
 	to = put_mostly_zero(put_piece(to, &thread->columns), call->stack);
 	to = put_column(to, slice->id);
@@ -88,7 +88,7 @@ static void write_row(struct timeline *timeline, const struct track *track, cons
 	to = put_mostly_zero(to, !!(call->flags & CALL_INHERITED));
 	to = put_mostly_zero(to, !!(call->flags & CALL_CUT));
 	to = slice->has_argument ? put_column(to, slice->argument) : put_literal(to, ",");
-	stream_commit(timeline->out, put_literal(put_piece(to, span), "\n"));
+	output_commit(timeline->out, put_literal(put_piece(to, span), "\n"));
 }
 
 static void follow_span(struct timeline *timeline, const struct track *track,

@@ -1,6 +1,6 @@
 /* Chrome's trace event JSON, an event to a line. Every track is a thread there. */
+#include "base/json.h"
 #include "export/details.h"
-#include "export/json.h"
 
 enum { FIXED_TEXT_LIMIT = 64 };
 
@@ -16,7 +16,7 @@ struct writer {
 
 static void start(struct timeline *timeline)
 {
-	stream_print(timeline->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+	output_print(timeline->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
 }
 
 static void add_track(struct timeline *timeline, const struct track *track)
@@ -27,7 +27,7 @@ static void add_track(struct timeline *timeline, const struct track *track)
 
 static void add_function(struct timeline *timeline, const struct function *function)
 {
-	vec_push(&((struct writer *)timeline)->names, json_string(function->name));
+	vec_push(&((struct writer *)timeline)->names, json_quote(function->name, true));
 }
 
 /* All of an event but its closing brace. An end is named too, because speedscope ignores it
@@ -37,7 +37,7 @@ static ALWAYS_INLINE char *put_event(struct writer *writer, const struct track *
 {
 	const struct piece *owner = &writer->owners.items[track->number];
 	char *to =
-		stream_reserve(writer->timeline.out, FIXED_TEXT_LIMIT + owner->size + name->size);
+		output_reserve(writer->timeline.out, FIXED_TEXT_LIMIT + owner->size + name->size);
 	*to = ',';
 	to = put_literal(to + writer->has_events, "\n{\"ph\":\"");
 	writer->has_events = true;
@@ -47,10 +47,10 @@ static ALWAYS_INLINE char *put_event(struct writer *writer, const struct track *
 	return put_piece(put_literal(to, ",\"name\":"), name);
 }
 
-static void write_detail(struct stream *out, const struct detail *detail)
+static void write_detail(struct output *out, const struct detail *detail)
 {
-	struct piece text = detail->text ? json_string(detail->text) : (struct piece){ 0 };
-	char *to = stream_reserve(out, FIXED_TEXT_LIMIT + text.size);
+	struct piece text = detail->text ? json_quote(detail->text, true) : (struct piece){ 0 };
+	char *to = output_reserve(out, FIXED_TEXT_LIMIT + text.size);
 	to = put_literal(stpcpy(put_literal(to, "\""), detail->name), "\":");
 	if (detail->text)
 		to = put_piece(to, &text);
@@ -58,25 +58,25 @@ static void write_detail(struct stream *out, const struct detail *detail)
 		to = put_literal(put_number(put_literal(to, "\""), detail->number), "\"");
 	else
 		to = put_number(to, detail->number);
-	stream_commit(out, to);
+	output_commit(out, to);
 	free(text.text);
 }
 
-static void end_with_details(struct stream *out, char *to, struct details details)
+static void end_with_details(struct output *out, char *to, struct details details)
 {
-	stream_commit(out, put_literal(to, ",\"args\":{"));
+	output_commit(out, put_literal(to, ",\"args\":{"));
 	for (size_t i = 0; i < details.count; i++) {
-		stream_write(out, ",", i > 0);
+		output_write(out, ",", i > 0);
 		write_detail(out, &details.items[i]);
 	}
-	stream_write(out, "}}", 2);
+	output_write(out, "}}", 2);
 }
 
 static void open_call(struct timeline *timeline, const struct track *track, uint32_t function)
 {
 	struct writer *writer = (struct writer *)timeline;
 	char *to = put_event(writer, track, 'B', &writer->names.items[function]);
-	stream_commit(timeline->out, put_literal(to, "}"));
+	output_commit(timeline->out, put_literal(to, "}"));
 }
 
 static void close_call(struct timeline *timeline, const struct track *track,
@@ -88,14 +88,14 @@ static void close_call(struct timeline *timeline, const struct track *track,
 	if (unlikely(call_has_details(track, call)))
 		end_with_details(timeline->out, to, details_of_call(track, call));
 	else
-		stream_commit(timeline->out, put_literal(to, "}"));
+		output_commit(timeline->out, put_literal(to, "}"));
 }
 
 static void write_mark(struct timeline *timeline, const struct track *track,
 		       const struct mark *mark, const char *name, const char *data)
 {
 	struct writer *writer = (struct writer *)timeline;
-	struct piece quoted = json_string(name);
+	struct piece quoted = json_quote(name, true);
 	char *to =
 		track->kind == TRACK_SPANS
 			? put_event(writer, track, mark->kind == MARK_SPAN_END ? 'E' : 'B', &quoted)
@@ -107,8 +107,8 @@ static void write_mark(struct timeline *timeline, const struct track *track,
 /* Takes over `name`. */
 static void write_name(struct writer *writer, const struct track *track, const char *of, char *name)
 {
-	struct piece quoted = json_string(name);
-	stream_print(writer->timeline.out,
+	struct piece quoted = json_quote(name, true);
+	output_print(writer->timeline.out,
 		     "%s\n{\"ph\":\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"%s_name\","
 		     "\"args\":{\"name\":%s}}",
 		     writer->has_events ? "," : "", track->pid, track->tid, of, quoted.text);
@@ -125,7 +125,7 @@ static void finish(struct timeline *timeline)
 			write_name(writer, *track, "process", track_process_name(timeline, *track));
 		write_name(writer, *track, "thread", track_name(*track));
 	}
-	stream_print(timeline->out, "\n]}\n");
+	output_print(timeline->out, "\n]}\n");
 }
 
 static void destroy(struct timeline *timeline)

@@ -4,7 +4,7 @@
 #include "base/put.h"
 
 struct folding {
-	struct stream *out;
+	struct output *out;
 	enum folded_weight weight;
 	string_vec names;
 	byte_vec path;
@@ -24,14 +24,14 @@ static bool write_line(void *context, const struct tree_node *node)
 	uint64_t weight = folding->weight == FOLDED_TIME ? node->self : node->calls;
 	if (weight) {
 		char *to =
-			stream_reserve(folding->out, folding->path.count + NUMBER_SIZE_LIMIT + 2);
+			output_reserve(folding->out, folding->path.count + NUMBER_SIZE_LIMIT + 2);
 		to = put_literal(mempcpy(to, folding->path.items, folding->path.count), " ");
-		stream_commit(folding->out, put_literal(put_number(to, weight), "\n"));
+		output_commit(folding->out, put_literal(put_number(to, weight), "\n"));
 	}
 	return !folding->out->failure.kind;
 }
 
-void folded_write(struct stream *out, const struct tree *tree, const struct catalog *catalog,
+void folded_write(struct output *out, const struct tree *tree, const struct catalog *catalog,
 		  enum folded_weight weight)
 {
 	struct folding folding = { .out = out, .weight = weight };

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/profile/tree.h"
-#include "export/stream.h"
+#include "base/output.h"
 
 enum folded_weight { FOLDED_TIME, FOLDED_CALLS };
 
-void folded_write(struct stream *out, const struct tree *tree, const struct catalog *catalog,
+void folded_write(struct output *out, const struct tree *tree, const struct catalog *catalog,
 		  enum folded_weight weight);

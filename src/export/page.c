@@ -16,7 +16,7 @@ void page_write_text(FILE *out, const char *text)
 	free(plain);
 }
 
-static void write_base64(struct stream *out, const uint8_t *bytes, size_t size)
+static void write_base64(struct output *out, const uint8_t *bytes, size_t size)
 {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -28,11 +28,11 @@ static void write_base64(struct stream *out, const uint8_t *bytes, size_t size)
 		char text[4] = { '=', '=', '=', '=' };
 		for (size_t i = 0; i <= count; i++)
 			text[i] = digits[group >> (18 - 6 * i) & 63];
-		stream_write(out, text, sizeof text);
+		output_write(out, text, sizeof text);
 	}
 }
 
-bool page_write(struct stream *out, const char *html, const void *data, size_t size,
+bool page_write(struct output *out, const char *html, const void *data, size_t size,
 		struct error *err)
 {
 	uLongf packed_size = compressBound(size);
@@ -40,9 +40,9 @@ bool page_write(struct stream *out, const char *html, const void *data, size_t s
 	int status = compress2(packed, &packed_size, data, size, DEFLATE_LEVEL);
 	if (status == Z_OK) {
 		const char *marker = strstr(html, DATA_MARKER);
-		stream_write(out, html, (size_t)(marker - html));
+		output_write(out, html, (size_t)(marker - html));
 		write_base64(out, packed, packed_size);
-		stream_print(out, "%s", marker + strlen(DATA_MARKER));
+		output_print(out, "%s", marker + strlen(DATA_MARKER));
 	}
 	free(packed);
 	return status == Z_OK ||

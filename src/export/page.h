@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "analysis/overview/overview.h"
-#include "export/stream.h"
+#include "base/output.h"
 
 /* A JSON string that shows control characters and invalid UTF-8 as \xNN. */
 void page_write_text(FILE *out, const char *text);
@@ -21,5 +21,5 @@ void page_write_lanes(FILE *out, const struct overview *overview);
 
 /* Writes `html` with the data in place of its marker. The data is deflated and in base64, so
  * nothing from a trace ever reaches the HTML parser. */
-bool page_write(struct stream *out, const char *html, const void *data, size_t size,
+bool page_write(struct output *out, const char *html, const void *data, size_t size,
 		struct error *err);

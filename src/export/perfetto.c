@@ -69,11 +69,11 @@ static uint64_t process_uuid(const struct track *track)
 
 static void write_packet(struct writer *writer)
 {
-	struct stream *out = writer->timeline.out;
+	struct output *out = writer->timeline.out;
 	byte_vec *packet = &writer->packet;
-	uint8_t *to = stream_reserve(out, PROTO_FIELD_LIMIT + packet->count);
+	uint8_t *to = output_reserve(out, PROTO_FIELD_LIMIT + packet->count);
 	to = proto_put_length(to, TRACE_PACKET, packet->count);
-	stream_commit(out, mempcpy(to, packet->items, packet->count));
+	output_commit(out, mempcpy(to, packet->items, packet->count));
 	packet->count = 0;
 }
 
@@ -228,15 +228,15 @@ static ALWAYS_INLINE void write_short_event(struct writer *writer, struct sequen
 					    const struct track *track, enum event_type type,
 					    struct known_function function)
 {
-	struct stream *out = writer->timeline.out;
-	uint8_t *packet = proto_put_short(stream_reserve(out, SHORT_PACKET_LIMIT), TRACE_PACKET);
+	struct output *out = writer->timeline.out;
+	uint8_t *packet = proto_put_short(output_reserve(out, SHORT_PACKET_LIMIT), TRACE_PACKET);
 	uint8_t *event = proto_put_short(put_stamp(packet, sequence, track->time), PACKET_EVENT);
 	uint8_t *to = put_event(event, track, type, function.name);
 	if (function.has_source)
 		to = proto_put_number(to, EVENT_SOURCE, function.name);
 	proto_end_short(event, to);
 	proto_end_short(packet, to);
-	stream_commit(out, to);
+	output_commit(out, to);
 }
 
 static void write_detailed_event(struct writer *writer, struct sequence *sequence,

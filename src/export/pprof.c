@@ -26,7 +26,7 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_LINE };
 enum { BATCH_SIZE = 64 << 10, GZIP_WINDOW = MAX_WBITS + 16, GZIP_MEMORY_LEVEL = 8 };
 
 struct writer {
-	struct stream *out;
+	struct output *out;
 	const struct catalog *catalog;
 	z_stream gzip;
 	byte_vec profile, outer, inner;      /* three levels of messages in the making */
@@ -43,10 +43,10 @@ static void compress_profile(struct writer *writer, int flush)
 	gzip->next_in = writer->profile.items;
 	gzip->avail_in = (uInt)writer->profile.count;
 	do {
-		gzip->next_out = stream_reserve(writer->out, BATCH_SIZE);
+		gzip->next_out = output_reserve(writer->out, BATCH_SIZE);
 		gzip->avail_out = BATCH_SIZE;
 		deflate(gzip, flush);
-		stream_commit(writer->out, gzip->next_out);
+		output_commit(writer->out, gzip->next_out);
 	} while (!gzip->avail_out);
 	writer->profile.count = 0;
 }
@@ -153,7 +153,7 @@ static void *allocate(void *context, uInt count, uInt size)
 	return xcalloc(count, size);
 }
 
-void pprof_write(struct stream *out, const struct tree *tree, const struct catalog *catalog,
+void pprof_write(struct output *out, const struct tree *tree, const struct catalog *catalog,
 		 const struct pprof_facts *facts)
 {
 	struct writer writer = {

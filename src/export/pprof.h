@@ -9,5 +9,5 @@ struct pprof_facts {
 	const string_vec *warnings;
 };
 
-void pprof_write(struct stream *out, const struct tree *tree, const struct catalog *catalog,
+void pprof_write(struct output *out, const struct tree *tree, const struct catalog *catalog,
 		 const struct pprof_facts *facts);

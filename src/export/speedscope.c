@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 #include "base/cursor.h"
-#include "export/json.h"
+#include "base/json.h"
 #include "export/spool.h"
 #include "export/timeline.h"
 
@@ -30,7 +30,7 @@ struct writer {
 static void start(struct timeline *timeline)
 {
 	((struct writer *)timeline)->spool.failure = &timeline->out->failure;
-	stream_print(timeline->out,
+	output_print(timeline->out,
 		     "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
 		     "\"exporter\":\"fluoro " FLUORO_VERSION "\",\"shared\":{\"frames\":[");
 }
@@ -51,12 +51,12 @@ static void add_function(struct timeline *timeline, const struct function *funct
 static uint32_t write_frame(struct writer *writer, const char *name, const char *file,
 			    uint32_t line)
 {
-	struct stream *out = writer->timeline.out;
-	struct piece quoted = json_string(name), path = json_string(file);
-	stream_print(out, "%s\n{\"name\":%s", writer->frame_count ? "," : "", quoted.text);
+	struct output *out = writer->timeline.out;
+	struct piece quoted = json_quote(name, true), path = json_quote(file, true);
+	output_print(out, "%s\n{\"name\":%s", writer->frame_count ? "," : "", quoted.text);
 	if (*file)
-		stream_print(out, ",\"file\":%s,\"line\":%u", path.text, line);
-	stream_write(out, "}", 1);
+		output_print(out, ",\"file\":%s,\"line\":%u", path.text, line);
+	output_write(out, "}", 1);
 	free(quoted.text);
 	free(path.text);
 	return ++writer->frame_count;
@@ -118,18 +118,18 @@ static void keep_span(struct timeline *timeline, const struct track *track, cons
 static void write_events(void *context, const byte_vec *run)
 {
 	struct writer *writer = context;
-	struct stream *out = writer->timeline.out;
+	struct output *out = writer->timeline.out;
 	for (struct cursor c = cursor_over(run->items, run->count); cursor_more(&c);) {
 		writer->time += cursor_varint(&c);
 		uint64_t frame = cursor_varint(&c);
-		char *to = stream_reserve(out, EVENT_TEXT_LIMIT);
+		char *to = output_reserve(out, EVENT_TEXT_LIMIT);
 		*to = ',';
 		to = put_literal(to + writer->has_events, "\n{\"type\":\"");
 		writer->has_events = true;
 		*to++ = frame & 1 ? 'C' : 'O';
 		to = put_number(put_literal(to, "\",\"frame\":"), frame >> 1);
 		to = put_number(put_literal(to, ",\"at\":"), writer->time);
-		stream_commit(out, put_literal(to, "}"));
+		output_commit(out, put_literal(to, "}"));
 	}
 }
 
@@ -139,7 +139,7 @@ static struct piece name_profile(const struct timeline *timeline, const struct t
 	char *name = track->kind == TRACK_THREAD && track->tid == track_thread(track)->tid
 			     ? xasprintf("%s %u - %s", own, track->tid, process)
 			     : xasprintf("%s - %s", own, process);
-	struct piece quoted = json_string(name);
+	struct piece quoted = json_quote(name, true);
 	free(process);
 	free(own);
 	free(name);
@@ -150,14 +150,14 @@ static void write_profile(struct writer *writer, const struct track *track, bool
 {
 	const struct profile *profile = &writer->profiles.items[track->number];
 	struct piece name = name_profile(&writer->timeline, track);
-	stream_print(writer->timeline.out,
+	output_print(writer->timeline.out,
 		     "%s\n{\"type\":\"evented\",\"name\":%s,\"unit\":\"nanoseconds\","
 		     "\"startValue\":%" PRIu64 ",\"endValue\":%" PRIu64 ",\"events\":[",
 		     first ? "" : ",", name.text, profile->start, profile->end);
 	writer->time = profile->start;
 	writer->has_events = false;
 	spool_read(&writer->spool, track->number, write_events, writer);
-	stream_write(writer->timeline.out, "]}", 2);
+	output_write(writer->timeline.out, "]}", 2);
 	free(name.text);
 }
 
@@ -167,7 +167,7 @@ static void finish(struct timeline *timeline)
 	struct writer *writer = (struct writer *)timeline;
 	uint64_t most_events = 0;
 	uint32_t count = 0, busiest = 0;
-	stream_print(timeline->out, "]},\"profiles\":[");
+	output_print(timeline->out, "]},\"profiles\":[");
 	vec_each (track, &timeline->tracks) {
 		uint64_t events = writer->profiles.items[(*track)->number].events;
 		if (events > most_events) {
@@ -177,7 +177,7 @@ static void finish(struct timeline *timeline)
 		if (events)
 			write_profile(writer, *track, !count++);
 	}
-	stream_print(timeline->out, "],\"activeProfileIndex\":%u}\n", busiest);
+	output_print(timeline->out, "],\"activeProfileIndex\":%u}\n", busiest);
 }
 
 static void destroy(struct timeline *timeline)

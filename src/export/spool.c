@@ -1,9 +1,5 @@
 #include "export/spool.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
-
 #include "base/file.h"
 
 enum { ROOM_LIMIT = 4 << 20 };
@@ -17,15 +13,13 @@ struct run {
 	uint64_t start, size;
 };
 
-static void create_file(struct stream *file)
+static void create_file(struct output *file)
 {
-	const char *chosen = getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : P_tmpdir;
-	char *path = concat(folder, "/fluoro-XXXXXX", NULL);
-	file->name = xasprintf("a temporary file in %s, which TMPDIR can change", folder);
-	file->fd = mkostemp(path, O_CLOEXEC);
-	if (file->fd < 0 || unlink(path))
+	file->name = xasprintf("a temporary file in %s, which TMPDIR can change",
+			       file_temporary_folder());
+	int fd = file_open_temporary();
+	if (fd < 0 || !(file->file = fdopen(fd, "w")))
 		error_set_os(&file->failure, "cannot write %s", file->name);
-	free(path);
 }
 
 static void spill(struct spool *spool)
@@ -35,14 +29,14 @@ static void spill(struct spool *spool)
 	vec_each (list, &spool->lists) {
 		struct run_end end = { list->recent.count, list->last_run };
 		if (end.size) {
-			stream_write(&spool->file, list->recent.items, end.size);
-			stream_write(&spool->file, &end, sizeof end);
+			output_write(&spool->file, list->recent.items, end.size);
+			output_write(&spool->file, &end, sizeof end);
 			list->last_run = spool->file_size += end.size + sizeof end;
 		}
 		vec_free(&list->recent);
 	}
 	spool->room = 0;
-	stream_flush(&spool->file);
+	output_flush(&spool->file);
 	if (!spool->failure->kind)
 		*spool->failure = spool->file.failure;
 }
@@ -59,7 +53,8 @@ void spool_make_room(struct spool *spool, struct spool_list *list)
 static bool read_runs(const struct spool *spool, uint64_t last_run,
 		      void (*take)(void *context, const byte_vec *run), void *context)
 {
-	const struct file file = { spool->file.fd, spool->file_size };
+	const struct file file = { spool->file.file ? fileno(spool->file.file) : -1,
+				   spool->file_size };
 	VEC(struct run) runs = { 0 }; /* last first */
 	byte_vec bytes = { 0 };
 	bool read = true;
@@ -96,8 +91,8 @@ void spool_free(struct spool *spool)
 	vec_each (list, &spool->lists)
 		vec_free(&list->recent);
 	vec_free(&spool->lists);
-	if (spool->file.name && spool->file.fd >= 0)
-		close(spool->file.fd);
+	if (spool->file.file)
+		fclose(spool->file.file);
 	free((char *)spool->file.name);
 	vec_free(&spool->file.pending);
 }

@@ -2,7 +2,7 @@
  * not fit in a few megabytes goes to a temporary file. */
 #pragma once
 
-#include "export/stream.h"
+#include "base/output.h"
 
 struct spool_list {
 	byte_vec recent;
@@ -13,7 +13,7 @@ struct spool_list {
 struct spool {
 	VEC(struct spool_list) lists;
 	size_t room;        /* that the lists hold in memory */
-	struct stream file; /* has no name until it is needed */
+	struct output file; /* has no name until it is needed */
 	uint64_t file_size;
 	struct error *failure; /* gets the first error */
 };

@@ -238,7 +238,7 @@ static void add_mark(struct sink *sink, const struct mark *mark)
 
 struct timeline *timeline_create(const struct timeline_format *format,
 				 struct timeline_source *source, struct timeline_options options,
-				 struct stream *out)
+				 struct output *out)
 {
 	struct timeline *timeline = xcalloc(1, format->size);
 	*timeline = (struct timeline){

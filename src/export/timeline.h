@@ -2,8 +2,8 @@
  * slices nest and time never runs backward. */
 #pragma once
 
+#include "base/output.h"
 #include "calls/calls.h"
-#include "export/stream.h"
 
 /* What the timeline needs to know of the traces while they are read. */
 struct timeline_source {
@@ -87,7 +87,7 @@ struct timeline {
 	struct sink sink;
 	const struct timeline_format *format;
 	struct timeline_source *source;
-	struct stream *out;
+	struct output *out;
 	struct timeline_options options;
 	uint64_t origin; /* what the current trace's time 0 is written as */
 
@@ -107,7 +107,7 @@ extern const struct timeline_format perfetto_format, chrome_format, speedscope_f
 /* Every failure is left in `out`. */
 struct timeline *timeline_create(const struct timeline_format *format,
 				 struct timeline_source *source, struct timeline_options options,
-				 struct stream *out);
+				 struct output *out);
 void timeline_finish(struct timeline *timeline, const string_vec *warnings);
 void timeline_destroy(struct timeline *timeline);
 

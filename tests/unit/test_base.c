@@ -2,8 +2,9 @@
 
 #include <locale.h>
 
+#include "base/file.h"
 #include "base/map.h"
-#include "base/memory.h"
+#include "base/output.h"
 #include "base/shorten.h"
 #include "base/units.h"
 #include "object/demangle.h"
@@ -22,7 +23,37 @@ TEST(map_agrees_with_an_array)
 			model[key] = 0;
 		}
 	}
+	map_each (entry, &map) {
+		assert_int_equal(entry->value, model[entry->key >> 32]);
+		model[entry->key >> 32] = 0;
+	}
+	for (size_t key = 0; key < COUNT_OF(model); key++)
+		assert_int_equal(model[key], 0);
 	map_free(&map);
+	assert_null(map_next(&map, 0));
+}
+
+TEST(output_reaches_a_temporary_file_in_order)
+{
+	struct file file = { .fd = file_open_temporary() };
+	struct output out = { .file = fdopen(file.fd, "w") };
+	for (uint32_t i = 0; i < 200000; i++)
+		output_write(&out, &i, sizeof i);
+	assert_true(output_finish(&out));
+	for (uint32_t i = 0, found; i < 200000; i += 997) {
+		assert_true(file_read(&file, i * sizeof i, sizeof i, &found));
+		assert_int_equal(found, i);
+	}
+	fclose(out.file);
+}
+
+TEST(output_keeps_its_first_failure)
+{
+	struct output out = { .file = fopen("/dev/full", "we"), .name = "it" };
+	output_print(&out, "%d", 1);
+	assert_false(output_finish(&out));
+	assert_string_equal(out.failure.text, "cannot write it: No space left on device");
+	fclose(out.file);
 }
 
 TEST(units_fit_the_value)
@@ -75,6 +106,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_agrees_with_an_array),
+		cmocka_unit_test(output_reaches_a_temporary_file_in_order),
+		cmocka_unit_test(output_keeps_its_first_failure),
 		cmocka_unit_test(units_fit_the_value),
 		cmocka_unit_test(names_lose_their_innermost_parts_first),
 		cmocka_unit_test(symbols_at_one_address_make_one_name),
