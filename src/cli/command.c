@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdarg.h>
 
 #include "base/escape.h"
@@ -55,15 +56,15 @@ static bool take_option(struct args *args, int option, struct error *err)
 bool args_parse(const struct command *command, int argc, char **argv, struct args *out, bool *help,
 		struct error *err)
 {
-	struct option options[FLAG_LIMIT + 2] = { { "help", no_argument, NULL, 'h' } };
+	struct option options[FLAG_LIMIT + 2] = { { "help", no_argument, NULL, 'h' } },
+					   *next = options + 1;
 	char letters[2 * FLAG_LIMIT + 4];
 	char *end = stpcpy(letters, command->style == OPERANDS_LAST ? "+:h" : ":h");
 	*out = (struct args){ .command = command };
 	*help = false;
-	for (int i = 0; command->flags && command->flags[i].name; i++) {
-		const struct flag *flag = &command->flags[i];
-		options[i + 1] = (struct option){ flag->name, flag->value != NULL, NULL,
-						  FIRST_LONG_OPTION + i };
+	flags_each (flag, command) {
+		*next++ = (struct option){ flag->name, flag->value != NULL, NULL,
+					   FIRST_LONG_OPTION + (int)(flag - command->flags) };
 		if (flag->letter)
 			end += sprintf(end, "%c%s", flag->letter, flag->value ? ":" : "");
 	}
@@ -93,7 +94,7 @@ void command_print_help(FILE *out, const struct command *command)
 	fprintf(out, "Usage: fluoro %s %s%s\n\n%s.\n%s", command->name,
 		command->flags ? "[OPTIONS] " : "", command->operands, command->summary,
 		command->flags ? "\nOptions:\n" : "");
-	for (const struct flag *flag = command->flags; flag && flag->name; flag++) {
+	flags_each (flag, command) {
 		int width = flag->letter ? fprintf(out, "  -%c, ", flag->letter)
 					 : fprintf(out, "      ");
 		width += fprintf(out, "--%s %s", flag->name, flag->value ? flag->value : "");
@@ -145,21 +146,41 @@ bool args_size(const struct args *args, unsigned flag, uint64_t *out, struct err
 	return true;
 }
 
-bool args_percent(const struct args *args, unsigned flag, double *out, struct error *err)
+static bool args_percent(const struct args *args, unsigned flag, double most, const char *wanted,
+			 double *out, struct error *err)
 {
 	const char *value = args->values[flag];
 	char *end;
 	if (!value)
 		return true;
 	double percent = strtod(value, &end);
-	if (end == value || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
-		return refuse(args, flag, "a percentage such as 0.5%", err);
+	if (end == value || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= most))
+		return refuse(args, flag, wanted, err);
 	*out = percent;
 	return true;
+}
+
+bool args_share(const struct args *args, unsigned flag, double *out, struct error *err)
+{
+	return args_percent(args, flag, 100, "a percentage such as 0.5%", out, err);
+}
+
+bool args_growth(const struct args *args, unsigned flag, double *out, struct error *err)
+{
+	return args_percent(args, flag, 1e9 - 1, "a percentage such as 10%", out, err);
 }
 
 bool args_duration(const struct args *args, unsigned flag, uint64_t *ns, struct error *err)
 {
 	return !args->values[flag] || units_parse_time(args->values[flag], ns) ||
 	       refuse(args, flag, "a time such as 250us, 5ms or 1.5s", err);
+}
+
+bool pid_parse(const char *text, pid_t *out, struct error *err)
+{
+	char *end;
+	unsigned long long number = strtoull(text, &end, 10);
+	*out = (pid_t)number;
+	return (isdigit((unsigned char)*text) && !*end && number && number <= INT_MAX) ||
+	       fail(err, ERROR_USAGE, "'%s' is not one process id", text);
 }

@@ -3,20 +3,29 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 #include "base/memory.h"
 
 #define DEFAULT_TRACE "trace.fluoro"
 
-enum { FLAG_LIMIT = 24, STATUS_USAGE = 2 };
+enum { OWN_FLAG_LIMIT = 24, FLAG_LIMIT = 32, STATUS_USAGE = 2 };
 
 struct flag {
-	const char *name; /* NULL ends a list */
+	const char *name; /* NULL in an unused row */
 	char letter;
 	const char *value; /* what it takes, such as "N" or the choices "text|json"; or NULL */
 	const char *help;
 };
+
+/* A flag is known by its row. The rows from OWN_FLAG_LIMIT on are shared: see input.h. */
+typedef struct flag flag_table[FLAG_LIMIT];
+
+#define flags_each(flag, command)                                                                  \
+	for (const struct flag *(flag) = (command)->flags;                                         \
+	     (flag) && (flag) < (command)->flags + FLAG_LIMIT; (flag)++)                           \
+		if ((flag)->name)
 
 /* Whether its value is a list of choices, which begins with a small letter. */
 bool flag_has_choices(const struct flag *flag);
@@ -45,7 +54,7 @@ enum operand_style {
 
 struct command {
 	const char *name, *operands, *summary, *example;
-	const struct flag *flags;
+	const struct flag *flags; /* a flag_table, or NULL */
 	enum operand_style style;
 	bool (*run)(struct args *args, struct error *err);
 };
@@ -65,7 +74,11 @@ unsigned args_choice(const struct args *args, unsigned flag);
 bool args_count(const struct args *args, unsigned flag, uint32_t *out, struct error *err);
 bool args_size(const struct args *args, unsigned flag, uint64_t *out, struct error *err);
 bool args_duration(const struct args *args, unsigned flag, uint64_t *ns, struct error *err);
-bool args_percent(const struct args *args, unsigned flag, double *out, struct error *err);
+/* A share is a percentage of at most 100; a growth can be larger. */
+bool args_share(const struct args *args, unsigned flag, double *out, struct error *err);
+bool args_growth(const struct args *args, unsigned flag, double *out, struct error *err);
+
+bool pid_parse(const char *text, pid_t *out, struct error *err);
 
 /* "fluoro: MESSAGE" on standard error, made safe for a terminal. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);

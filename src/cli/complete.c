@@ -10,7 +10,7 @@ static void print_commands(const struct command *const *commands, size_t count)
 static void print_flags(const struct command *command)
 {
 	puts("words\n--help:Describe this command");
-	for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+	flags_each (flag, command)
 		printf("--%s:%s\n", flag->name, flag->help);
 }
 
@@ -33,7 +33,7 @@ static const struct flag *long_flag_with_value(const struct command *command, co
 {
 	const struct flag *found = NULL;
 	size_t length = strcspn(name, "=");
-	for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+	flags_each (flag, command)
 		if (!strncmp(flag->name, name, length) && (!found || !flag->name[length]))
 			found = flag;
 	return found && found->value ? found : NULL;
@@ -45,7 +45,7 @@ static const struct flag *flag_before_value(const struct command *command, const
 	if (word[1] == '-')
 		return strchr(word, '=') ? NULL : long_flag_with_value(command, word + 2);
 	for (const char *letter = word + 1; *letter; letter++)
-		for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+		flags_each (flag, command)
 			if (flag->letter == *letter && flag->value)
 				return letter[1] ? NULL : flag;
 	return NULL;

@@ -1,30 +1,11 @@
 #include "cli/endings.h"
 
 #include "base/escape.h"
+#include "base/units.h"
 #include "cli/terminal.h"
+#include "reader/endings.h"
 
 enum { PROCESSES_SHOWN = 10, THREADS_SHOWN = 16 };
-
-char *ending_describe(const struct trace_process *process)
-{
-	const char *signal = sigabbrev_np(process->code);
-	switch (process->ending) {
-	case ENDING_EXIT:
-		return xasprintf("exited with status %d", process->code);
-	case ENDING_SIGNAL:
-		return signal ? xasprintf("was killed by SIG%s (%s)", signal,
-					  sigdescr_np(process->code))
-			      : xasprintf("was killed by signal %d", process->code);
-	case ENDING_EXEC:
-		return xstrdup("replaced itself by exec");
-	case ENDING_RUNNING:
-		return xstrdup("was still running when the recording stopped");
-	default:
-		return xstrdup(
-			"was not seen to exit: it crashed, was killed, called _exit or exec, or "
-			"outlived the trace");
-	}
-}
 
 static void print_frames(const struct catalog *catalog, const struct open_stack *stack)
 {
@@ -46,7 +27,7 @@ static void print_frames(const struct catalog *catalog, const struct open_stack 
 		printf("    ... and %s outer calls\n", units_count(left).text);
 }
 
-static void print_stacks(const struct input *input, const struct input_trace *source,
+static void print_stacks(const struct reader *reader, const struct reader_trace *source,
 			 uint32_t process)
 {
 	size_t count = 0;
@@ -57,23 +38,22 @@ static void print_stacks(const struct input *input, const struct input_trace *so
 		printf("  Thread %u (", thread->tid);
 		escape_print(stdout, thread->name);
 		puts(") was in:");
-		print_frames(&input->catalog, stack);
+		print_frames(&reader->catalog, stack);
 	}
 	if (count > THREADS_SHOWN)
 		printf("  ... and %zu more threads; --format json lists all\n",
 		       count - THREADS_SHOWN);
 }
 
-void endings_print_text(const struct input *input)
+void endings_print_text(const struct reader *reader)
 {
 	size_t count = 0;
-	vec_each (source, &input->traces) {
+	vec_each (source, &reader->traces) {
 		const struct trace_process *first = source->trace->processes.items;
 		vec_each (process, &source->trace->processes)
 			first = process->start < first->start ? process : first;
 		vec_each (process, &source->trace->processes) {
-			bool went_well = process->ending == ENDING_EXEC ||
-					 (process->ending == ENDING_EXIT && !process->code);
+			bool went_well = ending_is_clean(process);
 			if ((went_well && process != first) || count++ >= PROCESSES_SHOWN)
 				continue;
 			char *ending = ending_describe(process);
@@ -82,7 +62,7 @@ void endings_print_text(const struct input *input)
 			       process->pid);
 			terminal_print_name(process->command ? process->command : "?", 60);
 			printf(") %s.%s\n", ending, terminal_style(STYLE_PLAIN));
-			print_stacks(input, source,
+			print_stacks(reader, source,
 				     (uint32_t)(process - source->trace->processes.items));
 			free(ending);
 		}
@@ -103,7 +83,7 @@ static void print_process_json(const struct trace_process *process)
 	free(ending);
 }
 
-static void print_stack_json(const struct input *input, const struct trace *trace,
+static void print_stack_json(const struct reader *reader, const struct trace *trace,
 			     const struct open_stack *stack)
 {
 	const struct trace_thread *thread = &trace->threads.items[stack->thread];
@@ -111,17 +91,17 @@ static void print_stack_json(const struct input *input, const struct trace *trac
 	       trace->processes.items[thread->process].pid, thread->tid, stack->depth);
 	for (uint32_t i = 0; i < stack->count; i++) {
 		printf("%s{\"name\": ", i ? ", " : "");
-		escape_json(stdout, catalog_name(&input->catalog, stack->functions[i]));
+		escape_json(stdout, catalog_name(&reader->catalog, stack->functions[i]));
 		printf(", \"repeats\": %u}", stack->repeats[i]);
 	}
 	fputs("]}", stdout);
 }
 
-void endings_print_json(const struct input *input)
+void endings_print_json(const struct reader *reader)
 {
 	size_t count = 0;
 	fputs("  \"processes\": [", stdout);
-	vec_each (source, &input->traces) {
+	vec_each (source, &reader->traces) {
 		vec_each (process, &source->trace->processes) {
 			fputs(count++ ? "," : "", stdout);
 			print_process_json(process);
@@ -129,10 +109,10 @@ void endings_print_json(const struct input *input)
 	}
 	count = 0;
 	fputs("\n  ],\n  \"open_stacks\": [", stdout);
-	vec_each (source, &input->traces) {
+	vec_each (source, &reader->traces) {
 		vec_each (stack, &source->replay.open_stacks) {
 			fputs(count++ ? "," : "", stdout);
-			print_stack_json(input, source->trace, stack);
+			print_stack_json(reader, source->trace, stack);
 		}
 	}
 	fputs("\n  ]", stdout);

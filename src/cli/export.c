@@ -1,6 +1,6 @@
 /* `fluoro export` */
+#include "cli/input.h"
 #include "cli/output_file.h"
-#include "cli/tree_input.h"
 #include "export/pprof.h"
 #include "export/timeline.h"
 
@@ -10,7 +10,7 @@ enum { CLOCK_TRACE, CLOCK_WALL };
 /* Each path is written whole, so the output grows with the square of the depth. */
 enum { PATH_DEPTH = 2048 };
 
-static const struct flag flags[] = {
+static const flag_table flags = {
 	[FLAG_FORMAT] = { "format", 'f', "folded|perfetto|chrome|pprof|speedscope|calls-csv",
 			  "folded and pprof sum up paths; the others keep each call" },
 	[FLAG_OUTPUT] = { "output", 'o', "FILE", "Write there and not to standard output" },
@@ -21,7 +21,6 @@ static const struct flag flags[] = {
 	[FLAG_CLOCK] = { "clock", 0, "trace|wall",
 			 "Count time from each trace's start, or from 1970 (default: trace)" },
 	INPUT_FLAGS,
-	{ 0 },
 };
 
 /* In the order of the choices of --format. */
@@ -49,10 +48,10 @@ static void warn_if_cut(const struct tree *tree)
 	}
 }
 
-static struct pprof_facts gather_facts(const struct input *input, enum folded_weight weight)
+static struct pprof_facts gather_facts(const struct reader *reader, enum folded_weight weight)
 {
-	struct pprof_facts facts = { .weight = weight, .warnings = &input->warnings };
-	vec_each (source, &input->traces) {
+	struct pprof_facts facts = { .weight = weight, .warnings = &reader->warnings };
+	vec_each (source, &reader->traces) {
 		uint64_t wall_ns = source->trace->wall_ns;
 		if (wall_ns && (!facts.wall_ns || wall_ns < facts.wall_ns))
 			facts.wall_ns = wall_ns;
@@ -64,47 +63,47 @@ static struct pprof_facts gather_facts(const struct input *input, enum folded_we
 static bool export_paths(const struct args *args, const struct format *format, uint32_t max_depth,
 			 struct output *out, struct error *err)
 {
-	struct input input = { 0 };
+	struct reader reader = { 0 };
 	struct tree tree;
-	bool read = tree_read(args, max_depth, &input, &tree, err);
+	tree_init(&tree, max_depth);
+	bool read = input_read_tree(args, &tree, &reader, err);
 	if (read) {
-		struct pprof_facts facts = gather_facts(&input, args_choice(args, FLAG_WEIGHT));
+		struct pprof_facts facts = gather_facts(&reader, args_choice(args, FLAG_WEIGHT));
 		if (!args->values[FLAG_MAX_DEPTH])
 			warn_if_cut(&tree);
 		if (format->binary)
-			pprof_write(out, &tree, &input.catalog, &facts);
+			pprof_write(out, &tree, &reader.catalog, &facts);
 		else
-			folded_write(out, &tree, &input.catalog, facts.weight);
+			folded_write(out, &tree, &reader.catalog, facts.weight);
 	}
 	tree_free(&tree);
-	input_free(&input);
+	reader_free(&reader);
 	return read;
 }
 
 struct reading {
 	struct timeline_source source;
-	struct input input;
+	struct reader reader;
 };
 
 static const struct trace *current_trace(struct timeline_source *source)
 {
-	struct input *input = &((struct reading *)source)->input;
-	input_complete_names(input);
-	return vec_last(&input->traces)->trace;
+	struct reader *reader = &((struct reading *)source)->reader;
+	reader_complete_names(reader);
+	return vec_last(&reader->traces)->trace;
 }
 
 static void stop_reading(struct timeline_source *source)
 {
-	struct input *input = &((struct reading *)source)->input;
-	vec_last(&input->traces)->replay.stopped = true;
-	input->quiet = true;
+	struct reader *reader = &((struct reading *)source)->reader;
+	vec_last(&reader->traces)->replay.stopped = true;
 }
 
 static bool export_calls(const struct args *args, const struct format *format, uint32_t max_depth,
 			 struct output *out, struct error *err)
 {
-	struct reading reading = { .source = { .catalog = &reading.input.catalog,
-					       .first_thread = &reading.input.thread_count,
+	struct reading reading = { .source = { .catalog = &reading.reader.catalog,
+					       .first_thread = &reading.reader.thread_count,
 					       .several = args->count > 1,
 					       .current = current_trace,
 					       .stop = stop_reading } };
@@ -112,11 +111,15 @@ static bool export_calls(const struct args *args, const struct format *format, u
 					    max_depth };
 	struct timeline *timeline =
 		timeline_create(format->timeline, &reading.source, options, out);
-	bool read = input_read(args, &timeline->sink, &reading.input, err);
+	bool read = input_options(args, &reading.reader.options, err) &&
+		    reader_read(&reading.reader, &timeline->sink, err);
+	/* Once the output has failed, reading stops early and its warnings would mislead. */
+	if (!out->failure.kind)
+		input_say_warnings(&reading.reader);
 	if (read)
-		timeline_finish(timeline, &reading.input.warnings);
+		timeline_finish(timeline, &reading.reader.warnings);
 	timeline_destroy(timeline);
-	input_free(&reading.input);
+	reader_free(&reading.reader);
 	return read;
 }
 

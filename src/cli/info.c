@@ -3,23 +3,24 @@
 #include <time.h>
 
 #include "base/escape.h"
-#include "cli/endings.h"
+#include "base/units.h"
 #include "cli/gaps.h"
+#include "cli/input.h"
 #include "cli/terminal.h"
+#include "reader/endings.h"
 
 enum { FLAG_VALUES };
 enum { VALUES_SHOWN = 10 };
 
-static const struct flag flags[] = {
+static const flag_table flags = {
 	[FLAG_VALUES] = { "values", 0, "N",
 			  "List N logged arguments and events; 0 for all (default: 10)" },
 	INPUT_BINARY_FLAG,
-	{ 0 },
 };
 
 struct census {
 	struct sink sink;
-	struct input input;
+	struct reader reader;
 	uint64_t calls, unseen_ends, uncertain, marks, value_count;
 	uint32_t values_wanted;
 	string_vec values;
@@ -39,7 +40,7 @@ static void keep_value(struct sink *sink, const struct mark *mark)
 	census->marks += mark->kind == MARK_INSTANT || mark->kind == MARK_SPAN_BEGIN;
 	if (census->value_count++ >= census->values_wanted)
 		return;
-	const struct trace *trace = vec_last(&census->input.traces)->trace;
+	const struct trace *trace = vec_last(&census->reader.traces)->trace;
 	char *value = mark_describe(mark);
 	vec_push(&census->values, xasprintf("%7s  thread %u  %s: %s", units_time(mark->time).text,
 					    trace->threads.items[mark->thread].tid,
@@ -93,14 +94,14 @@ static void print_summary(const struct census *census, const struct trace *trace
 	printf("Values     %s arguments, %s custom events, %s typed events, %s marks\n",
 	       units_count(trace->arguments).text, units_count(trace->custom_events).text,
 	       units_count(trace->typed_events).text, units_count(census->marks).text);
-	omissions_print_summary(trace);
+	gaps_print_summary(trace);
 	size_t unlocated = 0;
 	vec_each (function, &trace->catalog->functions)
 		unlocated += !*function->file;
 	if (unlocated)
 		printf("Lacks      the source location of %s functions (build with -g)\n",
 		       units_count(unlocated).text);
-	vec_each (warning, &census->input.warnings) {
+	vec_each (warning, &census->reader.warnings) {
 		fputs("Warning    ", stdout);
 		escape_print(stdout, *warning);
 		putchar('\n');
@@ -158,16 +159,16 @@ static bool run(struct args *args, struct error *err)
 	if (args->count > 1)
 		return fail(err, ERROR_USAGE, "info takes one trace");
 	bool read = args_count(args, FLAG_VALUES, &census.values_wanted, err) &&
-		    input_read(args, &census.sink, &census.input, err);
+		    input_read(args, &census.sink, &census.reader, err);
 	if (read) {
-		const struct trace *trace = census.input.traces.items[0].trace;
+		const struct trace *trace = census.reader.traces.items[0].trace;
 		print_summary(&census, trace);
 		print_members(trace);
-		omissions_print_history(trace);
+		gaps_print_history(trace);
 		print_values(&census);
 	}
 	strings_free(&census.values);
-	input_free(&census.input);
+	reader_free(&census.reader);
 	return read;
 }
 

@@ -1,47 +1,58 @@
-/* Reads the traces that a command was given into one sink, and keeps what they said of themselves.
- */
+/* What the commands that read traces share: the flags that choose what to read, their translation
+ * into the reader's options, and the printing of the reader's warnings. */
 #pragma once
 
-#include "calls/calls.h"
-#include "cli/choice.h"
-#include "object/enrich.h"
+#include "analysis/profile/tree.h"
+#include "cli/command.h"
+#include "reader/reader.h"
 
-/* For the flags of every command that reads traces. input_read finds it by its letter. */
-#define INPUT_BINARY_FLAG                                                                          \
-	{                                                                                          \
-		"binary", 'm', "BINARY", "The program that wrote an XRay log, for its names"       \
-	}
-
-#define INPUT_FLAGS CHOICE_FLAGS, INPUT_BINARY_FLAG
-
-struct input_namer;
-
-struct input_trace {
-	struct trace *trace;
-	struct replay replay;
-	uint32_t first_thread; /* threads are numbered across all traces */
+/* These flags have the same rows in every command's table, after the command's own. */
+enum {
+	INPUT_FROM = OWN_FLAG_LIMIT,
+	INPUT_TO,
+	INPUT_THREAD,
+	INPUT_PID,
+	INPUT_FUNCTION,
+	INPUT_MIN_DURATION,
+	INPUT_COMPENSATE,
+	INPUT_BINARY
 };
 
-struct input {
-	struct catalog catalog;
-	VEC(struct input_trace) traces;
-	struct input_namer *namer; /* NULL without a binary */
-	bool quiet;                /* set by the user: print no warnings, as for a second pass */
-	string_vec warnings;
-	uint64_t events, dropped;
-	uint32_t thread_count; /* so far: a sink that reads it sees the current trace's first */
-	struct choice choice;
-	struct enricher enricher;
-	size_t completed; /* functions that input_complete_names has seen */
-};
+/* clang-format off */
+#define INPUT_BINARY_FLAG \
+	[INPUT_BINARY] = { "binary", 'm', "BINARY", \
+			   "The program that wrote an XRay log, for its names" }
 
-/* Prints the warnings too. `input` starts zeroed, and is freed whatever the result. */
-bool input_read(const struct args *args, struct sink *sink, struct input *input, struct error *err);
-/* For a sink that uses the names or locations of functions while the trace is still being read. */
-void input_complete_names(struct input *input);
-const struct trace_thread *input_thread(const struct input *input, uint32_t number,
-					const struct trace_process **process);
-void input_free(struct input *input);
+#define INPUT_FLAGS [INPUT_FROM] = \
+	{ "from", 0, "TIME", "Only from this long after the recording began, such as 1.5s" }, \
+	{ "to", 0, "TIME", "Only up to then" }, \
+	{ "thread", 0, "ID", "Only this thread, by its id or a glob of its name; repeatable" }, \
+	{ "pid", 0, "PID", "Only this process; repeatable" }, \
+	{ "function", 0, "GLOB", "Only calls of this function, and what they call; repeatable" }, \
+	{ "min-duration", 0, "TIME", "Count shorter calls as their callers' own time" }, \
+	{ "compensate", 0, NULL, "Take the cost of tracing out of the times" }, \
+	INPUT_BINARY_FLAG
+/* clang-format on */
+
+/* Fills the options of a zeroed reader. The traces are the operands, or else the default one. */
+bool input_options(const struct args *args, struct reader_options *out, struct error *err);
+void input_say_warnings(const struct reader *reader);
+/* Both of those, with one pass between them. The caller frees `reader`, whatever the result. */
+bool input_read(const struct args *args, struct sink *sink, struct reader *reader,
+		struct error *err);
+/* The same into a call tree, which is then finished. */
+bool input_read_tree(const struct args *args, struct tree *tree, struct reader *reader,
+		     struct error *err);
+
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+	return 100 * (double)part / (double)MAX(whole, 1);
+}
+
+static inline uint64_t share_of(uint64_t whole, double percent)
+{
+	return (uint64_t)((double)whole * percent / 100);
+}
 
 /* The members "events", "dropped_events" and "warnings" of a JSON object. */
-void input_print_json(const struct input *input);
+void input_print_json(const struct reader *reader);

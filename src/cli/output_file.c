@@ -1,9 +1,10 @@
 #include "cli/output_file.h"
-#include "base/file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "cli/input.h"
 
 /* The input that is the same file as `output`, or NULL. */
 static const char *input_at(const struct args *args, const struct stat *output)
@@ -12,8 +13,7 @@ static const char *input_at(const struct args *args, const struct stat *output)
 		if (is_same_file(args->operands[i], output))
 			return args->operands[i];
 	vec_each (given, &args->given)
-		if (args->command->flags[given->flag].letter == 'm' &&
-		    is_same_file(given->value, output))
+		if (given->flag == INPUT_BINARY && is_same_file(given->value, output))
 			return given->value;
 	return !args->count && is_same_file(DEFAULT_TRACE, output) ? DEFAULT_TRACE : NULL;
 }

@@ -2,8 +2,8 @@
 #include "record/record.h"
 
 #include "base/units.h"
+#include "cli/command.h"
 #include "cli/installed.h"
-#include "cli/pid.h"
 
 enum {
 	FLAG_OUTPUT,
@@ -29,7 +29,7 @@ enum {
 
 enum { DEFAULT_RING_SIZE = 16 << 20, SMALLEST_RING = 4096 };
 
-static const struct flag flags[] = {
+static const flag_table flags = {
 	[FLAG_OUTPUT] = { "output", 'o', "FILE",
 			  "Write the trace there (default: " DEFAULT_TRACE ")" },
 	[FLAG_PID] = { "pid", 'p', "PID", "Attach to this running process, and leave it running" },
@@ -60,7 +60,6 @@ static const struct flag flags[] = {
 			       "Most memory for unwritten events (default: 1G, or 128M with -p)" },
 	[FLAG_IGNORE_SECCOMP] = { "ignore-seccomp", 0, NULL,
 				  "Attach although the process filters its system calls" },
-	{ 0 },
 };
 
 static void say_message(const char *message)
@@ -145,7 +144,7 @@ static bool read_values(const struct args *args, struct record_options *options,
 	bool read = (!args->values[FLAG_PID] ||
 		     pid_parse(args->values[FLAG_PID], &options->pid, err)) &&
 		    args_duration(args, FLAG_DURATION, &options->duration_ns, err) &&
-		    args_percent(args, FLAG_OVERHEAD, &options->budget, err) &&
+		    args_share(args, FLAG_OVERHEAD, &options->budget, err) &&
 		    args_duration(args, FLAG_MIN_DURATION, &options->min_duration_ns, err) &&
 		    args_count(args, FLAG_MAX_DEPTH, &options->max_depth, err) &&
 		    args_size(args, FLAG_RING, &options->ring_size, err) &&

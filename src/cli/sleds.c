@@ -10,9 +10,8 @@
 enum { FLAG_FORMAT };
 enum format { FORMAT_TEXT, FORMAT_JSON };
 
-static const struct flag flags[] = {
+static const flag_table flags = {
 	[FLAG_FORMAT] = { "format", 'f', "text|json", "How to print them (default: text)" },
-	{ 0 },
 };
 
 static const char *kind_name(unsigned kind)

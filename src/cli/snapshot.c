@@ -1,5 +1,5 @@
 /* `fluoro snapshot` */
-#include "cli/pid.h"
+#include "cli/command.h"
 #include "record/session/arena_client.h"
 
 static bool run(struct args *args, struct error *err)

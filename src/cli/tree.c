@@ -1,13 +1,13 @@
 /* `fluoro tree` */
 #include "base/units.h"
+#include "cli/input.h"
 #include "cli/terminal.h"
-#include "cli/tree_input.h"
 
 enum { FLAG_MAX_DEPTH, FLAG_BY_SITE, FLAG_MIN_SHARE };
 enum { DEFAULT_MAX_DEPTH = 64, INDENT = 2, NARROWEST_NAME = 16 };
 #define TERMINAL_MIN_SHARE 0.5
 
-static const struct flag flags[] = {
+static const flag_table flags = {
 	[FLAG_MAX_DEPTH] = { "max-depth", 'd', "N",
 			     "Sum deeper calls into their callers; 0 for no limit (default: 64)" },
 	[FLAG_BY_SITE] = { "by-site", 0, NULL,
@@ -16,7 +16,6 @@ static const struct flag flags[] = {
 	[FLAG_MIN_SHARE] = { "min-share", 0, "PERCENT",
 			     "Hide what takes less of the time (default: 0.5% on a terminal)" },
 	INPUT_FLAGS,
-	{ 0 },
 };
 
 struct printing {
@@ -76,15 +75,16 @@ static bool run(struct args *args, struct error *err)
 	uint32_t max_depth = DEFAULT_MAX_DEPTH;
 	double min_share = terminal_width() == SIZE_MAX ? 0 : TERMINAL_MIN_SHARE;
 	if (!args_count(args, FLAG_MAX_DEPTH, &max_depth, err) ||
-	    !args_percent(args, FLAG_MIN_SHARE, &min_share, err))
+	    !args_share(args, FLAG_MIN_SHARE, &min_share, err))
 		return false;
-	struct input input = { .catalog.by_site = args->values[FLAG_BY_SITE] };
+	struct reader reader = { .catalog.by_site = args->values[FLAG_BY_SITE] };
 	struct tree tree;
-	bool read = tree_read(args, max_depth, &input, &tree, err);
+	tree_init(&tree, max_depth);
+	bool read = input_read_tree(args, &tree, &reader, err);
 	if (read)
-		print_tree(&tree, &input.catalog, min_share);
+		print_tree(&tree, &reader.catalog, min_share);
 	tree_free(&tree);
-	input_free(&input);
+	reader_free(&reader);
 	return read;
 }
 

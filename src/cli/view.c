@@ -9,11 +9,10 @@
 
 enum { FLAG_OUTPUT };
 
-static const struct flag flags[] = {
+static const flag_table flags = {
 	[FLAG_OUTPUT] = { "output", 'o', "FILE",
 			  "Write there and open no browser (default: the trace's name + .html)" },
 	INPUT_FLAGS,
-	{ 0 },
 };
 
 /* The build makes that file from viewer/. */
@@ -25,18 +24,19 @@ extern const char viewer_html[] __attribute__((visibility("hidden")));
 
 static bool find_landmarks(const struct args *args, notable_call_vec *out, struct error *err)
 {
-	struct input input = { .quiet = true };
+	struct reader reader = { 0 };
 	struct slowest_calls scout;
-	slowest_calls_init(&scout, &input.thread_count);
-	bool read = input_read(args, &scout.sink, &input, err);
+	slowest_calls_init(&scout, &reader.thread_count);
+	bool read =
+		input_options(args, &reader.options, err) && reader_read(&reader, &scout.sink, err);
 	if (read)
 		slowest_calls_finish(&scout, OVERVIEW_DETAIL_BUDGET, out);
 	slowest_calls_free(&scout);
-	input_free(&input);
+	reader_free(&reader);
 	return read;
 }
 
-static bool write_data(const struct args *args, const struct input *input,
+static bool write_data(const struct args *args, const struct reader *reader,
 		       struct overview *overview, char **data, size_t *size, struct error *err)
 {
 	FILE *out = open_memstream(data, size);
@@ -44,9 +44,9 @@ static bool write_data(const struct args *args, const struct input *input,
 		return fail_os(err, "cannot make the page");
 	byte_vec slices = { 0 };
 	putc('{', out);
-	view_write_facts(out, args, input);
+	view_write_facts(out, args, reader);
 	putc(',', out);
-	page_write_sums(out, overview, &input->catalog);
+	page_write_sums(out, overview, &reader->catalog);
 	putc(',', out);
 	page_pack_slices(overview, (size_t)ftell(out), &slices);
 	page_write_lanes(out, overview);
@@ -63,13 +63,13 @@ static bool make_data(const struct args *args, char **data, size_t *size, struct
 	notable_call_vec notable_calls;
 	if (!find_landmarks(args, &notable_calls, err))
 		return false;
-	struct input input = { 0 };
+	struct reader reader = { 0 };
 	struct overview overview;
-	overview_init(&overview, &input.thread_count, notable_calls);
-	bool made = input_read(args, &overview.sink, &input, err) &&
-		    write_data(args, &input, &overview, data, size, err);
+	overview_init(&overview, &reader.thread_count, notable_calls);
+	bool made = input_read(args, &overview.sink, &reader, err) &&
+		    write_data(args, &reader, &overview, data, size, err);
 	overview_free(&overview);
-	input_free(&input);
+	reader_free(&reader);
 	return made;
 }
 

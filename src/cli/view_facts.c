@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "cli/endings.h"
 #include "export/page.h"
+#include "reader/endings.h"
 
 enum { COMMAND_LIMIT = 400, STACKS_SHOWN = 100, WINDOWS_SHOWN = 100 };
 
@@ -11,9 +11,7 @@ static void write_processes(FILE *out, const struct trace *trace)
 {
 	fputs(",\"processes\":[", out);
 	vec_each (process, &trace->processes) {
-		bool went_well = process->ending == ENDING_EXEC ||
-				 process->ending == ENDING_RUNNING ||
-				 (process->ending == ENDING_EXIT && !process->code);
+		bool went_well = ending_is_clean(process) || process->ending == ENDING_RUNNING;
 		/* XRay's logs do not say how a process ended. */
 		bool known = !trace->foreign_format;
 		char *command = xstrndup(process->command ? process->command : "", COMMAND_LIMIT);
@@ -76,7 +74,7 @@ static void write_options(FILE *out, const struct args *args)
 	fputs("\"options\":[", out);
 	vec_each (given, &args->given) {
 		const struct flag *flag = &args->command->flags[given->flag];
-		if (flag->letter == 'o' || flag->letter == 'm')
+		if (given->flag < INPUT_FROM || given->flag == INPUT_BINARY)
 			continue;
 		char *text = concat("--", flag->name, flag->value ? " " : NULL, given->value, NULL);
 		fputs(separator, out);
@@ -87,21 +85,21 @@ static void write_options(FILE *out, const struct args *args)
 	fputs("],", out);
 }
 
-void view_write_facts(FILE *out, const struct args *args, const struct input *input)
+void view_write_facts(FILE *out, const struct args *args, const struct reader *reader)
 {
 	write_options(out, args);
 	fprintf(out,
 		"\"version\":\"" FLUORO_VERSION "\",\"events\":%" PRIu64
 		",\"dropped_events\":%" PRIu64 ",\"warnings\":[",
-		input->events, input->dropped);
-	vec_each (warning, &input->warnings) {
-		fputs(warning == input->warnings.items ? "" : ",", out);
+		reader->events, reader->dropped);
+	vec_each (warning, &reader->warnings) {
+		fputs(warning == reader->warnings.items ? "" : ",", out);
 		page_write_text(out, *warning);
 	}
 	fputs("],\"traces\":[", out);
-	vec_each (source, &input->traces) {
+	vec_each (source, &reader->traces) {
 		const struct trace *trace = source->trace;
-		fputs(source == input->traces.items ? "{\"path\":" : ",{\"path\":", out);
+		fputs(source == reader->traces.items ? "{\"path\":" : ",{\"path\":", out);
 		page_write_text(out, trace->path);
 		fprintf(out, ",\"events\":%" PRIu64 ",\"wall_ms\":%" PRIu64 ",\"probe_ps\":%u",
 			trace->events_read, trace->wall_ns / 1000000, trace->probe_ps);

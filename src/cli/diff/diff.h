@@ -1,11 +1,11 @@
 /* What the parts of `fluoro diff` share. */
 #pragma once
 
-#include "analysis/diff/comparison.h"
+#include "analysis/diff/passes.h"
 #include "cli/input.h"
 
 struct diff {
-	struct input inputs[SIDES];
+	struct reader readers[SIDES];
 	struct comparison comparison;
 	uint32_t top;
 	bool gated, failed;
@@ -24,5 +24,5 @@ static inline const char *diff_verdict_name(enum verdict verdict)
 
 static inline const char *diff_path(const struct diff *diff, enum side side)
 {
-	return diff->inputs[side].traces.items[0].trace->path;
+	return diff->readers[side].traces.items[0].trace->path;
 }

@@ -40,7 +40,7 @@ void diff_print_json(const struct diff *diff)
 		escape_json(stdout, diff_path(diff, side));
 		printf(", \"traced_ns\": %" PRIu64 ", \"wall_ns\": %.0f,\n",
 		       comparison->traced[side], comparison->conditions.wall[side]);
-		input_print_json(&diff->inputs[side]);
+		input_print_json(&diff->readers[side]);
 		puts("},");
 	}
 	printf("  \"machine_slowdown\": %.3f,\n  \"effect_ns\": %.0f,\n  \"failed\": %s,\n"

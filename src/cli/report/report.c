@@ -2,8 +2,10 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "base/units.h"
 #include "cli/endings.h"
 #include "cli/gaps.h"
+#include "cli/input.h"
 #include "cli/report/table.h"
 #include "cli/terminal.h"
 
@@ -11,14 +13,13 @@ enum { FLAG_FORMAT, FLAG_SORT, FLAG_TOP, FLAG_PER_THREAD };
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
 enum { ROWS_ON_A_TERMINAL = 30 };
 
-static const struct flag flags[] = {
+static const flag_table flags = {
 	[FLAG_FORMAT] = { "format", 'f', "text|json|csv", "How to print it (default: text)" },
 	[FLAG_SORT] = { "sort", 's', "self|total|calls|min|p50|p90|p99|max|uncertain|name",
 			"Largest first (default: self)" },
 	[FLAG_TOP] = { "top", 'n', "N", "Only N functions; 0 for all (default: 30 on a terminal)" },
 	[FLAG_PER_THREAD] = { "per-thread", 't', NULL, "A table for each thread" },
 	INPUT_FLAGS,
-	{ 0 },
 };
 
 /* In the order of the choices of --sort. MEASURE_COUNT stands for the name. */
@@ -32,7 +33,7 @@ static const char *const field_names[MEASURE_COUNT] = { "calls",        "total_n
 							"p90_ns",       "p99_ns",   "max_ns" };
 
 struct report {
-	struct input input;
+	struct reader reader;
 	struct profile profile;
 	enum measure sort_key;
 	uint32_t top;
@@ -51,8 +52,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 		return COMPARE(a->thread, b->thread);
 	if (key != MEASURE_COUNT && a->measures[key] != b->measures[key])
 		return COMPARE(b->measures[key], a->measures[key]);
-	int order = strcmp(catalog_name(&report->input.catalog, a->function),
-			   catalog_name(&report->input.catalog, b->function));
+	int order = strcmp(catalog_name(&report->reader.catalog, a->function),
+			   catalog_name(&report->reader.catalog, b->function));
 	return order ? order : COMPARE(a->function, b->function);
 }
 
@@ -69,25 +70,21 @@ static void each_thread(struct report *report, group_printer *print)
 static void print_text_rows(struct report *report, const struct profile_row *rows, size_t count)
 {
 	if (report->per_thread) {
-		const struct trace_process *process;
-		const struct trace_thread *thread =
-			input_thread(&report->input, rows->thread, &process);
-		printf("Thread %u (", thread->tid);
-		escape_print(stdout, thread->name);
-		printf(") of process %u\n", process->pid);
+		struct thread_origin origin = reader_thread(&report->reader, rows->thread);
+		printf("Thread %u (", origin.thread->tid);
+		escape_print(stdout, origin.thread->name);
+		printf(") of process %u\n", origin.process->pid);
 	}
-	report_table_print(&report->input.catalog, rows, count, MIN(count, report->top));
+	report_table_print(&report->reader.catalog, rows, count, MIN(count, report->top));
 	putchar('\n');
 }
 
 static void print_text(struct report *report)
 {
-	const struct input *input = &report->input;
+	const struct reader *reader = &report->reader;
 	uint64_t calls = 0, time = 0;
 	struct map functions = { 0 };
-	size_t threads = input->thread_count;
-	if (input->choice.selection.wants_thread)
-		threads = input->choice.thread_count;
+	size_t threads = reader->chosen_threads;
 	vec_each (row, &report->profile.rows) {
 		map_put(&functions, row->function, 1);
 		calls += row->measures[MEASURE_CALLS];
@@ -98,17 +95,17 @@ static void print_text(struct report *report)
 	       units_count(threads).text, plural(threads), units_time(time).text);
 	map_free(&functions);
 	each_thread(report, print_text_rows);
-	omissions_print_notes(input, time);
+	gaps_print_notes(reader, time);
 	/* XRay's logs do not say how a process ended. */
-	if (!input->traces.items[0].trace->foreign_format)
-		endings_print_text(input);
+	if (!reader->traces.items[0].trace->foreign_format)
+		endings_print_text(reader);
 }
 
 static void print_json_rows(struct report *report, const struct profile_row *rows, size_t count)
 {
 	for (const struct profile_row *row = rows; row < rows + MIN(count, report->top); row++) {
 		const struct function *function =
-			&report->input.catalog.functions.items[row->function];
+			&report->reader.catalog.functions.items[row->function];
 		printf("%s\n    {\"name\": ", report->rows_printed++ ? "," : "");
 		escape_json(stdout, function->name);
 		for (size_t i = 0; i < MEASURE_COUNT; i++)
@@ -121,12 +118,10 @@ static void print_json_rows(struct report *report, const struct profile_row *row
 		printf(", \"line\": %u, \"object\": ", function->line);
 		escape_json(stdout, function->object);
 		if (report->per_thread) {
-			const struct trace_process *process;
-			const struct trace_thread *thread =
-				input_thread(&report->input, row->thread, &process);
-			printf(", \"pid\": %u, \"thread\": %u, \"thread_name\": ", process->pid,
-			       thread->tid);
-			escape_json(stdout, thread->name);
+			struct thread_origin origin = reader_thread(&report->reader, row->thread);
+			printf(", \"pid\": %u, \"thread\": %u, \"thread_name\": ",
+			       origin.process->pid, origin.thread->tid);
+			escape_json(stdout, origin.thread->name);
 		}
 		putchar('}');
 	}
@@ -135,13 +130,13 @@ static void print_json_rows(struct report *report, const struct profile_row *row
 static void print_json(struct report *report)
 {
 	puts("{");
-	input_print_json(&report->input);
+	input_print_json(&report->reader);
 	fputs(",\n  \"functions\": [", stdout);
 	each_thread(report, print_json_rows);
 	puts("\n  ],");
-	omissions_print_json(&report->input);
+	gaps_print_json(&report->reader);
 	puts(",");
-	endings_print_json(&report->input);
+	endings_print_json(&report->reader);
 	puts("\n}");
 }
 
@@ -149,7 +144,7 @@ static void print_csv_rows(struct report *report, const struct profile_row *rows
 {
 	for (const struct profile_row *row = rows; row < rows + MIN(count, report->top); row++) {
 		const struct function *function =
-			&report->input.catalog.functions.items[row->function];
+			&report->reader.catalog.functions.items[row->function];
 		escape_csv(stdout, function->name);
 		for (size_t i = 0; i < MEASURE_COUNT; i++)
 			printf(",%" PRIu64, row->measures[i]);
@@ -159,11 +154,9 @@ static void print_csv_rows(struct report *report, const struct profile_row *rows
 		printf(",%u,", function->line);
 		escape_csv(stdout, function->object);
 		if (report->per_thread) {
-			const struct trace_process *process;
-			const struct trace_thread *thread =
-				input_thread(&report->input, row->thread, &process);
-			printf(",%u,%u,", process->pid, thread->tid);
-			escape_csv(stdout, thread->name);
+			struct thread_origin origin = reader_thread(&report->reader, row->thread);
+			printf(",%u,%u,", origin.process->pid, origin.thread->tid);
+			escape_csv(stdout, origin.thread->name);
 		}
 		putchar('\n');
 	}
@@ -189,9 +182,9 @@ static bool run(struct args *args, struct error *err)
 									     : UINT32_MAX,
 		.per_thread = args->values[FLAG_PER_THREAD],
 	};
-	profile_init(&report.profile, report.per_thread ? &report.input.thread_count : NULL);
+	profile_init(&report.profile, report.per_thread ? &report.reader.thread_count : NULL);
 	bool read = args_count(args, FLAG_TOP, &report.top, err) &&
-		    input_read(args, &report.profile.sink, &report.input, err);
+		    input_read(args, &report.profile.sink, &report.reader, err);
 	if (read) {
 		profile_finish(&report.profile);
 		if (report.profile.rows.count)
@@ -200,7 +193,7 @@ static bool run(struct args *args, struct error *err)
 		printers[format](&report);
 	}
 	profile_free(&report.profile);
-	input_free(&report.input);
+	reader_free(&report.reader);
 	return read;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/profile/profile.h"
-#include "cli/input.h"
 
 /* Prints `shown` of the `count` rows, and says so if that leaves some out. */
 void report_table_print(const struct catalog *catalog, const struct profile_row *rows, size_t count,

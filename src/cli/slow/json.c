@@ -15,13 +15,13 @@ static const char *const mark_kinds[] = {
 	[MARK_INSTANT] = "mark",      [MARK_SPAN_BEGIN] = "span_begin", [MARK_SPAN_END] = "span_end"
 };
 
-static void begin_named(const struct slow *slow, const char *before, uint32_t function)
+static void begin_named(const struct slow_calls *slow, const char *before, uint32_t function)
 {
 	printf("%s{\"name\": ", before);
 	escape_json(stdout, slow_name(slow, function));
 }
 
-static void print_subject(const struct slow *slow, struct matched_function *subject)
+static void print_subject(const struct slow_calls *slow, struct matched_function *subject)
 {
 	struct histogram *durations = &subject->durations;
 	begin_named(slow, subject == slow->selector.matches.items ? "\n    " : ",\n    ",
@@ -67,7 +67,7 @@ static void print_blame_members(const struct blame *blame, const char *time)
 	       blame->uncertain, blame->calls, blame->typical_calls);
 }
 
-static void print_cause(const struct slow *slow, const struct explanation *explanation)
+static void print_cause(const struct slow_calls *slow, const struct explanation *explanation)
 {
 	fputs(",\n     \"cause\": ", stdout);
 	if (explanation->spread || !explanation->extra) {
@@ -85,7 +85,7 @@ static void print_cause(const struct slow *slow, const struct explanation *expla
 }
 
 struct printing {
-	const struct slow *slow;
+	const struct slow_calls *slow;
 	uint64_t least;
 };
 
@@ -101,16 +101,14 @@ static bool print_node(void *context, const struct tree_node *node)
 	return true;
 }
 
-static void print_place(const struct slow *slow, const struct collected_call *capture)
+static void print_place(const struct slow_calls *slow, const struct collected_call *capture)
 {
-	const struct trace_process *process;
-	const struct trace_thread *thread =
-		input_thread(&slow->input, capture->pick.thread, &process);
+	struct thread_origin origin = reader_thread(&slow->reader, capture->pick.thread);
 	printf(", \"start_ns\": %" PRIu64 ", \"pid\": %u, \"thread\": %u, \"thread_name\": ",
-	       capture->start, process->pid, thread->tid);
-	escape_json(stdout, thread->name);
+	       capture->start, origin.process->pid, origin.thread->tid);
+	escape_json(stdout, origin.thread->name);
 	fputs(", \"trace\": ", stdout);
-	escape_json(stdout, slow_trace_path(slow, capture));
+	escape_json(stdout, origin.trace->path);
 	fputs(", \"caller\": ", stdout);
 	if (capture->caller == NO_CALLER)
 		fputs("null", stdout);
@@ -118,7 +116,8 @@ static void print_place(const struct slow *slow, const struct collected_call *ca
 		escape_json(stdout, slow_name(slow, capture->caller));
 }
 
-static void print_call(const struct slow *slow, const struct explanation *explanation)
+static void print_call(const struct slow_calls *slow, const struct explanation *explanation,
+		       double min_share)
 {
 	const struct collected_call *capture = explanation->capture;
 	begin_named(slow, explanation == slow->explanations.items ? "\n    " : ",\n    ",
@@ -146,19 +145,19 @@ static void print_call(const struct slow *slow, const struct explanation *explan
 	}
 	fputs("],\n     \"tree\": [", stdout);
 	tree_walk(&capture->tree, print_node,
-		  &(struct printing){ slow, slow_least_shown(slow, capture) });
+		  &(struct printing){ slow, share_of(capture->call.duration, min_share) });
 	fputs("]}", stdout);
 }
 
-void slow_print_json(struct slow *slow)
+void slow_print_json(struct slow_calls *slow, double min_share)
 {
 	puts("{");
-	input_print_json(&slow->input);
+	input_print_json(&slow->reader);
 	fputs(",\n  \"functions\": [", stdout);
 	vec_each (subject, &slow->selector.matches)
 		print_subject(slow, subject);
 	fputs("\n  ],\n  \"calls\": [", stdout);
 	vec_each (explanation, &slow->explanations)
-		print_call(slow, explanation);
+		print_call(slow, explanation, min_share);
 	puts("\n  ]\n}");
 }

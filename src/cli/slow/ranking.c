@@ -6,7 +6,8 @@
 #include "cli/slow/slow.h"
 #include "cli/terminal.h"
 
-void slow_ranking_print_text(const struct input *input, const struct outliers *outliers, size_t top)
+void slow_ranking_print_text(const struct reader *reader, const struct outliers *outliers,
+			     size_t top)
 {
 	const struct outlier_row *rows = outliers->rows.items;
 	size_t shown = MIN(outliers->rows.count, top);
@@ -25,7 +26,7 @@ void slow_ranking_print_text(const struct input *input, const struct outliers *o
 		int used = printf("%7s  %*s  %*s  %7s  %7s  ", units_time(row->cost).text, width,
 				  units_count(row->count).text, width, units_count(row->calls).text,
 				  units_time(row->median).text, units_time(row->max).text);
-		terminal_end_with_name(catalog_name(&input->catalog, row->function), used);
+		terminal_end_with_name(catalog_name(&reader->catalog, row->function), used);
 	}
 	if (shown < outliers->rows.count)
 		printf("... and %s more; --top 0 shows all\n",
@@ -33,15 +34,16 @@ void slow_ranking_print_text(const struct input *input, const struct outliers *o
 	puts("\nA callee's outliers are its callers' too. 'fluoro slow NAME' explains them.");
 }
 
-void slow_ranking_print_json(const struct input *input, const struct outliers *outliers, size_t top)
+void slow_ranking_print_json(const struct reader *reader, const struct outliers *outliers,
+			     size_t top)
 {
 	puts("{");
-	input_print_json(input);
+	input_print_json(reader);
 	fputs(",\n  \"functions\": [", stdout);
 	for (size_t i = 0; i < MIN(outliers->rows.count, top); i++) {
 		const struct outlier_row *row = &outliers->rows.items[i];
 		printf("%s\n    {\"name\": ", i ? "," : "");
-		escape_json(stdout, catalog_name(&input->catalog, row->function));
+		escape_json(stdout, catalog_name(&reader->catalog, row->function));
 		printf(", \"cost_ns\": %" PRIu64 ", \"outliers\": %" PRIu64 ", \"calls\": %" PRIu64
 		       ", \"p50_ns\": %" PRIu64 ", \"fence_ns\": %" PRIu64 ", \"max_ns\": %" PRIu64
 		       "}",

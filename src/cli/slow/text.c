@@ -18,11 +18,6 @@ static const char *const reasons[] = { [REASON_LONGER] = "ran longer",
 				       [REASON_NEW] = "not usually run",
 				       [REASON_UNKNOWN] = "" };
 
-static double percent_of(uint64_t part, uint64_t whole)
-{
-	return 100 * (double)part / (double)MAX(whole, 1);
-}
-
 /* Other callees may have been faster than usual, which leaves one with more than all of it. */
 static double share_of_extra(const struct explanation *explanation, const struct blame *blame)
 {
@@ -37,19 +32,12 @@ static struct label mean_count(double count)
 	return label;
 }
 
-static void print_name(const struct slow *slow, uint32_t function)
+static void print_name(const struct slow_calls *slow, uint32_t function)
 {
 	terminal_print_name(slow_name(slow, function), terminal_width());
 }
 
-static const struct trace_thread *thread_of(const struct slow *slow,
-					    const struct collected_call *capture,
-					    const struct trace_process **process)
-{
-	return input_thread(&slow->input, capture->pick.thread, process);
-}
-
-static void print_list(const struct slow *slow)
+static void print_list(const struct slow_calls *slow)
 {
 	int width = 0;
 	vec_each (explanation, &slow->explanations)
@@ -62,12 +50,12 @@ static void print_list(const struct slow *slow)
 	       terminal_style(STYLE_PLAIN));
 	vec_each (explanation, &slow->explanations) {
 		const struct collected_call *capture = explanation->capture;
-		const struct trace_process *process;
-		int used = printf(
-			"%5td  %8s  %7s  %7s  %7u", explanation - slow->explanations.items + 1,
-			units_time(capture->call.duration).text,
-			explanation->compared ? units_time(explanation->extra).text : "",
-			units_time(capture->start).text, thread_of(slow, capture, &process)->tid);
+		int used = printf("%5td  %8s  %7s  %7s  %7u",
+				  explanation - slow->explanations.items + 1,
+				  units_time(capture->call.duration).text,
+				  explanation->compared ? units_time(explanation->extra).text : "",
+				  units_time(capture->start).text,
+				  reader_thread(&slow->reader, capture->pick.thread).thread->tid);
 		used += capture->has_argument ? printf("%*" PRIu64 "  ", width, capture->argument)
 					      : printf("%*s  ", width, "");
 		if (!explanation->extra)
@@ -102,7 +90,7 @@ static void print_histogram(struct histogram *durations)
 	}
 }
 
-static void print_subject(const struct slow *slow, struct matched_function *subject)
+static void print_subject(const struct slow_calls *slow, struct matched_function *subject)
 {
 	struct histogram *durations = &subject->durations;
 	fputs(terminal_style(STYLE_BOLD), stdout);
@@ -136,7 +124,7 @@ static int compare_subjects(const void *left, const void *right)
 						    : COMPARE(a->function, b->function);
 }
 
-static void print_subjects(struct slow *slow)
+static void print_subjects(struct slow_calls *slow)
 {
 	size_t count = slow->selector.matches.count;
 	vec_sort(&slow->selector.matches, compare_subjects);
@@ -147,11 +135,10 @@ static void print_subjects(struct slow *slow)
 		       units_count(count - HISTOGRAMS_SHOWN).text);
 }
 
-static void print_heading(const struct slow *slow, const struct explanation *explanation)
+static void print_heading(const struct slow_calls *slow, const struct explanation *explanation)
 {
 	const struct collected_call *capture = explanation->capture;
-	const struct trace_process *process;
-	const struct trace_thread *thread = thread_of(slow, capture, &process);
+	struct thread_origin origin = reader_thread(&slow->reader, capture->pick.thread);
 	printf("%sCall %td: ", terminal_style(STYLE_BOLD),
 	       explanation - slow->explanations.items + 1);
 	print_name(slow, capture->pick.function);
@@ -161,17 +148,17 @@ static void print_heading(const struct slow *slow, const struct explanation *exp
 	else
 		fputs("; there is no other call to compare it with", stdout);
 	printf("%s\n  Start:    %.6f s", terminal_style(STYLE_PLAIN), (double)capture->start / 1e9);
-	if (slow->input.traces.count > 1) {
+	if (slow->reader.traces.count > 1) {
 		fputs(" into ", stdout);
-		escape_print(stdout, slow_trace_path(slow, capture));
+		escape_print(stdout, origin.trace->path);
 	}
-	printf(", in thread %u", thread->tid);
-	if (*thread->name) {
+	printf(", in thread %u", origin.thread->tid);
+	if (*origin.thread->name) {
 		fputs(" (", stdout);
-		escape_print(stdout, thread->name);
+		escape_print(stdout, origin.thread->name);
 		putchar(')');
 	}
-	printf(" of process %u\n", process->pid);
+	printf(" of process %u\n", origin.process->pid);
 	if (capture->caller != NO_CALLER)
 		terminal_end_with_name(slow_name(slow, capture->caller), printf("  Caller:   "));
 	if (capture->has_argument)
@@ -213,7 +200,7 @@ static void print_reason(const struct blame *cause)
 		       mean_count(cause->typical_calls).text);
 }
 
-static void print_cause(const struct slow *slow, const struct explanation *explanation)
+static void print_cause(const struct slow_calls *slow, const struct explanation *explanation)
 {
 	const struct blame *cause = &explanation->cause;
 	const char *what = explanation->compared ? "extra time" : "time";
@@ -245,7 +232,7 @@ static void print_caveats(const struct collected_call *capture)
 		       units_time(slow_suspended(capture)).text);
 }
 
-static void print_blames(const struct slow *slow, const struct explanation *explanation)
+static void print_blames(const struct slow_calls *slow, const struct explanation *explanation)
 {
 	size_t shown = MIN(explanation->blames.count, 1);
 	while (shown < MIN(explanation->blames.count, BLAMES_SHOWN) &&
@@ -273,18 +260,18 @@ static void print_blames(const struct slow *slow, const struct explanation *expl
 }
 
 struct printing {
-	const struct slow *slow;
-	const struct collected_call *capture;
+	const struct slow_calls *slow;
+	uint64_t whole, least;
 };
 
 static bool print_node(void *context, const struct tree_node *node)
 {
 	const struct printing *printing = context;
-	if (node->total < slow_least_shown(printing->slow, printing->capture))
+	if (node->total < printing->least)
 		return false;
 	int used = printf("  %7s  %4.0f%%  %9s  %7s  ", units_time(node->total).text,
-			  percent_of(node->total, printing->capture->call.duration),
-			  units_count(node->calls).text, units_time(node->self).text);
+			  percent_of(node->total, printing->whole), units_count(node->calls).text,
+			  units_time(node->self).text);
 	/* Where indenting would leave no room for the name, the depth is given as a number. */
 	size_t taken = (size_t)used + NARROWEST_NAME, indent = (size_t)(node->depth - 1) * INDENT;
 	size_t room = MAX(MIN(terminal_width(), 200), taken) - taken;
@@ -295,7 +282,8 @@ static bool print_node(void *context, const struct tree_node *node)
 	return true;
 }
 
-static void print_call(const struct slow *slow, const struct explanation *explanation)
+static void print_call(const struct slow_calls *slow, const struct explanation *explanation,
+		       double min_share)
 {
 	const struct collected_call *capture = explanation->capture;
 	print_heading(slow, explanation);
@@ -307,7 +295,9 @@ static void print_call(const struct slow *slow, const struct explanation *explan
 		print_blames(slow, explanation);
 	printf("\n  %s%7s  %5s  %9s  %7s  Subtree%s\n", terminal_style(STYLE_BOLD), "Total",
 	       "Share", "Calls", "Self", terminal_style(STYLE_PLAIN));
-	tree_walk(&capture->tree, print_node, &(struct printing){ slow, capture });
+	tree_walk(&capture->tree, print_node,
+		  &(struct printing){ slow, capture->call.duration,
+				      share_of(capture->call.duration, min_share) });
 	if (!capture->tree.max_depth)
 		puts("  It has too many paths to keep: later ones are in their callers' self "
 		     "time.");
@@ -315,11 +305,11 @@ static void print_call(const struct slow *slow, const struct explanation *explan
 		putchar('\n');
 }
 
-void slow_print_text(struct slow *slow)
+void slow_print_text(struct slow_calls *slow, double min_share)
 {
 	if (slow->explanations.count)
 		print_list(slow);
 	print_subjects(slow);
 	vec_each (explanation, &slow->explanations)
-		print_call(slow, explanation);
+		print_call(slow, explanation, min_share);
 }

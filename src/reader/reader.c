@@ -1,0 +1,217 @@
+#include "reader/reader.h"
+
+static bool is_foreign(const struct foreign_format *foreign, const char *path)
+{
+	struct file file;
+	struct error ignored;
+	if (!foreign || !file_open(path, &file, &ignored))
+		return false;
+	bool recognised = foreign->recognises(&file);
+	file_close(&file);
+	return recognised;
+}
+
+bool reader_recognises(const struct foreign_format *foreign, const char *path)
+{
+	struct file file;
+	struct error ignored;
+	char magic[sizeof TRACE_MAGIC - 1];
+	if (!file_open(path, &file, &ignored))
+		return false;
+	bool native = file_read(&file, 0, sizeof magic, magic) &&
+		      !memcmp(magic, TRACE_MAGIC, sizeof magic);
+	file_close(&file);
+	return native || is_foreign(foreign, path);
+}
+
+static struct trace *open_trace(const struct reader *reader, const char *path,
+				struct catalog *catalog, struct foreign_names *names,
+				struct error *err)
+{
+	const struct foreign_format *foreign = reader->options.foreign;
+	return is_foreign(foreign, path) ? foreign->open(path, catalog, names, err)
+					 : trace_open(path, catalog, err);
+}
+
+static bool replay_trace(const struct reader *reader, struct reader_trace *source,
+			 struct sink *sink, struct error *err)
+{
+	if (source->trace->foreign_format)
+		return reader->options.foreign->replay(source->trace, sink, &source->replay, err);
+	return calls_replay(source->trace, sink, &source->replay, err);
+}
+
+static void close_trace(struct reader_trace *source)
+{
+	trace_close(source->trace);
+	vec_free(&source->replay.open_stacks);
+}
+
+/* A foreign trace's threads, and any thread's last name, are known only once the trace has been
+ * read. Those cases need a reading of their own before the real one. */
+static bool choose_threads(struct reader *reader, const struct trace *trace, struct error *err)
+{
+	struct read_filter *filter = &reader->options.filter;
+	if (!trace->foreign_format && !read_filter_needs_thread_names(filter)) {
+		reader->chosen_threads += read_filter_choose_threads(filter, trace);
+		return true;
+	}
+	struct catalog catalog = { 0 };
+	struct reader_trace preview = { .trace = open_trace(reader, trace->path, &catalog, NULL,
+							    err) };
+	bool read = preview.trace;
+	if (read) {
+		read = replay_trace(reader, &preview, &muted_sink, err);
+		reader->chosen_threads += read_filter_choose_threads(filter, preview.trace);
+		close_trace(&preview);
+	}
+	catalog_free(&catalog);
+	return read;
+}
+
+static bool replay_filtered(struct reader *reader, struct reader_trace *source, struct sink *sink,
+			    struct error *err)
+{
+	struct read_filter *filter = &reader->options.filter;
+	struct trace *trace = source->trace;
+	bool by_thread = read_filter_by_thread(filter);
+	if (trace->sums_only &&
+	    (filter->patterns.count || filter->min_duration || filter->from || filter->to))
+		return fail(err, ERROR_USAGE,
+			    "%s is a profile: it holds sums, and no calls to select from",
+			    trace->path);
+	if (filter->compensate && !trace->probe_ps)
+		trace_warn(trace,
+			   "nothing was compensated: the trace does not say what an event cost");
+	if (by_thread && !choose_threads(reader, trace, err))
+		return false;
+	bool read = replay_trace(reader, source,
+				 read_filter_begin(filter, trace, sink, &source->replay), err);
+	read_filter_end(filter, trace, &source->replay);
+	if (!by_thread)
+		reader->chosen_threads += (uint32_t)trace->threads.count;
+	return read;
+}
+
+/* A program that records itself cannot read debug information, and the recorder does so only when
+ * it finishes. Other traces of Fluoro's lack it, so it is taken from the binaries now. */
+void reader_complete_names(struct reader *reader)
+{
+	const struct trace *trace = vec_last(&reader->traces)->trace;
+	if (trace->foreign_format ||
+	    (trace->flags & (TRACE_SELF_RECORDED | TRACE_FINISHED)) == TRACE_FINISHED)
+		reader->completed = reader->catalog.functions.count;
+	while (reader->completed < reader->catalog.functions.count) {
+		struct function *function = &reader->catalog.functions.items[reader->completed++];
+		struct debug_facts facts = enricher_look_up(&reader->enricher, function->object,
+							    function->build_id, function->address);
+		if (facts.location.file) {
+			free(function->file);
+			function->file = facts.location.file;
+			function->line = facts.location.line;
+		}
+		if (facts.name && !function->named) {
+			free(function->name);
+			function->name = facts.name;
+			function->named = true;
+		} else {
+			free(facts.name);
+		}
+	}
+}
+
+static bool read_trace(struct reader *reader, const char *path, struct sink *sink,
+		       struct error *err)
+{
+	const struct reader_options *options = &reader->options;
+	struct trace *trace = open_trace(reader, path, &reader->catalog, reader->names, err);
+	if (!trace)
+		return false;
+	vec_push(&reader->traces, (struct reader_trace){ trace,
+							 { .progress = options->progress },
+							 reader->thread_count });
+	bool read = replay_filtered(reader, vec_last(&reader->traces), sink, err);
+	if (options->progress)
+		options->progress(NULL);
+	if (!read)
+		return false;
+	if (trace->foreign_format)
+		options->foreign->check_names(reader->names, trace);
+	reader_complete_names(reader);
+	if (!trace->events_read)
+		trace_warn(trace, "%s holds no events",
+			   options->filter.from || options->filter.to ? "that part of the trace"
+								      : "the trace");
+	reader->thread_count += (uint32_t)trace->threads.count;
+	reader->events += trace->events_read;
+	reader->dropped += trace->events_dropped;
+	return true;
+}
+
+static void gather_warnings(struct reader *reader)
+{
+	vec_each (source, &reader->traces)
+		vec_each (warning, &source->trace->warnings)
+			vec_push(&reader->warnings,
+				 reader->traces.count > 1
+					 ? concat(source->trace->path, ": ", *warning, NULL)
+					 : xstrdup(*warning));
+	vec_each (function, &reader->catalog.functions) {
+		if (!function->named && *function->object) {
+			vec_push(&reader->warnings,
+				 xasprintf("functions of %s are shown by address: it is "
+					   "stripped, and no separate debug file was found",
+					   function->object));
+			break;
+		}
+	}
+	read_filter_warn_of_unmatched(&reader->options.filter, &reader->warnings);
+}
+
+/* Forgets the latest pass. Names may have been completed in it, so they are matched afresh. */
+static void rewind_reader(struct reader *reader)
+{
+	vec_each (source, &reader->traces)
+		close_trace(source);
+	vec_free(&reader->traces);
+	reader->options.filter.functions.count = reader->completed = 0;
+	reader->events = reader->dropped = reader->thread_count = reader->chosen_threads = 0;
+}
+
+bool reader_read(struct reader *reader, struct sink *sink, struct error *err)
+{
+	const struct reader_options *options = &reader->options;
+	rewind_reader(reader);
+	if (options->binary && !reader->names) {
+		reader->names = options->foreign->open_names(options->binary, err);
+		if (!reader->names)
+			return false;
+	}
+	for (size_t i = 0; i < options->path_count; i++)
+		if (!read_trace(reader, options->paths[i], sink, err))
+			return false;
+	if (!reader->passes++)
+		gather_warnings(reader);
+	return true;
+}
+
+struct thread_origin reader_thread(const struct reader *reader, uint32_t number)
+{
+	const struct reader_trace *source = vec_last(&reader->traces);
+	while (number < source->first_thread)
+		source--;
+	const struct trace *trace = source->trace;
+	const struct trace_thread *thread = &trace->threads.items[number - source->first_thread];
+	return (struct thread_origin){ trace, &trace->processes.items[thread->process], thread };
+}
+
+void reader_free(struct reader *reader)
+{
+	rewind_reader(reader);
+	if (reader->names)
+		reader->options.foreign->close_names(reader->names);
+	enricher_free(&reader->enricher);
+	read_filter_free(&reader->options.filter);
+	strings_free(&reader->warnings);
+	catalog_free(&reader->catalog);
+}
