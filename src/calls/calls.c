@@ -1,4 +1,4 @@
-/* Drives a reader, and closes what is still open at a gap and at the end. */
+/* The engine's life: feeding it, and closing what is still open at a gap and at the end. */
 #include "calls/calls.h"
 
 #include "base/units.h"
@@ -10,16 +10,17 @@
 
 enum { BATCHES_PER_PROGRESS = 1024 };
 
-static struct thread_state *prepare(struct engine *engine, uint32_t thread)
+struct thread_state *engine_thread(struct engine *engine, uint32_t thread)
 {
-	vec_extend(&engine->activity, engine->trace->catalog->functions.count);
-	vec_extend(&engine->doubt_marks, engine->activity.count);
+	vec_extend(&engine->open_counts, engine->trace->catalog->functions.count);
+	vec_extend(&engine->last_unwinds, engine->open_counts.count);
 	vec_extend(&engine->threads, (size_t)thread + 1);
 	struct thread_state *state = &engine->threads.items[thread];
 	if (!state->own) {
 		state->current = state->own = stack_create(engine, STACK_THREAD, thread);
-		state->own->high = UINT64_MAX; /* until a note tells */
+		state->own->high = UINT64_MAX; /* until NOTE_THREAD gives the bounds */
 	}
+	state->own->process = engine->trace->threads.items[thread].process;
 	return state;
 }
 
@@ -61,8 +62,8 @@ static void finish_thread(struct engine *engine, uint32_t number)
 	const struct trace_process *process = &engine->trace->processes.items[thread->process];
 	struct stack *stack = engine->threads.items[number].current;
 	uint64_t end = thread->exited ? thread->end : MAX(thread->end, process->end);
-	if (engine->editor)
-		end = editor_finish_thread(engine, number, end);
+	if (engine->preprocessor)
+		end = preprocessor_finish_thread(engine, number, end);
 	marks_end_spans(engine, number, end);
 	if (!stack || !stack->depth || thread->exited)
 		return;
@@ -86,7 +87,8 @@ static void finish_suspended(struct engine *engine, struct stack *stack)
 static void add_warnings(const struct engine *engine)
 {
 	const struct trace *trace = engine->trace;
-	/* These come with any recording that begins in the middle of a program. */
+	/* Exits without entries are normal in a recording that begins in the middle of a program.
+	 */
 	bool expected = trace->toggles.count || trace->options.ring_size || trace->options.attached;
 	if (engine->unmatched_exits && !expected)
 		trace_warn(engine->trace, "%s call%s ended whose start was not seen; not counted",
@@ -100,10 +102,63 @@ static void add_warnings(const struct engine *engine)
 			TAIL_CHAIN_LIMIT);
 }
 
-static void engine_free(struct engine *engine)
+struct engine *engine_create(struct trace *trace, struct sink *sink, struct replay *replay)
 {
-	editor_free(engine);
-	places_free(engine);
+	struct engine *engine = xmalloc(sizeof *engine);
+	*engine = (struct engine){ .trace = trace, .sink = sink, .replay = replay };
+	preprocessor_create(engine);
+	return engine;
+}
+
+size_t engine_feed(struct engine *engine, const struct batch *batch)
+{
+	rule_set *rules = engine->replay->rules ? engine->replay->rules : rules_apply;
+	struct thread_state *state = engine_thread(engine, batch->thread);
+	if (batch->after_gap)
+		close_at_gap(engine, batch->thread);
+	size_t taken = engine->preprocessor ? preprocessor_apply(engine, rules, batch)
+					    : rules(engine, batch);
+	if (batch->inherited)
+		mark_inherited(state->own);
+	if (batch->ends_thread && taken == batch->count && !state->own->depth)
+		stack_shrink(engine, state->own);
+	return taken;
+}
+
+void engine_forget_thread(struct engine *engine, uint32_t thread)
+{
+	struct thread_state *state = engine_thread(engine, thread);
+	struct stack *own = state->own;
+	close_at_gap(engine, thread);
+	stack_shrink(engine, own);
+	own->low = own->last_time = own->suspended = 0;
+	own->high = UINT64_MAX;
+	*state = (struct thread_state){ .own = own, .current = own, .spans = state->spans };
+}
+
+bool engine_finish(struct engine *engine, struct error *err)
+{
+	if (engine->coroutines > COROUTINE_LIMIT)
+		return fail(err, ERROR_LIMIT, "%s has more than the limit of %s coroutine stacks",
+			    engine->trace->path, units_count(COROUTINE_LIMIT).text);
+	if (engine->over_limit)
+		return fail(err, ERROR_LIMIT, "%s has more calls open at once than the limit of %s",
+			    engine->trace->path, units_count(CALL_DEPTH_LIMIT).text);
+	if (engine->replay->drops_open_calls)
+		return true;
+	for (uint32_t thread = 0; thread < engine->threads.count; thread++)
+		if (engine->threads.items[thread].own)
+			finish_thread(engine, thread);
+	vec_each (stack, &engine->stacks)
+		finish_suspended(engine, *stack);
+	add_warnings(engine);
+	return true;
+}
+
+void engine_destroy(struct engine *engine)
+{
+	preprocessor_free(engine);
+	stack_map_free(engine);
 	notes_free(engine);
 	marks_free(engine);
 	vec_each (stack, &engine->stacks) {
@@ -112,49 +167,26 @@ static void engine_free(struct engine *engine)
 	}
 	vec_free(&engine->stacks);
 	vec_free(&engine->threads);
-	vec_free(&engine->activity);
-	vec_free(&engine->doubt_marks);
-	map_free(&engine->parked_activity);
+	vec_free(&engine->open_counts);
+	vec_free(&engine->last_unwinds);
+	map_free(&engine->parked_counts);
+	free(engine);
 }
 
 bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay, struct error *err)
 {
-	struct engine engine = { .trace = trace, .sink = sink, .replay = replay };
-	rule_set *apply = replay->rules ? replay->rules : rules_apply;
+	struct engine *engine = engine_create(trace, sink, replay);
 	struct batch batch;
-	editor_create(&engine);
 	for (uint64_t batches = 1;
-	     !engine.too_deep && !replay->stopped && trace->ops->peek(trace, &batch); batches++) {
-		struct thread_state *state = prepare(&engine, batch.thread);
-		if (batch.after_gap)
-			close_at_gap(&engine, batch.thread);
-		size_t taken = engine.editor ? editor_apply(&engine, apply, &batch)
-					     : apply(&engine, &batch);
-		if (batch.inherited)
-			mark_inherited(state->own);
-		trace->ops->consume(trace, taken);
-		if (batch.ends_thread && taken == batch.count && !state->own->depth)
-			stack_shrink(&engine, state->own);
+	     !engine->over_limit && !replay->stopped && trace->ops->peek(trace, &batch);
+	     batches++) {
+		trace->ops->consume(trace, engine_feed(engine, &batch));
 		if (replay->progress && batches % BATCHES_PER_PROGRESS == 0)
 			replay->progress(trace);
 	}
-	if (!engine.too_deep && !replay->drops_open_calls) {
-		for (uint32_t thread = 0; thread < engine.threads.count; thread++)
-			if (engine.threads.items[thread].own)
-				finish_thread(&engine, thread);
-		vec_each (stack, &engine.stacks)
-			finish_suspended(&engine, *stack);
-		add_warnings(&engine);
-	}
-	engine_free(&engine);
-	if (trace->failure.kind) {
+	bool finished = engine_finish(engine, err);
+	engine_destroy(engine);
+	if (trace->failure.kind)
 		*err = trace->failure;
-		return false;
-	}
-	if (engine.coroutines > COROUTINE_LIMIT)
-		return fail(err, ERROR_LIMIT, "%s has more than the limit of %s coroutine stacks",
-			    trace->path, units_count(COROUTINE_LIMIT).text);
-	return !engine.too_deep ||
-	       fail(err, ERROR_LIMIT, "%s has more calls open at once than the limit of %s",
-		    trace->path, units_count(CALL_DEPTH_LIMIT).text);
+	return finished && !trace->failure.kind;
 }

@@ -1,4 +1,8 @@
-/* The engine: turns a trace's events into calls and hands them to a sink. */
+/* The engine turns events into calls. It keeps the open calls of every stack, decides by the rules
+ * in rules.h when each one ends, and hands it to a sink. Every report and export is such a sink.
+ *
+ * It is incremental: create it, feed it batches of events, and finish it. calls_replay does that
+ * for a whole trace; the recorder feeds it while the program runs. */
 #pragma once
 
 #include "calls/marks.h"
@@ -8,7 +12,7 @@ enum {
 	CALL_DEPTH_LIMIT = 4 << 20,
 	FRAME_ROOM_LIMIT = 8 << 20, /* of all stacks together, each of which grows by doubling */
 	COROUTINE_LIMIT = 1 << 20,
-	OPEN_STACK_LIMIT = 1 << 16, /* that are listed */
+	OPEN_STACK_LIMIT = 1 << 16, /* the most that `open_stacks` lists */
 	/* Past this many tail calls in a row, each further one replaces the last. */
 	TAIL_CHAIN_LIMIT = 1024,
 	OPEN_STACK_SHOWN = 32,
@@ -26,7 +30,7 @@ enum call_flag {
 /* Times leave out what passed while the call's stack was suspended. */
 struct call {
 	uint32_t function, thread;
-	uint32_t node;
+	uint32_t node; /* what the sink's `begin` returned */
 	uint32_t flags;
 	uint32_t stack; /* 0 for the thread's own, or a number for a coroutine's */
 	uint64_t end;   /* on the trace's clock */
@@ -85,6 +89,16 @@ struct replay {
 	bool drops_open_calls; /* those that are still open at the end never reach the sink */
 	bool stopped;          /* set by a rule or a sink to read no further */
 };
+
+/* `trace` gives the functions and threads, and may gain more of them between batches. */
+struct engine *engine_create(struct trace *trace, struct sink *sink, struct replay *replay);
+/* Returns how many events it took: fewer than all if other threads must catch up first. */
+size_t engine_feed(struct engine *engine, const struct batch *batch);
+/* Cuts the thread's open calls, and lets another thread have its number. */
+void engine_forget_thread(struct engine *engine, uint32_t thread);
+/* Ends the calls that are still open. False if the events went past one of the limits above. */
+bool engine_finish(struct engine *engine, struct error *err);
+void engine_destroy(struct engine *engine);
 
 /* Reads the whole trace, and adds to its warnings. Every call that begins also ends, unless
  * `drops_open_calls` is set. */

@@ -3,8 +3,8 @@
 #include "trace/call_site.h"
 
 /* A clock that moves in coarse steps makes some intervals shorter than an event costs, and others
- * longer. What the former cannot give is taken from later ones that end in the same way, up to the
- * cost of this many events. */
+ * longer. The cost that a short interval cannot cover becomes a debt, paid by later intervals that
+ * end in the same event. A debt holds the cost of this many events at most. */
 enum { DEBT_LIMIT = 8 };
 
 static bool has_no_time(const struct batch *batch, const struct event *event)
@@ -23,7 +23,7 @@ struct batch compensate_batch(struct compensator *c, const struct engine *engine
 	uint64_t saved = state->saved;
 	struct batch out = *batch;
 	vec_reserve(&c->events, batch->count);
-	vec_extend(&c->debts, 2 * engine->activity.count + 1);
+	vec_extend(&c->debts, 2 * engine->open_counts.count + 1);
 	out.events = c->events.items;
 	out.horizon = 0;
 	for (size_t i = 0; i < batch->count; previous = batch->events[i++].time) {

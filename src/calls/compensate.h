@@ -1,4 +1,5 @@
-/* Takes the cost of recording out of events' times. */
+/* Takes the cost of recording out of the times, for --compensate. Each event moves all later events
+ * of its thread earlier by the measured cost of one event. */
 #pragma once
 
 #include "calls/engine.h"

@@ -1,4 +1,7 @@
-/* The engine's state, and how it begins and ends a call. Private to src/calls. */
+/* The engine's state, for its own parts, for other rule sets and for the recorder. Each real stack
+ * (a thread's or a coroutine's) has a `struct stack` of frames, one for each open call. A thread
+ * runs on one of them at a time. frame_push and frame_pop begin and end a call and tell the sink;
+ * they are inline because nearly all the time of reading a trace is spent in them. */
 #pragma once
 
 #include "calls/calls.h"
@@ -6,15 +9,15 @@
 #define NO_THREAD UINT32_MAX
 #define NO_FUNCTION UINT32_MAX
 
-/* An entry at most this far below an open call is its callee, with no further question. */
+/* An entry at most this far below an open call is taken for its callee without a look at the
+ * stack map. */
 enum { NEAR_CALL_BYTES = 2048 };
 
 enum frame_state {
 	FRAME_RUNNING,
-	FRAME_TAILED,
-	FRAME_TAILED_OUT,
-	FRAME_ARRIVING, /* tailed out, and the untraced code has jumped to the entry that comes next
-			 */
+	FRAME_TAILED,     /* it made a tail call to a traced function */
+	FRAME_TAILED_OUT, /* it made a tail call to untraced code */
+	FRAME_ARRIVING,   /* that untraced code has jumped on to the next entry */
 };
 
 struct frame {
@@ -33,9 +36,10 @@ enum stack_kind {
 	STACK_FOUND,    /* bounds are what was seen so far */
 };
 
-/* A range that lies in a call's own frame, and so lasts only as long as that call. */
+/* A coroutine's or signal stack can be a local array. It then exists only while the call that
+ * owns the array is open, and its lease names that call. */
 struct lease {
-	struct stack *stack; /* NULL for any other range */
+	struct stack *stack; /* NULL if the stack is no local array */
 	uint32_t depth;
 	uint64_t start;
 };
@@ -51,11 +55,11 @@ struct stack {
 	uint64_t last_time; /* of its last event, or of its suspension */
 	uint64_t suspended; /* the stack's clock is the trace's minus this */
 	struct lease lease;
-	bool muted;           /* the window has not begun for it */
-	uint64_t next_toggle; /* the time of the first one that it has not been through */
+	bool muted;           /* its calls lie before the time window, and reach no sink */
+	uint64_t next_toggle; /* the time of the first toggle not yet applied to it */
 };
 
-struct span {
+struct open_span {
 	uint64_t start, value;
 	char *name; /* NULL if it began ahead of the window */
 };
@@ -66,14 +70,15 @@ struct thread_state {
 	uint64_t signal_low, signal_high;
 	struct lease signal_lease;
 	const struct site *site; /* of the entry that comes next, or NULL */
-	uint64_t last_time,
-		saved; /* when compensating: on the trace's clock, and how far behind that it is */
+	/* When compensating: the time of its last event, and the cost taken out so far. */
+	uint64_t last_time, saved;
 	bool past_window;
-	VEC(struct span) spans; /* that are open */
+	VEC(struct open_span) spans; /* that are open */
 };
 
-/* How many calls of a function are open on the stack that used it last. */
-struct activity {
+/* How many calls of a function are open on the stack that called it last. This shows whether a
+ * call is the outermost of a recursion. */
+struct open_count {
 	uint32_t stack, open;
 };
 
@@ -84,18 +89,20 @@ struct engine {
 	VEC(struct thread_state) threads;
 	VEC(struct stack *) stacks;
 	void *by_address; /* a search tree of the stacks that belong to no thread */
-	VEC(struct activity) activity;
-	struct map parked_activity; /* stack and function to open calls, for the other stacks */
-	VEC(uint64_t) doubt_marks;  /* per function: the last unwind that charged it */
+	VEC(struct open_count) open_counts;
+	struct map parked_counts;   /* stack and function to open calls, for the other stacks */
+	VEC(uint64_t) last_unwinds; /* by function: the last unwind that ended a call of it */
 	uint64_t unwinds;
 	struct map forks; /* token to a copy of the parent's stack */
 	/* Set if events need more than the rules: for a window, toggles or compensation. */
-	struct editor *editor;
+	struct preprocessor *preprocessor;
 	uint64_t unmatched_exits, folded_tail_calls;
 	uint64_t frame_room, coroutines;
-	bool too_deep; /* or too many stacks */
+	bool over_limit; /* of open calls or of stacks; the engine takes no more events */
 };
 
+/* The state of a thread, which is made on first use. */
+struct thread_state *engine_thread(struct engine *engine, uint32_t thread);
 struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t thread);
 /* False at the depth limit. */
 bool stack_grow(struct engine *engine, struct stack *stack);
@@ -105,7 +112,7 @@ void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, ui
 void stack_cut(struct engine *engine, struct stack *stack, uint64_t time);
 /* Gives back the memory of a stack that has no open call. */
 void stack_shrink(struct engine *engine, struct stack *stack);
-void activity_move(struct engine *engine, const struct stack *stack, uint32_t function);
+void open_count_move(struct engine *engine, const struct stack *stack, uint32_t function);
 
 static inline struct frame *stack_top(const struct stack *stack)
 {
@@ -113,11 +120,11 @@ static inline struct frame *stack_top(const struct stack *stack)
 }
 
 /* What stays the same over a run of events on one stack, copied so that it stays in registers. */
-struct pass {
+struct frame_context {
 	struct engine *engine;
 	const struct stack *stack;
 	struct sink *sink;
-	struct activity *activity;
+	struct open_count *open_counts;
 	uint64_t suspended;
 	uint32_t stack_id, thread, coroutine;
 };
@@ -127,66 +134,68 @@ static inline uint32_t stack_coroutine(const struct stack *stack)
 	return stack->kind == STACK_THREAD ? 0 : stack->id;
 }
 
-static ALWAYS_INLINE struct pass pass_begin(struct engine *engine, const struct stack *stack)
+static ALWAYS_INLINE struct frame_context frame_context_of(struct engine *engine,
+							   const struct stack *stack)
 {
-	return (struct pass){ engine,
-			      stack,
-			      stack->muted ? &muted_sink : engine->sink,
-			      engine->activity.items,
-			      stack->suspended,
-			      stack->id,
-			      stack->thread,
-			      stack_coroutine(stack) };
+	return (struct frame_context){ engine,
+				       stack,
+				       stack->muted ? &muted_sink : engine->sink,
+				       engine->open_counts.items,
+				       stack->suspended,
+				       stack->id,
+				       stack->thread,
+				       stack_coroutine(stack) };
 }
 
-static ALWAYS_INLINE struct activity *activity_of(const struct pass *pass, uint32_t function)
+static ALWAYS_INLINE struct open_count *open_count_of(const struct frame_context *context,
+						      uint32_t function)
 {
-	struct activity *activity = &pass->activity[function];
-	if (unlikely(activity->stack != pass->stack_id))
-		activity_move(pass->engine, pass->stack, function);
-	return activity;
+	struct open_count *count = &context->open_counts[function];
+	if (unlikely(count->stack != context->stack_id))
+		open_count_move(context->engine, context->stack, function);
+	return count;
 }
 
 /* Begins a call above `top`, where there is room, and returns its frame. */
-static ALWAYS_INLINE struct frame *frame_push(const struct pass *pass, struct frame *top,
-					      const struct event *entry)
+static ALWAYS_INLINE struct frame *frame_push(const struct frame_context *context,
+					      struct frame *top, const struct event *entry)
 {
-	struct sink *sink = pass->sink;
+	struct sink *sink = context->sink;
 	struct frame *frame = top + 1;
 	*frame = (struct frame){
 		.sp = entry->sp,
-		.start = entry->time - pass->suspended,
+		.start = entry->time - context->suspended,
 		.function = entry->function,
 		.near = NEAR_CALL_BYTES,
 	};
 	if (sink->begin) {
-		frame->node = sink->begin(sink, pass->thread, top->node, frame->function);
+		frame->node = sink->begin(sink, context->thread, top->node, frame->function);
 		if (sink->started)
-			sink->started(sink, pass->thread, pass->coroutine, frame->node,
+			sink->started(sink, context->thread, context->coroutine, frame->node,
 				      entry->time);
 	}
-	activity_of(pass, frame->function)->open++;
+	open_count_of(context, frame->function)->open++;
 	return frame;
 }
 
 /* Ends the call of `top` and returns the frame below. */
-static ALWAYS_INLINE struct frame *frame_pop(const struct pass *pass, struct frame *top,
+static ALWAYS_INLINE struct frame *frame_pop(const struct frame_context *context, struct frame *top,
 					     uint64_t time, uint64_t uncertain)
 {
-	uint64_t duration = time - pass->suspended - top->start;
-	bool outermost = --activity_of(pass, top->function)->open == 0;
+	uint64_t duration = time - context->suspended - top->start;
+	bool outermost = --open_count_of(context, top->function)->open == 0;
 	struct call call = {
 		.function = top->function,
-		.thread = pass->thread,
+		.thread = context->thread,
 		.node = top->node,
 		.flags = top->flags | (outermost ? CALL_OUTERMOST : 0),
-		.stack = pass->coroutine,
+		.stack = context->coroutine,
 		.end = time,
 		.duration = duration,
 		.self = duration - top->callees,
 		.uncertain = uncertain,
 	};
 	top[-1].callees += duration;
-	pass->sink->end(pass->sink, &call);
+	context->sink->end(context->sink, &call);
 	return top - 1;
 }

@@ -16,7 +16,7 @@ static void deliver(struct engine *engine, uint32_t thread, struct mark mark)
 static void end_span(struct engine *engine, uint32_t thread, uint64_t time)
 {
 	struct thread_state *state = &engine->threads.items[thread];
-	struct span span = state->spans.items[--state->spans.count];
+	struct open_span span = state->spans.items[--state->spans.count];
 	time = MAX(time, span.start);
 	if (!span.name)
 		return;
@@ -64,9 +64,9 @@ void mark_note(struct engine *engine, uint32_t thread, uint64_t time, const stru
 			end_span(engine, thread, time);
 		mark.size = MIN(mark.size, MARK_NAME_LIMIT);
 		vec_push(&state->spans,
-			 (struct span){ time, mark.value,
-					muted ? NULL
-					      : xmemdup(mark.bytes, mark.size, mark.size + 1) });
+			 (struct open_span){
+				 time, mark.value,
+				 muted ? NULL : xmemdup(mark.bytes, mark.size, mark.size + 1) });
 	}
 	if (!muted)
 		deliver(engine, thread, mark);

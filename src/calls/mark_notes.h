@@ -1,4 +1,5 @@
-/* Turns notes into marks, and pairs the ends of spans with their beginnings. */
+/* The engine's side of marks: turns the notes that hold them into `struct mark`, and pairs the end
+ * of each span with its beginning. */
 #pragma once
 
 #include "calls/engine.h"

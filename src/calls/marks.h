@@ -1,4 +1,6 @@
-/* What a program logs beside its calls: arguments, XRay's events, and the marks of fluoro.h. */
+/* A mark is what a program logs beside its calls: an argument, one of XRay's custom or typed
+ * events, or an instant or span of <fluoro/fluoro.h>. The engine hands each to the sink, with its
+ * call. */
 #pragma once
 
 #include <stdint.h>

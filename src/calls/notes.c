@@ -5,8 +5,8 @@
 #include "calls/stack_map.h"
 #include "trace/call_site.h"
 
-/* The Nth copy that waits for its child may take this divided by N, which bounds them all when a
- * trace has lost its children. */
+/* A forking thread's stack is copied until the child's first event. The Nth waiting copy may take
+ * this many bytes divided by N, which bounds their sum even if no child is in the trace. */
 enum { FORK_COPY_SHARE = 16 << 20 };
 
 struct fork_copy {
@@ -38,12 +38,12 @@ static void remember_fork(struct engine *engine, const struct thread_state *pare
 static void reopen_calls(struct engine *engine, struct stack *stack, const struct frame *frames,
 			 uint32_t count, uint64_t time)
 {
-	struct pass pass = pass_begin(engine, stack);
+	struct frame_context context = frame_context_of(engine, stack);
 	if (stack->depth)
 		return;
 	for (uint32_t i = 0; i < count && stack_grow(engine, stack); i++, stack->depth++) {
 		struct event entry = { time, frames[i].sp, frames[i].function, EVENT_ENTRY };
-		struct frame *frame = frame_push(&pass, stack_top(stack), &entry);
+		struct frame *frame = frame_push(&context, stack_top(stack), &entry);
 		frame->chain = frames[i].chain;
 		frame->state = frames[i].state;
 		frame->flags = CALL_INHERITED;
@@ -57,14 +57,14 @@ static void inherit(struct engine *engine, uint32_t thread, uint64_t token, uint
 	struct fork_copy *copy = (void *)(uintptr_t)map_take(&engine->forks, token);
 	if (!copy)
 		return;
-	place_switch(engine, thread, state->own, time);
+	stack_map_switch(engine, thread, state->own, time);
 	reopen_calls(engine, state->own, copy->frames, copy->depths[0], time);
 	if (copy->signal_high)
-		place_declare_signal_stack(state, copy->signal_low, copy->signal_high);
+		stack_map_declare_signal_stack(state, copy->signal_low, copy->signal_high);
 	if (copy->depths[1]) {
 		const struct frame *frames = copy->frames + copy->depths[0];
-		struct stack *stack = place_find(engine, thread, frames->sp);
-		place_switch(engine, thread, stack, time);
+		struct stack *stack = stack_map_find(engine, thread, frames->sp);
+		stack_map_switch(engine, thread, stack, time);
 		reopen_calls(engine, stack, frames, copy->depths[1], time);
 	}
 	free(copy);
@@ -77,31 +77,33 @@ static void end_call_at(struct engine *engine, struct stack *stack, uint64_t sp,
 		stack_unwind(engine, stack, stack->depth - top->chain - 1, time);
 }
 
-/* A return can be the first sign that a thread is back on a stack. */
+/* Ends a call whose return from untraced code was seen. That may be the first sign that the thread
+ * has switched stacks. */
 static void end_call_now(struct engine *engine, uint32_t thread, uint64_t sp, uint64_t time)
 {
 	struct thread_state *state = &engine->threads.items[thread];
-	struct stack *stack =
-		place_is_signal_stack(state, sp) ? state->current : place_find(engine, thread, sp);
+	struct stack *stack = stack_map_is_signal_stack(state, sp)
+				      ? state->current
+				      : stack_map_find(engine, thread, sp);
 	if (!stack)
 		return;
-	place_switch(engine, thread, stack, time);
+	stack_map_switch(engine, thread, stack, time);
 	uint32_t depth = stack->depth;
 	while (stack->frames[depth].sp < sp)
 		depth--;
 	if (stack->frames[depth].sp != sp || stack->frames[depth].state != FRAME_TAILED_OUT)
 		return;
 	stack_unwind(engine, stack, depth, time);
-	struct pass pass = pass_begin(engine, stack);
+	struct frame_context context = frame_context_of(engine, stack);
 	for (unsigned left = stack_top(stack)->chain + 1U; left; left--, stack->depth--)
-		frame_pop(&pass, stack_top(stack), time, 0);
+		frame_pop(&context, stack_top(stack), time, 0);
 	if (stack->signal_base > stack->depth)
 		stack->signal_base = 0;
 	stack->last_time = time;
 }
 
-/* Such calls end at the next event, like any whose end was not seen, but can no longer be taken
- * for its callers. */
+/* Marks the calls that a catch or longjmp has left. They end at the next event, like any call
+ * whose end was not seen, and are not mistaken for that event's callers. */
 static void mark_left(struct stack *stack, uint64_t sp)
 {
 	uint32_t depth =
@@ -114,7 +116,7 @@ bool note_concerns_other_threads(struct thread_state *thread, const struct note 
 {
 	struct cursor payload = cursor_over(note->data, note->size);
 	if (note->type == NOTE_RETURNED)
-		return !place_is_private(thread, cursor_uint(&payload, 8));
+		return !stack_map_is_private(thread, cursor_uint(&payload, 8));
 	return note->type == NOTE_STACK || note->type == NOTE_SWITCH || note->type == NOTE_THREAD;
 }
 
@@ -139,7 +141,7 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 		inherit(engine, thread, cursor_uint(&payload, 8), time);
 		break;
 	case NOTE_THREAD_EXIT:
-		place_switch(engine, thread, state->own, time);
+		stack_map_switch(engine, thread, state->own, time);
 		marks_end_spans(engine, thread, time);
 		stack_unwind(engine, state->own, 0, time);
 		break;
@@ -147,23 +149,24 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 		remember_fork(engine, state, first);
 		break;
 	case NOTE_STACK:
-		place_declare_stack(engine, thread, first, second);
+		stack_map_declare_stack(engine, thread, first, second);
 		break;
 	case NOTE_SIGNAL_STACK:
-		place_declare_signal_stack(state, first, second);
+		stack_map_declare_signal_stack(state, first, second);
 		break;
 	case NOTE_SWITCH:
 		first &= SLOT_FIELD_MASK;
-		if (!place_is_signal_stack(state, first))
-			place_switch(engine, thread, place_find(engine, thread, first), time);
+		if (!stack_map_is_signal_stack(state, first))
+			stack_map_switch(engine, thread, stack_map_find(engine, thread, first),
+					 time);
 		break;
 	case NOTE_CALL_OVER:
 		if (state->current)
 			end_call_at(engine, stack, first, time);
 		break;
 	case NOTE_UNWOUND:
-		if (!place_is_signal_stack(state, first) && state->current &&
-		    place_holds(engine, stack, first))
+		if (!stack_map_is_signal_stack(state, first) && state->current &&
+		    stack_map_holds(engine, stack, first))
 			mark_left(stack, first);
 		break;
 	case NOTE_TAIL_ARRIVED:

@@ -1,4 +1,5 @@
-/* What the runtime's notes mean for the open calls. */
+/* Notes are the events other than entries and exits. The runtime writes one when a thread starts,
+ * forks, switches stacks or is unwound; this module applies each to the open calls. */
 #pragma once
 
 #include "calls/engine.h"

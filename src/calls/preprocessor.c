@@ -1,32 +1,33 @@
-/* A batch is cut into parts that no edge of the window and no switch falls into. */
+/* A batch is cut into parts, at each edge of the window and at each toggle. */
 #include "calls/preprocessor.h"
 
 #include "calls/compensate.h"
 #include "calls/mark_notes.h"
 #include "calls/toggles.h"
 
-struct editor {
+struct preprocessor {
 	uint64_t from, to;
 	uint64_t now; /* some time in the current part, on the trace's clock */
 	struct toggles toggles;
 	struct compensator compensator;
 };
 
-void editor_create(struct engine *engine)
+void preprocessor_create(struct engine *engine)
 {
 	const struct replay *replay = engine->replay;
 	struct trace *trace = engine->trace;
 	if (!replay->from && !replay->to && !replay->compensate && !trace->toggles.count)
 		return;
-	struct editor *editor = engine->editor = xcalloc(1, sizeof *editor);
-	editor->from = replay->from;
-	editor->to = replay->to ? replay->to : UINT64_MAX;
-	toggles_init(&editor->toggles, trace);
+	struct preprocessor *preprocessor = engine->preprocessor = xcalloc(1, sizeof *preprocessor);
+	preprocessor->from = replay->from;
+	preprocessor->to = replay->to ? replay->to : UINT64_MAX;
+	toggles_init(&preprocessor->toggles, trace);
 	if (trace->ops->narrow && (replay->from || replay->to))
-		trace->ops->narrow(trace, editor->from, editor->to);
+		trace->ops->narrow(trace, preprocessor->from, preprocessor->to);
 }
 
-/* A moment since the stack's last event, on the clock of the thread that runs on it. */
+/* Converts a time to the compensated clock of the stack's thread, no earlier than its last event.
+ */
 static uint64_t on_its_clock(const struct engine *engine, const struct stack *stack, uint64_t time)
 {
 	return MAX(time - MIN(time, engine->threads.items[stack->thread].saved), stack->last_time);
@@ -39,7 +40,7 @@ static void renew_lease(struct lease *lease, const struct stack *stack, uint64_t
 		lease->start = start;
 }
 
-/* To the sink, the open calls begin now. */
+/* The window begins: the sink is told of the open calls as if they were entered now. */
 static void unmute(struct engine *engine, struct stack *stack, uint64_t time)
 {
 	struct sink *sink = engine->sink;
@@ -65,13 +66,14 @@ static void unmute(struct engine *engine, struct stack *stack, uint64_t time)
 	stack->last_time = time;
 }
 
-/* Their ends will not be seen, and they can no longer be taken for anyone's caller. */
+/* Marks the open calls of functions whose sleds went off. Their exits will not be seen, so they
+ * must not be taken for the callers of later events. */
 static void abandon_dropped_calls(struct engine *engine, struct stack *stack, uint64_t until)
 {
 	for (struct frame *frame = stack->frames + 1; frame <= stack_top(stack); frame++) {
 		uint32_t function = catalog_code_of(engine->trace->catalog, frame->function);
-		if (toggles_went_off(&engine->editor->toggles, false, function, stack->next_toggle,
-				     until) == UINT64_MAX)
+		if (toggles_went_off(&engine->preprocessor->toggles, false, function,
+				     stack->next_toggle, until) == UINT64_MAX)
 			continue;
 		frame->sp = 0;
 		frame->flags |= CALL_CUT;
@@ -80,9 +82,9 @@ static void abandon_dropped_calls(struct engine *engine, struct stack *stack, ui
 	}
 }
 
-static void pass_toggles(struct engine *engine, struct stack *stack, uint64_t until, bool running)
+static void apply_toggles(struct engine *engine, struct stack *stack, uint64_t until, bool running)
 {
-	const struct toggles *toggles = &engine->editor->toggles;
+	const struct toggles *toggles = &engine->preprocessor->toggles;
 	if (stack->next_toggle > until)
 		return;
 	uint64_t pause = toggles_went_off(toggles, true, stack->process, stack->next_toggle, until);
@@ -97,32 +99,33 @@ static void pass_toggles(struct engine *engine, struct stack *stack, uint64_t un
 
 static void catch_up(struct engine *engine, struct stack *stack, bool running)
 {
-	const struct editor *editor = engine->editor;
-	if (stack->muted && editor->now >= editor->from) {
-		pass_toggles(engine, stack, editor->from, running);
+	const struct preprocessor *preprocessor = engine->preprocessor;
+	if (stack->muted && preprocessor->now >= preprocessor->from) {
+		apply_toggles(engine, stack, preprocessor->from, running);
 		unmute(engine, stack,
-		       running ? on_its_clock(engine, stack, editor->from) : stack->last_time);
+		       running ? on_its_clock(engine, stack, preprocessor->from)
+			       : stack->last_time);
 	}
-	pass_toggles(engine, stack, editor->now, running);
+	apply_toggles(engine, stack, preprocessor->now, running);
 }
 
-void editor_resume(struct engine *engine, struct stack *stack)
+void preprocessor_resume(struct engine *engine, struct stack *stack)
 {
 	catch_up(engine, stack, false);
 }
 
-uint64_t editor_finish_thread(struct engine *engine, uint32_t thread, uint64_t time)
+uint64_t preprocessor_finish_thread(struct engine *engine, uint32_t thread, uint64_t time)
 {
-	struct editor *editor = engine->editor;
+	struct preprocessor *preprocessor = engine->preprocessor;
 	struct thread_state *state = &engine->threads.items[thread];
 	if (state->past_window)
 		return 0;
-	editor->now = MIN(time, editor->to);
+	preprocessor->now = MIN(time, preprocessor->to);
 	if (state->current)
 		catch_up(engine, state->current, true);
-	uint64_t end =
-		on_its_clock(engine, state->current ? state->current : state->own, editor->now);
-	state->past_window = time >= editor->to;
+	uint64_t end = on_its_clock(engine, state->current ? state->current : state->own,
+				    preprocessor->now);
+	state->past_window = time >= preprocessor->to;
 	if (state->past_window)
 		marks_end_spans(engine, thread, end);
 	if (state->past_window && state->current)
@@ -130,15 +133,18 @@ uint64_t editor_finish_thread(struct engine *engine, uint32_t thread, uint64_t t
 	return end;
 }
 
-static bool is_switched_off(const struct editor *editor, const struct event *event, bool paused)
+static bool is_toggled_off(const struct preprocessor *preprocessor, const struct event *event,
+			   bool paused)
 {
 	return event->kind != EVENT_NOTE &&
-	       (paused || (editor->toggles.of_functions &&
-			   toggles_is_off(&editor->toggles, false, event->function, event->time)));
+	       (paused ||
+		(preprocessor->toggles.of_functions &&
+		 toggles_is_off(&preprocessor->toggles, false, event->function, event->time)));
 }
 
-/* A tail call that led to this event has led out of sight. */
-static void pass_over(struct thread_state *state, const struct event *event)
+/* Skips an event of a function that is off. A tail call that led to it has, as far as the trace
+ * can show, gone into untraced code. */
+static void skip_event(struct thread_state *state, const struct event *event)
 {
 	struct frame *top = state->current ? stack_top(state->current) : NULL;
 	if (top && top->sp == event->sp && top->state != FRAME_RUNNING)
@@ -148,7 +154,7 @@ static void pass_over(struct thread_state *state, const struct event *event)
 
 static size_t apply_part(struct engine *engine, rule_set *rules, const struct batch *part)
 {
-	struct compensator *compensator = &engine->editor->compensator;
+	struct compensator *compensator = &engine->preprocessor->compensator;
 	if (!engine->replay->compensate)
 		return rules(engine, part);
 	struct batch earlier = compensate_batch(compensator, engine, part);
@@ -157,44 +163,48 @@ static size_t apply_part(struct engine *engine, rule_set *rules, const struct ba
 	return taken;
 }
 
-static size_t part_length(const struct editor *editor, const struct batch *rest, bool paused)
+static size_t part_length(const struct preprocessor *preprocessor, const struct batch *rest,
+			  bool paused)
 {
-	uint64_t last = MIN(toggles_next(&editor->toggles, editor->now) - 1,
-			    (editor->now < editor->from ? editor->from : editor->to) - 1);
+	uint64_t last = MIN(
+		toggles_next(&preprocessor->toggles, preprocessor->now) - 1,
+		(preprocessor->now < preprocessor->from ? preprocessor->from : preprocessor->to) -
+			1);
 	size_t length = 0;
 	while (length < rest->count && rest->events[length].time <= last &&
-	       !is_switched_off(editor, &rest->events[length], paused))
+	       !is_toggled_off(preprocessor, &rest->events[length], paused))
 		length++;
 	return length;
 }
 
 static void count_events(struct engine *engine, const struct batch *part, size_t count)
 {
-	for (size_t i = 0;
-	     !part->inherited && engine->editor->now >= engine->editor->from && i < count; i++)
+	for (size_t i = 0; !part->inherited &&
+			   engine->preprocessor->now >= engine->preprocessor->from && i < count;
+	     i++)
 		engine->replay->events_seen += part->events[i].kind != EVENT_NOTE;
 }
 
-size_t editor_apply(struct engine *engine, rule_set *rules, const struct batch *batch)
+size_t preprocessor_apply(struct engine *engine, rule_set *rules, const struct batch *batch)
 {
-	struct editor *editor = engine->editor;
+	struct preprocessor *preprocessor = engine->preprocessor;
 	struct thread_state *state = &engine->threads.items[batch->thread];
-	for (size_t done = 0; done < batch->count && !engine->too_deep;) {
+	for (size_t done = 0; done < batch->count && !engine->over_limit;) {
 		struct batch part = *batch;
 		part.events += done;
 		part.count -= done;
-		editor->now = part.events->time;
-		if (editor->now >= editor->to || state->past_window) {
-			editor_finish_thread(engine, batch->thread, editor->now);
+		preprocessor->now = part.events->time;
+		if (preprocessor->now >= preprocessor->to || state->past_window) {
+			preprocessor_finish_thread(engine, batch->thread, preprocessor->now);
 			break;
 		}
 		if (state->current)
 			catch_up(engine, state->current, true);
-		part.count = part_length(
-			editor, &part,
-			toggles_is_off(&editor->toggles, true, state->own->process, editor->now));
+		part.count = part_length(preprocessor, &part,
+					 toggles_is_off(&preprocessor->toggles, true,
+							state->own->process, preprocessor->now));
 		if (!part.count) {
-			pass_over(state, &batch->events[done++]);
+			skip_event(state, &batch->events[done++]);
 			continue;
 		}
 		size_t taken = apply_part(engine, rules, &part);
@@ -206,11 +216,11 @@ size_t editor_apply(struct engine *engine, rule_set *rules, const struct batch *
 	return batch->count;
 }
 
-void editor_free(struct engine *engine)
+void preprocessor_free(struct engine *engine)
 {
-	if (!engine->editor)
+	if (!engine->preprocessor)
 		return;
-	toggles_free(&engine->editor->toggles);
-	compensate_free(&engine->editor->compensator);
-	free(engine->editor);
+	toggles_free(&engine->preprocessor->toggles);
+	compensate_free(&engine->preprocessor->compensator);
+	free(engine->preprocessor);
 }

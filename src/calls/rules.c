@@ -4,7 +4,7 @@
 #include "calls/stack_map.h"
 #include "trace/call_site.h"
 
-/* Two threads cannot pass a coroutine to and fro faster than this. */
+/* A coroutine cannot move to another thread and back in less time than this. */
 enum { HANDOVER_NS = 250 };
 
 /* The lowest depth that an event can unwind to: a signal stack's addresses say nothing about
@@ -26,10 +26,10 @@ static void unwind_below(struct engine *engine, struct stack *stack, uint64_t sp
 static void push(struct engine *engine, struct stack *stack, struct event entry, uint32_t function,
 		 bool chained)
 {
-	struct pass pass = pass_begin(engine, stack);
+	struct frame_context context = frame_context_of(engine, stack);
 	uint16_t chain = chained ? stack_top(stack)->chain + 1 : 0;
 	if (chain > TAIL_CHAIN_LIMIT) {
-		frame_pop(&pass, stack_top(stack), entry.time, 0);
+		frame_pop(&context, stack_top(stack), entry.time, 0);
 		stack->depth--;
 		chain--;
 		engine->folded_tail_calls++;
@@ -37,11 +37,12 @@ static void push(struct engine *engine, struct stack *stack, struct event entry,
 	if (!stack_grow(engine, stack))
 		return;
 	entry.function = function;
-	frame_push(&pass, stack_top(stack), &entry)->chain = chain;
+	frame_push(&context, stack_top(stack), &entry)->chain = chain;
 	stack->depth++;
 }
 
-/* The frames that a call site puts before its entry, or NULL. */
+/* The frames that debug information infers between a caller and the entry that follows its call
+ * site, or NULL. */
 static const frame_vec *hidden_frames(const struct engine *engine, const struct site *site,
 				      const struct frame *tail_caller)
 {
@@ -84,9 +85,9 @@ static void apply_exit(struct engine *engine, struct stack *stack, const struct 
 		unwind_below(engine, stack, event->sp + 1, event->time);
 		engine->unmatched_exits++;
 	} else if (event->kind == EVENT_EXIT) {
-		struct pass pass = pass_begin(engine, stack);
+		struct frame_context context = frame_context_of(engine, stack);
 		for (unsigned left = top->chain + 1U; left; left--, stack->depth--)
-			top = frame_pop(&pass, top, event->time, 0);
+			top = frame_pop(&context, top, event->time, 0);
 	} else {
 		top->state = event->kind == EVENT_TAIL ? FRAME_TAILED : FRAME_TAILED_OUT;
 	}
@@ -99,12 +100,12 @@ static void apply_event(struct engine *engine, uint32_t thread, const struct eve
 	/* A signal handler can come between a site and its entry. */
 	const struct site *site =
 		state->site && state->site->entered == event->function ? state->site : NULL;
-	bool in_handler = place_is_signal_stack(state, event->sp);
+	bool in_handler = stack_map_is_signal_stack(state, event->sp);
 	state->site = NULL;
 	struct stack *stack = state->current ? state->current : state->own;
 	if (!in_handler)
-		stack = place_find(engine, thread, event->sp);
-	place_switch(engine, thread, stack, event->time);
+		stack = stack_map_find(engine, thread, event->sp);
+	stack_map_switch(engine, thread, stack, event->time);
 
 	if (stack->signal_base > stack->depth)
 		stack->signal_base = 0;
@@ -134,7 +135,8 @@ static ALWAYS_INLINE bool is_end(const struct frame *frame, const struct event *
 	       event->kind != EVENT_NOTE;
 }
 
-/* Whether the event shows that a lone tail call into untraced code is back in its caller. */
+/* Whether `top` made a tail call into untraced code, and the event shows that its caller is
+ * running again. Longer chains of tail calls are left to apply_event. */
 static ALWAYS_INLINE bool is_back(const struct frame *top, const struct event *event)
 {
 	return top->state == FRAME_TAILED_OUT && !top->chain && event->sp >= top->sp &&
@@ -147,24 +149,24 @@ static const struct event *apply_plain(struct engine *engine, struct stack *stac
 {
 	struct frame *top = stack_top(stack);
 	const struct frame *last = &stack->frames[stack->capacity - 1];
-	const struct pass pass = pass_begin(engine, stack);
+	const struct frame_context context = frame_context_of(engine, stack);
 	const struct event *event = first;
 	while (event < end) {
 		if (event->kind == EVENT_ENTRY && likely(is_callee(top, event) && top < last)) {
-			top = frame_push(&pass, top, event);
+			top = frame_push(&context, top, event);
 		} else if (event->kind == EVENT_EXIT && likely(is_end(top, event))) {
 			for (unsigned left = top->chain + 1U; left; left--)
-				top = frame_pop(&pass, top, event->time, 0);
+				top = frame_pop(&context, top, event->time, 0);
 		} else if (event->kind == EVENT_ENTRY && top->sp == event->sp &&
 			   top->state == FRAME_TAILED && top->chain < TAIL_CHAIN_LIMIT &&
 			   top < last) {
-			top = frame_push(&pass, top, event);
+			top = frame_push(&context, top, event);
 			top->chain = top[-1].chain + 1;
 		} else if (event->kind != EVENT_ENTRY && is_end(top, event)) {
 			top->state = event->kind == EVENT_TAIL ? FRAME_TAILED : FRAME_TAILED_OUT;
 		} else if (event > first && is_back(top, event)) {
 			top->flags |= CALL_END_UNSEEN;
-			top = frame_pop(&pass, top, event->time, event->time - event[-1].time);
+			top = frame_pop(&context, top, event->time, event->time - event[-1].time);
 			continue;
 		} else {
 			break;
@@ -199,7 +201,7 @@ static bool must_wait(struct thread_state *state, const struct batch *batch,
 		return false;
 	if (event->kind == EVENT_NOTE)
 		return note_concerns_other_threads(state, &batch->notes[event->function]);
-	return !place_is_private(state, event->sp);
+	return !stack_map_is_private(state, event->sp);
 }
 
 size_t rules_apply(struct engine *engine, const struct batch *batch)
@@ -207,7 +209,7 @@ size_t rules_apply(struct engine *engine, const struct batch *batch)
 	struct thread_state *state = &engine->threads.items[batch->thread];
 	const struct event *event = batch->events, *end = event + batch->count;
 	const struct event *unsure = event;
-	while (event < end && !engine->too_deep) {
+	while (event < end && !engine->over_limit) {
 		struct stack *stack = state->current;
 		if (stack && !stack->signal_base && !state->site) {
 			if (stack != state->own && unsure <= event)

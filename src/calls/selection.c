@@ -2,27 +2,27 @@
  * inside it has proved long enough. */
 #include "calls/selection.h"
 
-enum fate {
-	FATE_OUTSIDE, /* of the selected threads and functions */
-	FATE_TOO_DEEP,
-	FATE_HELD,
-	FATE_PASSED,
+enum selection_verdict {
+	VERDICT_OUTSIDE, /* of the selected threads and functions */
+	VERDICT_TOO_DEEP,
+	VERDICT_HELD,
+	VERDICT_PASSED,
 };
 
 struct held_call {
-	uint32_t parent; /* or the next that is free */
+	uint32_t parent; /* in an unused entry, the next unused one */
 	uint32_t shown;  /* itself, or the nearest caller that is not too deep */
 	uint32_t function, thread, stack;
 	uint32_t node; /* the inner sink's */
 	uint32_t depth;
-	enum fate fate;
+	enum selection_verdict verdict;
 	uint64_t start;
 	uint64_t hidden; /* the time of callees that were left out */
 	VEC(struct mark) marks;
 };
 
 struct thread_spans {
-	uint64_t wanted; /* a bit for each open one */
+	uint64_t wanted; /* a bit for each open span, the innermost lowest */
 	uint32_t holder; /* the call that last held back a mark */
 };
 
@@ -46,7 +46,7 @@ static void pass_on(struct selection *s, struct held_call *call)
 					  call->function);
 	if (inner->begin && inner->started)
 		inner->started(inner, call->thread, call->stack, call->node, call->start);
-	call->fate = FATE_PASSED;
+	call->verdict = VERDICT_PASSED;
 	if (s->wants_function)
 		map_put(&s->open, open_key(call), map_get(&s->open, open_key(call)) + 1);
 	vec_each (mark, &call->marks) {
@@ -58,25 +58,27 @@ static void pass_on(struct selection *s, struct held_call *call)
 
 static void pass_on_with_callers(struct selection *s, uint32_t number)
 {
-	for (; s->calls.items[number].fate == FATE_HELD; number = s->calls.items[number].parent)
+	for (; s->calls.items[number].verdict == VERDICT_HELD;
+	     number = s->calls.items[number].parent)
 		vec_push(&s->path, number);
 	while (s->path.count)
 		pass_on(s, &s->calls.items[s->path.items[--s->path.count]]);
 }
 
-static enum fate fate_of(struct selection *s, const struct held_call *caller,
-			 const struct held_call *call)
+static enum selection_verdict verdict_on(struct selection *s, const struct held_call *caller,
+					 const struct held_call *call)
 {
 	if (s->max_depth && call->depth > s->max_depth)
-		return caller->fate == FATE_OUTSIDE ? FATE_OUTSIDE : FATE_TOO_DEEP;
-	if (caller->fate != FATE_OUTSIDE && (!s->wants_thread || caller->thread == call->thread))
-		return FATE_HELD;
+		return caller->verdict == VERDICT_OUTSIDE ? VERDICT_OUTSIDE : VERDICT_TOO_DEEP;
+	if (caller->verdict != VERDICT_OUTSIDE &&
+	    (!s->wants_thread || caller->thread == call->thread))
+		return VERDICT_HELD;
 	if (s->wants_thread && !s->wants_thread(s, call->thread))
-		return FATE_OUTSIDE;
-	return caller->fate != FATE_OUTSIDE || !s->wants_function ||
+		return VERDICT_OUTSIDE;
+	return caller->verdict != VERDICT_OUTSIDE || !s->wants_function ||
 			       s->wants_function(s, call->function)
-		       ? FATE_HELD
-		       : FATE_OUTSIDE;
+		       ? VERDICT_HELD
+		       : VERDICT_OUTSIDE;
 }
 
 static uint32_t begin(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
@@ -95,8 +97,8 @@ static uint32_t begin(struct sink *sink, uint32_t thread, uint32_t parent, uint3
 				    .thread = thread,
 				    .depth = caller->depth + 1,
 				    .marks = call->marks };
-	call->fate = fate_of(s, caller, call);
-	call->shown = call->fate == FATE_TOO_DEEP ? caller->shown : number;
+	call->verdict = verdict_on(s, caller, call);
+	call->shown = call->verdict == VERDICT_TOO_DEEP ? caller->shown : number;
 	return number;
 }
 
@@ -108,7 +110,7 @@ static void started(struct sink *sink, uint32_t thread, uint32_t stack, uint32_t
 	(void)thread;
 	call->stack = stack;
 	call->start = time;
-	if (call->fate == FATE_HELD && !s->min_duration)
+	if (call->verdict == VERDICT_HELD && !s->min_duration)
 		pass_on(s, call);
 }
 
@@ -121,21 +123,21 @@ static void place_mark(struct selection *s, struct mark mark, uint32_t number)
 		mark.stack && (mark.kind == MARK_SPAN_BEGIN || mark.kind == MARK_SPAN_END);
 	if (may_overtake) {
 		pass_on_with_callers(s, s->spans.items[mark.thread].holder);
-	} else if (call->fate == FATE_HELD && mark.time - call->start < s->min_duration) {
+	} else if (call->verdict == VERDICT_HELD && mark.time - call->start < s->min_duration) {
 		vec_push(&call->marks, mark);
 		if (!mark.stack)
 			s->spans.items[mark.thread].holder = number;
 		return;
 	}
 	pass_on_with_callers(s, number);
-	pass_mark(s, mark, call->fate == FATE_PASSED ? call : s->calls.items);
+	pass_mark(s, mark, call->verdict == VERDICT_PASSED ? call : s->calls.items);
 	free((void *)mark.bytes);
 }
 
 static bool wants_mark(struct selection *s, const struct mark *mark)
 {
-	enum fate fate = s->calls.items[mark->node].fate;
-	bool wanted = mark->node ? fate != FATE_OUTSIDE
+	enum selection_verdict verdict = s->calls.items[mark->node].verdict;
+	bool wanted = mark->node ? verdict != VERDICT_OUTSIDE
 				 : !s->wants_function &&
 					   (!s->wants_thread || s->wants_thread(s, mark->thread));
 	vec_extend(&s->spans, (size_t)mark->thread + 1);
@@ -146,7 +148,7 @@ static bool wants_mark(struct selection *s, const struct mark *mark)
 		wanted = *spans & 1;
 		*spans >>= 1;
 	}
-	return wanted && (mark->kind != MARK_ARGUMENT || fate != FATE_TOO_DEEP);
+	return wanted && (mark->kind != MARK_ARGUMENT || verdict != VERDICT_TOO_DEEP);
 }
 
 static void take_mark(struct sink *sink, const struct mark *mark)
@@ -189,13 +191,13 @@ static void end(struct sink *sink, const struct call *call)
 {
 	struct selection *s = (struct selection *)sink;
 	struct held_call *held = &s->calls.items[call->node];
-	if (held->fate == FATE_HELD && call->duration >= s->min_duration)
+	if (held->verdict == VERDICT_HELD && call->duration >= s->min_duration)
 		pass_on_with_callers(s, call->node);
-	if (held->fate == FATE_PASSED)
+	if (held->verdict == VERDICT_PASSED)
 		pass_end(s, held, *call);
 	else
 		leave_out(s, held, call);
-	held->fate = FATE_OUTSIDE;
+	held->verdict = VERDICT_OUTSIDE;
 	held->parent = s->first_free;
 	s->first_free = call->node;
 }

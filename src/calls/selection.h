@@ -1,5 +1,6 @@
-/* A sink that passes on only some of the calls. The time of a call that is too short or too deep
- * becomes its caller's own. */
+/* A sink that stands in front of another and passes on only some of the calls: those of certain
+ * threads and functions, and those that are long and shallow enough. The time of a call that is too
+ * short or too deep becomes its caller's self time. */
 #pragma once
 
 #include "calls/calls.h"

@@ -16,7 +16,7 @@ struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t
 	struct stack *stack = xmalloc(sizeof *stack);
 	vec_push(&engine->stacks, stack);
 	if (kind != STACK_THREAD && ++engine->coroutines > COROUTINE_LIMIT)
-		engine->too_deep = true;
+		engine->over_limit = true;
 	engine->frame_room += INITIAL_FRAMES;
 	*stack = (struct stack){
 		.frames = xmalloc(INITIAL_FRAMES * sizeof *stack->frames),
@@ -38,7 +38,7 @@ bool stack_grow(struct engine *engine, struct stack *stack)
 	uint32_t capacity = MIN(stack->capacity * 2, CALL_DEPTH_LIMIT + 1);
 	engine->frame_room += capacity - stack->capacity;
 	if (capacity == stack->capacity || engine->frame_room > FRAME_ROOM_LIMIT) {
-		engine->too_deep = true;
+		engine->over_limit = true;
 		return false;
 	}
 	stack->capacity = capacity;
@@ -55,19 +55,20 @@ void stack_shrink(struct engine *engine, struct stack *stack)
 
 void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, uint64_t time)
 {
-	struct pass pass = pass_begin(engine, stack);
+	struct frame_context context = frame_context_of(engine, stack);
 	engine->unwinds++;
-	/* What follows the last sign of a call whose sleds went off is its caller's time. */
+	/* A call whose sleds went off ends at its last event; the time since is its caller's. */
 	for (; stack->depth > depth && stack_top(stack)->flags & CALL_CUT; stack->depth--)
-		frame_pop(&pass, stack_top(stack), stack->last_time, 0);
+		frame_pop(&context, stack_top(stack), stack->last_time, 0);
 	for (; stack->depth > depth; stack->depth--) {
 		struct frame *top = stack_top(stack);
-		/* Recursive calls share one doubtful stretch, which counts once. */
-		uint64_t *mark = &engine->doubt_marks.items[top->function];
+		/* Recursive calls that end together share one uncertain stretch, which counts once.
+		 */
+		uint64_t *mark = &engine->last_unwinds.items[top->function];
 		uint64_t uncertain = *mark == engine->unwinds ? 0 : time - stack->last_time;
 		*mark = engine->unwinds;
 		top->flags |= CALL_END_UNSEEN;
-		frame_pop(&pass, top, time, uncertain);
+		frame_pop(&context, top, time, uncertain);
 	}
 	if (stack->signal_base > stack->depth)
 		stack->signal_base = 0;
@@ -75,25 +76,23 @@ void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, ui
 
 void stack_cut(struct engine *engine, struct stack *stack, uint64_t time)
 {
-	struct pass pass = pass_begin(engine, stack);
+	struct frame_context context = frame_context_of(engine, stack);
 	time = MAX(time, stack->last_time);
 	for (; stack->depth; stack->depth--) {
 		struct frame *top = stack_top(stack);
 		top->flags |= CALL_CUT;
-		frame_pop(&pass, top, time,
+		frame_pop(&context, top, time,
 			  top->state == FRAME_TAILED_OUT ? time - stack->last_time : 0);
 	}
 	stack->signal_base = 0;
 	stack->last_time = time;
 }
 
-void activity_move(struct engine *engine, const struct stack *stack, uint32_t function)
+void open_count_move(struct engine *engine, const struct stack *stack, uint32_t function)
 {
-	struct activity *activity = &engine->activity.items[function];
-	if (activity->open)
-		map_put(&engine->parked_activity, map_pair(activity->stack, function),
-			activity->open);
-	activity->stack = stack->id;
-	activity->open =
-		(uint32_t)map_take(&engine->parked_activity, map_pair(stack->id, function));
+	struct open_count *count = &engine->open_counts.items[function];
+	if (count->open)
+		map_put(&engine->parked_counts, map_pair(count->stack, function), count->open);
+	count->stack = stack->id;
+	count->open = (uint32_t)map_take(&engine->parked_counts, map_pair(stack->id, function));
 }

@@ -48,7 +48,7 @@ static struct lease lease_take(struct thread_state *thread, uint64_t high)
 	return (struct lease){ own, depth, own->frames[depth].start };
 }
 
-/* The memory is in other use now, so whatever was suspended there will never go on. */
+/* The stack's memory is used for something else now, so its suspended calls will never resume. */
 static void retire(struct engine *engine, struct stack *stack)
 {
 	stack_unwind(engine, stack, 0, stack->last_time);
@@ -67,7 +67,7 @@ static struct stack *add_stack(struct engine *engine, uint32_t thread, enum stac
 	return stack;
 }
 
-void place_declare_stack(struct engine *engine, uint32_t thread, uint64_t low, uint64_t high)
+void stack_map_declare_stack(struct engine *engine, uint32_t thread, uint64_t low, uint64_t high)
 {
 	struct thread_state *state = &engine->threads.items[thread];
 	struct stack *reused = NULL;
@@ -89,25 +89,25 @@ void place_declare_stack(struct engine *engine, uint32_t thread, uint64_t low, u
 	reused->lease = lease_take(state, high);
 }
 
-void place_declare_signal_stack(struct thread_state *thread, uint64_t low, uint64_t high)
+void stack_map_declare_signal_stack(struct thread_state *thread, uint64_t low, uint64_t high)
 {
 	thread->signal_low = low;
 	thread->signal_high = high;
 	thread->signal_lease = lease_take(thread, high);
 }
 
-bool place_is_signal_stack(struct thread_state *thread, uint64_t sp)
+bool stack_map_is_signal_stack(struct thread_state *thread, uint64_t sp)
 {
 	return sp >= thread->signal_low && sp < thread->signal_high &&
 	       !lease_expired(&thread->signal_lease);
 }
 
-bool place_is_private(struct thread_state *thread, uint64_t sp)
+bool stack_map_is_private(struct thread_state *thread, uint64_t sp)
 {
-	return holds(thread->own, sp) || place_is_signal_stack(thread, sp);
+	return holds(thread->own, sp) || stack_map_is_signal_stack(thread, sp);
 }
 
-bool place_holds(struct engine *engine, const struct stack *stack, uint64_t sp)
+bool stack_map_holds(struct engine *engine, const struct stack *stack, uint64_t sp)
 {
 	if (!holds(stack, sp))
 		return false;
@@ -167,7 +167,7 @@ static struct stack *find_undeclared(struct engine *engine, uint32_t thread, uin
 	return add_stack(engine, thread, STACK_FOUND, sp, sp + 1);
 }
 
-struct stack *place_find(struct engine *engine, uint32_t thread, uint64_t sp)
+struct stack *stack_map_find(struct engine *engine, uint32_t thread, uint64_t sp)
 {
 	struct thread_state *state = &engine->threads.items[thread];
 	bool own = holds(state->own, sp);
@@ -181,7 +181,7 @@ struct stack *place_find(struct engine *engine, uint32_t thread, uint64_t sp)
 	return own ? state->own : find_undeclared(engine, thread, sp);
 }
 
-void place_switch(struct engine *engine, uint32_t thread, struct stack *stack, uint64_t time)
+void stack_map_switch(struct engine *engine, uint32_t thread, struct stack *stack, uint64_t time)
 {
 	struct thread_state *state = &engine->threads.items[thread];
 	if (state->current == stack)
@@ -196,8 +196,8 @@ void place_switch(struct engine *engine, uint32_t thread, struct stack *stack, u
 	stack->last_time = time;
 	stack->thread = thread;
 	state->current = stack;
-	if (engine->editor)
-		editor_resume(engine, stack);
+	if (engine->preprocessor)
+		preprocessor_resume(engine, stack);
 }
 
 static void keep_stack(void *stack)
@@ -205,7 +205,7 @@ static void keep_stack(void *stack)
 	(void)stack;
 }
 
-void places_free(struct engine *engine)
+void stack_map_free(struct engine *engine)
 {
 	tdestroy(engine->by_address, keep_stack);
 }

@@ -1,12 +1,12 @@
 #include "calls/toggles.h"
 
-struct range {
+struct toggle_range {
 	const struct trace_toggle *first, *end;
 };
 
-static uint64_t key_of(const struct trace_toggle *change)
+static uint64_t key_of(const struct trace_toggle *toggle)
 {
-	return map_pair(change->of_process, change->subject);
+	return map_pair(toggle->of_process, toggle->subject);
 }
 
 static int compare_by_subject(const void *left, const void *right)
@@ -20,27 +20,28 @@ static int compare_by_subject(const void *left, const void *right)
 void toggles_init(struct toggles *toggles, const struct trace *trace)
 {
 	*toggles = (struct toggles){ .trace = trace };
-	vec_each (change, &trace->toggles)
-		vec_push(&toggles->by_subject, *change);
+	vec_each (toggle, &trace->toggles)
+		vec_push(&toggles->by_subject, *toggle);
 	vec_sort(&toggles->by_subject, compare_by_subject);
-	vec_each (change, &toggles->by_subject) {
-		uint64_t known = map_get(&toggles->ranges, key_of(change));
-		uint32_t index = (uint32_t)(change - toggles->by_subject.items);
-		map_put(&toggles->ranges, key_of(change), known ? known + 1 : map_pair(index, 1));
-		toggles->of_functions |= !change->of_process;
+	vec_each (toggle, &toggles->by_subject) {
+		uint64_t known = map_get(&toggles->ranges, key_of(toggle));
+		uint32_t index = (uint32_t)(toggle - toggles->by_subject.items);
+		map_put(&toggles->ranges, key_of(toggle), known ? known + 1 : map_pair(index, 1));
+		toggles->of_functions |= !toggle->of_process;
 	}
 }
 
-static struct range range_of(const struct toggles *toggles, bool of_process, uint32_t subject)
+static struct toggle_range range_of(const struct toggles *toggles, bool of_process,
+				    uint32_t subject)
 {
 	uint64_t found = map_get(&toggles->ranges, map_pair(of_process, subject));
 	if (!found)
-		return (struct range){ NULL, NULL };
+		return (struct toggle_range){ NULL, NULL };
 	const struct trace_toggle *first = toggles->by_subject.items + (found >> 32);
-	return (struct range){ first, first + (uint32_t)found };
+	return (struct toggle_range){ first, first + (uint32_t)found };
 }
 
-static const struct trace_toggle *first_from(struct range range, uint64_t time)
+static const struct trace_toggle *first_from(struct toggle_range range, uint64_t time)
 {
 	while (range.first != range.end) {
 		const struct trace_toggle *middle = range.first + (range.end - range.first) / 2;
@@ -57,14 +58,15 @@ uint64_t toggles_next(const struct toggles *toggles, uint64_t time)
 	const struct trace *trace = toggles->trace;
 	if (!trace->toggles.count)
 		return UINT64_MAX;
-	struct range all = { trace->toggles.items, trace->toggles.items + trace->toggles.count };
+	struct toggle_range all = { trace->toggles.items,
+				    trace->toggles.items + trace->toggles.count };
 	const struct trace_toggle *next = first_from(all, time + 1);
 	return next == all.end ? UINT64_MAX : next->time;
 }
 
 bool toggles_is_off(const struct toggles *toggles, bool of_process, uint32_t subject, uint64_t time)
 {
-	struct range range = range_of(toggles, of_process, subject);
+	struct toggle_range range = range_of(toggles, of_process, subject);
 	const struct trace_toggle *next = first_from(range, time + 1);
 	return next != range.first && !next[-1].on;
 }
@@ -72,7 +74,7 @@ bool toggles_is_off(const struct toggles *toggles, bool of_process, uint32_t sub
 uint64_t toggles_went_off(const struct toggles *toggles, bool of_process, uint32_t subject,
 			  uint64_t from, uint64_t to)
 {
-	struct range range = range_of(toggles, of_process, subject);
+	struct toggle_range range = range_of(toggles, of_process, subject);
 	for (const struct trace_toggle *at = first_from(range, from);
 	     at != range.end && at->time <= to; at++)
 		if (!at->on)

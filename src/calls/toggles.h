@@ -1,4 +1,5 @@
-/* When the recording of each process and function was off. */
+/* A toggle turns the recording of a process or a function off or on: a pause, or a drop by the
+ * overhead budget. This index of a trace's toggles answers "was it off then?" by binary search. */
 #pragma once
 
 #include "trace/trace.h"

@@ -10,8 +10,8 @@ static ALWAYS_INLINE bool is_entry(const struct event *event)
 
 static uint32_t open_calls(struct engine *engine, const struct stack *stack, uint32_t function)
 {
-	struct pass pass = pass_begin(engine, stack);
-	return activity_of(&pass, function)->open;
+	struct frame_context pass = frame_context_of(engine, stack);
+	return open_count_of(&pass, function)->open;
 }
 
 /* Handles entries and the exits of innermost calls, and stops at anything else. */
@@ -20,7 +20,7 @@ static const struct event *apply_plain(struct engine *engine, struct stack *stac
 {
 	struct frame *top = stack_top(stack);
 	const struct frame *last = &stack->frames[stack->capacity - 1];
-	const struct pass pass = pass_begin(engine, stack);
+	const struct frame_context pass = frame_context_of(engine, stack);
 	for (; event < end; event++) {
 		if (is_entry(event)) {
 			if (unlikely(top == last))
@@ -70,7 +70,7 @@ static size_t xray_rules_apply(struct engine *engine, const struct batch *batch)
 	if (((struct xray_replay *)engine->replay)->needs_order &&
 	    runs_backward(batch, stack->last_time))
 		engine->replay->stopped = true;
-	while (!engine->too_deep && !engine->replay->stopped &&
+	while (!engine->over_limit && !engine->replay->stopped &&
 	       (event = apply_plain(engine, stack, event, end)) < end) {
 		if (is_entry(event))
 			stack_grow(engine, stack);
@@ -90,7 +90,7 @@ static void end_tail_chain(struct engine *engine, struct stack *stack, uint64_t 
 static void apply_entry(struct engine *engine, struct stack *stack, const struct event *entry)
 {
 	struct xray_namer *namer = ((struct xray_log *)engine->trace)->namer;
-	struct pass pass = pass_begin(engine, stack);
+	struct frame_context pass = frame_context_of(engine, stack);
 	struct frame *top = stack_top(stack);
 	uint16_t chain = 0;
 	if (top->state == FRAME_TAILED) {
@@ -137,7 +137,7 @@ static void apply_exit(struct engine *engine, struct stack *stack, const struct 
 		engine->unmatched_exits++;
 		return;
 	}
-	struct pass pass = pass_begin(engine, stack);
+	struct frame_context pass = frame_context_of(engine, stack);
 	struct frame *top = stack_top(stack);
 	if (exit->kind != EVENT_EXIT) {
 		top->state = FRAME_TAILED;
@@ -150,7 +150,7 @@ static void apply_exit(struct engine *engine, struct stack *stack, const struct 
 static size_t xray_rules_apply_fluoro(struct engine *engine, const struct batch *batch)
 {
 	struct stack *stack = engine->threads.items[batch->thread].own;
-	for (size_t i = 0; i < batch->count && !engine->too_deep; i++) {
+	for (size_t i = 0; i < batch->count && !engine->over_limit; i++) {
 		const struct event *event = &batch->events[i];
 		if (event->kind == EVENT_NOTE) {
 			note_apply(engine, batch->thread, event->time,
