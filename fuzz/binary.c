@@ -14,10 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	binary_is_dynamic(binary);
 	vec_each (sled, &map.sleds) {
 		struct sled_shape shape;
-		if (!binary->arch)
-			break;
-		binary->arch->decode(binary_code(binary, sled->address), sled->kind, &shape);
-		binary->arch->frame_size(binary_code(binary, sled->function));
+		binary_decode_sled(binary, sled, &shape);
+		if (binary->arch)
+			binary->arch->frame_size(binary_code(binary, sled->function));
 	}
 	sled_map_close(&map);
 	return 0;

@@ -71,6 +71,13 @@ struct code binary_code(const struct binary *binary, uint64_t address)
 	return (struct code){ code->bytes + offset, code->size - offset, address };
 }
 
+bool binary_decode_sled(const struct binary *binary, const struct sled *sled,
+			struct sled_shape *out)
+{
+	return binary->arch &&
+	       binary->arch->decode(binary_code(binary, sled->address), sled->kind, out);
+}
+
 static bool read_binary(struct binary *binary, struct error *err)
 {
 	elf_version(EV_CURRENT);

@@ -1,5 +1,6 @@
-/* An ELF program, library or relocatable object on disk: its code and what it needs to
- * run. A relocatable object's sections are given addresses one after the other, from 0. */
+/* An ELF program, library or relocatable object on disk: its sections, its code and the libraries
+ * that it needs. It is read through libelf, and can be for any CPU. The sections of a relocatable
+ * object are given addresses one after the other, from 0. */
 #pragma once
 
 #include <gelf.h>
@@ -28,6 +29,9 @@ Elf_Scn *binary_section(const struct binary *binary, const char *name);
 Elf_Scn *binary_next_section(const struct binary *binary, Elf_Scn *section, const char *name);
 /* Empty if `address` is not in a section of code. */
 struct code binary_code(const struct binary *binary, uint64_t address);
+/* Decodes the instructions at a sled. False if they are no sled, or if the CPU has no port. */
+bool binary_decode_sled(const struct binary *binary, const struct sled *sled,
+			struct sled_shape *out);
 bool binary_is_dynamic(const struct binary *binary);
 /* Hexadecimal, for the caller to free; empty if there is none. */
 char *binary_build_id(const struct binary *binary);

@@ -6,7 +6,7 @@
 
 enum { NESTING_LIMIT = 256 };
 
-/* DWARF 4 has the same facts under GNU's numbers. */
+/* Finds an attribute under its DWARF 5 number, or under the GNU one that DWARF 4 uses. */
 static Dwarf_Attribute *either(Dwarf_Die *die, unsigned standard, unsigned gnu,
 			       Dwarf_Attribute *out)
 {
@@ -21,8 +21,8 @@ static const char *symbol_of(Dwarf_Die *die)
 	return name ? name : dwarf_diename(die);
 }
 
-/* The place to read DW_AT_LLVM_virtual_call_origin, once a released clang fixes its number: it
- * would name the method, and so narrow the overriders more than the slot does. */
+/* A virtual call's target is a register plus an offset. DW_AT_LLVM_virtual_call_origin would name
+ * the method, and so say more, but no released clang fixes its number yet. */
 static int64_t table_slot(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;

@@ -1,4 +1,5 @@
-/* What DWARF says about the calls that a function makes. */
+/* What DWARF says about the calls that a function makes: where each returns to, whom it calls, and
+ * whether it is a tail call. sites/tail_graph.h uses this to find frames that left no events. */
 #pragma once
 
 #include "object/symbols.h"
@@ -8,7 +9,7 @@ struct call_site {
 	bool is_tail;
 	const char *callee;      /* the symbol that the source names; NULL for an indirect call */
 	uint64_t callee_address; /* 0 if it is not certain, or not in this binary */
-	int64_t slot; /* of an indirect call through a table: the offset in it; else -1 */
+	int64_t slot;            /* for a virtual call, the offset in the table; otherwise -1 */
 };
 
 struct function_calls {
@@ -16,7 +17,7 @@ struct function_calls {
 	bool complete; /* every tail call is listed, as far as the compiler claims */
 };
 
-/* `function` is where it starts. Empty without debug information. */
+/* `function` is the function's address. The result is empty without debug information. */
 struct function_calls call_sites_of(struct symbols *symbols, uint64_t function);
 /* The functions inlined into it that the code at `address` belongs to, outermost first. */
 string_vec call_sites_inlined_at(struct symbols *symbols, uint64_t function, uint64_t address);

@@ -1,4 +1,5 @@
-/* The part of symbols.h that needs DWARF. */
+/* The functions of symbols.h that need DWARF: source locations, and the entry that describes a
+ * function. */
 #include <dwarf.h>
 
 #include "object/symbols_private.h"
@@ -9,11 +10,11 @@ static int compare_ranges(const void *left, const void *right)
 		       ((const struct unit_range *)right)->low);
 }
 
-/* clang writes no .debug_aranges, which libdw's own search by address needs. */
+/* Lists each unit's addresses. libdw's own search needs .debug_aranges, which clang omits. */
 static void read_ranges(struct symbols *symbols)
 {
 	symbols->debug.ranges_read = true;
-	Dwarf *dwarf = dwfl_module_getdwarf(symbols->module, &symbols->debug.bias);
+	Dwarf *dwarf = dwfl_module_getdwarf(symbols->libdw.module, &symbols->debug.bias);
 	Dwarf_Die die, split;
 	uint8_t type;
 	for (Dwarf_CU *cu = NULL;
@@ -25,7 +26,8 @@ static void read_ranges(struct symbols *symbols)
 					 (struct unit_range){ low, high,
 							      symbols->debug.units.count });
 		bool is_split = type == DW_UT_skeleton && split.addr;
-		vec_push(&symbols->debug.units, (struct unit){ .die = is_split ? split : die });
+		vec_push(&symbols->debug.units,
+			 (struct debug_unit){ .die = is_split ? split : die });
 	}
 	vec_sort(&symbols->debug.ranges, compare_ranges);
 }
@@ -64,14 +66,14 @@ static const char *declared_file(Dwarf_Die *die)
 
 uint64_t symbols_from_dwarf(const struct symbols *symbols, uint64_t address)
 {
-	return address + symbols->debug.bias - symbols->bias;
+	return address + symbols->debug.bias - symbols->libdw.bias;
 }
 
-/* Also turns `address` into DWARF's. */
-static struct unit *unit_at(struct symbols *symbols, uint64_t *address)
+/* The compilation unit that holds `address`, which is changed to the address in DWARF. */
+static struct debug_unit *unit_at(struct symbols *symbols, uint64_t *address)
 {
 	struct debug_info *debug = &symbols->debug;
-	if (symbols->module && !debug->ranges_read)
+	if (symbols->libdw.module && !debug->ranges_read)
 		read_ranges(symbols);
 	if (!debug->ranges.count)
 		return NULL;
@@ -84,7 +86,7 @@ static struct unit *unit_at(struct symbols *symbols, uint64_t *address)
 bool symbols_subprogram(struct symbols *symbols, uint64_t function, Dwarf_Die *out)
 {
 	uint64_t address = function;
-	struct unit *unit = unit_at(symbols, &address);
+	struct debug_unit *unit = unit_at(symbols, &address);
 	if (!unit)
 		return false;
 	if (!unit->indexed)
@@ -98,7 +100,7 @@ bool symbols_subprogram(struct symbols *symbols, uint64_t function, Dwarf_Die *o
 
 struct location symbols_line_at(struct symbols *symbols, uint64_t address)
 {
-	struct unit *unit = unit_at(symbols, &address);
+	struct debug_unit *unit = unit_at(symbols, &address);
 	Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
 	const char *file = dwarf_linesrc(row, NULL, NULL);
 	int line = 0;

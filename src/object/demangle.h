@@ -1,4 +1,5 @@
-/* Symbol names as their authors wrote them. */
+/* Turns symbols into names as their authors wrote them. It demangles C++ and Rust, and drops the
+ * suffixes that compilers add, so that a function has the same name in every build. */
 #pragma once
 
 #include <stdbool.h>

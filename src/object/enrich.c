@@ -14,7 +14,7 @@ static void open_source(struct enrich_source *source, const char *path)
 {
 	struct error ignored;
 	struct stat file;
-	/* The path comes from a trace, and merely opening a device can set it off. */
+	/* The path comes from a trace, and merely opening a device can have side effects. */
 	if (stat(path, &file) || !S_ISREG(file.st_mode) ||
 	    !binary_open(path, &source->binary, &ignored))
 		return;

@@ -1,5 +1,6 @@
-/* Looks functions up in binaries that a trace names, if they are on this machine and their build
- * ids prove them the same. */
+/* Finds the names and source locations that a trace lacks, in the binaries that it was recorded
+ * from. A binary is used only if it is on this machine and has the recorded build id. Each is
+ * opened once; an enricher of all zeros is ready to use. */
 #pragma once
 
 #include "object/symbols.h"

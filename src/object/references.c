@@ -6,6 +6,8 @@ enum { WORD = 8, TABLE_PREFIX = 2 * WORD };
 /* NULL unless a function starts at `address`. */
 static struct function_references *entry_for(struct references *references, uint64_t address)
 {
+	if (!binary_code(references->binary, address).size)
+		return NULL;
 	struct function_references *entry = map_get_pointer(&references->by_function, address);
 	size_t count;
 	if (!entry && symbols_at(references->symbols, address, &count)) {
@@ -20,8 +22,7 @@ static void found_in_code(void *context, enum reference_kind kind, uint64_t from
 	struct references *references = context;
 	if (kind == REFERENCE_INDIRECT_JUMP)
 		to = symbols_function_around(references->symbols, from);
-	struct function_references *entry =
-		binary_code(references->binary, to).size ? entry_for(references, to) : NULL;
+	struct function_references *entry = entry_for(references, to);
 	if (!entry)
 		return;
 	uint64_t source =
@@ -36,8 +37,7 @@ static void found_in_code(void *context, enum reference_kind kind, uint64_t from
 
 static void found_in_data(struct references *references, uint64_t place, uint64_t value)
 {
-	struct function_references *entry =
-		binary_code(references->binary, value).size ? entry_for(references, value) : NULL;
+	struct function_references *entry = entry_for(references, value);
 	if (!entry)
 		return;
 	map_put(&references->pointers, place, value);
@@ -94,7 +94,7 @@ bool references_reach(const struct references *references, uint64_t function, in
 {
 	const struct function_references *entry = references_to(references, function);
 	vec_each (place, &entry->slots) {
-		/* Where the table would have to begin for this place to be that slot. */
+		/* If this place is that slot, slot 0 is at `first`, and no function precedes it. */
 		uint64_t first = *place - (uint64_t)slot;
 		if (slot < 0 ||
 		    (first >= symbols_table_around(references->symbols, *place) + TABLE_PREFIX &&
@@ -106,14 +106,11 @@ bool references_reach(const struct references *references, uint64_t function, in
 
 void references_free(struct references *references)
 {
-	for (size_t i = 0; i < references->by_function.capacity; i++) {
-		struct function_references *entry =
-			(void *)(uintptr_t)references->by_function.entries[i].value;
-		if (entry) {
-			vec_free(&entry->jumps);
-			vec_free(&entry->slots);
-			free(entry);
-		}
+	map_each (each, &references->by_function) {
+		struct function_references *entry = map_entry_pointer(each);
+		vec_free(&entry->jumps);
+		vec_free(&entry->slots);
+		free(entry);
 	}
 	map_free(&references->by_function);
 	map_free(&references->pointers);

@@ -1,15 +1,16 @@
-/* Who can reach a function other than by calling it by name. Each answer errs on the side of
- * "can", so that what it rules out is certain. */
+/* Finds the ways to reach a function other than a direct call: jumps from other functions, slots in
+ * virtual tables, and any other use of its address. It scans the binary's code and data for them.
+ * In doubt it assumes that a way exists, so what it rules out is certain. */
 #pragma once
 
 #include "base/map.h"
 #include "object/symbols.h"
 
 struct function_references {
-	VEC(uint64_t) jumps;  /* the functions that may jump to it */
-	VEC(uint64_t) slots;  /* the places in virtual tables that hold it */
-	bool address_escapes; /* anywhere else */
-	bool jumps_indirectly;
+	VEC(uint64_t) jumps;   /* the functions that may jump to it */
+	VEC(uint64_t) slots;   /* the places in virtual tables that hold it */
+	bool address_escapes;  /* its address is also used in some other way */
+	bool jumps_indirectly; /* the function itself jumps through a pointer */
 };
 
 struct references {

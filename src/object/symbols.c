@@ -14,18 +14,20 @@ static int compare_symbols(const void *left, const void *right)
 					: strcmp(a->name, b->name);
 }
 
-static void read_symbols(struct symbols *symbols)
+struct symbols *symbols_open(const struct binary *binary)
 {
-	int count = dwfl_module_getsymtab(symbols->module);
+	struct symbols *symbols = xcalloc(1, sizeof *symbols);
+	symbols->libdw = debug_module_open(binary);
+	int count = dwfl_module_getsymtab(symbols->libdw.module);
 	for (int i = 1; i < count; i++) {
 		GElf_Sym symbol;
 		GElf_Addr address;
 		GElf_Word section;
-		const char *name = dwfl_module_getsym_info(symbols->module, i, &symbol, &address,
-							   &section, NULL, NULL);
+		const char *name = dwfl_module_getsym_info(symbols->libdw.module, i, &symbol,
+							   &address, &section, NULL, NULL);
 		if (!name || !*name || section == SHN_UNDEF)
 			continue;
-		struct symbol found = { address - symbols->bias, symbol.st_size, name };
+		struct symbol found = { address - symbols->libdw.bias, symbol.st_size, name };
 		if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
 			vec_push(&symbols->functions, found);
 		else if (!strncmp(name, "_ZTV", strlen("_ZTV")))
@@ -33,26 +35,26 @@ static void read_symbols(struct symbols *symbols)
 	}
 	vec_sort(&symbols->functions, compare_symbols);
 	vec_sort(&symbols->tables, compare_symbols);
+	return symbols;
 }
 
-struct symbols *symbols_open(const struct binary *binary)
+struct debug_module debug_module_open(const struct binary *binary)
 {
 	static const Dwfl_Callbacks callbacks = {
 		.find_debuginfo = dwfl_standard_find_debuginfo,
 		.section_address = dwfl_offline_section_address,
 	};
-	/* With this set, libdw would make the traced program wait for a download. */
+	/* Otherwise libdw may download debug files, while the traced program waits. */
 	unsetenv("DEBUGINFOD_URLS");
-	struct symbols *symbols = xcalloc(1, sizeof *symbols);
+	struct debug_module opened = { .dwfl = dwfl_begin(&callbacks) };
 	int fd = dup(binary->file.fd);
-	symbols->dwfl = dwfl_begin(&callbacks);
-	symbols->module = dwfl_report_elf(symbols->dwfl, binary->path, binary->path, fd, 0, true);
-	dwfl_report_end(symbols->dwfl, NULL, NULL);
-	if (!symbols->module)
+	opened.module = dwfl_report_elf(opened.dwfl, binary->path, binary->path, fd, 0, true);
+	dwfl_report_end(opened.dwfl, NULL, NULL);
+	if (!opened.module)
 		close(fd);
-	else if (dwfl_module_getelf(symbols->module, &symbols->bias))
-		read_symbols(symbols);
-	return symbols;
+	else if (!dwfl_module_getelf(opened.module, &opened.bias))
+		opened.module = NULL;
+	return opened;
 }
 
 void symbols_close(struct symbols *symbols)
@@ -61,7 +63,7 @@ void symbols_close(struct symbols *symbols)
 	vec_free(&symbols->tables);
 	map_free(&symbols->by_name);
 	debug_info_free(&symbols->debug);
-	dwfl_end(symbols->dwfl);
+	dwfl_end(symbols->libdw.dwfl);
 	free(symbols);
 }
 
@@ -116,7 +118,7 @@ uint64_t symbols_table_around(const struct symbols *symbols, uint64_t address)
 	return symbol_around(&symbols->tables, address);
 }
 
-/* A suffix after a dot marks a part or a copy, which debug information names as the original. */
+/* Ignores what follows a dot: it marks a part or a copy, which DWARF calls by the plain name. */
 static uint64_t look_up(struct symbols *symbols, const char *name)
 {
 	if (!symbols->by_name.count) {

@@ -1,7 +1,9 @@
-/* Names and source locations of a binary's functions, also from its separate debug file. */
+/* The names and source locations of a binary's functions, from its symbol table and its DWARF, or
+ * from its separate debug file. Addresses are link-time ones. Symbols are read on opening, and
+ * DWARF only when a function needs it. */
 #pragma once
 
-#include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
 
 #include "object/binary.h"
 
@@ -16,6 +18,15 @@ struct location {
 	char *file; /* for the caller to free; NULL if unknown */
 	uint32_t line;
 };
+
+/* libdw's view of a binary, which includes its separate debug file. Close it with dwfl_end. */
+struct debug_module {
+	Dwfl *dwfl;
+	Dwfl_Module *module; /* NULL if libdw cannot read the file */
+	uint64_t bias;       /* libdw's addresses minus the binary's */
+};
+
+struct debug_module debug_module_open(const struct binary *binary);
 
 struct symbols *symbols_open(const struct binary *binary);
 void symbols_close(struct symbols *symbols);
@@ -35,5 +46,5 @@ bool symbols_has_name(struct symbols *symbols, const char *name);
 struct location symbols_locate(struct symbols *symbols, uint64_t function);
 struct location symbols_line_at(struct symbols *symbols, uint64_t address);
 bool symbols_subprogram(struct symbols *symbols, uint64_t function, Dwarf_Die *out);
-/* A separate debug file can have other addresses than the binary. */
+/* Converts an address in DWARF to the binary's; a separate debug file can have other ones. */
 uint64_t symbols_from_dwarf(const struct symbols *symbols, uint64_t address);

@@ -1,7 +1,7 @@
-/* Shared by symbols.c, which reads the symbol table, and debug_info.c, which reads DWARF. */
+/* The inside of `struct symbols`, shared by symbols.c, which reads the symbol table, and
+ * debug_info.c, which reads DWARF. DWARF is indexed one compilation unit at a time, on first
+ * use. */
 #pragma once
-
-#include <elfutils/libdwfl.h>
 
 #include "base/map.h"
 #include "object/symbols.h"
@@ -11,7 +11,7 @@ struct unit_range {
 	size_t unit;
 };
 
-struct unit {
+struct debug_unit {
 	Dwarf_Die die;
 	bool indexed;
 };
@@ -19,7 +19,7 @@ struct unit {
 struct debug_info {
 	bool ranges_read;
 	uint64_t bias;
-	VEC(struct unit) units;
+	VEC(struct debug_unit) units;
 	VEC(struct unit_range) ranges;
 	VEC(Dwarf_Die) subprograms;
 	struct map subprogram_at; /* address to index + 1 */
@@ -28,11 +28,9 @@ struct debug_info {
 typedef VEC(struct symbol) symbol_vec;
 
 struct symbols {
-	Dwfl *dwfl;
-	Dwfl_Module *module;
-	uint64_t bias;
+	struct debug_module libdw;
 	symbol_vec functions, tables; /* by address; the tables are C++'s virtual ones */
-	struct map by_name;           /* made on first use: a hash to an address */
+	struct map by_name;           /* hashed name to address; built on first use */
 	struct debug_info debug;
 };
 

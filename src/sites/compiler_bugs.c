@@ -1,11 +1,5 @@
 #include "sites/compiler_bugs.h"
 
-static bool decode(const struct binary *binary, const struct sled *sled, struct sled_shape *out)
-{
-	return binary->arch &&
-	       binary->arch->decode(binary_code(binary, sled->address), sled->kind, out);
-}
-
 static bool returns_by_helper(const struct compiler_bug *bug, const struct symbols *symbols,
 			      struct jump jump)
 {
@@ -23,7 +17,7 @@ unsigned sled_true_kind(const struct binary *binary, const struct symbols *symbo
 			const struct sled *sled)
 {
 	struct sled_shape shape;
-	if (!decode(binary, sled, &shape))
+	if (!binary_decode_sled(binary, sled, &shape))
 		return sled->kind;
 	for (const struct compiler_bug *bug = binary->arch->bugs; bug && bug->effect; bug++)
 		if (returns_by_helper(bug, symbols, shape.jump))
@@ -37,7 +31,7 @@ bool compiler_bug_shows(const struct compiler_bug *bug, const struct sled_map *m
 	const struct sled *first = map->sleds.items;
 	vec_each (sled, &map->sleds) {
 		struct sled_shape shape;
-		if (decode(&map->binary, sled, &shape) &&
+		if (binary_decode_sled(&map->binary, sled, &shape) &&
 		    returns_by_helper(bug, symbols, shape.jump))
 			return true;
 		if (sled != vec_last(&map->sleds) && sled[1].function == sled->function)

@@ -1,10 +1,12 @@
-/* What a binary's code shows that its map and its compiler got wrong. */
+/* Recognises known compiler bugs in a binary's sleds, by comparing the sled map with the code. Each
+ * CPU's port lists the bugs, with the flags that avoid them; `fluoro cc` and `fluoro sleds` use the
+ * result. */
 #pragma once
 
 #include "object/symbols.h"
 #include "sites/sled_map.h"
 
-/* The map's claim, if the code does not tell. */
+/* The sled's kind according to its code, or according to the map if the code does not tell. */
 unsigned sled_true_kind(const struct binary *binary, const struct symbols *symbols,
 			const struct sled *sled);
 bool compiler_bug_shows(const struct compiler_bug *bug, const struct sled_map *map,

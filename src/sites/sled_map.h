@@ -18,4 +18,6 @@ struct sled_map {
 
 /* A binary without sleds gives an empty map. */
 bool sled_map_open(const char *path, struct sled_map *out, struct error *err);
+/* The second step of that, for a map of all zeros but for its open binary. */
+bool sled_map_read(struct sled_map *map, struct error *err);
 void sled_map_close(struct sled_map *map);

@@ -3,7 +3,7 @@
 /* A search that meets more functions than this only says that frames may be missing. */
 enum { SEARCH_LIMIT = 256 };
 
-struct node {
+struct tail_node {
 	uint64_t address;
 	bool traced, has_calls, has_edges;
 	bool jumps_anywhere; /* through a pointer, or to another library */
@@ -12,11 +12,11 @@ struct node {
 	struct function_calls calls;
 };
 
-typedef VEC(struct node *) node_vec;
+typedef VEC(struct tail_node *) node_vec;
 
-static struct node *node_at(struct tail_graph *graph, uint64_t address)
+static struct tail_node *node_at(struct tail_graph *graph, uint64_t address)
 {
-	struct node *node = map_get_pointer(&graph->nodes, address);
+	struct tail_node *node = map_get_pointer(&graph->nodes, address);
 	if (!node) {
 		node = xcalloc(1, sizeof *node);
 		node->address = address;
@@ -25,7 +25,7 @@ static struct node *node_at(struct tail_graph *graph, uint64_t address)
 	return node;
 }
 
-static const struct function_calls *calls_of(struct tail_graph *graph, struct node *node)
+static const struct function_calls *calls_of(struct tail_graph *graph, struct tail_node *node)
 {
 	if (!node->has_calls)
 		node->calls = call_sites_of(graph->symbols, node->address);
@@ -33,7 +33,7 @@ static const struct function_calls *calls_of(struct tail_graph *graph, struct no
 	return &node->calls;
 }
 
-static struct node *with_edges(struct tail_graph *graph, struct node *node)
+static struct tail_node *with_edges(struct tail_graph *graph, struct tail_node *node)
 {
 	if (node->has_edges)
 		return node;
@@ -53,19 +53,18 @@ static struct node *with_edges(struct tail_graph *graph, struct node *node)
 	return node;
 }
 
-/* DWARF loses the tail calls of functions with sleds, so these come from the code. */
+/* DWARF omits the tail calls of functions with sleds, so those are decoded from the code. */
 void tail_graph_init(struct tail_graph *graph, const struct sled_map *map, struct symbols *symbols)
 {
 	const struct binary *binary = &map->binary;
 	*graph = (struct tail_graph){ .binary = binary, .symbols = symbols };
 	references_read(binary, symbols, &graph->references);
 	vec_each (sled, &map->sleds) {
-		struct node *node = node_at(graph, sled->function);
+		struct tail_node *node = node_at(graph, sled->function);
 		struct sled_shape shape;
 		size_t count;
 		node->traced = node->has_edges = true;
-		if (!binary->arch->decode(binary_code(binary, sled->address), sled->kind, &shape) ||
-		    shape.kind != SLED_TAIL)
+		if (!binary_decode_sled(binary, sled, &shape) || shape.kind != SLED_TAIL)
 			continue;
 		if (shape.jump.kind == JUMP_DIRECT &&
 		    symbols_at(symbols, shape.jump.target, &count))
@@ -77,13 +76,11 @@ void tail_graph_init(struct tail_graph *graph, const struct sled_map *map, struc
 
 void tail_graph_free(struct tail_graph *graph)
 {
-	for (size_t i = 0; i < graph->nodes.capacity; i++) {
-		struct node *node = (void *)(uintptr_t)graph->nodes.entries[i].value;
-		if (node) {
-			vec_free(&node->edges);
-			vec_free(&node->calls.sites);
-			free(node);
-		}
+	map_each (entry, &graph->nodes) {
+		struct tail_node *node = map_entry_pointer(entry);
+		vec_free(&node->edges);
+		vec_free(&node->calls.sites);
+		free(node);
 	}
 	map_free(&graph->nodes);
 	references_free(&graph->references);
@@ -101,7 +98,7 @@ const struct call_site *tail_graph_site(struct tail_graph *graph, uint64_t addre
 	return NULL;
 }
 
-static bool add_new(node_vec *nodes, struct node *node)
+static bool add_new(node_vec *nodes, struct tail_node *node)
 {
 	vec_each (known, nodes)
 		if (*known == node)
@@ -118,7 +115,7 @@ static bool indirectly_reachable(struct tail_graph *graph, uint64_t target, int6
 	vec_push(&found, node_at(graph, target));
 	for (size_t i = 0; i < found.count && !reachable; i++) {
 		uint64_t address = found.items[i]->address;
-		/* A function that a jump through a pointer can reach is reachable from any slot. */
+		/* A search that grows too large gives up, and assumes that it can. */
 		reachable = found.count > SEARCH_LIMIT ||
 			    references_reach(&graph->references, address, slot);
 		vec_each (source, &references_to(&graph->references, address)->jumps)
@@ -129,39 +126,41 @@ static bool indirectly_reachable(struct tail_graph *graph, uint64_t target, int6
 	return reachable;
 }
 
-struct search {
+struct path_search {
 	struct tail_graph *graph;
-	struct node *target;
-	bool open_to_pointers; /* a jump through a pointer can end there */
-	bool from_tail;        /* the start is traced, and was seen to jump into untraced code */
-	struct node *start;
+	struct tail_node *target;
+	bool reachable_by_pointer; /* a jump through a pointer can reach the target */
+	bool from_tail; /* the start is traced, and was seen to jump into untraced code */
+	struct tail_node *start;
 };
 
-static bool may_jump_unseen(const struct search *search, const struct node *node)
+static bool may_jump_unseen(const struct path_search *search, const struct tail_node *node)
 {
-	return node->opaque || (node->jumps_anywhere && search->open_to_pointers);
+	return node->opaque || (node->jumps_anywhere && search->reachable_by_pointer);
 }
 
-/* A jump from one traced function to another would have been seen. */
-static bool can_take(const struct search *search, const struct node *from, const struct node *to)
+/* A jump from one traced function to another would be in the trace, so it was not taken. */
+static bool can_take(const struct path_search *search, const struct tail_node *from,
+		     const struct tail_node *to)
 {
 	return !from->traced || !to->traced ||
 	       (to != search->target && !(search->from_tail && from == search->start));
 }
 
-/* Whether some way leads from `from` to `to` without passing `avoided`. With `detour`, the plain
- * jump between the two does not count. `order` gets the nodes as they are met. */
-static bool find_way(const struct search *search, struct node *from, const struct node *to,
-		     const struct node *avoided, bool detour, node_vec *order)
+/* Whether a path may lead from `from` to `to` without passing `avoided`. With `detour`, a direct
+ * jump between the two does not count. `order` gets the nodes in breadth-first order. */
+static bool find_path(const struct path_search *search, struct tail_node *from,
+		      const struct tail_node *to, const struct tail_node *avoided, bool detour,
+		      node_vec *order)
 {
 	node_vec met = { 0 };
 	bool found = false;
 	vec_push(&met, from);
 	for (size_t i = 0; i < met.count && met.count <= SEARCH_LIMIT; i++) {
-		struct node *node = with_edges(search->graph, met.items[i]);
+		struct tail_node *node = with_edges(search->graph, met.items[i]);
 		found |= may_jump_unseen(search, node);
 		vec_each (address, &node->edges) {
-			struct node *next = node_at(search->graph, *address);
+			struct tail_node *next = node_at(search->graph, *address);
 			if (next == avoided || !can_take(search, node, next))
 				continue;
 			if (next == to || (detour && next == from))
@@ -178,27 +177,27 @@ static bool find_way(const struct search *search, struct node *from, const struc
 	return found;
 }
 
-/* Adds what lies between the start and the target. A breadth-first order meets the functions that
- * are on every way in the order in which each way passes them. */
-static void add_certain(struct search *search, chain *out)
+/* Adds the functions that lie on every path from the start to the target. Breadth-first order is
+ * also the order in which the paths pass them. */
+static void add_certain(struct path_search *search, tail_chain *out)
 {
 	node_vec order;
-	struct node *previous = search->start;
-	search->open_to_pointers = indirectly_reachable(search->graph, search->target->address, -1);
-	if (!find_way(search, search->start, search->target, NULL, false, &order)) {
-		vec_push(out,
-			 CHAIN_GAP); /* it happened all the same, so some jump is unknown to us */
+	struct tail_node *previous = search->start;
+	search->reachable_by_pointer =
+		indirectly_reachable(search->graph, search->target->address, -1);
+	if (!find_path(search, search->start, search->target, NULL, false, &order)) {
+		vec_push(out, CHAIN_GAP); /* the target was reached by a jump that we do not know */
 		order.count = 0;
 	} else {
 		vec_push(&order, search->target);
 	}
 	for (size_t i = 1; i < order.count; i++) {
-		struct node *node = order.items[i];
+		struct tail_node *node = order.items[i];
 		if (node != search->target &&
 		    (node->traced ||
-		     find_way(search, search->start, search->target, node, false, NULL)))
+		     find_path(search, search->start, search->target, node, false, NULL)))
 			continue;
-		if (find_way(search, previous, node, NULL, true, NULL))
+		if (find_path(search, previous, node, NULL, true, NULL))
 			vec_push(out, CHAIN_GAP);
 		if (node != search->target)
 			vec_push(out, node->address);
@@ -207,57 +206,55 @@ static void add_certain(struct search *search, chain *out)
 	vec_free(&order);
 }
 
-/* After an indirect call, works backwards: a function that the call cannot have reached by itself
- * was reached by a jump, and if only one function can have made that, it did. */
-static chain after_indirect_call(struct tail_graph *graph, int64_t slot, uint64_t entered)
+/* Works backwards from the entry: a function that the indirect call cannot reach directly was
+ * reached by a jump, and if only one function can have made that jump, it is on the path. */
+static tail_chain after_indirect_call(struct tail_graph *graph, int64_t slot, uint64_t entered)
 {
-	chain found = { 0 };
+	tail_chain found = { 0 };
 	for (uint64_t at = entered; found.count < SEARCH_LIMIT;) {
 		uint64_t only = 0;
-		size_t ways = 0;
+		size_t candidates = 0;
 		vec_each (source, &references_to(&graph->references, at)->jumps) {
 			if (!node_at(graph, *source)->traced &&
 			    indirectly_reachable(graph, *source, slot)) {
 				only = *source;
-				ways++;
+				candidates++;
 			}
 		}
-		if (!ways)
+		if (!candidates)
 			break;
-		at = ways == 1 && !references_reach(&graph->references, at, slot) ? only
-										  : CHAIN_GAP;
+		at = candidates == 1 && !references_reach(&graph->references, at, slot) ? only
+											: CHAIN_GAP;
 		vec_push(&found, at);
 		if (at == CHAIN_GAP)
 			break;
 	}
-	chain outermost_first = { 0 };
+	tail_chain outermost_first = { 0 };
 	while (found.count)
 		vec_push(&outermost_first, found.items[--found.count]);
 	vec_free(&found);
 	return outermost_first;
 }
 
-/* Whether an overrider in that slot may pass the call on through a pointer, to any other slot. */
+/* Whether a virtual method in that slot may jump on through a pointer, and so to any slot. */
 static bool slot_can_change(struct tail_graph *graph, int64_t slot)
 {
-	const struct map *pointers = &graph->references.pointers;
-	for (size_t i = 0; i < pointers->capacity; i++) {
-		const struct map_entry *entry = &pointers->entries[i];
-		if (!entry->value || !symbols_table_around(graph->symbols, entry->key) ||
+	map_each (entry, &graph->references.pointers) {
+		if (!symbols_table_around(graph->symbols, entry->key) ||
 		    !references_reach(&graph->references, entry->value, slot))
 			continue;
-		struct search search = { .graph = graph, .open_to_pointers = true };
-		struct node *overrider = node_at(graph, entry->value);
-		if (find_way(&search, overrider, NULL, NULL, false, NULL))
+		struct path_search search = { .graph = graph, .reachable_by_pointer = true };
+		struct tail_node *overrider = node_at(graph, entry->value);
+		if (find_path(&search, overrider, NULL, NULL, false, NULL))
 			return true;
 	}
 	return false;
 }
 
-chain tail_graph_after_call(struct tail_graph *graph, const struct call_site *site,
-			    uint64_t entered)
+tail_chain tail_graph_after_call(struct tail_graph *graph, const struct call_site *site,
+				 uint64_t entered)
 {
-	chain found = { 0 };
+	tail_chain found = { 0 };
 	if (!site->callee) {
 		found = after_indirect_call(graph, -1, entered);
 		if (site->slot < 0 || !found.count || found.items[0] != CHAIN_GAP ||
@@ -268,8 +265,8 @@ chain tail_graph_after_call(struct tail_graph *graph, const struct call_site *si
 	}
 	if (!site->callee_address || site->callee_address == entered)
 		return found;
-	struct search search = { graph, node_at(graph, entered),
-				 .start = node_at(graph, site->callee_address) };
+	struct path_search search = { graph, node_at(graph, entered),
+				      .start = node_at(graph, site->callee_address) };
 	if (!search.start->traced) {
 		vec_push(&found, site->callee_address);
 		add_certain(&search, &found);
@@ -277,24 +274,24 @@ chain tail_graph_after_call(struct tail_graph *graph, const struct call_site *si
 	return found;
 }
 
-chain tail_graph_after_tail(struct tail_graph *graph, uint64_t function, uint64_t entered)
+tail_chain tail_graph_after_tail(struct tail_graph *graph, uint64_t function, uint64_t entered)
 {
-	chain found = { 0 };
-	struct search search = { graph, node_at(graph, entered), .from_tail = true,
-				 .start = node_at(graph, function) };
+	tail_chain found = { 0 };
+	struct path_search search = { graph, node_at(graph, entered), .from_tail = true,
+				      .start = node_at(graph, function) };
 	add_certain(&search, &found);
 	return found;
 }
 
-chain tail_graph_tail_targets(struct tail_graph *graph, uint64_t function)
+tail_chain tail_graph_tail_targets(struct tail_graph *graph, uint64_t function)
 {
 	node_vec met = { 0 };
-	chain targets = { 0 };
+	tail_chain targets = { 0 };
 	vec_each (address, &node_at(graph, function)->edges)
 		if (!node_at(graph, *address)->traced)
 			add_new(&met, node_at(graph, *address));
 	for (size_t i = 0; i < MIN(met.count, SEARCH_LIMIT); i++) {
-		struct node *node = with_edges(graph, met.items[i]);
+		struct tail_node *node = with_edges(graph, met.items[i]);
 		if (node->traced)
 			vec_push(&targets, node->address);
 		else

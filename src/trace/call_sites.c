@@ -4,40 +4,33 @@
 
 enum { LIST_LIMIT = 64 };
 
-/* Parsing without a trace only checks a record and finds its end. */
-struct parser {
+/* With a NULL `trace`, parsing only checks a record and finds its end. */
+struct site_parser {
 	struct cursor cursor;
-	struct names *names;
+	struct name_table *names;
 	struct trace *trace;
 };
 
-static uint32_t add_named(struct trace *trace, struct function function, char *name)
-{
-	function.name = name;
-	function.named = true;
-	uint32_t index = catalog_add(trace->catalog, &function);
-	free(name);
-	return index;
-}
-
-static uint64_t parse_count(struct parser *p)
+static uint64_t parse_count(struct site_parser *p)
 {
 	uint64_t count = cursor_varint(&p->cursor);
 	p->cursor.overrun |= count > LIST_LIMIT;
 	return p->cursor.overrun ? 0 : count;
 }
 
-static void parse_frames(struct parser *p, const char *label, frame_vec *out)
+static void parse_frames(struct site_parser *p, const char *label, frame_vec *out)
 {
 	for (uint64_t left = parse_count(p); left; left--) {
 		const char *name = cursor_string(&p->cursor);
 		if (p->trace && out)
-			vec_push(out, add_named(p->trace, (struct function){ 0 },
-						*name ? concat(name, label, NULL)
-						      : xstrdup("[possibly missing frames]")));
+			vec_push(out, catalog_add_named(
+					      p->trace->catalog, (struct function){ .named = true },
+					      *name ? concat(name, label, NULL)
+						    : xstrdup("[possibly missing frames]")));
 	}
 }
 
+/* The catalog entry to show for `entered`: itself, or one with the alias or the call site. */
 static uint32_t name_entry(struct trace *trace, uint32_t entered, const char *alias,
 			   const char *file, uint64_t line)
 {
@@ -46,16 +39,17 @@ static uint32_t name_entry(struct trace *trace, uint32_t entered, const char *al
 	if (!*alias && !placed)
 		return entered;
 	const char *name = *alias ? alias : function.name;
+	function.named = true;
 	function.stands_for = entered + 1;
 	if (*alias) /* the location is that of only one of the folded functions */
 		function.file = NULL, function.line = 0;
-	return add_named(
-		trace, function,
+	return catalog_add_named(
+		trace->catalog, function,
 		placed ? xasprintf("%s (called at %s:%u)", name, lbasename(file), (unsigned)line)
 		       : xstrdup(name));
 }
 
-static uint64_t parse_site(struct parser *p, struct site *site)
+static uint64_t parse_site(struct site_parser *p, struct site *site)
 {
 	struct cursor *c = &p->cursor;
 	uint32_t id = (uint32_t)cursor_varint(c), distance = (uint32_t)unzigzag(cursor_varint(c));
@@ -67,9 +61,8 @@ static uint64_t parse_site(struct parser *p, struct site *site)
 	parse_frames(p, " [inferred]", &site->frames);
 	for (uint64_t left = parse_count(p); left; left--) {
 		uint32_t from = (uint32_t)cursor_varint(c);
-		struct site_link link = { .from = p->trace
-							  ? names_function(p->names, p->trace, from)
-							  : 0 };
+		struct site_link link = { p->trace ? names_function(p->names, p->trace, from) : 0,
+					  { 0 } };
 		parse_frames(p, " [inferred]", &link.frames);
 		if (link.frames.count)
 			vec_push(&site->links, link);
@@ -77,7 +70,7 @@ static uint64_t parse_site(struct parser *p, struct site *site)
 	if (!p->trace)
 		return map_pair(id, distance);
 	site->entered = names_function(p->names, p->trace, id);
-	/* The line belongs to the function that was called there. */
+	/* The line is that of the call, so it goes to the first function that was not inlined. */
 	bool called = site->frames.count == inlined;
 	site->shown = name_entry(p->trace, site->entered, alias, called ? file : "", line);
 	if (!called)
@@ -86,9 +79,9 @@ static uint64_t parse_site(struct parser *p, struct site *site)
 	return map_pair(id, distance);
 }
 
-bool sites_add(struct sites *sites, byte_vec *payload)
+bool sites_add(struct call_site_table *sites, byte_vec *payload)
 {
-	struct parser parser = { .cursor = cursor_over(payload->items, payload->count) };
+	struct site_parser parser = { .cursor = cursor_over(payload->items, payload->count) };
 	while (cursor_more(&parser.cursor)) {
 		uint64_t record =
 			map_pair((uint32_t)sites->payloads.count, (uint32_t)parser.cursor.pos);
@@ -103,26 +96,26 @@ bool sites_add(struct sites *sites, byte_vec *payload)
 	return !parser.cursor.overrun;
 }
 
-uint32_t sites_find(struct sites *sites, struct names *names, struct trace *trace, uint32_t id,
-		    int32_t distance)
+uint32_t sites_find(struct call_site_table *sites, struct name_table *names, struct trace *trace,
+		    uint32_t id, int32_t distance)
 {
 	uint64_t key = map_pair(id, (uint32_t)distance), record = map_get(&sites->records, key);
 	if (record && !map_get(&sites->numbers, key)) {
 		const byte_vec *payload = &sites->payloads.items[(record - 1) >> 32];
-		struct parser parser = { cursor_over(payload->items, payload->count), names,
-					 trace };
+		struct site_parser parser = { cursor_over(payload->items, payload->count), names,
+					      trace };
 		struct site site = { 0 };
 		parser.cursor.pos = (uint32_t)(record - 1);
 		parse_site(&parser, &site);
-		bool has_news = site.frames.count || site.links.count || site.shown != site.entered;
-		if (has_news)
+		bool matters = site.frames.count || site.links.count || site.shown != site.entered;
+		if (matters)
 			vec_push(&sites->all, xmemdup(&site, sizeof site, sizeof site));
-		map_put(&sites->numbers, key, has_news ? sites->all.count + 1 : 1);
+		map_put(&sites->numbers, key, matters ? sites->all.count + 1 : 1);
 	}
 	return record ? (uint32_t)map_get(&sites->numbers, key) - 1 : 0;
 }
 
-void sites_free(struct sites *sites)
+void sites_free(struct call_site_table *sites)
 {
 	vec_each (site, &sites->all) {
 		vec_each (link, &(*site)->links)

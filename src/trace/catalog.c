@@ -45,6 +45,14 @@ uint32_t catalog_add(struct catalog *catalog, const struct function *function)
 	return (uint32_t)found - 1;
 }
 
+uint32_t catalog_add_named(struct catalog *catalog, struct function function, char *name)
+{
+	function.name = name;
+	uint32_t index = catalog_add(catalog, &function);
+	free(name);
+	return index;
+}
+
 void catalog_free(struct catalog *catalog)
 {
 	vec_each (function, &catalog->functions) {

@@ -1,5 +1,6 @@
-/* The functions that readers have met, numbered densely. Traces that share a catalog have their
- * functions merged by name. */
+/* The table of the functions that readers have met. Events, calls and reports refer to a function
+ * by its index here, so they can use plain arrays. Several traces can share one catalog, which
+ * merges their functions by name. */
 #pragma once
 
 #include "base/map.h"
@@ -12,27 +13,30 @@ struct function {
 	uint64_t address;        /* at link time */
 	uint32_t line;
 	uint32_t frame_size;
-	uint32_t stands_for; /* for another name of a function in the catalog: its index + 1 */
-	bool clone;          /* counts as the function that it was copied from */
+	uint32_t stands_for; /* if this is an alias of another entry: that one's index + 1 */
+	bool clone;          /* a compiler's copy, merged with the original */
 	bool partial;        /* it was not traced all the time */
 	bool named;          /* false if `name` is only a stand-in */
 };
 
 struct catalog {
 	VEC(struct function) functions;
-	struct map by_name;  /* name and ordinal, hashed, to index + 1 */
-	struct map by_place; /* in the current trace: name, object and address to index + 1 */
-	bool by_site; /* set by the user: name calls by where they were made, if the trace says */
+	struct map by_name;     /* name and ordinal, hashed, to index + 1 */
+	struct map by_place;    /* in the current trace: name, object and address to index + 1 */
+	bool by_site;           /* set by the caller: name calls by their call site, if known */
 	struct map name_counts; /* in the current trace: functions that share each name */
 };
 
-/* Two static functions of one name stay apart within a trace, so each trace must say it begins. */
+/* Call before each trace. Functions of one name stay apart within a trace, and the nth of them is
+ * merged with the nth of an earlier trace. */
 void catalog_begin_trace(struct catalog *catalog);
 /* Returns the function's index. Copies the strings; NULL ones become empty. */
 uint32_t catalog_add(struct catalog *catalog, const struct function *function);
+/* The same under `name`, which it frees. */
+uint32_t catalog_add_named(struct catalog *catalog, struct function function, char *name);
 void catalog_free(struct catalog *catalog);
 
-/* The function whose events begin and end calls of this one. */
+/* The function that an alias stands for; any other function is its own. */
 static inline uint32_t catalog_code_of(const struct catalog *catalog, uint32_t function)
 {
 	uint32_t original = function < catalog->functions.count

@@ -52,7 +52,7 @@ static bool load_live(struct chunk_file *chunks, struct chunk *chunk, byte_vec *
 		return false;
 	struct block_info *info = (void *)chunks->stored.items;
 	const struct slot *slots = (const void *)(info + 1);
-	if (chunks->foreign)
+	if (chunks->swapped)
 		swap_block_info(info);
 	if (!chunks->packer_memory) {
 		chunks->packer_memory = xcalloc(1, packer_memory_size(BLOCK_SLOTS));

@@ -6,82 +6,64 @@
 
 enum { NAMES_IN_WARNING = 3, NAME_WIDTH = 50 };
 
-bool control_events_add(control_vec *facts, const byte_vec *payload)
+bool control_events_add(control_vec *events, const byte_vec *payload)
 {
 	struct cursor c = cursor_over(payload->items, payload->count);
 	while (cursor_more(&c)) {
-		struct control_event fact = { .kind = (uint32_t)cursor_varint(&c) };
-		fact.subject = (uint32_t)cursor_varint(&c);
-		fact.ticks = cursor_varint(&c);
-		fact.value = cursor_varint(&c);
+		struct control_event event = { .kind = (uint32_t)cursor_varint(&c) };
+		event.subject = (uint32_t)cursor_varint(&c);
+		event.ticks = cursor_varint(&c);
+		event.value = cursor_varint(&c);
 		if (!c.overrun)
-			vec_push(facts, fact);
+			vec_push(events, event);
 	}
 	return !c.overrun;
 }
 
-static void take_option(struct trace_options *options, const struct control_event *fact)
+static void take_option(struct trace_options *options, const struct control_event *event)
 {
-	if (fact->kind == CONTROL_RING)
-		options->ring_size = fact->value;
-	else if (fact->kind == CONTROL_BUDGET)
-		options->budget_ppm = (uint32_t)fact->value;
-	else if (fact->kind == CONTROL_MIN_DURATION)
-		options->min_duration = fact->value;
-	else if (fact->kind == CONTROL_MAX_DEPTH)
-		options->max_depth = (uint32_t)fact->value;
-	else if (fact->kind == CONTROL_ATTACH)
+	if (event->kind == CONTROL_RING)
+		options->ring_size = event->value;
+	else if (event->kind == CONTROL_BUDGET)
+		options->budget_ppm = (uint32_t)event->value;
+	else if (event->kind == CONTROL_MIN_DURATION)
+		options->min_duration = event->value;
+	else if (event->kind == CONTROL_MAX_DEPTH)
+		options->max_depth = (uint32_t)event->value;
+	else if (event->kind == CONTROL_ATTACH)
 		options->attached = true;
-	else if (fact->kind == CONTROL_OVERWRITTEN)
+	else if (event->kind == CONTROL_OVERWRITTEN)
 		options->overwritten = true;
 }
 
-static void stop_process(struct trace_process *process, uint64_t time)
+static void take_event(const struct control_event *event, const struct map *processes,
+		       const struct trace_clock *clock, struct name_table *names,
+		       struct trace *trace)
 {
-	process->stopped = true;
-	process->end = MAX(time, process->start);
-}
-
-static void take_fact(const struct control_event *fact, const struct map *processes,
-		      struct trace_index *index, struct trace *trace)
-{
-	const struct trace_clock *clock = &index->clock;
-	uint64_t time = clock_ns(clock, clock_offset(clock, fact->ticks));
-	uint32_t subject = UINT32_MAX;
-	if (fact->kind == CONTROL_DROP || fact->kind == CONTROL_RESTORE ||
-	    fact->kind == CONTROL_TRIGGER)
-		subject = names_function(&index->names, trace, fact->subject);
-	switch (fact->kind) {
-	case CONTROL_PAUSE:
-	case CONTROL_RESUME:
-		subject = (uint32_t)map_get(processes, fact->subject);
-		if (subject)
-			vec_push(&trace->toggles,
-				 (struct trace_toggle){ time, subject - 1, true,
-							fact->kind == CONTROL_RESUME, false });
-		break;
-	case CONTROL_STOP:
-		subject = (uint32_t)map_get(processes, fact->subject);
-		if (subject)
-			stop_process(&trace->processes.items[subject - 1], time);
-		break;
-	case CONTROL_DROP:
-	case CONTROL_RESTORE:
-		trace->catalog->functions.items[subject].partial = true;
+	uint64_t time = clock_time(clock, event->ticks);
+	enum control_kind kind = event->kind;
+	uint32_t process = (uint32_t)map_get(processes, event->subject); /* index + 1 */
+	uint32_t function =
+		kind == CONTROL_DROP || kind == CONTROL_RESTORE || kind == CONTROL_TRIGGER
+			? names_function(names, trace, event->subject)
+			: UINT32_MAX;
+	if (process && (kind == CONTROL_PAUSE || kind == CONTROL_RESUME)) {
+		vec_push(&trace->toggles, (struct trace_toggle){ time, process - 1, true,
+								 kind == CONTROL_RESUME, false });
+	} else if (process && kind == CONTROL_STOP) {
+		struct trace_process *stopped = &trace->processes.items[process - 1];
+		stopped->stopped = true;
+		stopped->end = MAX(time, stopped->start);
+	} else if (kind == CONTROL_DROP || kind == CONTROL_RESTORE) {
+		trace->catalog->functions.items[function].partial = true;
 		vec_push(&trace->toggles,
-			 (struct trace_toggle){ time, subject, false, fact->kind == CONTROL_RESTORE,
-						fact->value });
-		break;
-	case CONTROL_TRIGGER:
-	case CONTROL_SNAPSHOT:
-		vec_push(&trace->windows,
-			 (struct trace_window){
-				 time, subject,
-				 clock_ns(clock,
-					  clock_offset(clock, clock->origin + fact->value)) });
-		break;
-	default:
-		take_option(&trace->options, fact);
+			 (struct trace_toggle){ time, function, false, kind == CONTROL_RESTORE,
+						event->value });
+	} else if (kind == CONTROL_TRIGGER || kind == CONTROL_SNAPSHOT) {
+		uint64_t duration = clock_time(clock, clock->origin + event->value);
+		vec_push(&trace->windows, (struct trace_window){ time, function, duration });
+	} else {
+		take_option(&trace->options, event);
 	}
 }
 
@@ -118,8 +100,8 @@ static void warn_of_dropped(struct trace *trace)
 	if (seen.count)
 		trace_warn(trace,
 			   "the overhead budget dropped %s function%s for part of the time (%s%s): "
-			   "such "
-			   "counts are partial, and the time is in the callers; 'fluoro info' says "
+			   "such counts are partial, and the time is in the callers; 'fluoro info' "
+			   "says "
 			   "when",
 			   units_count(seen.count).text, plural(seen.count), names,
 			   seen.count > NAMES_IN_WARNING ? ", ..." : "");
@@ -127,12 +109,13 @@ static void warn_of_dropped(struct trace *trace)
 	map_free(&seen);
 }
 
-void control_events_apply(const control_vec *facts, const struct map *processes,
-			  struct trace_index *index, struct trace *trace)
+void control_events_apply(const control_vec *events, const struct map *processes,
+			  const struct trace_clock *clock, struct name_table *names,
+			  struct trace *trace)
 {
-	vec_each (fact, facts)
-		if (index->names.functions.count <= TRACE_FUNCTION_LIMIT)
-			take_fact(fact, processes, index, trace);
+	vec_each (event, events)
+		if (names->functions.count <= TRACE_FUNCTION_LIMIT)
+			take_event(event, processes, clock, names, trace);
 	vec_each (thread, &trace->threads) {
 		thread->end = MIN(thread->end, trace->processes.items[thread->process].end);
 		thread->start = MIN(thread->start, thread->end);

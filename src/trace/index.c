@@ -10,7 +10,7 @@
 enum { HEADLESS_SEARCH_SIZE = 4 << 20 };
 enum { WARNING_LENGTH_LIMIT = 8192 };
 
-struct scan {
+struct index_scan {
 	struct trace_index *index;
 	struct trace *trace;
 	struct trace_header header;
@@ -19,7 +19,7 @@ struct scan {
 	uint64_t length, chunk_count;
 	bool damaged;
 	byte_vec payload;
-	control_vec facts;
+	control_vec control_events;
 };
 
 static bool refuse_version(const struct trace *trace, uint32_t version, struct error *err)
@@ -40,7 +40,7 @@ static void swap_header(struct trace_header *h)
 	h->wall_ns = __builtin_bswap64(h->wall_ns);
 }
 
-static bool read_header(struct scan *scan, struct error *err)
+static bool read_header(struct index_scan *scan, struct error *err)
 {
 	struct chunk_file *chunks = &scan->index->chunks;
 	struct trace_header *header = &scan->header;
@@ -60,16 +60,16 @@ static bool read_header(struct scan *scan, struct error *err)
 		return fail(err, ERROR_TRUNCATED, "%s is cut short inside its header", path);
 	if (!has_magic && !has_chunk)
 		return fail(err, ERROR_CORRUPT, "%s is not a Fluoro trace", path);
-	chunks->foreign = header->byte_order == __builtin_bswap32(TRACE_BYTE_ORDER_MARK);
-	if (chunks->foreign)
+	chunks->swapped = header->byte_order == __builtin_bswap32(TRACE_BYTE_ORDER_MARK);
+	if (chunks->swapped)
 		swap_header(header);
-	if (!has_magic || (!chunks->foreign && header->byte_order != TRACE_BYTE_ORDER_MARK) ||
+	if (!has_magic || (!chunks->swapped && header->byte_order != TRACE_BYTE_ORDER_MARK) ||
 	    (has_chunk && first.offset < header->size))
 		*header = (struct trace_header){ .flags = TRACE_FINISHED };
 	return true;
 }
 
-static uint32_t process_index(struct scan *scan, const struct chunk_header *header)
+static uint32_t process_index(struct index_scan *scan, const struct chunk_header *header)
 {
 	if (!map_get(&scan->processes, header->process)) {
 		vec_push(&scan->trace->processes,
@@ -79,8 +79,8 @@ static uint32_t process_index(struct scan *scan, const struct chunk_header *head
 	return (uint32_t)map_get(&scan->processes, header->process) - 1;
 }
 
-/* Times are in ticks until the scan has seen the whole calibration. */
-static void add_events(struct scan *scan, const struct chunk *chunk)
+/* Times stay in ticks until the end of the scan, when the rate of the clock is known. */
+static void add_events(struct index_scan *scan, const struct chunk *chunk)
 {
 	const struct chunk_header *header = &chunk->header;
 	struct trace *trace = scan->trace;
@@ -106,7 +106,7 @@ static void add_events(struct scan *scan, const struct chunk *chunk)
 				       events & INT32_MAX, is_checkpoint });
 }
 
-static bool add_ending(struct scan *scan, const struct chunk_header *header)
+static bool add_ending(struct index_scan *scan, const struct chunk_header *header)
 {
 	struct cursor c = cursor_over(scan->payload.items, scan->payload.count);
 	uint64_t kind = cursor_varint(&c), code = cursor_varint(&c);
@@ -120,7 +120,7 @@ static bool add_ending(struct scan *scan, const struct chunk_header *header)
 	return true;
 }
 
-static void report_damage(struct scan *scan, uint64_t from, uint64_t to)
+static void report_damage(struct index_scan *scan, uint64_t from, uint64_t to)
 {
 	scan->damaged = true;
 	if (to == scan->index->chunks.file.size)
@@ -135,7 +135,7 @@ static void report_damage(struct scan *scan, uint64_t from, uint64_t to)
 			   from, to);
 }
 
-static bool add_chunk(struct scan *scan, struct chunk *chunk)
+static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 {
 	const struct chunk_header *header = &chunk->header;
 	if (header->latest.ticks > scan->latest.ticks) {
@@ -143,20 +143,18 @@ static bool add_chunk(struct scan *scan, struct chunk *chunk)
 		scan->latest = header->latest;
 	}
 	if (header->type > CHUNK_CONTROL)
-		return true; /* an addition that older readers can do without */
+		return true; /* a type from a later version, which is safe to skip */
 	if (header->type != CHUNK_EVENTS && header->type != CHUNK_CHECKPOINT &&
 	    !chunk_load(&scan->index->chunks, chunk, &scan->payload))
 		return false;
 	switch (header->type) {
 	case CHUNK_EVENTS:
-		if (header->slots)
+	case CHUNK_CHECKPOINT:
+		if (header->slots || header->type == CHUNK_CHECKPOINT)
 			add_events(scan, chunk);
 		return true;
-	case CHUNK_CHECKPOINT:
-		add_events(scan, chunk);
-		return true;
 	case CHUNK_CONTROL:
-		return control_events_add(&scan->facts, &scan->payload);
+		return control_events_add(&scan->control_events, &scan->payload);
 	case CHUNK_NAMES:
 		return names_add(&scan->index->names, scan->trace, &scan->payload);
 	case CHUNK_SITES:
@@ -173,7 +171,7 @@ static bool add_chunk(struct scan *scan, struct chunk *chunk)
 	}
 }
 
-static bool within_limits(const struct scan *scan, struct error *err)
+static bool within_limits(const struct index_scan *scan, struct error *err)
 {
 	const struct trace *trace = scan->trace;
 	const struct {
@@ -181,7 +179,7 @@ static bool within_limits(const struct scan *scan, struct error *err)
 		const char *what;
 	} checks[] = {
 		{ scan->chunk_count, TRACE_CHUNK_LIMIT, "chunks" },
-		{ scan->facts.count, TRACE_CONTROL_LIMIT, "changes to the recording" },
+		{ scan->control_events.count, TRACE_CONTROL_LIMIT, "changes to the recording" },
 		{ MAX(trace->threads.count, trace->processes.count), TRACE_THREAD_LIMIT,
 		  "threads" },
 		{ scan->index->names.size + scan->index->sites.size, TRACE_NAMES_LIMIT,
@@ -189,19 +187,19 @@ static bool within_limits(const struct scan *scan, struct error *err)
 	};
 	for (size_t i = 0; i < COUNT_OF(checks); i++)
 		if (checks[i].amount > checks[i].limit)
-			return fail(err, ERROR_LIMIT, "%s holds more than the limit of %s %s",
-				    trace->path, units_count(checks[i].limit).text, checks[i].what);
+			return trace_fail_limit(trace, checks[i].limit, checks[i].what, err);
 	return true;
 }
 
-static bool scan_chunks(struct scan *scan, struct error *err)
+static bool scan_chunks(struct index_scan *scan, struct error *err)
 {
 	struct chunk_file *chunks = &scan->index->chunks;
 	uint64_t next = scan->header.size, search_from = next;
 	struct chunk chunk;
 	while (next < chunks->file.size) {
 		if (!chunk_at(chunks, next, &chunk)) {
-			/* Look from inside the last chunk, in case bytes are missing from it. */
+			/* Search from inside the last chunk: if it lost bytes, this one starts
+			 * early. */
 			if (!chunk_search(chunks, search_from, UINT64_MAX, &chunk)) {
 				report_damage(scan, next, chunks->file.size);
 				break;
@@ -225,12 +223,7 @@ static bool scan_chunks(struct scan *scan, struct error *err)
 		    scan->trace->path);
 }
 
-static void to_ns(const struct trace_clock *clock, uint64_t *time)
-{
-	*time = clock_ns(clock, clock_offset(clock, *time));
-}
-
-static void calibrate(struct scan *scan)
+static void calibrate(struct index_scan *scan)
 {
 	struct trace_clock *clock = &scan->index->clock;
 	*clock = (struct trace_clock){ scan->origin.ticks, 1 };
@@ -240,17 +233,17 @@ static void calibrate(struct scan *scan)
 					 (double)(scan->latest.ticks - scan->origin.ticks));
 	scan->trace->ticks_per_ns = 1 / clock->ns_per_tick;
 	vec_each (thread, &scan->trace->threads) {
-		to_ns(clock, &thread->start);
-		to_ns(clock, &thread->end);
+		thread->start = clock_time(clock, thread->start);
+		thread->end = clock_time(clock, thread->end);
 	}
 	vec_each (process, &scan->trace->processes) {
 		process->start = MIN(process->start, process->end);
-		to_ns(clock, &process->start);
-		to_ns(clock, &process->end);
+		process->start = clock_time(clock, process->start);
+		process->end = clock_time(clock, process->end);
 	}
 }
 
-static void summarize(const struct scan *scan)
+static void summarize(const struct index_scan *scan)
 {
 	const struct trace_header *header = &scan->header;
 	struct trace *trace = scan->trace;
@@ -290,18 +283,19 @@ static int compare_entries(const void *left, const void *right)
 
 bool index_build(struct trace_index *index, struct trace *trace, struct error *err)
 {
-	struct scan scan = { .index = index, .trace = trace };
+	struct index_scan scan = { .index = index, .trace = trace };
 	bool readable = read_header(&scan, err) && scan_chunks(&scan, err);
 	if (readable) {
 		calibrate(&scan);
 		summarize(&scan);
-		control_events_apply(&scan.facts, &scan.processes, index, trace);
+		control_events_apply(&scan.control_events, &scan.processes, &index->clock,
+				     &index->names, trace);
 		vec_sort(&index->entries, compare_entries);
 	}
 	map_free(&scan.threads);
 	map_free(&scan.processes);
 	vec_free(&scan.payload);
-	vec_free(&scan.facts);
+	vec_free(&scan.control_events);
 	return readable;
 }
 

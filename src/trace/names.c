@@ -30,7 +30,7 @@ static void parse_function(struct cursor *c, struct named_function *out)
 		out->symbols[i] = cursor_string(c);
 }
 
-bool names_add(struct names *names, struct trace *trace, byte_vec *payload)
+bool names_add(struct name_table *names, struct trace *trace, byte_vec *payload)
 {
 	struct cursor c = cursor_over(payload->items, payload->count);
 	struct named_object object = parse_object(&c);
@@ -48,7 +48,8 @@ bool names_add(struct names *names, struct trace *trace, byte_vec *payload)
 		struct named_function function;
 		parse_function(&c, &function);
 		uint32_t id = object.first_id + function.index;
-		/* Names are repeated against damage, and the last copy adds source locations. */
+		/* Names are repeated in case of damage. Only a copy with a location adds
+		 * anything. */
 		if (c.overrun || (map_get(&names->records, id) && !*function.file))
 			continue;
 		map_put(&names->records, id, map_pair((uint32_t)names->payloads.count, offset));
@@ -63,7 +64,7 @@ bool names_add(struct names *names, struct trace *trace, byte_vec *payload)
 	return !c.overrun;
 }
 
-static uint32_t add_recorded(const struct names *names, struct trace *trace, uint64_t record)
+static uint32_t add_recorded(const struct name_table *names, struct trace *trace, uint64_t record)
 {
 	const byte_vec *payload = &names->payloads.items[record >> 32];
 	struct cursor c = cursor_over(payload->items, payload->count);
@@ -71,10 +72,10 @@ static uint32_t add_recorded(const struct names *names, struct trace *trace, uin
 	struct named_function stored;
 	c.pos = (uint32_t)record;
 	parse_function(&c, &stored);
+	char *name = stored.symbol_count
+			     ? demangle_set(stored.symbols, stored.symbol_count)
+			     : xasprintf("%s+0x%" PRIx64, lbasename(object.path), stored.address);
 	struct function function = {
-		.name = stored.symbol_count ? demangle_set(stored.symbols, stored.symbol_count)
-					    : xasprintf("%s+0x%" PRIx64, lbasename(object.path),
-							stored.address),
 		.object = (char *)object.path,
 		.build_id = (char *)object.build_id,
 		.file = (char *)stored.file,
@@ -84,33 +85,24 @@ static uint32_t add_recorded(const struct names *names, struct trace *trace, uin
 		.clone = stored.symbol_count && symbol_is_clone(stored.symbols[0]),
 		.named = stored.symbol_count,
 	};
-	uint32_t index = catalog_add(trace->catalog, &function);
-	free(function.name);
-	return index;
+	return catalog_add_named(trace->catalog, function, name);
 }
 
-static uint32_t add_missing(struct names *names, struct trace *trace, uint32_t id)
-{
-	struct function function = { .name = xasprintf("function#%" PRIu32, id) };
-	uint32_t index = catalog_add(trace->catalog, &function);
-	free(function.name);
-	names->missing++;
-	return index;
-}
-
-uint32_t names_function(struct names *names, struct trace *trace, uint32_t id)
+uint32_t names_function(struct name_table *names, struct trace *trace, uint32_t id)
 {
 	uint64_t known = map_get(&names->functions, id);
 	if (known)
 		return (uint32_t)known - 1;
 	uint64_t record = map_get(&names->records, id);
-	uint32_t index =
-		record ? add_recorded(names, trace, record) : add_missing(names, trace, id);
+	names->missing += !record;
+	uint32_t index = record ? add_recorded(names, trace, record)
+				: catalog_add_named(trace->catalog, (struct function){ 0 },
+						    xasprintf("function#%" PRIu32, id));
 	map_put(&names->functions, id, (uint64_t)index + 1);
 	return index;
 }
 
-void names_free(struct names *names)
+void names_free(struct name_table *names)
 {
 	vec_each (payload, &names->payloads)
 		vec_free(payload);

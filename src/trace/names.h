@@ -1,18 +1,20 @@
-/* The names chunks of one trace. A function enters the catalog when an event first uses it. */
+/* Reads the chunks that name functions. They are kept as stored, with an index by function id. A
+ * function is demangled and enters the catalog only when an event first uses it, because a program
+ * has far more functions than a trace calls. */
 #pragma once
 
 #include "trace/trace.h"
 
-struct names {
+struct name_table {
 	VEC(byte_vec) payloads;
-	size_t size;
+	size_t size;          /* of the memory in use, roughly */
 	struct map records;   /* id to payload number and offset */
-	struct map objects;   /* first id, for those already listed in the trace */
+	struct map objects;   /* the first ids of the objects that the trace already lists */
 	struct map functions; /* id to catalog index + 1 */
-	uint64_t missing;
+	uint64_t missing;     /* functions that have events and no name */
 };
 
 /* May take the payload's memory. False if it is malformed; what came before the fault is kept. */
-bool names_add(struct names *names, struct trace *trace, byte_vec *payload);
-uint32_t names_function(struct names *names, struct trace *trace, uint32_t id);
-void names_free(struct names *names);
+bool names_add(struct name_table *names, struct trace *trace, byte_vec *payload);
+uint32_t names_function(struct name_table *names, struct trace *trace, uint32_t id);
+void names_free(struct name_table *names);

@@ -1,17 +1,17 @@
-/* Threads take turns by chunk, earliest first. A thread keeps its chunk in memory only while it
- * waits for the others, which only coroutines and forks ask for. */
-#include "trace/native.h"
-
+/* Reads Fluoro's own format: trace_open, and the operations of the trace that it returns.
+ *
+ * Threads take turns a chunk at a time, earliest first. The engine can interrupt a chunk to let
+ * other threads catch up, which only coroutines and forks need; the chunk then stays in memory. */
 #include <inttypes.h>
 
 #include "base/units.h"
 #include "trace/thread_notes.h"
 #include "trace/unpack.h"
 
-/* Past this much memory in waiting threads, order between threads is given up. */
+/* If interrupted chunks hold more memory than this, threads no longer wait for each other. */
 enum { WAITING_SIZE_LIMIT = 256 << 20 };
 
-struct stream {
+struct thread_stream {
 	const struct index_entry *next, *end;
 	struct unpacker *unpacker; /* while a chunk is open */
 	size_t taken;              /* of the unpacker's events */
@@ -21,27 +21,27 @@ struct stream {
 	bool inherited; /* the open chunk is a checkpoint */
 };
 
-struct reader {
+struct native_reader {
 	struct trace trace;
 	struct trace_index index;
-	struct stream *streams;
-	VEC(struct stream *) queue; /* a heap by time, without `active` */
-	struct stream *active;
+	struct thread_stream *streams;
+	VEC(struct thread_stream *) queue; /* a heap by time, without `active` */
+	struct thread_stream *active;
 	struct unpacker *spare;
 	size_t waiting_size;
 	uint64_t missing_events;
 };
 
-static size_t held_size(const struct stream *stream)
+static size_t held_size(const struct thread_stream *stream)
 {
 	const struct unpacker *u = stream->unpacker;
 	return u ? sizeof *u + u->payload.capacity + u->steps.capacity * sizeof *u->steps.items : 0;
 }
 
-static void queue_push(struct reader *reader, struct stream *stream)
+static void queue_push(struct native_reader *reader, struct thread_stream *stream)
 {
 	vec_push(&reader->queue, stream);
-	struct stream **heap = reader->queue.items;
+	struct thread_stream **heap = reader->queue.items;
 	size_t at = reader->queue.count - 1;
 	for (; at && heap[(at - 1) / 2]->time > stream->time; at = (at - 1) / 2)
 		heap[at] = heap[(at - 1) / 2];
@@ -49,11 +49,11 @@ static void queue_push(struct reader *reader, struct stream *stream)
 	reader->waiting_size += held_size(stream);
 }
 
-static struct stream *queue_pop(struct reader *reader)
+static struct thread_stream *queue_pop(struct native_reader *reader)
 {
-	struct stream **heap = reader->queue.items;
+	struct thread_stream **heap = reader->queue.items;
 	size_t count = --reader->queue.count, at = 0;
-	struct stream *earliest = heap[0], *last = heap[count];
+	struct thread_stream *earliest = heap[0], *last = heap[count];
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
 		child += child + 1 < count && heap[child + 1]->time < heap[child]->time;
 		if (heap[child]->time >= last->time)
@@ -65,7 +65,7 @@ static struct stream *queue_pop(struct reader *reader)
 	return earliest;
 }
 
-static void queue_next_chunk(struct reader *reader, struct stream *stream)
+static void queue_next_chunk(struct native_reader *reader, struct thread_stream *stream)
 {
 	const struct trace_clock *clock = &reader->index.clock;
 	if (stream->next == stream->end)
@@ -75,7 +75,7 @@ static void queue_next_chunk(struct reader *reader, struct stream *stream)
 	queue_push(reader, stream);
 }
 
-static void close_chunk(struct reader *reader, struct stream *stream)
+static void close_chunk(struct native_reader *reader, struct thread_stream *stream)
 {
 	stream->ticks = MAX(stream->ticks, stream->unpacker->ticks);
 	unpacker_destroy(reader->spare);
@@ -85,7 +85,7 @@ static void close_chunk(struct reader *reader, struct stream *stream)
 	queue_next_chunk(reader, stream);
 }
 
-static void report_damage(struct reader *reader, struct stream *stream)
+static void report_damage(struct native_reader *reader, struct thread_stream *stream)
 {
 	const struct index_entry *entry = stream->next - 1;
 	if (reader->index.names.functions.count > TRACE_FUNCTION_LIMIT)
@@ -98,7 +98,7 @@ static void report_damage(struct reader *reader, struct stream *stream)
 	stream->after_gap = true;
 }
 
-static void open_chunk(struct reader *reader, struct stream *stream)
+static void open_chunk(struct native_reader *reader, struct thread_stream *stream)
 {
 	const struct index_entry *entry = stream->next++;
 	struct unpacker *u = reader->spare ? reader->spare : xcalloc(1, sizeof *u);
@@ -107,7 +107,8 @@ static void open_chunk(struct reader *reader, struct stream *stream)
 	stream->unpacker = u;
 	stream->taken = u->count = u->left = 0;
 	u->ticks = stream->ticks;
-	/* A process that was killed just after it wrote a block out leaves that block twice. */
+	/* Skip a repeated block, which a process leaves if it is killed just after writing it, and
+	 * a checkpoint that is reached without a gap. */
 	if (entry->position < stream->position ||
 	    (entry->is_checkpoint && stream->begun && entry->position == stream->position))
 		return;
@@ -126,7 +127,7 @@ static void open_chunk(struct reader *reader, struct stream *stream)
 	stream->position += chunk.header.slots;
 }
 
-static void decode_batch(struct reader *reader, struct stream *stream)
+static void decode_batch(struct native_reader *reader, struct thread_stream *stream)
 {
 	struct unpacker *u = stream->unpacker;
 	uint32_t thread = (uint32_t)(stream - reader->streams);
@@ -148,7 +149,7 @@ static void decode_batch(struct reader *reader, struct stream *stream)
 	reader->trace.events_read += u->count - u->notes.count;
 }
 
-static void finish(struct reader *reader)
+static void finish(struct native_reader *reader)
 {
 	struct trace *trace = &reader->trace;
 	uint64_t unnamed = reader->index.names.missing;
@@ -167,10 +168,10 @@ static void finish(struct reader *reader)
 	thread_notes_finish(trace);
 }
 
-static bool reader_peek(struct trace *trace, struct batch *out)
+static bool native_peek(struct trace *trace, struct batch *out)
 {
-	struct reader *reader = (struct reader *)trace;
-	struct stream *stream;
+	struct native_reader *reader = (struct native_reader *)trace;
+	struct thread_stream *stream;
 	for (;;) {
 		if (reader->index.names.functions.count > TRACE_FUNCTION_LIMIT ||
 		    (!reader->active && !reader->queue.count)) {
@@ -204,10 +205,10 @@ static bool reader_peek(struct trace *trace, struct batch *out)
 	return true;
 }
 
-static void reader_consume(struct trace *trace, size_t count)
+static void native_consume(struct trace *trace, size_t count)
 {
-	struct reader *reader = (struct reader *)trace;
-	struct stream *stream = reader->active;
+	struct native_reader *reader = (struct native_reader *)trace;
+	struct thread_stream *stream = reader->active;
 	stream->after_gap = false;
 	stream->taken += count;
 	if (stream->taken < stream->unpacker->count) {
@@ -217,9 +218,9 @@ static void reader_consume(struct trace *trace, size_t count)
 	}
 }
 
-static void reader_destroy(struct trace *trace)
+static void native_destroy(struct trace *trace)
 {
-	struct reader *reader = (struct reader *)trace;
+	struct native_reader *reader = (struct native_reader *)trace;
 	vec_each (stream, &reader->queue)
 		unpacker_destroy((*stream)->unpacker);
 	if (reader->active)
@@ -231,13 +232,15 @@ static void reader_destroy(struct trace *trace)
 	free(reader);
 }
 
-/* The first chunk past the end stays, to show whether the thread's calls go on that far. */
-static void narrow_stream(struct reader *reader, struct stream *stream, uint64_t from, uint64_t to)
+/* Starts at the last checkpoint before `from`. The first chunk after `to` is kept, because it shows
+ * whether the open calls go on that far. */
+static void narrow_stream(struct native_reader *reader, struct thread_stream *stream, uint64_t from,
+			  uint64_t to)
 {
 	const struct trace_clock *clock = &reader->index.clock;
 	const struct index_entry *first = stream->next;
 	for (const struct index_entry *entry = first; entry < stream->end; entry++) {
-		uint64_t time = clock_ns(clock, clock_offset(clock, entry->first_ticks));
+		uint64_t time = clock_time(clock, entry->first_ticks);
 		if (time > to) {
 			stream->end = entry == first ? entry : entry + 1;
 		} else if (entry->is_checkpoint && time < from) {
@@ -247,11 +250,11 @@ static void narrow_stream(struct reader *reader, struct stream *stream, uint64_t
 	}
 }
 
-static void reader_narrow(struct trace *trace, uint64_t from, uint64_t to)
+static void native_narrow(struct trace *trace, uint64_t from, uint64_t to)
 {
-	struct reader *reader = (struct reader *)trace;
+	struct native_reader *reader = (struct native_reader *)trace;
 	reader->queue.count = trace->events_expected = 0;
-	for (struct stream *stream = reader->streams;
+	for (struct thread_stream *stream = reader->streams;
 	     stream < reader->streams + trace->threads.count; stream++) {
 		narrow_stream(reader, stream, from, to);
 		for (const struct index_entry *entry = stream->next; entry < stream->end; entry++)
@@ -260,21 +263,21 @@ static void reader_narrow(struct trace *trace, uint64_t from, uint64_t to)
 	}
 }
 
-struct trace *trace_open_native(const char *path, struct file file, struct catalog *catalog,
-				struct error *err)
+struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err)
 {
-	static const struct trace_ops ops = { reader_peek, reader_consume, reader_destroy,
-					      reader_narrow };
-	struct reader *reader = xcalloc(1, sizeof *reader);
+	static const struct trace_ops ops = { native_peek, native_consume, native_destroy,
+					      native_narrow };
+	struct native_reader *reader = xcalloc(1, sizeof *reader);
 	reader->trace = (struct trace){ .ops = &ops, .catalog = catalog, .path = xstrdup(path) };
-	reader->index.chunks.file = file;
-	if (!index_build(&reader->index, &reader->trace, err)) {
+	catalog_begin_trace(catalog);
+	if (!file_open(path, &reader->index.chunks.file, err) ||
+	    !index_build(&reader->index, &reader->trace, err)) {
 		trace_close(&reader->trace);
 		return NULL;
 	}
 	reader->streams = xcalloc(reader->trace.threads.count, sizeof *reader->streams);
 	vec_each (entry, &reader->index.entries) {
-		struct stream *stream = &reader->streams[entry->thread];
+		struct thread_stream *stream = &reader->streams[entry->thread];
 		stream->next = stream->next ? stream->next : entry;
 		stream->end = entry + 1;
 	}

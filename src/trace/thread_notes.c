@@ -24,7 +24,7 @@ static void take_command(struct trace_process *process, const struct note *note)
 			process->command[i] = ' ';
 }
 
-/* What the recorder saw counts for more: the program can still crash after this note. */
+/* An ending that the recorder saw wins, because the program can still crash after this note. */
 static void take_exit(struct trace_process *process, uint64_t status)
 {
 	if (process->ending == ENDING_UNKNOWN) {
@@ -59,17 +59,8 @@ void thread_notes_take(struct trace *trace, uint32_t number, const struct note *
 		take_exit(process, cursor_uint(&payload, 8));
 		take_name(thread, &payload);
 		break;
-	case NOTE_ARGUMENT:
-		trace->arguments++;
-		break;
-	case NOTE_CUSTOM:
-		trace->custom_events++;
-		break;
-	case NOTE_TYPED:
-		trace->typed_events++;
-		break;
 	default:
-		break;
+		trace_count_note(trace, note);
 	}
 }
 

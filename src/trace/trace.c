@@ -2,17 +2,7 @@
 
 #include <stdarg.h>
 
-#include "base/file.h"
-#include "trace/native.h"
-
-struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err)
-{
-	struct file file;
-	if (!file_open(path, &file, err))
-		return NULL;
-	catalog_begin_trace(catalog);
-	return trace_open_native(path, file, catalog, err);
-}
+#include "base/units.h"
 
 uint64_t trace_end(const struct trace *trace)
 {
@@ -38,6 +28,13 @@ void trace_close(struct trace *trace)
 	strings_free(&trace->warnings);
 	free(trace->path);
 	trace->ops->destroy(trace);
+}
+
+bool trace_fail_limit(const struct trace *trace, uint64_t limit, const char *what,
+		      struct error *err)
+{
+	return fail(err, ERROR_LIMIT, "%s holds more than the limit of %s %s", trace->path,
+		    units_count(limit).text, what);
 }
 
 void trace_warn(struct trace *trace, const char *format, ...)

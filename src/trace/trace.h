@@ -1,4 +1,9 @@
-/* A trace of any format, as the engine sees it: threads, and their events in batches. */
+/* A trace of any format, as the engine sees it: a list of processes and threads, and each thread's
+ * events in batches.
+ *
+ * Each format's reader embeds a `struct trace` and fills in `struct trace_ops`. The user calls
+ * `peek` for a batch and `consume` for the part of it that was handled. For Fluoro's own format,
+ * index.c scans the file, unpack.c decodes the events and native.c serves them. */
 #pragma once
 
 #include "base/error.h"
@@ -6,22 +11,32 @@
 #include "format/slot.h"
 #include "trace/catalog.h"
 
+enum {
+	TRACE_CHUNK_LIMIT = 4 << 20,
+	TRACE_THREAD_LIMIT = 1 << 20,
+	TRACE_FUNCTION_LIMIT = 1 << 20, /* counts only functions that have events */
+	TRACE_NAMES_LIMIT = 256 << 20,
+	TRACE_CONTROL_LIMIT = 16 << 20,
+};
+
 enum event_kind {
 	EVENT_ENTRY = TAG_ENTRY,
 	EVENT_EXIT = TAG_EXIT,
 	EVENT_TAIL = TAG_TAIL,
 	EVENT_TAIL_OUT = TAG_TAIL_OUT,
 	EVENT_NOTE = TAG_NOTE,
-	EVENT_ENTRY_ARGUMENT = TAG_ENTRY_ARGUMENT, /* in XRay's logs only */
+	EVENT_ENTRY_ARGUMENT =
+		TAG_ENTRY_ARGUMENT, /* an entry with an argument, in foreign formats */
 };
 
 struct event {
 	uint64_t time;     /* nanoseconds since the recording began */
-	uint64_t sp;       /* XRay's logs have none, and keep other fields here: see xray_log.h */
+	uint64_t sp;       /* the stack pointer; 0 in a format that has none */
 	uint32_t function; /* in the catalog; for a note, its index in the batch's notes */
 	uint32_t kind;
 };
 
+/* Anything in a thread's stream other than an entry or exit. format/slot.h lists the types. */
 struct note {
 	enum note_type type;
 	uint32_t size;
@@ -32,8 +47,8 @@ struct note {
 struct batch {
 	uint32_t thread;
 	bool after_gap;   /* events are missing just before these */
-	bool inherited;   /* they are not recorded ones, but lead to the calls that were open */
-	bool ends_thread; /* none follow these */
+	bool inherited;   /* they come from a checkpoint, and reopen the calls that were open */
+	bool ends_thread; /* these are the thread's last events */
 	uint64_t horizon; /* no other thread has an unread event before this time */
 	const struct event *events;
 	size_t count;
@@ -44,8 +59,8 @@ struct trace_thread {
 	uint32_t process; /* an index */
 	uint32_t tid;
 	char name[THREAD_NAME_LIMIT + 1];
-	bool named;  /* by the program, for the trace */
-	bool exited; /* by itself, before its process */
+	bool named;  /* the program set `name` through the API */
+	bool exited; /* it ended before its process did */
 	uint64_t events;
 	uint64_t start, end;
 };
@@ -55,8 +70,7 @@ struct trace_process {
 	char *command; /* NULL if unknown */
 	enum ending_kind ending;
 	int code;     /* the exit status or the signal */
-	bool stopped; /* its sleds began to go off at `end`, so later events are not to be trusted
-		       */
+	bool stopped; /* recording stopped at `end`; later events are ignored */
 	uint64_t start, end;
 };
 
@@ -70,7 +84,7 @@ struct trace_toggle {
 	uint64_t time;
 	uint32_t subject; /* an index of the processes, or of the catalog */
 	bool of_process, on;
-	bool by_filter; /* and not by the overhead budget */
+	bool by_filter; /* a filter did it, not the overhead budget */
 };
 
 /* Why a flight recorder saved a window. */
@@ -92,12 +106,12 @@ struct trace;
 struct trace_ops {
 	/* The next events, or false at the end. Damage becomes a warning and a gap. */
 	bool (*peek)(struct trace *trace, struct batch *out);
-	/* Takes the first `count` events of that batch. Taking fewer than all asks for the other
-	 * threads to be brought up to the time of the next one first. */
+	/* Takes the first `count` events of that batch. If any are left, the reader serves the
+	 * other threads up to the time of the next one before it returns to this thread. */
 	void (*consume)(struct trace *trace, size_t count);
 	void (*destroy)(struct trace *trace);
-	/* Optional, before the first peek: passes over as much as it can of what is not needed to
-	 * know the calls between these times. */
+	/* Optional, before the first peek: skips the parts of the file that are not needed to
+	 * rebuild the calls between these times. */
 	void (*narrow)(struct trace *trace, uint64_t from, uint64_t to);
 };
 
@@ -110,10 +124,10 @@ struct trace {
 	VEC(struct trace_process) processes;
 	VEC(struct trace_object) objects;
 	VEC(struct trace_toggle) toggles; /* by time */
-	VEC(struct trace_window) windows; /* likewise */
+	VEC(struct trace_window) windows; /* by time */
 	struct trace_options options;
 	string_vec warnings;
-	struct error failure; /* has a kind if reading stopped and must not be relied on */
+	struct error failure; /* set if reading stopped on an error */
 
 	/* NULL for Fluoro's own format. Otherwise what the file is, such as "an XRay FDR log". */
 	const char *foreign_format;
@@ -122,15 +136,30 @@ struct trace {
 	uint32_t version, flags;
 	uint64_t size, wall_ns;
 	double ticks_per_ns;
-	uint32_t probe_ps;
-	uint32_t skipped; /* functions that a filter left out */
+	uint32_t probe_ps; /* what recording one event cost, in picoseconds */
+	uint32_t skipped;  /* functions that a filter left out */
 	uint64_t events_expected, events_read, events_dropped;
 	uint64_t arguments, custom_events, typed_events;
 };
+
+static inline void trace_count_note(struct trace *trace, const struct note *note)
+{
+	trace->arguments += note->type == NOTE_ARGUMENT;
+	trace->custom_events += note->type == NOTE_CUSTOM;
+	trace->typed_events += note->type == NOTE_TYPED;
+}
+
+static inline uint32_t trace_pid_of(const struct trace *trace, uint32_t thread)
+{
+	return trace->processes.items[trace->threads.items[thread].process].pid;
+}
 
 /* Opens one of Fluoro's own traces. Fails only if nothing can be read. */
 struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err);
 void trace_close(struct trace *trace);
 /* When the last of its processes ended. */
 uint64_t trace_end(const struct trace *trace);
+/* Reports that the trace holds more than `limit` of `what`. Always false. */
+bool trace_fail_limit(const struct trace *trace, uint64_t limit, const char *what,
+		      struct error *err);
 __attribute__((format(printf, 2, 3))) void trace_warn(struct trace *trace, const char *format, ...);

@@ -1,18 +1,18 @@
 #include "trace/unpack.h"
 
-/* Marks the steps that are more than a plain event. */
+/* Flags in the kind of a step that needs more work than a plain event. */
 enum { STEP_IS_FAR = 0x100, STEP_IS_NOTE = 0x200, STEP_IS_SITE = 0x400, STEP_KIND_MASK = 0xff };
 
 static bool read_step(struct cursor *c, struct trace_index *index, struct trace *trace,
-		      struct step *out)
+		      struct unpack_step *out)
 {
 	uint32_t tag = (uint32_t)cursor_varint(c);
-	*out = (struct step){ (int32_t)unzigzag(cursor_varint(c)), tag, tag_kind(tag) };
+	*out = (struct unpack_step){ (int32_t)unzigzag(cursor_varint(c)), tag, tag_kind(tag) };
 	if (out->kind == TAG_SITE) {
-		*out = (struct step){ 0,
-				      sites_find(&index->sites, &index->names, trace,
-						 tag_function(tag), (int32_t)out->move),
-				      EVENT_NOTE | STEP_IS_SITE };
+		*out = (struct unpack_step){ 0,
+					     sites_find(&index->sites, &index->names, trace,
+							tag_function(tag), (int32_t)out->move),
+					     EVENT_NOTE | STEP_IS_SITE };
 		return !c->overrun;
 	}
 	if (c->overrun || out->kind < TAG_ENTRY || out->kind > TAG_NOTE ||
@@ -58,7 +58,8 @@ static uint64_t add_long_time(struct unpacker *u, const struct trace_clock *cloc
 }
 
 /* False for a call site that changes nothing, and so is left out. */
-static bool complete(struct unpacker *u, const struct sites *sites, struct event *event)
+static bool finish_special_event(struct unpacker *u, const struct call_site_table *sites,
+				 struct event *event)
 {
 	if (event->kind & STEP_IS_SITE) {
 		if (!event->function)
@@ -85,7 +86,7 @@ bool unpacker_next(struct unpacker *u, const struct trace_index *index)
 {
 	const struct trace_clock clock = index->clock;
 	struct event *event = u->events;
-	const struct step *steps = u->steps.items;
+	const struct unpack_step *steps = u->steps.items;
 	const uint8_t *codes = u->codes, *times = u->times;
 	const size_t step_count = u->steps.count, wanted = MIN(u->left, BATCH_EVENTS);
 	uint64_t sp = u->sp, ticks = u->ticks;
@@ -95,7 +96,7 @@ bool unpacker_next(struct unpacker *u, const struct trace_index *index)
 		size_t code = load_le16(codes + 2 * i);
 		if (unlikely(code >= step_count))
 			break;
-		struct step step = steps[code];
+		struct unpack_step step = steps[code];
 		if (likely(times[i] != PACK_LONG_TIME))
 			ticks += times[i];
 		else
@@ -103,7 +104,7 @@ bool unpacker_next(struct unpacker *u, const struct trace_index *index)
 		sp += (uint64_t)step.move;
 		*event = (struct event){ clock_ns(&clock, ticks), sp, step.function, step.kind };
 		if (unlikely(step.kind > STEP_KIND_MASK)) {
-			if (!complete(u, &index->sites, event))
+			if (!finish_special_event(u, &index->sites, event))
 				continue;
 			sp = event->sp;
 		}

@@ -1,4 +1,6 @@
-/* Decodes an events chunk, a cache-sized batch at a time. */
+/* Decodes an events chunk, in batches that fit the CPU's cache; format/pack.h has the layout. A
+ * chunk starts with a table of steps, each a function, a kind and a move of the stack pointer. An
+ * event is then the number of its step and a time, with anything larger in `extras`. */
 #pragma once
 
 #include "base/cursor.h"
@@ -6,14 +8,14 @@
 
 enum { BATCH_EVENTS = 512 };
 
-struct step {
+struct unpack_step {
 	int64_t move; /* of the stack pointer */
 	uint32_t function, kind;
 };
 
 struct unpacker {
 	byte_vec payload;
-	VEC(struct step) steps;
+	VEC(struct unpack_step) steps;
 	const uint8_t *codes, *times;
 	struct cursor extras;
 	uint32_t left;
@@ -27,6 +29,6 @@ struct unpacker {
 /* Starts on `payload`. False if it is malformed. */
 bool unpacker_begin(struct unpacker *u, struct trace_index *index, struct trace *trace,
 		    uint64_t first_ticks);
-/* Replaces `events` and `notes`. False if the chunk turns out malformed, which also ends it. */
+/* Decodes the next batch into `events` and `notes`. False if the rest is malformed. */
 bool unpacker_next(struct unpacker *u, const struct trace_index *index);
 void unpacker_destroy(struct unpacker *u);

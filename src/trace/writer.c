@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Times are noise with a skewed distribution: searching them for repeats is slow and finds
- * nothing that Huffman coding alone does not beat. */
-static ZSTD_CCtx *create_noise_compressor(void)
+/* Times hardly repeat, but small ones are far more common. Searching for repeats is slow and gains
+ * nothing, so this compressor does Huffman coding alone. */
+static ZSTD_CCtx *create_time_compressor(void)
 {
 	ZSTD_CCtx *zstd = ZSTD_createCCtx();
 	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, ZSTD_minCLevel());
@@ -16,7 +16,7 @@ static ZSTD_CCtx *create_noise_compressor(void)
 	return zstd;
 }
 
-static bool claim(const char *path, int fd, struct error *err)
+static bool lock_file(const char *path, int fd, struct error *err)
 {
 	struct stat status;
 	if (fstat(fd, &status) || lseek(fd, 0, SEEK_CUR) < 0)
@@ -37,15 +37,15 @@ bool trace_writer_open(const char *path, struct trace_writer *out, struct error 
 	bool created = fd >= 0;
 	if (!created && errno == EEXIST)
 		fd = open(path, flags, 0600);
-	if (fd >= 0 &&
-	    fd <= STDERR_FILENO) { /* that one was closed; our messages must not end up here */
+	/* If a standard descriptor was closed, our messages must not end up in the trace. */
+	if (fd >= 0 && fd <= STDERR_FILENO) {
 		int low = fd;
 		fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 		close(low);
 	}
 	if (fd < 0)
 		return fail_os(err, "cannot write the trace to %s", path);
-	if (!claim(path, fd, err)) {
+	if (!lock_file(path, fd, err)) {
 		close(fd);
 		return false;
 	}
@@ -58,7 +58,7 @@ bool trace_writer_open(const char *path, struct trace_writer *out, struct error 
 			    .size = sizeof out->header },
 		.size = sizeof out->header,
 		.general = ZSTD_createCCtx(),
-		.noise = create_noise_compressor(),
+		.for_times = create_time_compressor(),
 	};
 	memcpy(out->header.magic, TRACE_MAGIC, sizeof out->header.magic);
 	ZSTD_CCtx_setParameter(out->general, ZSTD_c_compressionLevel, 1);
@@ -131,7 +131,7 @@ static bool write_columns(struct trace_writer *writer, struct chunk_header heade
 		if (header.codec == CODEC_NONE)
 			bytes_append(output, columns[i].data, columns[i].size);
 		else if (columns[i].size)
-			compress(writer, i == PACK_TIMES ? writer->noise : writer->general,
+			compress(writer, i == PACK_TIMES ? writer->for_times : writer->general,
 				 columns[i]);
 	}
 	header.stored_size = (uint32_t)(output->count - sizeof header);
@@ -191,7 +191,7 @@ void trace_writer_close(struct trace_writer *writer)
 	if (close(writer->fd))
 		writer->header.write_errno = (uint32_t)errno;
 	ZSTD_freeCCtx(writer->general);
-	ZSTD_freeCCtx(writer->noise);
+	ZSTD_freeCCtx(writer->for_times);
 	vec_free(&writer->output);
 	free(writer->path);
 }

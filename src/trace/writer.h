@@ -1,4 +1,6 @@
-/* Writes a Fluoro trace. After a failed write it goes on counting what is lost. */
+/* Writes a Fluoro trace: compresses chunks, appends them and keeps the file's header current. A
+ * failed write does not end the recording: the partial chunk is cut off, and its events are counted
+ * as dropped. */
 #pragma once
 
 #include <zstd.h>
@@ -11,20 +13,20 @@ struct trace_writer {
 	char *path;
 	int fd;
 	bool created, started;
-	bool held_back; /* set by the user: chunks are refused, and the file is left as it is */
+	bool held_back; /* set by the caller: refuse chunks, and leave the file as it is */
 	struct trace_header header, written_header;
 	struct clock_pair origin, latest; /* the caller keeps these current */
 	uint64_t size, events;
-	ZSTD_CCtx *general, *noise;
+	ZSTD_CCtx *general, *for_times;
 	byte_vec output;
 };
 
 /* Checks that `path` can be written, and leaves an earlier file there as it is. */
 bool trace_writer_open(const char *path, struct trace_writer *out, struct error *err);
-/* The first chunk replaces that file. */
+/* Appends a chunk. The first one replaces the earlier file. */
 bool trace_writer_chunk(struct trace_writer *writer, struct chunk_header header,
 			const void *payload, size_t size);
-/* `header` says whose events they are. */
+/* `header` identifies the thread. */
 void trace_writer_events(struct trace_writer *writer, struct chunk_header header,
 			 struct packer *packer);
 void trace_writer_checkpoint(struct trace_writer *writer, struct chunk_header header,

@@ -59,7 +59,7 @@ static char *name_as_called(struct symbols *symbols, const struct call_site *sit
 	return demangle(site->callee);
 }
 
-static void put_chain(struct explainer *e, chain frames, const struct call_site *site)
+static void put_chain(struct explainer *e, tail_chain frames, const struct call_site *site)
 {
 	if (frames.count > LIST_LIMIT) {
 		frames.count = LIST_LIMIT;
@@ -86,7 +86,7 @@ static void find_links(struct explainer *e)
 {
 	for (size_t i = 0; i < e->source->used_count; i++) {
 		uint32_t from = e->source->used[i];
-		chain targets =
+		tail_chain targets =
 			tail_graph_tail_targets(&e->graph, e->source->map->functions.items[from]);
 		vec_each (target, &targets)
 			vec_push(&e->links, (struct link){ *target, from });
@@ -142,7 +142,8 @@ static void put_site(struct explainer *e, struct seen_site seen)
 	put_number(&e->out, zigzag(seen.distance));
 	put_string(&e->out, name_as_called(source->symbols, site, entered));
 	put_place(e, return_address);
-	put_chain(e, site ? tail_graph_after_call(&e->graph, site, entered) : (chain){ 0 }, site);
+	put_chain(e, site ? tail_graph_after_call(&e->graph, site, entered) : (tail_chain){ 0 },
+		  site);
 	put_links(e, entered);
 }
 

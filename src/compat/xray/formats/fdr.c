@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "compat/xray/formats/decoder.h"
 #include "compat/xray/formats/fdr_record.h"
-#include "trace/index.h"
 
 enum { PREAMBLE_SIZE = 5 * FDR_METADATA_SIZE };
 
@@ -303,8 +302,7 @@ bool xray_fdr_open(struct xray_log *log, struct file file, struct error *err)
 	vec_sort(&fdr->buffers, compare_buffers);
 	fdr->file.offset = fdr->file.end = 0;
 	if (fdr->buffers.count > TRACE_CHUNK_LIMIT)
-		return fail(err, ERROR_LIMIT, "%s holds more than the limit of %s buffers",
-			    log->trace.path, units_count(TRACE_CHUNK_LIMIT).text);
+		return trace_fail_limit(&log->trace, TRACE_CHUNK_LIMIT, "buffers", err);
 	if (!fdr->buffers.count && fdr->damaged)
 		return fail(err, ERROR_CORRUPT, "%s has no readable buffer. %s", log->trace.path,
 			    fdr->first_damage.text);

@@ -1,7 +1,6 @@
 /* A Fluoro trace as an XRay log. Function ids are places in the catalog, counted from 1. */
 #include "base/cursor.h"
 #include "compat/xray/formats/decoder.h"
-#include "trace/native.h"
 
 struct adapter {
 	struct xray_decoder decoder;
@@ -63,8 +62,8 @@ static void adapter_destroy(struct xray_decoder *decoder)
 
 bool xray_fluoro_open(struct xray_log *log, struct file file, struct error *err)
 {
-	catalog_begin_trace(log->trace.catalog);
-	struct trace *trace = trace_open_native(log->trace.path, file, log->trace.catalog, err);
+	file_close(&file);
+	struct trace *trace = trace_open(log->trace.path, log->trace.catalog, err);
 	if (!trace)
 		return false;
 	struct adapter *adapter = xmalloc(sizeof *adapter);

@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/units.h"
 #include "compat/xray/formats/decoder.h"
-#include "trace/index.h"
+#include "trace/clock.h"
 
 #define PROFILE_MAGIC UINT64_C(0x7872617970726f66)
 
@@ -155,7 +155,7 @@ static void convert_to_nanoseconds(struct xray_log *log)
 	struct trace_process *process = &trace->processes.items[thread->process];
 	const struct trace_clock clock = { log->origin, 1 / trace->ticks_per_ns };
 	for (struct event *event = log->events; event < log->events + log->count; event++) {
-		uint64_t time = clock_ns(&clock, clock_offset(&clock, event->time));
+		uint64_t time = clock_time(&clock, event->time);
 		event->time = thread->end = MAX(thread->end, time);
 	}
 	if (!thread->events)
@@ -163,11 +163,8 @@ static void convert_to_nanoseconds(struct xray_log *log)
 	process->end = MAX(process->end, thread->end);
 	thread->events += log->count - log->notes.count;
 	trace->events_read += log->count - log->notes.count;
-	vec_each (note, &log->notes) {
-		trace->arguments += note->type == NOTE_ARGUMENT;
-		trace->custom_events += note->type == NOTE_CUSTOM;
-		trace->typed_events += note->type == NOTE_TYPED;
-	}
+	vec_each (note, &log->notes)
+		trace_count_note(trace, note);
 }
 
 static bool log_peek(struct trace *trace, struct batch *out)

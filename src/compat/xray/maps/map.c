@@ -32,10 +32,11 @@ void xray_map_add(struct xray_map *map, const struct sled *sled)
 
 static bool read_elf(struct xray_map *map, const char *path, struct error *err)
 {
-	if (!sled_map_open(path, &map->sites, err))
-		return strstr(err->text, "list of sleds") &&
-		       fail(err, ERROR_CORRUPT, XRAY_UNEVEN_MAP);
+	if (!binary_open(path, &map->sites.binary, err))
+		return false;
 	map->is_elf = true;
+	if (!sled_map_read(&map->sites, err))
+		return fail(err, ERROR_CORRUPT, XRAY_UNEVEN_MAP);
 	if (!binary_section(&map->sites.binary, SLED_MAP_SECTION))
 		return fail(err, ERROR_CORRUPT, XRAY_NO_MAP);
 	vec_each (sled, &map->sites.sleds)

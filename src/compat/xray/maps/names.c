@@ -10,8 +10,7 @@ static void add_tail(struct xray_names *names, const struct map *ids, uint32_t i
 {
 	const struct binary *binary = &names->sites.binary;
 	struct sled_shape shape;
-	bool decoded = binary->arch &&
-		       binary->arch->decode(binary_code(binary, sled->address), sled->kind, &shape);
+	bool decoded = binary_decode_sled(binary, sled, &shape);
 	if (sled->kind != SLED_TAIL && !(decoded && shape.kind == SLED_TAIL))
 		return;
 	names->tails.items[id] |= TAIL_ANY;

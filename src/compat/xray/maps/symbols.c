@@ -1,35 +1,11 @@
 /* Names and places as llvm-xray gives them. Unlike symbols.c it picks one of several aliases, and
  * takes a place from the line table, with its column. */
-#include <elfutils/libdwfl.h>
-#include <unistd.h>
-
+#include "object/symbols.h"
 #include "compat/xray/maps/map.h"
-
-struct module {
-	Dwfl *dwfl;
-	Dwfl_Module *module; /* NULL if libdw cannot read the file */
-	uint64_t bias;
-};
-
-static struct module module_open(const struct binary *binary)
-{
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo,
-						  .section_address = dwfl_offline_section_address };
-	unsetenv("DEBUGINFOD_URLS");
-	struct module opened = { .dwfl = dwfl_begin(&callbacks) };
-	int fd = dup(binary->file.fd);
-	opened.module = dwfl_report_elf(opened.dwfl, binary->path, binary->path, fd, 0, true);
-	dwfl_report_end(opened.dwfl, NULL, NULL);
-	if (!opened.module)
-		close(fd);
-	else if (!dwfl_module_getelf(opened.module, &opened.bias))
-		opened.module = NULL;
-	return opened;
-}
 
 /* libdw also finds a separate debug file, but refuses a library that has no program headers. */
 struct symbol_source {
-	struct module opened;
+	struct debug_module opened;
 	Elf *elf;
 	Elf_Data *entries;
 	size_t strings;
@@ -38,7 +14,7 @@ struct symbol_source {
 
 static struct symbol_source source_open(const struct binary *binary)
 {
-	struct symbol_source source = { .opened = module_open(binary), .elf = binary->elf };
+	struct symbol_source source = { .opened = debug_module_open(binary), .elf = binary->elf };
 	Elf_Scn *table = binary_section(binary, ".symtab");
 	GElf_Shdr header;
 	table = table ? table : binary_section(binary, ".dynsym");
@@ -66,7 +42,7 @@ static const char *source_symbol(const struct symbol_source *source, int index, 
 	return name;
 }
 
-struct candidate {
+struct symbol_candidate {
 	const char *name, *file;
 	uint64_t size;
 };
@@ -75,7 +51,7 @@ struct candidate {
 void xray_map_find_elf_symbols(struct xray_map *map)
 {
 	struct symbol_source source = source_open(&map->sites.binary);
-	struct candidate *best = xcalloc(map->functions.count + 1, sizeof *best);
+	struct symbol_candidate *best = xcalloc(map->functions.count + 1, sizeof *best);
 	struct map by_address = { 0 };
 	uint64_t mask = map->sites.binary.header.e_machine == EM_ARM ? ~UINT64_C(1) : UINT64_MAX;
 	for (size_t i = 0; i < map->functions.count; i++)
@@ -91,13 +67,14 @@ void xray_map_find_elf_symbols(struct xray_map *map)
 		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
 		    !*name)
 			continue;
-		struct candidate *old = &best[map_get(&by_address, symbol.st_value & mask)];
+		struct symbol_candidate *old = &best[map_get(&by_address, symbol.st_value & mask)];
 		bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
 		if (symbol.st_size >= old->size)
-			*old = (struct candidate){ name, local ? file : NULL, symbol.st_size };
+			*old = (struct symbol_candidate){ name, local ? file : NULL,
+							  symbol.st_size };
 	}
 	vec_each (function, &map->functions) {
-		const struct candidate *found =
+		const struct symbol_candidate *found =
 			&best[map_get(&by_address, function->address & mask)];
 		function->symbol = found->name ? xstrdup(found->name) : NULL;
 		function->file = found->file ? xstrdup(lbasename(found->file)) : NULL;
@@ -164,7 +141,7 @@ void xray_map_find_lines(struct xray_map *map)
 		if (function->wants_line)
 			vec_push(&wanted, function);
 	vec_sort(&wanted, compare_addresses);
-	struct module opened = module_open(&map->sites.binary);
+	struct debug_module opened = debug_module_open(&map->sites.binary);
 	uint64_t bias = 0;
 	Dwarf *dwarf = dwfl_module_getdwarf(opened.module, &bias);
 	Dwarf_Die unit;
