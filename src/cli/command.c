@@ -3,24 +3,8 @@
 #include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
-#include <stdarg.h>
-
-#include "base/escape.h"
-#include "base/memory.h"
-#include "base/units.h"
 
 enum { FIRST_LONG_OPTION = 256 };
-
-void say(const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	char *message = xvasprintf(format, args), *plain = escape_plain(message, "");
-	va_end(args);
-	fprintf(stderr, "fluoro: %s\n", plain);
-	free(message);
-	free(plain);
-}
 
 bool flag_has_choices(const struct flag *flag)
 {

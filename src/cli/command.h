@@ -1,12 +1,13 @@
-/* One row per subcommand; dispatch, parsing, help and completion all read it. */
+/* The subcommands and their flags. Each subcommand is one `struct command` with a table of flags,
+ * which dispatch, parsing, help and shell completion all read. args_parse splits a command line
+ * by that table, and the other args_ functions convert the value of one flag. */
 #pragma once
 
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "base/error.h"
-#include "base/memory.h"
+#include "cli/print.h"
 
 #define DEFAULT_TRACE "trace.fluoro"
 
@@ -27,7 +28,7 @@ typedef struct flag flag_table[FLAG_LIMIT];
 	     (flag) && (flag) < (command)->flags + FLAG_LIMIT; (flag)++)                           \
 		if ((flag)->name)
 
-/* Whether its value is a list of choices, which begins with a small letter. */
+/* Whether `value` is a list of choices. Those are in lower case, and placeholders in upper. */
 bool flag_has_choices(const struct flag *flag);
 
 struct command;
@@ -70,7 +71,7 @@ void command_print_help(FILE *out, const struct command *command);
 
 /* The position of a flag's value among its choices; the first if the flag is absent. */
 unsigned args_choice(const struct args *args, unsigned flag);
-/* These leave `out` as it is if the flag is absent. */
+/* These leave `out` as it is if the flag is absent. A count of 0 means no limit: UINT32_MAX. */
 bool args_count(const struct args *args, unsigned flag, uint32_t *out, struct error *err);
 bool args_size(const struct args *args, unsigned flag, uint64_t *out, struct error *err);
 bool args_duration(const struct args *args, unsigned flag, uint64_t *ns, struct error *err);
@@ -79,6 +80,3 @@ bool args_share(const struct args *args, unsigned flag, double *out, struct erro
 bool args_growth(const struct args *args, unsigned flag, double *out, struct error *err);
 
 bool pid_parse(const char *text, pid_t *out, struct error *err);
-
-/* "fluoro: MESSAGE" on standard error, made safe for a terminal. */
-__attribute__((format(printf, 1, 2))) void say(const char *format, ...);

@@ -28,7 +28,7 @@ static void print_values(const struct flag *flag)
 	}
 }
 
-/* As for getopt_long, the start of a name will do. NULL unless the flag takes a value. */
+/* Accepts a prefix of the name, as getopt_long does. NULL unless the flag takes a value. */
 static const struct flag *long_flag_with_value(const struct command *command, const char *name)
 {
 	const struct flag *found = NULL;

@@ -1,8 +1,6 @@
 #include "cli/endings.h"
 
 #include "base/escape.h"
-#include "base/units.h"
-#include "cli/terminal.h"
 #include "reader/endings.h"
 
 enum { PROCESSES_SHOWN = 10, THREADS_SHOWN = 16 };
@@ -27,18 +25,15 @@ static void print_frames(const struct catalog *catalog, const struct open_stack 
 		printf("    ... and %s outer calls\n", units_count(left).text);
 }
 
-static void print_stacks(const struct reader *reader, const struct reader_trace *source,
-			 uint32_t process)
+static void print_stacks(const struct reader_trace *source, uint32_t process)
 {
 	size_t count = 0;
 	vec_each (stack, &source->replay.open_stacks) {
 		const struct trace_thread *thread = &source->trace->threads.items[stack->thread];
 		if (thread->process != process || count++ >= THREADS_SHOWN)
 			continue;
-		printf("  Thread %u (", thread->tid);
-		escape_print(stdout, thread->name);
-		puts(") was in:");
-		print_frames(&reader->catalog, stack);
+		print_line("  Thread %u (%s) was in:", thread->tid, thread->name);
+		print_frames(source->trace->catalog, stack);
 	}
 	if (count > THREADS_SHOWN)
 		printf("  ... and %zu more threads; --format json lists all\n",
@@ -62,8 +57,7 @@ void endings_print_text(const struct reader *reader)
 			       process->pid);
 			terminal_print_name(process->command ? process->command : "?", 60);
 			printf(") %s.%s\n", ending, terminal_style(STYLE_PLAIN));
-			print_stacks(reader, source,
-				     (uint32_t)(process - source->trace->processes.items));
+			print_stacks(source, (uint32_t)(process - source->trace->processes.items));
 			free(ending);
 		}
 	}
@@ -72,48 +66,49 @@ void endings_print_text(const struct reader *reader)
 		       count - PROCESSES_SHOWN);
 }
 
-static void print_process_json(const struct trace_process *process)
+static void print_process_json(struct json *json, const struct trace_process *process)
 {
 	static const char *const kinds[] = { "unknown", "exit", "signal", "exec", "running" };
 	char *ending = ending_describe(process);
-	printf("\n    {\"pid\": %u, \"command\": ", process->pid);
-	escape_json(stdout, process->command ? process->command : "");
-	printf(", \"ending\": \"%s\", \"code\": %d, \"description\": \"%s\"}",
-	       kinds[process->ending], process->code, ending);
+	json_object(json, NULL);
+	json_uint(json, "pid", process->pid);
+	json_string(json, "command", process->command ? process->command : "");
+	json_string(json, "ending", kinds[process->ending]);
+	json_int(json, "code", process->code);
+	json_string(json, "description", ending);
+	json_end(json);
 	free(ending);
 }
 
-static void print_stack_json(const struct reader *reader, const struct trace *trace,
+static void print_stack_json(struct json *json, const struct trace *trace,
 			     const struct open_stack *stack)
 {
 	const struct trace_thread *thread = &trace->threads.items[stack->thread];
-	printf("\n    {\"pid\": %u, \"thread\": %u, \"depth\": %u, \"frames\": [",
-	       trace->processes.items[thread->process].pid, thread->tid, stack->depth);
+	json_object(json, NULL);
+	json_uint(json, "pid", trace->processes.items[thread->process].pid);
+	json_uint(json, "thread", thread->tid);
+	json_uint(json, "depth", stack->depth);
+	json_array(json, "frames");
 	for (uint32_t i = 0; i < stack->count; i++) {
-		printf("%s{\"name\": ", i ? ", " : "");
-		escape_json(stdout, catalog_name(&reader->catalog, stack->functions[i]));
-		printf(", \"repeats\": %u}", stack->repeats[i]);
+		json_object(json, NULL);
+		json_string(json, "name", catalog_name(trace->catalog, stack->functions[i]));
+		json_uint(json, "repeats", stack->repeats[i]);
+		json_end(json);
 	}
-	fputs("]}", stdout);
+	json_end(json);
+	json_end(json);
 }
 
-void endings_print_json(const struct reader *reader)
+void endings_print_json(struct json *json, const struct reader *reader)
 {
-	size_t count = 0;
-	fputs("  \"processes\": [", stdout);
-	vec_each (source, &reader->traces) {
-		vec_each (process, &source->trace->processes) {
-			fputs(count++ ? "," : "", stdout);
-			print_process_json(process);
-		}
-	}
-	count = 0;
-	fputs("\n  ],\n  \"open_stacks\": [", stdout);
-	vec_each (source, &reader->traces) {
-		vec_each (stack, &source->replay.open_stacks) {
-			fputs(count++ ? "," : "", stdout);
-			print_stack_json(reader, source->trace, stack);
-		}
-	}
-	fputs("\n  ]", stdout);
+	json_array(json, "processes");
+	vec_each (source, &reader->traces)
+		vec_each (process, &source->trace->processes)
+			print_process_json(json, process);
+	json_end(json);
+	json_array(json, "open_stacks");
+	vec_each (source, &reader->traces)
+		vec_each (stack, &source->replay.open_stacks)
+			print_stack_json(json, source->trace, stack);
+	json_end(json);
 }

@@ -140,11 +140,11 @@ static bool run(struct args *args, struct error *err)
 	uint32_t max_depth = format->timeline ? UINT32_MAX : PATH_DEPTH;
 	if (!check_flags(args, format, err) || !args_count(args, FLAG_MAX_DEPTH, &max_depth, err))
 		return false;
-	struct export_file file;
-	bool done = export_file_open(args, args->values[FLAG_OUTPUT], format->binary, &file, err) &&
+	struct output_file file;
+	bool done = output_file_open(args, args->values[FLAG_OUTPUT], format->binary, &file, err) &&
 		    (format->timeline ? export_calls(args, format, max_depth, &file.stream, err)
 				      : export_paths(args, format, max_depth, &file.stream, err));
-	return export_file_close(&file, done, err);
+	return output_file_close(&file, done, err);
 }
 
 const struct command export_command = {

@@ -1,10 +1,8 @@
 #include "cli/gaps.h"
 
-#include <inttypes.h>
+#include <math.h>
 
 #include "base/escape.h"
-#include "base/units.h"
-#include "cli/terminal.h"
 #include "reader/gaps.h"
 
 enum { GAPS_SHOWN = 3, DROPPED_SHOWN = 5 };
@@ -42,11 +40,6 @@ static void print_owner(const struct trace *trace, enum gap_kind kind,
 	putchar('\n');
 }
 
-static void print_heading(const char *title)
-{
-	printf("%s%s%s\n", terminal_style(STYLE_BOLD), title, terminal_style(STYLE_PLAIN));
-}
-
 /* Returns whether there were any. */
 static bool print_gaps(const struct trace *trace, enum gap_kind kind, size_t limit,
 		       const char *before)
@@ -76,28 +69,19 @@ static void print_limits(const struct trace_options *options, const char *lead, 
 		printf("%scalls more than %u deep%s\n", lead, options->max_depth, tail);
 }
 
-static uint64_t probe_ns(const struct reader *reader)
-{
-	double total = 0;
-	vec_each (source, &reader->traces)
-		total += (double)source->trace->events_read * source->trace->probe_ps / 1000;
-	return (uint64_t)MIN(total, 0x1p63);
-}
-
-/* With only some calls kept, the events do not tell what the ones that are shown cost. */
+/* A pattern hides calls whose events were still counted, so the cost cannot be estimated then. */
 static void print_cost(const struct reader *reader, uint64_t time)
 {
-	uint64_t cost = MIN(probe_ns(reader), time);
+	double cost = MIN(floor(reader->probe_ns), (double)time);
 	if (reader->options.filter.compensate)
 		printf("The cost of tracing has been taken out, at %.1f ns for each event.\n\n",
 		       reader->traces.items[0].trace->probe_ps / 1000.0);
-	else if (!reader->options.filter.patterns.count &&
-		 (double)cost > LARGE_PROBE_SHARE * (double)time)
+	else if (!reader->options.filter.patterns.count && cost > LARGE_PROBE_SHARE * (double)time)
 		printf("About %.0f%% of this time is the cost of tracing, which makes short "
 		       "functions look\n"
 		       "bigger than they are. --compensate takes it out; 'record --overhead 5%%' "
 		       "avoids it.\n\n",
-		       100 * (double)cost / (double)time);
+		       100 * cost / (double)time);
 }
 
 void gaps_print_notes(const struct reader *reader, uint64_t time)
@@ -106,63 +90,59 @@ void gaps_print_notes(const struct reader *reader, uint64_t time)
 	vec_each (source, &reader->traces) {
 		print_limits(&source->trace->options, "The recording left out ",
 			     "; their time is in their callers.\n");
-		if (print_gaps(source->trace, GAP_DROPPED_FUNCTION, DROPPED_SHOWN, ""))
-			putchar('\n');
-		if (print_gaps(source->trace, GAP_PAUSED_PROCESS, DROPPED_SHOWN, ""))
-			putchar('\n');
+		for (enum gap_kind kind = 0; kind < GAP_KINDS; kind++)
+			if (print_gaps(source->trace, kind, DROPPED_SHOWN, ""))
+				putchar('\n');
 	}
 }
 
-static void print_gaps_json(const struct reader *reader, enum gap_kind kind)
+static void print_gaps_json(struct json *json, const char *key, const struct reader *reader,
+			    enum gap_kind kind)
 {
-	size_t count = 0;
+	json_array(json, key);
 	vec_each (source, &reader->traces) {
 		trace_gap_vec gaps = trace_gaps(source->trace, kind);
 		vec_each (gap, &gaps) {
-			printf("%s\n    {", count++ ? "," : "");
-			if (kind == GAP_PAUSED_PROCESS) {
-				printf("\"pid\": %u",
-				       source->trace->processes.items[gap->owner].pid);
-			} else {
-				fputs("\"name\": ", stdout);
-				escape_json(stdout, catalog_name(&reader->catalog, gap->owner));
-			}
-			printf(", \"from_ns\": %" PRIu64 ", \"to_ns\": %" PRIu64 "}", gap->from,
-			       gap->to);
+			json_object(json, NULL);
+			if (kind == GAP_PAUSED_PROCESS)
+				json_uint(json, "pid",
+					  source->trace->processes.items[gap->owner].pid);
+			else
+				json_string(json, "name",
+					    catalog_name(&reader->catalog, gap->owner));
+			json_uint(json, "from_ns", gap->from);
+			json_uint(json, "to_ns", gap->to);
+			json_end(json);
 		}
 		vec_free(&gaps);
 	}
+	json_end(json);
 }
 
-static void print_windows_json(const struct reader *reader)
+static void print_window_json(struct json *json, const struct catalog *catalog,
+			      const struct trace_window *window)
 {
-	size_t count = 0;
-	vec_each (source, &reader->traces) {
-		vec_each (window, &source->trace->windows) {
-			printf("%s\n    {\"time_ns\": %" PRIu64 ", \"cause\": ", count++ ? "," : "",
-			       window->time);
-			if (window->function == UINT32_MAX) {
-				fputs("\"snapshot\"}", stdout);
-				continue;
-			}
-			printf("\"trigger\", \"duration_ns\": %" PRIu64 ", \"function\": ",
-			       window->duration);
-			escape_json(stdout, catalog_name(&reader->catalog, window->function));
-			putchar('}');
-		}
+	json_object(json, NULL);
+	json_uint(json, "time_ns", window->time);
+	json_string(json, "cause", window->function == UINT32_MAX ? "snapshot" : "trigger");
+	if (window->function != UINT32_MAX) {
+		json_uint(json, "duration_ns", window->duration);
+		json_string(json, "function", catalog_name(catalog, window->function));
 	}
+	json_end(json);
 }
 
-void gaps_print_json(const struct reader *reader)
+void gaps_print_json(struct json *json, const struct reader *reader)
 {
-	printf("  \"probe_ns\": %" PRIu64 ",\n  \"compensated\": %s,\n  \"dropped_functions\": [",
-	       probe_ns(reader), reader->options.filter.compensate ? "true" : "false");
-	print_gaps_json(reader, GAP_DROPPED_FUNCTION);
-	fputs("],\n  \"pauses\": [", stdout);
-	print_gaps_json(reader, GAP_PAUSED_PROCESS);
-	fputs("],\n  \"windows\": [", stdout);
-	print_windows_json(reader);
-	putchar(']');
+	json_uint(json, "probe_ns", (uint64_t)MIN(reader->probe_ns, 0x1p63));
+	json_bool(json, "compensated", reader->options.filter.compensate);
+	print_gaps_json(json, "dropped_functions", reader, GAP_DROPPED_FUNCTION);
+	print_gaps_json(json, "pauses", reader, GAP_PAUSED_PROCESS);
+	json_array(json, "windows");
+	vec_each (source, &reader->traces)
+		vec_each (window, &source->trace->windows)
+			print_window_json(json, &reader->catalog, window);
+	json_end(json);
 }
 
 void gaps_print_summary(const struct trace *trace)
@@ -185,10 +165,8 @@ void gaps_print_history(const struct trace *trace)
 {
 	print_gaps(trace, GAP_DROPPED_FUNCTION, SIZE_MAX, "\n");
 	print_gaps(trace, GAP_PAUSED_PROCESS, SIZE_MAX, "\n");
-	if (!trace->windows.count)
-		return;
-	putchar('\n');
-	print_heading("Windows saved before the end");
+	if (trace->windows.count)
+		print_heading("\nWindows saved before the end");
 	vec_each (window, &trace->windows) {
 		printf("  %7s  ", units_time(window->time).text);
 		if (window->function == UINT32_MAX) {

@@ -1,13 +1,14 @@
-/* What a recording left out on purpose, and what it cost. */
+/* Prints what a recording left out on purpose (dropped functions, pauses, limits on calls, all but
+ * the windows of a flight recorder), and how much of the time is the cost of tracing. */
 #pragma once
 
-#include "reader/reader.h"
+#include "cli/input.h"
 
 /* A few lines under a report, whose self times add up to `time`. */
 void gaps_print_notes(const struct reader *reader, uint64_t time);
 /* The members "probe_ns", "compensated", "dropped_functions", "pauses" and "windows" of a JSON
  * object. */
-void gaps_print_json(const struct reader *reader);
+void gaps_print_json(struct json *json, const struct reader *reader);
 /* Lines for the summary of `fluoro info`, and its sections. */
 void gaps_print_summary(const struct trace *trace);
 void gaps_print_history(const struct trace *trace);

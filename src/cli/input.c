@@ -1,10 +1,7 @@
 #include "cli/input.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
-#include "base/escape.h"
-#include "cli/terminal.h"
 #include "compat/xray/formats/foreign.h"
 
 static bool parse_filter(const struct args *args, struct read_filter *filter, struct error *err)
@@ -79,13 +76,19 @@ bool input_read_tree(const struct args *args, struct tree *tree, struct reader *
 	return true;
 }
 
-void input_print_json(const struct reader *reader)
+void input_print_json(struct json *json, const struct reader *reader)
 {
-	printf("  \"events\": %" PRIu64 ",\n  \"dropped_events\": %" PRIu64 ",\n  \"warnings\": [",
-	       reader->events, reader->dropped);
-	vec_each (warning, &reader->warnings) {
-		fputs(warning == reader->warnings.items ? "" : ", ", stdout);
-		escape_json(stdout, *warning);
-	}
-	putchar(']');
+	json_uint(json, "events", reader->events);
+	json_uint(json, "dropped_events", reader->dropped);
+	json_array(json, "warnings");
+	vec_each (warning, &reader->warnings)
+		json_string(json, NULL, *warning);
+	json_end(json);
+}
+
+void input_print_thread_json(struct json *json, struct thread_origin origin)
+{
+	json_uint(json, "pid", origin.process->pid);
+	json_uint(json, "thread", origin.thread->tid);
+	json_string(json, "thread_name", origin.thread->name);
 }

@@ -44,15 +44,7 @@ bool input_read(const struct args *args, struct sink *sink, struct reader *reade
 bool input_read_tree(const struct args *args, struct tree *tree, struct reader *reader,
 		     struct error *err);
 
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-	return 100 * (double)part / (double)MAX(whole, 1);
-}
-
-static inline uint64_t share_of(uint64_t whole, double percent)
-{
-	return (uint64_t)((double)whole * percent / 100);
-}
-
 /* The members "events", "dropped_events" and "warnings" of a JSON object. */
-void input_print_json(const struct reader *reader);
+void input_print_json(struct json *json, const struct reader *reader);
+/* The members "pid", "thread" and "thread_name". */
+void input_print_thread_json(struct json *json, struct thread_origin origin);

@@ -1,4 +1,5 @@
-/* The files that are installed with the command, wherever that tree has been moved. */
+/* Finds the files that are installed with the command, such as the runtime. It looks relative to
+ * the executable, so the installed tree can be moved. */
 #pragma once
 
 #include "base/error.h"

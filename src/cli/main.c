@@ -1,6 +1,7 @@
+/* The `fluoro` command: finds the subcommand, runs it, and turns its error into a message and an
+ * exit status. */
 #include <locale.h>
 
-#include "base/memory.h"
 #include "cli/complete.h"
 
 static const struct command *const commands[] = {

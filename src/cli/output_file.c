@@ -18,12 +18,12 @@ static const char *input_at(const struct args *args, const struct stat *output)
 	return !args->count && is_same_file(DEFAULT_TRACE, output) ? DEFAULT_TRACE : NULL;
 }
 
-bool export_file_open(const struct args *args, const char *path, bool binary,
-		      struct export_file *out, struct error *err)
+bool output_file_open(const struct args *args, const char *path, bool binary,
+		      struct output_file *out, struct error *err)
 {
 	struct output *stream = &out->stream;
 	struct stat status;
-	*out = (struct export_file){ .stream = { .file = stdout, .name = "the output" } };
+	*out = (struct output_file){ .stream = { .file = stdout, .name = "the output" } };
 	if (path && strcmp(path, "-") != 0) {
 		stream->name = out->path = path;
 		out->created = access(path, F_OK);
@@ -44,7 +44,7 @@ bool export_file_open(const struct args *args, const char *path, bool binary,
 	return true;
 }
 
-bool export_file_close(struct export_file *file, bool done, struct error *err)
+bool output_file_close(struct output_file *file, bool done, struct error *err)
 {
 	struct output *stream = &file->stream;
 	struct stat status;

@@ -1,7 +1,6 @@
-/* `fluoro record` */
+/* `fluoro record`: turns the flags into the recorder's options, and sums the recording up. */
 #include "record/record.h"
 
-#include "base/units.h"
 #include "cli/command.h"
 #include "cli/installed.h"
 
@@ -107,7 +106,7 @@ static void summarize(const struct record_result *result, const struct record_op
 	free(cost);
 }
 
-/* A C++ name can hold the sign too. */
+/* Splits NAME>TIME at the last '>', since a C++ name can contain one too. */
 static bool add_trigger(struct record_options *options, const char *text, struct error *err)
 {
 	const char *sign = strrchr(text, '>');
@@ -151,7 +150,8 @@ static bool read_values(const struct args *args, struct record_options *options,
 		    args_count(args, FLAG_KEEP, &options->keep, err) &&
 		    args_size(args, FLAG_BUFFER_SIZE, &options->buffer_size, err);
 	options->budget /= 100;
-	options->max_depth %= UINT32_MAX; /* which stands for no limit */
+	/* For no limit, args_count gives UINT32_MAX and the recorder wants 0. */
+	options->max_depth %= UINT32_MAX;
 	options->keep %= UINT32_MAX;
 	return read;
 }

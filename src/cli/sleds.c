@@ -1,14 +1,11 @@
-/* `fluoro sleds` */
+/* `fluoro sleds`: lists a binary's sleds, each with its true kind and the kind in the sled map. */
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "base/units.h"
 #include "cli/command.h"
-#include "cli/terminal.h"
 #include "sites/compiler_bugs.h"
 
 enum { FLAG_FORMAT };
-enum format { FORMAT_TEXT, FORMAT_JSON };
 
 static const flag_table flags = {
 	[FLAG_FORMAT] = { "format", 'f', "text|json", "How to print them (default: text)" },
@@ -29,13 +26,15 @@ static void print_text(const struct sled *sled, unsigned kind, const char *name)
 	putchar('\n');
 }
 
-static void print_json(const struct sled *sled, unsigned kind, const char *name)
+static void print_json(struct json *json, const struct sled *sled, unsigned kind, const char *name)
 {
-	fputs("\n  {\"function\": ", stdout);
-	escape_json(stdout, name);
-	printf(", \"address\": %" PRIu64
-	       ", \"kind\": \"%s\", \"map_kind\": \"%s\", \"function_address\": %" PRIu64 "}",
-	       sled->address, kind_name(kind), kind_name(sled->kind), sled->function);
+	json_object(json, NULL);
+	json_string(json, "function", name);
+	json_uint(json, "address", sled->address);
+	json_string(json, "kind", kind_name(kind));
+	json_string(json, "map_kind", kind_name(sled->kind));
+	json_uint(json, "function_address", sled->function);
+	json_end(json);
 }
 
 static void warn_of_bugs(const struct sled_map *map, const struct symbols *symbols)
@@ -52,16 +51,16 @@ static void warn_of_bugs(const struct sled_map *map, const struct symbols *symbo
 	}
 }
 
-static void print_sleds(const struct sled_map *map, enum format format)
+static void print_sleds(const struct sled_map *map, enum print_format format)
 {
 	const struct binary *binary = &map->binary;
 	struct symbols *symbols = symbols_open(binary);
 	char *name = NULL;
-	if (format == FORMAT_JSON)
-		fputs("{\"sleds\": [", stdout);
+	struct json *json = format == FORMAT_JSON ? print_json_begin() : NULL;
+	if (json)
+		json_array(json, "sleds");
 	else
-		printf("%sAddress       Kind       Map says   Function%s\n",
-		       terminal_style(STYLE_BOLD), terminal_style(STYLE_PLAIN));
+		print_heading("Address       Kind       Map says   Function");
 	vec_each (sled, &map->sleds) {
 		if (!name || sled->function != sled[-1].function) {
 			free(name);
@@ -70,16 +69,18 @@ static void print_sleds(const struct sled_map *map, enum format format)
 				    : xasprintf("%s+0x%" PRIx64, lbasename(binary->path),
 						sled->function);
 		}
-		if (format == FORMAT_JSON && sled != map->sleds.items)
-			putchar(',');
-		(format == FORMAT_JSON ? print_json : print_text)(
-			sled, sled_true_kind(binary, symbols, sled), name);
+		if (json)
+			print_json(json, sled, sled_true_kind(binary, symbols, sled), name);
+		else
+			print_text(sled, sled_true_kind(binary, symbols, sled), name);
 	}
-	if (format == FORMAT_JSON)
-		puts("\n]}");
-	else
+	if (json) {
+		json_end(json);
+		print_json_end(json);
+	} else {
 		printf("\n%s sleds in %s function%s\n", units_count(map->sleds.count).text,
 		       units_count(map->functions.count).text, plural(map->functions.count));
+	}
 	free(name);
 	warn_of_bugs(map, symbols);
 	symbols_close(symbols);

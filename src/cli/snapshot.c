@@ -1,4 +1,4 @@
-/* `fluoro snapshot` */
+/* `fluoro snapshot`: asks a running flight recorder to save its window. */
 #include "cli/command.h"
 #include "record/session/arena_client.h"
 

@@ -1,4 +1,5 @@
-/* Text for people: colour, width and a progress bar, each only on a terminal. */
+/* Colour, the fitting of names to the width of the screen, and a progress bar. Each applies only
+ * when the output is a terminal. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,8 +15,8 @@ size_t terminal_width(void);
 
 /* The columns that text takes once it is escaped. */
 size_t terminal_text_width(const char *text);
-/* Prints a name in at most `width` columns, and returns how many it took. Template and function
- * arguments are left out first, innermost first. */
+/* Prints a name in at most `width` columns, and returns how many it took. To make it fit,
+ * template arguments and parameters are left out, from the innermost outward. */
 size_t terminal_print_name(const char *name, size_t width);
 /* Ends a line that has `used` columns with a name, fitted to the rest. */
 void terminal_end_with_name(const char *name, int used);

@@ -1,7 +1,5 @@
-/* `fluoro tree` */
-#include "base/units.h"
+/* `fluoro tree`: prints the call tree, indented, without the branches that take little time. */
 #include "cli/input.h"
-#include "cli/terminal.h"
 
 enum { FLAG_MAX_DEPTH, FLAG_BY_SITE, FLAG_MIN_SHARE };
 enum { DEFAULT_MAX_DEPTH = 64, INDENT = 2, NARROWEST_NAME = 16 };
@@ -18,7 +16,7 @@ static const flag_table flags = {
 	INPUT_FLAGS,
 };
 
-struct printing {
+struct tree_printing {
 	const struct catalog *catalog;
 	uint64_t whole, least;
 	int calls_width;
@@ -28,13 +26,13 @@ struct printing {
 
 static bool print_node(void *context, const struct tree_node *node)
 {
-	struct printing *printing = context;
+	struct tree_printing *printing = context;
 	if (node->total < printing->least) {
 		printing->hidden++;
 		return false;
 	}
 	size_t used = (size_t)printf("%7s  %5.1f%%  %7s  %*s  ", units_time(node->total).text,
-				     100 * (double)node->total / (double)MAX(printing->whole, 1),
+				     percent_of(node->total, printing->whole),
 				     units_time(node->self).text, printing->calls_width,
 				     units_count(node->calls).text);
 	size_t room = MAX(printing->width, used + NARROWEST_NAME) - used;
@@ -51,16 +49,16 @@ static bool print_node(void *context, const struct tree_node *node)
 
 static void print_tree(const struct tree *tree, const struct catalog *catalog, double min_share)
 {
-	struct printing printing = { .catalog = catalog,
-				     .whole = tree->nodes.items[0].total,
-				     .calls_width = (int)strlen("Calls"),
-				     .width = terminal_width() - strlen(" ...") };
-	printing.least = (uint64_t)((double)printing.whole * min_share / 100);
+	struct tree_printing printing = { .catalog = catalog,
+					  .whole = tree->nodes.items[0].total,
+					  .calls_width = (int)strlen("Calls"),
+					  .width = terminal_width() - strlen(" ...") };
+	printing.least = share_of(printing.whole, min_share);
 	vec_each (node, &tree->nodes)
 		printing.calls_width =
 			MAX(printing.calls_width, (int)strlen(units_count(node->calls).text));
-	printf("%s%7s  %6s  %7s  %*s  Function%s\n", terminal_style(STYLE_BOLD), "Total", "Share",
-	       "Self", printing.calls_width, "Calls", terminal_style(STYLE_PLAIN));
+	print_heading("%7s  %6s  %7s  %*s  Function", "Total", "Share", "Self",
+		      printing.calls_width, "Calls");
 	tree_walk(tree, print_node, &printing);
 	if (printing.hidden)
 		printf("\n%s branches under %g%% are hidden; --min-share 0 shows all.\n",

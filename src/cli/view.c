@@ -115,11 +115,11 @@ static bool run(struct args *args, struct error *err)
 	char *path = given ? xstrdup(given) : concat(lbasename(trace), ".html", NULL);
 	char *data = NULL;
 	size_t size = 0;
-	struct export_file file;
-	bool written = export_file_open(args, path, false, &file, err) &&
+	struct output_file file;
+	bool written = output_file_open(args, path, false, &file, err) &&
 		       make_data(args, &data, &size, err) &&
 		       page_write(&file.stream, viewer_html, data, size, err);
-	written = export_file_close(&file, written, err);
+	written = output_file_close(&file, written, err);
 	if (written && !given)
 		open_page(path);
 	free(data);

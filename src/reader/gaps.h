@@ -5,7 +5,7 @@
 
 #include "trace/trace.h"
 
-enum gap_kind { GAP_DROPPED_FUNCTION, GAP_PAUSED_PROCESS };
+enum gap_kind { GAP_DROPPED_FUNCTION, GAP_PAUSED_PROCESS, GAP_KINDS };
 
 struct trace_gap {
 	uint32_t owner;      /* an index of the catalog, or of the trace's processes */

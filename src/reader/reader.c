@@ -144,6 +144,7 @@ static bool read_trace(struct reader *reader, const char *path, struct sink *sin
 								      : "the trace");
 	reader->thread_count += (uint32_t)trace->threads.count;
 	reader->events += trace->events_read;
+	reader->probe_ns += (double)trace->events_read * trace->probe_ps / 1000;
 	reader->dropped += trace->events_dropped;
 	return true;
 }
@@ -175,6 +176,7 @@ static void rewind_reader(struct reader *reader)
 		close_trace(source);
 	vec_free(&reader->traces);
 	reader->options.filter.functions.count = reader->completed = 0;
+	reader->probe_ns = 0;
 	reader->events = reader->dropped = reader->thread_count = reader->chosen_threads = 0;
 }
 

@@ -34,6 +34,7 @@ struct reader {
 	/* About the latest pass. */
 	VEC(struct reader_trace) traces;
 	uint64_t events, dropped;
+	double probe_ns;         /* what recording those events cost the program */
 	uint32_t thread_count;   /* during a pass, this is the current trace's `first_thread` */
 	uint32_t chosen_threads; /* those that pass the filter */
 

@@ -21,3 +21,10 @@ void slow_calls_free(struct slow_calls *slow);
 
 /* reader_read, for a sink that needs single calls and has no use for a profile's sums. */
 bool slow_read_calls(struct reader *reader, struct sink *sink, struct error *err);
+
+/* How long the call's stack was switched out. The call's duration does not include that. */
+static inline uint64_t slow_suspended(const struct collected_call *capture)
+{
+	return MAX(capture->call.end, capture->start + capture->call.duration) - capture->start -
+	       capture->call.duration;
+}

@@ -1,8 +1,9 @@
-/* `fluoro cc` and `fluoro c++`: clang, with sleds in every function and our runtime linked in. */
+/* `fluoro cc` and `fluoro c++` run clang with the user's arguments, plus the flags that put sleds
+ * in every function and link the runtime. The arguments are scanned only to learn what is being
+ * built, and for which CPU. */
 #include <fnmatch.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "cli/cc/compiler.h"
 #include "cli/command.h"
 #include "cli/installed.h"
@@ -22,15 +23,15 @@ static bool matches(const char *word, const char *const *patterns)
 #define MATCHES(word, ...) matches(word, (const char *const[]){ __VA_ARGS__, NULL })
 
 /* What the user's arguments ask clang to make. */
-struct job {
+struct clang_job {
 	bool has_input, stops_early, is_library, is_partial, has_runtime, is_bare, uninstrumented;
 	bool is_position_independent;
 	const struct arch_ops *arch; /* NULL for a CPU that has no port */
 };
 
-static struct job read_job(char **words)
+static struct clang_job read_job(char **words)
 {
-	struct job job = { .arch = &TARGET_OPS };
+	struct clang_job job = { .arch = &TARGET_OPS };
 	for (; *words; words++) {
 		const char *word = *words;
 		if (MATCHES(word, "--target=*"))
@@ -78,8 +79,8 @@ static char *find_archive(const struct arch_ops *arch, const char *name, struct 
 	return path;
 }
 
-/* These follow the user's flags, which may be the ones that bring a bug out. */
-static void avoid_bugs(word_vec *line, const struct job *job)
+/* Adds flags that work around clang's bugs. They come after the user's, so as to override them. */
+static void avoid_bugs(word_vec *line, const struct clang_job *job)
 {
 	for (const struct compiler_bug *bug = job->arch ? job->arch->bugs : NULL;
 	     bug && bug->effect; bug++) {
@@ -98,14 +99,14 @@ static void avoid_bugs(word_vec *line, const struct job *job)
 	}
 }
 
-static bool add_runtime(word_vec *line, const struct job *job, struct error *err)
+static bool add_runtime(word_vec *line, const struct clang_job *job, struct error *err)
 {
 	bool events_only = job->is_library || job->is_bare;
 	if (job->has_runtime || job->is_partial)
 		return true;
 	char *archive = find_archive(
 		job->arch, events_only ? "lib/libfluoro-events.a" : "lib/libfluoro.a", err);
-	/* Code for a CPU with no C library can still be linked. */
+	/* Freestanding code for another CPU is linked without the archive, if there is none. */
 	if (!archive && job->is_bare && job->arch != &TARGET_OPS)
 		return true;
 	const char *words[] = { events_only ? "--no-whole-archive" : "--whole-archive", archive,
@@ -126,7 +127,7 @@ static bool run_clang(struct args *args, struct error *err)
 	char **words = dupargv(args->operands - 1);
 	int count = (int)args->count + 1;
 	expandargv(&count, &words);
-	struct job job = read_job(words + 1);
+	struct clang_job job = read_job(words + 1);
 	freeargv(words);
 	bool links = job.has_input && !job.stops_early;
 	word_vec line = { 0 };

@@ -53,7 +53,8 @@ static char *find_default(const char *name)
 			newest = path;
 		}
 	}
-	/* Asking clang for its version takes as long as compiling a small file. */
+	/* Asking clang for its version takes as long as compiling a small file, so that is skipped
+	 * when "clang" is the same file as a "clang-N". */
 	bool use_plain = plain && (plain_is_numbered || compiler_version(plain) >= OLDEST_CLANG);
 	free(use_plain ? newest : plain);
 	return use_plain ? plain : newest;
@@ -74,8 +75,7 @@ char *compiler_find(bool cxx, struct error *err)
 		if (!path)
 			error_set(err, ERROR_OS,
 				  "there is no %s %d or later in PATH; install one (on Debian: apt "
-				  "install "
-				  "clang), or name one in %s",
+				  "install clang), or name one in %s",
 				  name, OLDEST_CLANG, variable);
 	}
 	return path;

@@ -1,4 +1,5 @@
-/* Finds the clang that `fluoro cc` runs. */
+/* Finds the clang that `fluoro cc` runs: the one that FLUORO_CC or FLUORO_CXX names, or else one in
+ * PATH that is new enough. */
 #pragma once
 
 #include "base/error.h"

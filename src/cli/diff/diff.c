@@ -1,8 +1,6 @@
-/* `fluoro diff` */
 #include "cli/diff/diff.h"
 
 enum { FLAG_FAIL_ABOVE, FLAG_MIN_SHARE, FLAG_IGNORE, FLAG_FORMAT, FLAG_TOP };
-enum format { FORMAT_TEXT, FORMAT_JSON };
 enum { ROWS_IN_TEXT = 20 };
 #define DEFAULT_MIN_SHARE 2.0
 
@@ -40,15 +38,15 @@ static bool compare(const struct args *args, struct diff *diff, struct error *er
 		    !comparison_ignore(&diff->comparison, given->value))
 			say("warning: --ignore '%s' matches no function", given->value);
 	comparison_finish(&diff->comparison, min_share);
-	diff->failed = diff->gated && comparison_gate(&diff->comparison, diff->limit);
+	diff->failed = diff->has_limit && comparison_gate(&diff->comparison, diff->limit);
 	return true;
 }
 
 static bool run(struct args *args, struct error *err)
 {
-	enum format format = args_choice(args, FLAG_FORMAT);
+	enum print_format format = args_choice(args, FLAG_FORMAT);
 	struct diff diff = { .top = format == FORMAT_TEXT ? ROWS_IN_TEXT : UINT32_MAX,
-			     .gated = args->values[FLAG_FAIL_ABOVE] };
+			     .has_limit = args->values[FLAG_FAIL_ABOVE] };
 	if (args->count != SIDES)
 		return fail(err, ERROR_USAGE, "diff takes two traces, the old and the new");
 	if (!args_count(args, FLAG_TOP, &diff.top, err) ||

@@ -1,4 +1,5 @@
-/* What the parts of `fluoro diff` share. */
+/* `fluoro diff`. diff.c reads the flags and runs the comparison, which analysis/diff/ computes;
+ * text.c and json.c print it. */
 #pragma once
 
 #include "analysis/diff/passes.h"
@@ -8,8 +9,8 @@ struct diff {
 	struct reader readers[SIDES];
 	struct comparison comparison;
 	uint32_t top;
-	bool gated, failed;
-	double limit; /* in percent */
+	bool has_limit, failed;
+	double limit; /* of --fail-above, in percent */
 };
 
 void diff_print_text(const struct diff *diff);
@@ -20,9 +21,4 @@ static inline const char *diff_verdict_name(enum verdict verdict)
 	static const char *const names[VERDICT_COUNT] = { "noise",  "minor", "slower",
 							  "faster", "new",   "vanished" };
 	return names[verdict];
-}
-
-static inline const char *diff_path(const struct diff *diff, enum side side)
-{
-	return diff->readers[side].traces.items[0].trace->path;
 }

@@ -1,55 +1,49 @@
 /* Prints `fluoro diff --format json`. */
-#include <inttypes.h>
-
-#include "base/escape.h"
 #include "cli/diff/diff.h"
 
-static const char *const side_names[SIDES] = { "old", "new" };
-
-static const char *truth(bool value)
+static void print_change(struct json *json, const struct change *change)
 {
-	return value ? "true" : "false";
-}
-
-static void print_change(const struct change *change)
-{
-	fputs("\n    {\"name\": ", stdout);
-	escape_json(stdout, change->name);
-	printf(", \"verdict\": \"%s\", \"fails\": %s, \"ignored\": %s, \"self_change_ns\": %" PRId64
-	       ", \"effect_ns\": %.0f, \"effect_percent\": %.1f, \"noise_percent\": %.1f",
-	       diff_verdict_name(change->verdict), truth(change->fails), truth(change->ignored),
-	       (int64_t)(change->sides[NEW].self - change->sides[OLD].self), change->effect,
-	       change->percent, change->noise);
+	json_object(json, NULL);
+	json_string(json, "name", change->name);
+	json_string(json, "verdict", diff_verdict_name(change->verdict));
+	json_bool(json, "fails", change->fails);
+	json_bool(json, "ignored", change->ignored);
+	json_int(json, "self_change_ns",
+		 (int64_t)(change->sides[NEW].self - change->sides[OLD].self));
+	json_real(json, "effect_ns", change->effect, 0);
+	json_real(json, "effect_percent", change->percent, 1);
+	json_real(json, "noise_percent", change->noise, 1);
 	for (enum side side = OLD; side < SIDES; side++) {
-		const struct change_side *numbers = &change->sides[side];
-		printf(",\n     \"%s\": {\"calls\": %" PRIu64 ", \"total_ns\": %" PRIu64
-		       ", \"self_ns\": %" PRIu64 ", \"p50_ns\": %" PRIu64 ", \"p90_ns\": %" PRIu64
-		       ", \"p99_ns\": %" PRIu64 "}",
-		       side_names[side], numbers->calls, numbers->total, numbers->self,
-		       numbers->p50, numbers->p90, numbers->p99);
+		json_object(json, side == OLD ? "old" : "new");
+		json_uint(json, "calls", change->sides[side].calls);
+		json_uint(json, "total_ns", change->sides[side].total);
+		json_uint(json, "self_ns", change->sides[side].self);
+		json_uint(json, "p50_ns", change->sides[side].p50);
+		json_uint(json, "p90_ns", change->sides[side].p90);
+		json_uint(json, "p99_ns", change->sides[side].p99);
+		json_end(json);
 	}
-	putchar('}');
+	json_end(json);
 }
 
 void diff_print_json(const struct diff *diff)
 {
 	const struct comparison *comparison = &diff->comparison;
-	puts("{");
+	struct json *json = print_json_begin();
 	for (enum side side = OLD; side < SIDES; side++) {
-		printf("  \"%s\": {\"path\": ", side_names[side]);
-		escape_json(stdout, diff_path(diff, side));
-		printf(", \"traced_ns\": %" PRIu64 ", \"wall_ns\": %.0f,\n",
-		       comparison->traced[side], comparison->conditions.wall[side]);
-		input_print_json(&diff->readers[side]);
-		puts("},");
+		json_object(json, side == OLD ? "old" : "new");
+		json_string(json, "path", diff->readers[side].options.paths[0]);
+		json_uint(json, "traced_ns", comparison->traced[side]);
+		json_real(json, "wall_ns", comparison->conditions.wall[side], 0);
+		input_print_json(json, &diff->readers[side]);
+		json_end(json);
 	}
-	printf("  \"machine_slowdown\": %.3f,\n  \"effect_ns\": %.0f,\n  \"failed\": %s,\n"
-	       "  \"functions\": [",
-	       conditions_slowdown(&comparison->conditions, NEW), comparison->effect,
-	       truth(diff->failed));
-	for (size_t i = 0; i < MIN(comparison->changes.count, diff->top); i++) {
-		fputs(i ? "," : "", stdout);
-		print_change(&comparison->changes.items[i]);
-	}
-	puts("\n  ]\n}");
+	json_real(json, "machine_slowdown", conditions_slowdown(&comparison->conditions, NEW), 3);
+	json_real(json, "effect_ns", comparison->effect, 0);
+	json_bool(json, "failed", diff->failed);
+	json_array(json, "functions");
+	for (size_t i = 0; i < MIN(comparison->changes.count, diff->top); i++)
+		print_change(json, &comparison->changes.items[i]);
+	json_end(json);
+	print_json_end(json);
 }

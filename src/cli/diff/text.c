@@ -1,13 +1,10 @@
 /* Prints `fluoro diff` for people. */
 #include <math.h>
 
-#include "base/escape.h"
-#include "base/units.h"
 #include "cli/diff/diff.h"
-#include "cli/terminal.h"
 
 enum { NAMES_LISTED = 10, WIDE_ENOUGH_FOR_ALL = 110 };
-/* A machine that differs by less than this ratio is not worth a word. */
+/* A difference in the machine's speed is mentioned only above this ratio. */
 #define NOTABLE_SLOWDOWN 1.15
 
 static struct label growth(double percent)
@@ -29,7 +26,7 @@ static struct label relative(uint64_t old, uint64_t new)
 	return old == new ? (struct label){ "=" } : growth(100 * ((double)new / (double)old - 1));
 }
 
-/* With the change that is left without the noise, or else with the size of the noise. */
+/* The verdict, followed by the change beyond noise, or by the size of the noise if that is all. */
 static struct label verdict_of(const struct change *change)
 {
 	struct label label, size = { "" };
@@ -54,11 +51,10 @@ static void print_sides(const struct diff *diff)
 		uint64_t calls = 0;
 		vec_each (change, &comparison->changes)
 			calls += change->sides[side].calls;
-		printf("%s: %s call%s, %s traced, in ", side == OLD ? "Old" : "New",
-		       units_count(calls).text, plural(calls),
-		       units_time(comparison->traced[side]).text);
-		escape_print(stdout, diff_path(diff, side));
-		putchar('\n');
+		print_line("%s: %s call%s, %s traced, in %s", side == OLD ? "Old" : "New",
+			   units_count(calls).text, plural(calls),
+			   units_time(comparison->traced[side]).text,
+			   diff->readers[side].options.paths[0]);
 	}
 	for (enum side side = OLD; side < SIDES; side++) {
 		double slowdown = conditions_slowdown(&comparison->conditions, side);
@@ -96,15 +92,12 @@ static void print_table(const struct comparison *comparison, size_t shown)
 		uint64_t calls = MAX(changes[i].sides[OLD].calls, changes[i].sides[NEW].calls);
 		calls_width = MAX(calls_width, (int)strlen(units_count(calls).text));
 	}
-	printf("\n%sVerdict        Old self  New self  Change  %*s Change     p50%s     p99  "
-	       "Function%s\n",
-	       terminal_style(STYLE_BOLD), calls_width, "Calls", wide ? "     p90" : "",
-	       terminal_style(STYLE_PLAIN));
+	print_heading("\nVerdict        Old self  New self  Change  %*s Change     p50%s     p99  "
+		      "Function",
+		      calls_width, "Calls", wide ? "     p90" : "");
 	for (size_t i = 0; i < shown; i++)
 		print_row(&changes[i], calls_width, wide);
-	if (shown < comparison->changes.count)
-		printf("... and %s more; --top 0 shows all\n",
-		       units_count(comparison->changes.count - shown).text);
+	print_rows_left(shown, comparison->changes.count);
 }
 
 /* Names the functions with a verdict that the table had no room for. */
@@ -179,6 +172,6 @@ void diff_print_text(const struct diff *diff)
 	print_rest(comparison, shown, VERDICT_NEW);
 	print_rest(comparison, shown, VERDICT_VANISHED);
 	print_tally(comparison);
-	if (diff->gated)
+	if (diff->has_limit)
 		print_outcome(diff);
 }

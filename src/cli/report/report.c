@@ -1,16 +1,13 @@
-/* `fluoro report` */
+/* `fluoro report`: the profile of each function, or of each thread and function, as a text table
+ * (table.c), JSON or CSV. */
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "base/units.h"
 #include "cli/endings.h"
 #include "cli/gaps.h"
-#include "cli/input.h"
 #include "cli/report/table.h"
-#include "cli/terminal.h"
 
 enum { FLAG_FORMAT, FLAG_SORT, FLAG_TOP, FLAG_PER_THREAD };
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
 enum { ROWS_ON_A_TERMINAL = 30 };
 
 static const flag_table flags = {
@@ -35,27 +32,12 @@ static const char *const field_names[MEASURE_COUNT] = { "calls",        "total_n
 struct report {
 	struct reader reader;
 	struct profile profile;
-	enum measure sort_key;
 	uint32_t top;
 	bool per_thread;
-	size_t rows_printed;
+	struct json *json;
 };
 
 typedef void group_printer(struct report *report, const struct profile_row *rows, size_t count);
-
-static int compare_rows(const void *left, const void *right, void *context)
-{
-	const struct profile_row *a = left, *b = right;
-	const struct report *report = context;
-	enum measure key = report->sort_key;
-	if (a->thread != b->thread)
-		return COMPARE(a->thread, b->thread);
-	if (key != MEASURE_COUNT && a->measures[key] != b->measures[key])
-		return COMPARE(b->measures[key], a->measures[key]);
-	int order = strcmp(catalog_name(&report->reader.catalog, a->function),
-			   catalog_name(&report->reader.catalog, b->function));
-	return order ? order : COMPARE(a->function, b->function);
-}
 
 static void each_thread(struct report *report, group_printer *print)
 {
@@ -71,9 +53,8 @@ static void print_text_rows(struct report *report, const struct profile_row *row
 {
 	if (report->per_thread) {
 		struct thread_origin origin = reader_thread(&report->reader, rows->thread);
-		printf("Thread %u (", origin.thread->tid);
-		escape_print(stdout, origin.thread->name);
-		printf(") of process %u\n", origin.process->pid);
+		print_line("Thread %u (%s) of process %u", origin.thread->tid, origin.thread->name,
+			   origin.process->pid);
 	}
 	report_table_print(&report->reader.catalog, rows, count, MIN(count, report->top));
 	putchar('\n');
@@ -82,20 +63,14 @@ static void print_text_rows(struct report *report, const struct profile_row *row
 static void print_text(struct report *report)
 {
 	const struct reader *reader = &report->reader;
-	uint64_t calls = 0, time = 0;
-	struct map functions = { 0 };
-	size_t threads = reader->chosen_threads;
-	vec_each (row, &report->profile.rows) {
-		map_put(&functions, row->function, 1);
-		calls += row->measures[MEASURE_CALLS];
-		time += row->measures[MEASURE_SELF];
-	}
-	printf("%s call%s of %s function%s in %s thread%s, %s traced\n\n", units_count(calls).text,
-	       plural(calls), units_count(functions.count).text, plural(functions.count),
-	       units_count(threads).text, plural(threads), units_time(time).text);
-	map_free(&functions);
+	struct profile_totals all =
+		profile_add_up(report->profile.rows.items, report->profile.rows.count);
+	printf("%s call%s of %s function%s in %s thread%s, %s traced\n\n",
+	       units_count(all.calls).text, plural(all.calls), units_count(all.functions).text,
+	       plural(all.functions), units_count(reader->chosen_threads).text,
+	       plural(reader->chosen_threads), units_time(all.self).text);
 	each_thread(report, print_text_rows);
-	gaps_print_notes(reader, time);
+	gaps_print_notes(reader, all.self);
 	/* XRay's logs do not say how a process ended. */
 	if (!reader->traces.items[0].trace->foreign_format)
 		endings_print_text(reader);
@@ -103,41 +78,36 @@ static void print_text(struct report *report)
 
 static void print_json_rows(struct report *report, const struct profile_row *rows, size_t count)
 {
+	struct json *json = report->json;
 	for (const struct profile_row *row = rows; row < rows + MIN(count, report->top); row++) {
 		const struct function *function =
 			&report->reader.catalog.functions.items[row->function];
-		printf("%s\n    {\"name\": ", report->rows_printed++ ? "," : "");
-		escape_json(stdout, function->name);
+		json_object(json, NULL);
+		json_string(json, "name", function->name);
 		for (size_t i = 0; i < MEASURE_COUNT; i++)
-			printf(", \"%s\": %" PRIu64, field_names[i], row->measures[i]);
-		printf(", \"in_progress\": %" PRIu64 ", \"unfinished\": %" PRIu64
-		       ", \"partial\": %s",
-		       row->in_progress, row->unfinished, function->partial ? "true" : "false");
-		fputs(", \"file\": ", stdout);
-		escape_json(stdout, function->file);
-		printf(", \"line\": %u, \"object\": ", function->line);
-		escape_json(stdout, function->object);
-		if (report->per_thread) {
-			struct thread_origin origin = reader_thread(&report->reader, row->thread);
-			printf(", \"pid\": %u, \"thread\": %u, \"thread_name\": ",
-			       origin.process->pid, origin.thread->tid);
-			escape_json(stdout, origin.thread->name);
-		}
-		putchar('}');
+			json_uint(json, field_names[i], row->measures[i]);
+		json_uint(json, "in_progress", row->in_progress);
+		json_uint(json, "unfinished", row->unfinished);
+		json_bool(json, "partial", function->partial);
+		json_string(json, "file", function->file);
+		json_uint(json, "line", function->line);
+		json_string(json, "object", function->object);
+		if (report->per_thread)
+			input_print_thread_json(json, reader_thread(&report->reader, row->thread));
+		json_end(json);
 	}
 }
 
 static void print_json(struct report *report)
 {
-	puts("{");
-	input_print_json(&report->reader);
-	fputs(",\n  \"functions\": [", stdout);
+	struct json *json = report->json = print_json_begin();
+	input_print_json(json, &report->reader);
+	json_array(json, "functions");
 	each_thread(report, print_json_rows);
-	puts("\n  ],");
-	gaps_print_json(&report->reader);
-	puts(",");
-	endings_print_json(&report->reader);
-	puts("\n}");
+	json_end(json);
+	gaps_print_json(json, &report->reader);
+	endings_print_json(json, &report->reader);
+	print_json_end(json);
 }
 
 static void print_csv_rows(struct report *report, const struct profile_row *rows, size_t count)
@@ -175,9 +145,8 @@ static void print_csv(struct report *report)
 static bool run(struct args *args, struct error *err)
 {
 	static void (*const printers[])(struct report *) = { print_text, print_json, print_csv };
-	enum format format = args_choice(args, FLAG_FORMAT);
+	enum print_format format = args_choice(args, FLAG_FORMAT);
 	struct report report = {
-		.sort_key = sort_keys[args_choice(args, FLAG_SORT)],
 		.top = format == FORMAT_TEXT && terminal_width() != SIZE_MAX ? ROWS_ON_A_TERMINAL
 									     : UINT32_MAX,
 		.per_thread = args->values[FLAG_PER_THREAD],
@@ -187,9 +156,8 @@ static bool run(struct args *args, struct error *err)
 		    input_read(args, &report.profile.sink, &report.reader, err);
 	if (read) {
 		profile_finish(&report.profile);
-		if (report.profile.rows.count)
-			qsort_r(report.profile.rows.items, report.profile.rows.count,
-				sizeof(struct profile_row), compare_rows, &report);
+		profile_sort(&report.profile, &report.reader.catalog,
+			     sort_keys[args_choice(args, FLAG_SORT)]);
 		printers[format](&report);
 	}
 	profile_free(&report.profile);

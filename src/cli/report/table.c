@@ -1,12 +1,11 @@
 #include "cli/report/table.h"
 
 #include "base/escape.h"
-#include "base/units.h"
-#include "cli/terminal.h"
+#include "cli/print.h"
 
 enum { TIME_WIDTH = 7, GAP = 2, NARROWEST_NAME = 24, WIDEST_PADDING = 48 };
 
-static const struct column {
+static const struct report_column {
 	const char *title;
 	enum measure measure;
 } columns[] = {
@@ -15,7 +14,7 @@ static const struct column {
 	{ "p99", MEASURE_P99 },     { "Max", MEASURE_MAX },
 };
 
-struct layout {
+struct table_layout {
 	size_t widths[MEASURE_COUNT]; /* 0 for a column that there is no room for */
 	size_t name, source;
 };
@@ -26,7 +25,7 @@ static char *source_of(const struct function *function)
 			       : xstrdup("");
 }
 
-static size_t numbers_width(const struct layout *layout)
+static size_t numbers_width(const struct table_layout *layout)
 {
 	size_t total = 0;
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
@@ -34,8 +33,8 @@ static size_t numbers_width(const struct layout *layout)
 	return total;
 }
 
-/* A narrow terminal gives up Min and p90 first, then the source, before it squeezes the names. */
-static void fit(struct layout *layout, size_t width)
+/* A narrow terminal loses the Min and p90 columns first, then the source. Names shrink last. */
+static void fit(struct table_layout *layout, size_t width)
 {
 	size_t wanted = MIN(layout->name, NARROWEST_NAME);
 	if (numbers_width(layout) + wanted + GAP + layout->source > width)
@@ -46,10 +45,10 @@ static void fit(struct layout *layout, size_t width)
 	layout->name = MIN(layout->name, MAX(width, others + NARROWEST_NAME / 2) - others);
 }
 
-static struct layout plan(const struct catalog *catalog, const struct profile_row *rows,
-			  size_t count)
+static struct table_layout plan(const struct catalog *catalog, const struct profile_row *rows,
+				size_t count)
 {
-	struct layout layout = { .name = strlen("Function") };
+	struct table_layout layout = { .name = strlen("Function") };
 	for (size_t i = 0; i < COUNT_OF(columns); i++)
 		layout.widths[columns[i].measure] =
 			columns[i].measure == MEASURE_CALLS ? strlen("Calls") : TIME_WIDTH;
@@ -66,7 +65,7 @@ static struct layout plan(const struct catalog *catalog, const struct profile_ro
 	return layout;
 }
 
-static void print_names(const struct layout *layout, const char *name, const char *source,
+static void print_names(const struct table_layout *layout, const char *name, const char *source,
 			enum style style)
 {
 	size_t used = terminal_print_name(name, layout->name),
@@ -93,10 +92,10 @@ static char footnote_of(enum measure measure, const struct function *function,
 	return measure == MEASURE_CALLS && row->in_progress ? '+' : ' ';
 }
 
-static void print_row(const struct layout *layout, const struct function *function,
+static void print_row(const struct table_layout *layout, const struct function *function,
 		      const struct profile_row *row)
 {
-	for (const struct column *column = columns; column < columns + COUNT_OF(columns);
+	for (const struct report_column *column = columns; column < columns + COUNT_OF(columns);
 	     column++) {
 		uint64_t value = row->measures[column->measure];
 		struct label label =
@@ -116,7 +115,7 @@ static void print_row(const struct layout *layout, const struct function *functi
 void report_table_print(const struct catalog *catalog, const struct profile_row *rows, size_t count,
 			size_t shown)
 {
-	struct layout layout = plan(catalog, rows, shown);
+	struct table_layout layout = plan(catalog, rows, shown);
 	bool doubtful = false, partial = false, in_progress = false;
 	fputs(terminal_style(STYLE_BOLD), stdout);
 	for (size_t i = 0; i < COUNT_OF(columns); i++)
@@ -130,13 +129,7 @@ void report_table_print(const struct catalog *catalog, const struct profile_row 
 		in_progress |= footnote_of(MEASURE_CALLS, function, row) == '+';
 		doubtful |= is_doubtful(row);
 	}
-	if (shown < count)
-		printf("... and %s more; --top 0 shows all\n", units_count(count - shown).text);
-	uint64_t time = 0, uncertain = 0;
-	for (const struct profile_row *row = rows; row < rows + count; row++) {
-		time += row->measures[MEASURE_SELF];
-		uncertain += MIN(row->measures[MEASURE_UNCERTAIN], row->measures[MEASURE_SELF]);
-	}
+	print_rows_left(shown, count);
 	if (partial)
 		puts("* Partial: not traced all the time, and otherwise part of its callers' self "
 		     "time.");
@@ -147,6 +140,7 @@ void report_table_print(const struct catalog *catalog, const struct profile_row 
 		puts("? Over a tenth of this time is uncertain: calls ended unseen, by a tail "
 		     "call\n"
 		     "  into untraced code, an exception, longjmp or the end of the program.");
-	if (uncertain > time / 10)
+	struct profile_totals all = profile_add_up(rows, count);
+	if (all.uncertain > all.self / 10)
 		puts("  'fluoro record --exact-tails' finds the true end of such tail calls.");
 }

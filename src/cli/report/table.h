@@ -1,7 +1,7 @@
-/* The text form of `fluoro report`. */
+/* The text table of `fluoro report`, with its footnotes. Its columns adapt to the terminal. */
 #pragma once
 
-#include "analysis/profile/profile.h"
+#include "analysis/profile/rows.h"
 
 /* Prints `shown` of the `count` rows, and says so if that leaves some out. */
 void report_table_print(const struct catalog *catalog, const struct profile_row *rows, size_t count,

@@ -1,6 +1,4 @@
 /* Prints `fluoro slow NAME --format json`. */
-#include <inttypes.h>
-
 #include "base/escape.h"
 #include "cli/slow/slow.h"
 
@@ -15,149 +13,153 @@ static const char *const mark_kinds[] = {
 	[MARK_INSTANT] = "mark",      [MARK_SPAN_BEGIN] = "span_begin", [MARK_SPAN_END] = "span_end"
 };
 
-static void begin_named(const struct slow_calls *slow, const char *before, uint32_t function)
+struct slow_json {
+	struct json *json;
+	const struct slow_calls *slow;
+	uint64_t least; /* the time that a branch of the current call needs to be shown */
+};
+
+/* Opens an object whose first member is a function's name. */
+static struct json *begin_named(const struct slow_json *out, const char *key, uint32_t function)
 {
-	printf("%s{\"name\": ", before);
-	escape_json(stdout, slow_name(slow, function));
+	json_object(out->json, key);
+	json_string(out->json, "name", slow_name(out->slow, function));
+	return out->json;
 }
 
-static void print_subject(const struct slow_calls *slow, struct matched_function *subject)
+static void print_match(const struct slow_json *out, struct matched_function *match)
 {
-	struct histogram *durations = &subject->durations;
-	begin_named(slow, subject == slow->selector.matches.items ? "\n    " : ",\n    ",
-		    subject->function);
-	printf(", \"calls\": %" PRIu64 ", \"nested_calls\": %" PRIu64
-	       ", \"partial_calls\": %" PRIu64 ", \"min_ns\": %" PRIu64 ", \"p50_ns\": %" PRIu64
-	       ", \"p90_ns\": %" PRIu64 ", \"p99_ns\": %" PRIu64 ", \"max_ns\": %" PRIu64
-	       ",\n     \"histogram\": [",
-	       durations->count, subject->nested, subject->partial, durations->min,
-	       histogram_percentile(durations, 50), histogram_percentile(durations, 90),
-	       histogram_percentile(durations, 99), durations->max);
+	struct histogram *durations = &match->durations;
+	struct json *json = begin_named(out, NULL, match->function);
+	json_uint(json, "calls", durations->count);
+	json_uint(json, "nested_calls", match->nested);
+	json_uint(json, "partial_calls", match->partial);
+	json_uint(json, "min_ns", durations->min);
+	json_uint(json, "p50_ns", histogram_percentile(durations, 50));
+	json_uint(json, "p90_ns", histogram_percentile(durations, 90));
+	json_uint(json, "p99_ns", histogram_percentile(durations, 99));
+	json_uint(json, "max_ns", durations->max);
+	json_array(json, "histogram");
 	struct histogram_band bands[HISTOGRAM_BAND_LIMIT];
-	for (size_t i = 0, count = histogram_bands(durations, bands); i < count; i++)
-		printf("%s{\"from_ns\": %" PRIu64 ", \"to_ns\": %" PRIu64 ", \"calls\": %" PRIu64
-		       "}",
-		       i ? ", " : "", bands[i].from, bands[i].to, bands[i].count);
-	fputs("]}", stdout);
+	for (size_t i = 0, count = histogram_bands(durations, bands); i < count; i++) {
+		json_object(json, NULL);
+		json_uint(json, "from_ns", bands[i].from);
+		json_uint(json, "to_ns", bands[i].to);
+		json_uint(json, "calls", bands[i].count);
+		json_end(json);
+	}
+	json_end(json);
+	json_end(json);
 }
 
-static void print_marks(const char *key, const mark_vec *marks)
+static void print_marks(struct json *json, const char *key, const mark_vec *marks)
 {
-	printf(",\n     \"%s\": [", key);
+	json_array(json, key);
 	vec_each (mark, marks) {
 		char *text = escape_bytes(mark->bytes, mark->size, "");
-		printf("%s{\"kind\": \"%s\", \"time_ns\": %" PRIu64 ", \"value\": %" PRIu64
-		       ", \"text\": ",
-		       mark == marks->items ? "" : ", ", mark_kinds[mark->kind], mark->time,
-		       mark->value);
-		escape_json(stdout, text);
-		putchar('}');
+		json_object(json, NULL);
+		json_string(json, "kind", mark_kinds[mark->kind]);
+		json_uint(json, "time_ns", mark->time);
+		json_uint(json, "value", mark->value);
+		json_string(json, "text", text);
+		json_end(json);
 		free(text);
 	}
-	putchar(']');
+	json_end(json);
 }
 
-/* `time` is what kind of time the blame is about. */
-static void print_blame_members(const struct blame *blame, const char *time)
+/* Leaves the object open. The cause's time includes its callees; other blames hold self time. */
+static void begin_blame(const struct slow_json *out, const struct blame *blame, bool is_cause)
 {
-	printf(", \"extra_ns\": %" PRIu64 ", \"reason\": \"%s\", \"%s_ns\": %" PRIu64
-	       ", \"typical_%s_ns\": %" PRIu64 ", \"uncertain_ns\": %" PRIu64
-	       ", \"calls\": %" PRIu64 ", \"typical_calls\": %.2f",
-	       blame->extra, reasons[blame->reason], time, blame->time, time, blame->typical_time,
-	       blame->uncertain, blame->calls, blame->typical_calls);
+	json_line(out->json);
+	struct json *json = begin_named(out, is_cause ? "cause" : NULL, blame->function);
+	json_uint(json, "extra_ns", blame->extra);
+	json_string(json, "reason", reasons[blame->reason]);
+	json_uint(json, is_cause ? "time_ns" : "self_ns", blame->time);
+	json_uint(json, is_cause ? "typical_time_ns" : "typical_self_ns", blame->typical_time);
+	json_uint(json, "uncertain_ns", blame->uncertain);
+	json_uint(json, "calls", blame->calls);
+	json_real(json, "typical_calls", blame->typical_calls, 2);
 }
 
-static void print_cause(const struct slow_calls *slow, const struct explanation *explanation)
+static void print_blames(const struct slow_json *out, const struct explanation *explanation)
 {
-	fputs(",\n     \"cause\": ", stdout);
+	struct json *json = out->json;
 	if (explanation->spread || !explanation->extra) {
-		fputs("null", stdout);
-		return;
+		json_null(json, "cause");
+	} else {
+		begin_blame(out, &explanation->cause, true);
+		json_array(json, "path");
+		vec_each (function, &explanation->path)
+			json_string(json, NULL, slow_name(out->slow, *function));
+		json_end(json);
+		json_end(json);
 	}
-	begin_named(slow, "", explanation->cause.function);
-	print_blame_members(&explanation->cause, "time");
-	fputs(", \"path\": [", stdout);
-	vec_each (function, &explanation->path) {
-		fputs(function == explanation->path.items ? "" : ", ", stdout);
-		escape_json(stdout, slow_name(slow, *function));
+	json_array(json, "blame");
+	vec_each (blame, &explanation->blames) {
+		begin_blame(out, blame, false);
+		json_end(json);
 	}
-	fputs("]}", stdout);
+	json_end(json);
 }
-
-struct printing {
-	const struct slow_calls *slow;
-	uint64_t least;
-};
 
 static bool print_node(void *context, const struct tree_node *node)
 {
-	const struct printing *printing = context;
-	if (node->total < printing->least)
+	const struct slow_json *out = context;
+	if (node->total < out->least)
 		return false;
-	begin_named(printing->slow, node->depth == 1 ? "\n       " : ",\n       ", node->function);
-	printf(", \"depth\": %u, \"calls\": %" PRIu64 ", \"total_ns\": %" PRIu64
-	       ", \"self_ns\": %" PRIu64 "}",
-	       node->depth - 1, node->calls, node->total, node->self);
+	json_line(out->json);
+	struct json *json = begin_named(out, NULL, node->function);
+	json_uint(json, "depth", node->depth - 1);
+	json_uint(json, "calls", node->calls);
+	json_uint(json, "total_ns", node->total);
+	json_uint(json, "self_ns", node->self);
+	json_end(json);
 	return true;
 }
 
-static void print_place(const struct slow_calls *slow, const struct collected_call *capture)
-{
-	struct thread_origin origin = reader_thread(&slow->reader, capture->pick.thread);
-	printf(", \"start_ns\": %" PRIu64 ", \"pid\": %u, \"thread\": %u, \"thread_name\": ",
-	       capture->start, origin.process->pid, origin.thread->tid);
-	escape_json(stdout, origin.thread->name);
-	fputs(", \"trace\": ", stdout);
-	escape_json(stdout, origin.trace->path);
-	fputs(", \"caller\": ", stdout);
-	if (capture->caller == NO_CALLER)
-		fputs("null", stdout);
-	else
-		escape_json(stdout, slow_name(slow, capture->caller));
-}
-
-static void print_call(const struct slow_calls *slow, const struct explanation *explanation,
+static void print_call(struct slow_json *out, const struct explanation *explanation,
 		       double min_share)
 {
 	const struct collected_call *capture = explanation->capture;
-	begin_named(slow, explanation == slow->explanations.items ? "\n    " : ",\n    ",
-		    capture->pick.function);
-	printf(", \"duration_ns\": %" PRIu64, capture->call.duration);
-	print_place(slow, capture);
-	printf(",\n     \"typical_ns\": %" PRIu64 ", \"extra_ns\": %" PRIu64
-	       ", \"uncertain_ns\": %" PRIu64 ", \"suspended_ns\": %" PRIu64
-	       ", \"mark_count\": %" PRIu64 ", \"argument\": ",
-	       explanation->typical, explanation->extra, capture->call.uncertain,
-	       slow_suspended(capture), capture->mark_count);
+	struct thread_origin origin = reader_thread(&out->slow->reader, capture->pick.thread);
+	struct json *json = begin_named(out, NULL, capture->pick.function);
+	json_uint(json, "duration_ns", capture->call.duration);
+	json_uint(json, "start_ns", capture->start);
+	input_print_thread_json(json, origin);
+	json_string(json, "trace", origin.trace->path);
+	json_string(json, "caller",
+		    capture->caller == NO_CALLER ? NULL : slow_name(out->slow, capture->caller));
+	json_uint(json, "typical_ns", explanation->typical);
+	json_uint(json, "extra_ns", explanation->extra);
+	json_uint(json, "uncertain_ns", capture->call.uncertain);
+	json_uint(json, "suspended_ns", slow_suspended(capture));
+	json_uint(json, "mark_count", capture->mark_count);
 	if (capture->has_argument)
-		printf("%" PRIu64, capture->argument);
+		json_uint(json, "argument", capture->argument);
 	else
-		fputs("null", stdout);
-	print_marks("context", &capture->context);
-	print_marks("marks", &capture->marks);
-	print_cause(slow, explanation);
-	fputs(",\n     \"blame\": [", stdout);
-	vec_each (blame, &explanation->blames) {
-		begin_named(slow, blame == explanation->blames.items ? "\n       " : ",\n       ",
-			    blame->function);
-		print_blame_members(blame, "self");
-		putchar('}');
-	}
-	fputs("],\n     \"tree\": [", stdout);
-	tree_walk(&capture->tree, print_node,
-		  &(struct printing){ slow, share_of(capture->call.duration, min_share) });
-	fputs("]}", stdout);
+		json_null(json, "argument");
+	print_marks(json, "context", &capture->context);
+	print_marks(json, "marks", &capture->marks);
+	print_blames(out, explanation);
+	json_array(json, "tree");
+	out->least = share_of(capture->call.duration, min_share);
+	tree_walk(&capture->tree, print_node, out);
+	json_end(json);
+	json_end(json);
 }
 
 void slow_print_json(struct slow_calls *slow, double min_share)
 {
-	puts("{");
-	input_print_json(&slow->reader);
-	fputs(",\n  \"functions\": [", stdout);
-	vec_each (subject, &slow->selector.matches)
-		print_subject(slow, subject);
-	fputs("\n  ],\n  \"calls\": [", stdout);
+	struct slow_json out = { print_json_begin(), .slow = slow };
+	input_print_json(out.json, &slow->reader);
+	json_array(out.json, "functions");
+	vec_each (match, &slow->selector.matches)
+		print_match(&out, match);
+	json_end(out.json);
+	json_array(out.json, "calls");
 	vec_each (explanation, &slow->explanations)
-		print_call(slow, explanation, min_share);
-	puts("\n  ]\n}");
+		print_call(&out, explanation, min_share);
+	json_end(out.json);
+	print_json_end(out.json);
 }

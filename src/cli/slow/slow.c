@@ -1,14 +1,11 @@
-/* `fluoro slow` */
 #include "cli/slow/slow.h"
 
 #include <fnmatch.h>
 #include <unistd.h>
 
-#include "base/units.h"
 #include "compat/xray/formats/foreign.h"
 
 enum { FLAG_FORMAT, FLAG_TOP, FLAG_NESTED, FLAG_MIN_SHARE };
-enum format { FORMAT_TEXT, FORMAT_JSON };
 enum { CALLS_IN_TEXT = 5, CALLS_IN_JSON = 20, CALL_LIMIT = 10000, FUNCTIONS_IN_TEXT = 20 };
 #define DEFAULT_MIN_SHARE 3.0
 
@@ -22,7 +19,8 @@ static const flag_table flags = {
 	INPUT_FLAGS,
 };
 
-/* A file that merely has a function's name, as a program often does, is no trace. */
+/* Tells a trace from a function's name. That the file exists is not enough: a program is often
+ * named after one of its functions. */
 static bool is_trace(const char *operand)
 {
 	static const char *const paths[] = { "*.fluoro", "/*", "./*", "../*" };
@@ -32,7 +30,7 @@ static bool is_trace(const char *operand)
 	return reader_recognises(&xray_foreign_format, operand);
 }
 
-static bool rank_functions(const struct args *args, enum format format, struct error *err)
+static bool rank_functions(const struct args *args, enum print_format format, struct error *err)
 {
 	uint32_t top = format == FORMAT_TEXT ? FUNCTIONS_IN_TEXT : UINT32_MAX;
 	struct reader reader = { 0 };
@@ -52,7 +50,7 @@ static bool rank_functions(const struct args *args, enum format format, struct e
 	return read;
 }
 
-static bool explain_calls(const struct args *args, const char *name, enum format format,
+static bool explain_calls(const struct args *args, const char *name, enum print_format format,
 			  struct error *err)
 {
 	struct slow_calls slow = { .selector = { .name = name,
@@ -76,7 +74,7 @@ static bool explain_calls(const struct args *args, const char *name, enum format
 
 static bool run(struct args *args, struct error *err)
 {
-	enum format format = args_choice(args, FLAG_FORMAT);
+	enum print_format format = args_choice(args, FLAG_FORMAT);
 	if (args->count == 2 && is_trace(args->operands[0]) && !is_trace(args->operands[1]) &&
 	    access(args->operands[1], F_OK))
 		return fail(err, ERROR_USAGE,

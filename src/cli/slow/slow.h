@@ -1,4 +1,6 @@
-/* What the parts of `fluoro slow` share. */
+/* `fluoro slow`. With a name it explains the slowest calls of that function, which text.c or
+ * json.c prints. Without one it ranks all functions by their outliers, which ranking.c prints.
+ * slow.c reads the flags, and analysis/slow/ computes both. */
 #pragma once
 
 #include "analysis/slow/passes.h"
@@ -17,11 +19,4 @@ void slow_ranking_print_json(const struct reader *reader, const struct outliers 
 static inline const char *slow_name(const struct slow_calls *slow, uint32_t function)
 {
 	return catalog_name(&slow->reader.catalog, function);
-}
-
-/* What passed during the call while its thread was on another stack, or it was on no thread. */
-static inline uint64_t slow_suspended(const struct collected_call *capture)
-{
-	return MAX(capture->call.end, capture->start + capture->call.duration) - capture->start -
-	       capture->call.duration;
 }

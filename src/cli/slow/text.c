@@ -3,13 +3,11 @@
 #include <math.h>
 
 #include "base/escape.h"
-#include "base/units.h"
 #include "cli/slow/slow.h"
-#include "cli/terminal.h"
 
 enum { BAR_WIDTH = 40, BLAMES_SHOWN = 6, MARKS_SHOWN = 8, HISTOGRAMS_SHOWN = 5, INDENT = 2 };
 enum { NARROWEST_NAME = 24 };
-/* A function with less of the extra time, in percent, is not worth a line. */
+/* The percentage of the extra time that a function needs to get a line of its own. */
 #define LEAST_BLAME 2.0
 
 static const char *const reasons[] = { [REASON_LONGER] = "ran longer",
@@ -18,7 +16,7 @@ static const char *const reasons[] = { [REASON_LONGER] = "ran longer",
 				       [REASON_NEW] = "not usually run",
 				       [REASON_UNKNOWN] = "" };
 
-/* Other callees may have been faster than usual, which leaves one with more than all of it. */
+/* Capped at 100%: one function can gain more than the whole call did, if others were faster. */
 static double share_of_extra(const struct explanation *explanation, const struct blame *blame)
 {
 	return percent_of(MIN(blame->extra, explanation->extra), explanation->extra);
@@ -45,9 +43,8 @@ static void print_list(const struct slow_calls *slow)
 			width = MAX(
 				MAX(width, (int)strlen("  Argument")),
 				snprintf(NULL, 0, "  %" PRIu64, explanation->capture->argument));
-	printf("%s%5s  %8s  %7s  %7s  %7s%*s  Cause%s\n", terminal_style(STYLE_BOLD), "Call",
-	       "Duration", "Extra", "Start", "Thread", width, width ? "Argument" : "",
-	       terminal_style(STYLE_PLAIN));
+	print_heading("%5s  %8s  %7s  %7s  %7s%*s  Cause", "Call", "Duration", "Extra", "Start",
+		      "Thread", width, width ? "Argument" : "");
 	vec_each (explanation, &slow->explanations) {
 		const struct collected_call *capture = explanation->capture;
 		int used = printf("%5td  %8s  %7s  %7s  %7u",
@@ -90,13 +87,13 @@ static void print_histogram(struct histogram *durations)
 	}
 }
 
-static void print_subject(const struct slow_calls *slow, struct matched_function *subject)
+static void print_match(const struct slow_calls *slow, struct matched_function *match)
 {
-	struct histogram *durations = &subject->durations;
+	struct histogram *durations = &match->durations;
 	fputs(terminal_style(STYLE_BOLD), stdout);
-	print_name(slow, subject->function);
+	print_name(slow, match->function);
 	printf("%s: %s %scall%s", terminal_style(STYLE_PLAIN), units_count(durations->count).text,
-	       subject->partial ? "whole " : "", plural(durations->count));
+	       match->partial ? "whole " : "", plural(durations->count));
 	if (durations->count)
 		printf(", p50 %s, p90 %s, p99 %s, max %s",
 		       units_time(histogram_percentile(durations, 50)).text,
@@ -106,36 +103,36 @@ static void print_subject(const struct slow_calls *slow, struct matched_function
 	putchar('\n');
 	if (durations->count > 1)
 		print_histogram(durations);
-	if (subject->nested)
+	if (match->nested)
 		printf("  Not counted: %s recursive call%s within these; --nested counts each.\n",
-		       units_count(subject->nested).text, plural(subject->nested));
-	if (subject->partial)
+		       units_count(match->nested).text, plural(match->nested));
+	if (match->partial)
 		printf("  Not counted: %s call%s that began before or ended after what was read;\n"
 		       "  the longest part is %s.\n",
-		       units_count(subject->partial).text, plural(subject->partial),
-		       units_time(subject->longest_partial).text);
+		       units_count(match->partial).text, plural(match->partial),
+		       units_time(match->longest_partial).text);
 	putchar('\n');
 }
 
-static int compare_subjects(const void *left, const void *right)
+static int compare_matches(const void *left, const void *right)
 {
 	const struct matched_function *a = left, *b = right;
 	return a->durations.max != b->durations.max ? COMPARE(b->durations.max, a->durations.max)
 						    : COMPARE(a->function, b->function);
 }
 
-static void print_subjects(struct slow_calls *slow)
+static void print_matches(struct slow_calls *slow)
 {
 	size_t count = slow->selector.matches.count;
-	vec_sort(&slow->selector.matches, compare_subjects);
+	vec_sort(&slow->selector.matches, compare_matches);
 	for (size_t i = 0; i < MIN(count, HISTOGRAMS_SHOWN); i++)
-		print_subject(slow, &slow->selector.matches.items[i]);
+		print_match(slow, &slow->selector.matches.items[i]);
 	if (count > HISTOGRAMS_SHOWN)
 		printf("... and %s more with faster calls\n\n",
 		       units_count(count - HISTOGRAMS_SHOWN).text);
 }
 
-static void print_heading(const struct slow_calls *slow, const struct explanation *explanation)
+static void print_call_heading(const struct slow_calls *slow, const struct explanation *explanation)
 {
 	const struct collected_call *capture = explanation->capture;
 	struct thread_origin origin = reader_thread(&slow->reader, capture->pick.thread);
@@ -152,13 +149,11 @@ static void print_heading(const struct slow_calls *slow, const struct explanatio
 		fputs(" into ", stdout);
 		escape_print(stdout, origin.trace->path);
 	}
-	printf(", in thread %u", origin.thread->tid);
-	if (*origin.thread->name) {
-		fputs(" (", stdout);
-		escape_print(stdout, origin.thread->name);
-		putchar(')');
-	}
-	printf(" of process %u\n", origin.process->pid);
+	if (*origin.thread->name)
+		print_line(", in thread %u (%s) of process %u", origin.thread->tid,
+			   origin.thread->name, origin.process->pid);
+	else
+		printf(", in thread %u of process %u\n", origin.thread->tid, origin.process->pid);
 	if (capture->caller != NO_CALLER)
 		terminal_end_with_name(slow_name(slow, capture->caller), printf("  Caller:   "));
 	if (capture->has_argument)
@@ -238,9 +233,9 @@ static void print_blames(const struct slow_calls *slow, const struct explanation
 	while (shown < MIN(explanation->blames.count, BLAMES_SHOWN) &&
 	       share_of_extra(explanation, &explanation->blames.items[shown]) >= LEAST_BLAME)
 		shown++;
-	printf("\n  %s%7s  %5s  %9s  %7s  %-15s  Function, by self time%s\n",
-	       terminal_style(STYLE_BOLD), "Extra", "Share", "Calls", "Usually", "Why",
-	       terminal_style(STYLE_PLAIN));
+	fputs("\n  ", stdout);
+	print_heading("%7s  %5s  %9s  %7s  %-15s  Function, by self time", "Extra", "Share",
+		      "Calls", "Usually", "Why");
 	struct blame rest = { 0 };
 	vec_each (blame, &explanation->blames) {
 		if (blame >= explanation->blames.items + shown) {
@@ -259,14 +254,14 @@ static void print_blames(const struct slow_calls *slow, const struct explanation
 		       units_count(explanation->blames.count - shown).text);
 }
 
-struct printing {
+struct subtree_printing {
 	const struct slow_calls *slow;
 	uint64_t whole, least;
 };
 
 static bool print_node(void *context, const struct tree_node *node)
 {
-	const struct printing *printing = context;
+	const struct subtree_printing *printing = context;
 	if (node->total < printing->least)
 		return false;
 	int used = printf("  %7s  %4.0f%%  %9s  %7s  ", units_time(node->total).text,
@@ -286,18 +281,18 @@ static void print_call(const struct slow_calls *slow, const struct explanation *
 		       double min_share)
 {
 	const struct collected_call *capture = explanation->capture;
-	print_heading(slow, explanation);
+	print_call_heading(slow, explanation);
 	print_marks(capture);
 	if (explanation->extra)
 		print_cause(slow, explanation);
 	print_caveats(capture);
 	if (explanation->extra && explanation->compared)
 		print_blames(slow, explanation);
-	printf("\n  %s%7s  %5s  %9s  %7s  Subtree%s\n", terminal_style(STYLE_BOLD), "Total",
-	       "Share", "Calls", "Self", terminal_style(STYLE_PLAIN));
+	fputs("\n  ", stdout);
+	print_heading("%7s  %5s  %9s  %7s  Subtree", "Total", "Share", "Calls", "Self");
 	tree_walk(&capture->tree, print_node,
-		  &(struct printing){ slow, capture->call.duration,
-				      share_of(capture->call.duration, min_share) });
+		  &(struct subtree_printing){ slow, capture->call.duration,
+					      share_of(capture->call.duration, min_share) });
 	if (!capture->tree.max_depth)
 		puts("  It has too many paths to keep: later ones are in their callers' self "
 		     "time.");
@@ -309,7 +304,7 @@ void slow_print_text(struct slow_calls *slow, double min_share)
 {
 	if (slow->explanations.count)
 		print_list(slow);
-	print_subjects(slow);
+	print_matches(slow);
 	vec_each (explanation, &slow->explanations)
 		print_call(slow, explanation, min_share);
 }
