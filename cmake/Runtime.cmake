@@ -28,14 +28,14 @@ target_compile_options(fluoro_runtime_settings INTERFACE
   -U_FORTIFY_SOURCE ${port_options})
 
 find_sources(runtime_sources runtime)
-list(FILTER runtime_sources EXCLUDE REGEX "/(start_[a-z]+|contexts)\\.c$")
+list(FILTER runtime_sources EXCLUDE REGEX "/(start_[a-z]+|contexts|on_exit)\\.c$")
 add_library(fluoro_runtime OBJECT
   ${runtime_sources} ${port_sources}
   ${cpu_folder}/sleds.c ${cpu_folder}/port.c ${cpu_folder}/trampolines.S)
 target_link_libraries(fluoro_runtime PUBLIC fluoro_runtime_settings)
 
 add_library(fluoro_shared SHARED
-  src/runtime/start_preloaded.c src/runtime/start_attached.c
+  src/runtime/start_preloaded.c src/runtime/start_attached.c src/runtime/sys/on_exit.c
   src/runtime/events/contexts.c ${cpu_folder}/contexts.S)
 target_link_libraries(fluoro_shared PRIVATE fluoro_runtime ${CMAKE_DL_LIBS})
 target_link_options(fluoro_shared PRIVATE LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs

@@ -4,13 +4,13 @@
 
 /* Offsets in struct thread. */
 #define THREAD_CURSOR 0
-#define THREAD_PASS __SIZEOF_POINTER__
-#define THREAD_WATCH_SP (THREAD_PASS + 8)
+#define THREAD_EPOCH __SIZEOF_POINTER__
+#define THREAD_WATCH_SP (THREAD_EPOCH + 8)
 #define THREAD_WATCH_RETURN (THREAD_WATCH_SP + __SIZEOF_POINTER__)
 #define THREAD_WATCH_SLOT (THREAD_WATCH_RETURN + __SIZEOF_POINTER__)
 
 /* Added to a thread's pass while it watches a tail call. */
-#define PASS_WATCHING 0x10
+#define EPOCH_WATCHING 0x10
 /* `known_tails_out` holds port_sled_key values, each at this index. */
 #define KNOWN_TAILS_MASK 1023
 #define KNOWN_TAILS_INDEX(key) ((key) >> 1 & KNOWN_TAILS_MASK)

@@ -30,8 +30,8 @@ struct control_event {
 
 enum { CONTROL_SIZE_LIMIT = 4 * VARINT_MAX_SIZE };
 
-static inline uint8_t *control_store(uint8_t *to, struct control_event fact)
+static inline uint8_t *control_store(uint8_t *to, struct control_event event)
 {
-	to = store_varint(store_varint(to, fact.kind), fact.subject);
-	return store_varint(store_varint(to, fact.ticks), fact.value);
+	to = store_varint(store_varint(to, event.kind), event.subject);
+	return store_varint(store_varint(to, event.ticks), event.value);
 }

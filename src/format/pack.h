@@ -78,14 +78,6 @@ static inline void packer_begin(struct packer *p, uint64_t ticks)
 	p->ticks = p->first_ticks = ticks;
 }
 
-/* Ticks from the full clock value `from` to a slot's 48 bits. An event that a signal handler
- * overtook is a little behind its predecessor, and takes that one's time. */
-static inline uint64_t ticks_elapsed(uint64_t from, uint64_t low_ticks)
-{
-	uint64_t elapsed = (low_ticks - from) & SLOT_FIELD_MASK;
-	return elapsed > SLOT_FIELD_MASK - (UINT64_C(1) << 42) ? 0 : elapsed;
-}
-
 static ALWAYS_INLINE uint16_t packer_code(struct packer *p, uint64_t step)
 {
 	uint32_t place = (uint32_t)(step * 0x9e3779b97f4a7c15 >> (64 - p->table_bits));
@@ -185,14 +177,6 @@ static inline void packer_add_all(struct packer *p, const struct slot *slots, ui
 {
 	for (uint32_t done = 0; done < count; done++)
 		done += packer_add(p, slots + done, count - done);
-}
-
-/* The number of slots up to the last one that was filled. */
-static inline uint32_t slots_filled(const struct slot *slots, uint32_t capacity)
-{
-	while (capacity && !slot_tag(&slots[capacity - 1]))
-		capacity--;
-	return capacity;
 }
 
 /* Fills in what `header` says about the events. The payload is the columns, end to end. */

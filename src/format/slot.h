@@ -145,6 +145,22 @@ static inline void slot_fill(struct slot *slot, uint32_t tag, uint64_t sp, uint6
 	store_release(&slot->tag, htole32(tag));
 }
 
+/* Ticks from the full clock value `from` to a slot's 48 bits. An event that a signal handler
+ * overtook is a little behind its predecessor, and takes that one's time. */
+static inline uint64_t ticks_elapsed(uint64_t from, uint64_t low_ticks)
+{
+	uint64_t elapsed = (low_ticks - from) & SLOT_FIELD_MASK;
+	return elapsed > SLOT_FIELD_MASK - (UINT64_C(1) << 42) ? 0 : elapsed;
+}
+
+/* The number of slots up to the last one that was filled. */
+static inline uint32_t slots_filled(const struct slot *slots, uint32_t capacity)
+{
+	while (capacity && !slot_tag(&slots[capacity - 1]))
+		capacity--;
+	return capacity;
+}
+
 enum block_state { BLOCK_FREE, BLOCK_OPEN, BLOCK_CLOSED };
 
 /* Says whose a block is, in the writer's byte order. A stream is one thread's slots. */

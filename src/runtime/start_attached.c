@@ -5,28 +5,23 @@
 #include "runtime/events/thread.h"
 #include "runtime/patch/generation.h"
 #include "runtime/patch/loader.h"
+#include "runtime/recording.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/startup.h"
-#include "runtime/sys/text.h"
 
-struct call {
+struct attach_call {
 	uint64_t segment, blocks, stack_top, flags;
 	long result;
 };
 
-static long start(const struct call *call)
+static long start(const struct attach_call *call)
 {
 	static char *environment[3];
-	char arena[48];
-	struct text text = text_in(arena, sizeof arena);
-	text_add_number(&text, call->segment);
-	text_add(&text, ":");
-	text_add_number(&text, call->blocks);
 	environment[0] = call->flags & ATTACH_CALL_SITES ? CALL_SITES_VARIABLE "=1" : "";
 	environment[1] = call->flags & ATTACH_PAUSED ? PAUSED_VARIABLE "=1" : "";
 	if (!process.attached) {
 		startup_keep_late((uintptr_t)call->stack_top, environment);
-		thread_prepare();
+		thread_prepare(false);
 		clock_start();
 		process.attached = true;
 	}
@@ -34,20 +29,20 @@ static long start(const struct call *call)
 	struct signal_mask saved;
 	generation_lock(&saved);
 	loader_forget();
-	struct backend *backend = arena_backend_open(arena);
+	struct backend *backend = arena_backend_open(call->segment, call->blocks);
 	generation_unlock(!backend, &saved);
 	if (!backend)
 		return ATTACH_NO_BUFFERS;
 	/* Threads tell by the number that their stream belongs to an earlier recording. */
 	backend->session->processes = process.number;
-	process_trace(backend);
+	recording_trace(backend);
 	return (long)process.number;
 }
 
 static void serve(void *argument)
 {
-	struct call *call = argument;
-	if (process.backend && !generation_follow())
+	struct attach_call *call = argument;
+	if (process.backend && !generation_apply())
 		call->result = ATTACH_RETRY;
 	else if (process.backend && process_is_recording())
 		call->result = ATTACH_TAKEN;
@@ -57,7 +52,7 @@ static void serve(void *argument)
 
 long fluoro_attach_v1(uint64_t segment, uint64_t blocks, uint64_t stack_top, uint64_t flags)
 {
-	struct call call = { segment, blocks, stack_top, flags, 0 };
+	struct attach_call call = { segment, blocks, stack_top, flags, 0 };
 	port_start();
 	port_call_saving_vectors(serve, &call);
 	return call.result;

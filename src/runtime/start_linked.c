@@ -1,7 +1,7 @@
 /* In a program, the entries of .preinit_array run before any constructor. */
 #include "compat/xray/runtime/start.h"
 #include "format/arena.h"
-#include "runtime/events/process.h"
+#include "runtime/recording.h"
 
 __attribute__((section(RUNTIME_SECTION))) static const volatile char version[] = FLUORO_VERSION;
 
@@ -9,7 +9,7 @@ static void start(int count, char **arguments, char **environment)
 {
 	(void)count;
 	(void)version[0]; /* keeps the section through --gc-sections */
-	process_start(arguments, environment);
+	recording_start(arguments, environment);
 	xray_start_with_program();
 }
 

@@ -7,7 +7,6 @@
 #define TARGET_SEES_RETURNS
 #define TARGET_PAGE_LIMIT 65536
 #define TARGET_HOOK_REACH (128 << 20)
-#define TARGET_CLOCK_SOURCE ALWAYS_LISTED
 #define TARGET_VDSO_CLOCK "__kernel_clock_gettime"
 #define TARGET_STACK_POINTER 31
 #define TARGET_LINK_REGISTER 30
@@ -29,11 +28,6 @@ static inline uint64_t target_ticks(void)
 	return ticks;
 }
 
-static inline bool target_ticks_are_steady(void)
-{
-	return true;
-}
-
 static inline long target_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b;
@@ -45,5 +39,7 @@ static inline long target_syscall(long number, long a, long b, long c, long d, l
 			 : "memory");
 	return x0;
 }
+
+#include "arch/common/steady_counter.h"
 
 #endif

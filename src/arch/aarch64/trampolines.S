@@ -25,10 +25,10 @@
 	mrs	x16, tpidr_el0
 	adrp	x1, :gottprel:this_thread
 	ldr	x1, [x1, #:gottprel_lo12:this_thread]
-	adrp	x0, process_pass
+	adrp	x0, process_epoch
 	add	x16, x16, x1
-	ldr	w0, [x0, #:lo12:process_pass]
-	ldr	w1, [x16, #THREAD_PASS]
+	ldr	w0, [x0, #:lo12:process_epoch]
+	ldr	w1, [x16, #THREAD_EPOCH]
 .endm
 
 .macro RESTORE
@@ -80,7 +80,7 @@
 /* After a tail call into untraced code. An event further up the stack, or one at the same place
  * that returns elsewhere, shows by itself that the call is over. */
 .macro END_WATCH resume
-	orr	w2, w0, #PASS_WATCHING
+	orr	w2, w0, #EPOCH_WATCHING
 	cmp	w2, w1
 	b.ne	.Lgeneral
 	STACK_POINTER x1
@@ -90,9 +90,9 @@
 	ccmp	x17, x3, #0, eq
 	b.eq	.Lgeneral
 	str	xzr, [x16, #THREAD_WATCH_SP]
-	ldr	w1, [x16, #THREAD_PASS]
-	and	w1, w1, #~PASS_WATCHING
-	str	w1, [x16, #THREAD_PASS]
+	ldr	w1, [x16, #THREAD_EPOCH]
+	and	w1, w1, #~EPOCH_WATCHING
+	str	w1, [x16, #THREAD_EPOCH]
 	b	\resume
 .endm
 
@@ -137,9 +137,9 @@ BEGIN_FROM_SLED(trampoline_tail_out)
 	STACK_POINTER x1
 	stp	x17, xzr, [x16, #THREAD_WATCH_RETURN]
 	str	x1, [x16, #THREAD_WATCH_SP]
-	ldr	w1, [x16, #THREAD_PASS]
-	orr	w1, w1, #PASS_WATCHING
-	str	w1, [x16, #THREAD_PASS]
+	ldr	w1, [x16, #THREAD_EPOCH]
+	orr	w1, w1, #EPOCH_WATCHING
+	str	w1, [x16, #THREAD_EPOCH]
 	FINISH
 1:	END_WATCH 0b
 END(trampoline_tail_out)

@@ -12,10 +12,6 @@
 
 enum { ARM_STATE_JUMP = 8 };
 
-void port_start(void)
-{
-}
-
 void port_hit(struct registers *registers)
 {
 	registers->sled = registers->resume - ARM_RESUME_OFFSET;

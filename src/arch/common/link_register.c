@@ -26,6 +26,11 @@ _Static_assert(offsetof(struct registers, flags) == (size_t)REGISTERS_FLAGS &&
 
 enum { LONGEST_JUMP = 8, SEARCHED_STACK_LIMIT = 16384 };
 
+/* A port that has CPU features to detect defines its own. */
+__attribute__((weak)) void port_start(void)
+{
+}
+
 uint32_t port_tag(const struct registers *registers)
 {
 	uint32_t tag;

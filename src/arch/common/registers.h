@@ -9,9 +9,6 @@
 #define REGISTERS_RESUME REGISTER(33)
 #define REGISTERS_SIZE REGISTER(36)
 
-/* As a clock source, for a counter that the architecture keeps steady: any list has this one. */
-#define ALWAYS_LISTED ""
-
 #ifndef __ASSEMBLER__
 
 #include "arch/arch.h"

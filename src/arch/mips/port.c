@@ -7,10 +7,6 @@
 
 enum { SLED_SIZE = sizeof(void *) == 4 ? MIPS32_SLED_SIZE : MIPS64_SLED_SIZE };
 
-void port_start(void)
-{
-}
-
 void port_hit(struct registers *registers)
 {
 	registers->sled = registers->resume - SLED_SIZE;

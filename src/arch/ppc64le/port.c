@@ -15,10 +15,6 @@
 
 enum { SMALLEST_CACHE_LINE = 32, ADDRESS_SIZE = 24 };
 
-void port_start(void)
-{
-}
-
 void port_hit(struct registers *registers)
 {
 	registers->sled = registers->resume - PPC_RESUME_OFFSET;

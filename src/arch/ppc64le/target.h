@@ -6,7 +6,6 @@
 #define TARGET_OPS arch_ppc64le
 #define TARGET_PAGE_LIMIT 65536
 #define TARGET_HOOK_REACH (32 << 20)
-#define TARGET_CLOCK_SOURCE ALWAYS_LISTED
 #define TARGET_VDSO_CLOCK "__kernel_clock_gettime"
 #define TARGET_STACK_POINTER 1
 #define TARGET_LINK_REGISTER 0 /* where the sled has put it */
@@ -23,11 +22,6 @@ static inline uint64_t target_ticks(void)
 	return ticks;
 }
 
-static inline bool target_ticks_are_steady(void)
-{
-	return true;
-}
-
 static inline long target_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long r0 __asm__("r0") = number, r3 __asm__("r3") = a, r4 __asm__("r4") = b;
@@ -39,5 +33,7 @@ static inline long target_syscall(long number, long a, long b, long c, long d, l
 			 : "r9", "r10", "r11", "r12", "cr0", "ctr", "xer", "memory");
 	return r3;
 }
+
+#include "arch/common/steady_counter.h"
 
 #endif

@@ -7,10 +7,6 @@
 
 enum { JAL_REACH = 1 << 20, ADDRESS_OFFSET = 16 };
 
-void port_start(void)
-{
-}
-
 void port_hit(struct registers *registers)
 {
 	registers->sled = registers->resume - RISCV64_SLED_SIZE;

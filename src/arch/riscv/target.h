@@ -7,7 +7,6 @@
 #define TARGET_PAGE_LIMIT 4096
 /* A function that only returns is two bytes long. */
 #define TARGET_HOOKS_CALLERS
-#define TARGET_CLOCK_SOURCE ALWAYS_LISTED
 #define TARGET_VDSO_CLOCK "__vdso_clock_gettime"
 #define TARGET_STACK_POINTER 2
 #define TARGET_LINK_REGISTER 1
@@ -23,11 +22,6 @@ static inline uint64_t target_ticks(void)
 	return ticks;
 }
 
-static inline bool target_ticks_are_steady(void)
-{
-	return true;
-}
-
 static inline long target_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long a7 __asm__("a7") = number, a0 __asm__("a0") = a, a1 __asm__("a1") = b;
@@ -39,5 +33,7 @@ static inline long target_syscall(long number, long a, long b, long c, long d, l
 			 : "memory");
 	return a0;
 }
+
+#include "arch/common/steady_counter.h"
 
 #endif

@@ -6,7 +6,6 @@
 #define TARGET_OPS arch_s390x
 #define TARGET_PAGE_LIMIT 4096
 #define TARGET_HOOK_REACH UINT32_MAX
-#define TARGET_CLOCK_SOURCE ALWAYS_LISTED
 #define TARGET_VDSO_CLOCK "__kernel_clock_gettime"
 #define TARGET_STACK_POINTER 15
 #define TARGET_LINK_REGISTER 14
@@ -26,11 +25,6 @@ static inline uint64_t target_ticks(void)
 	return ticks;
 }
 
-static inline bool target_ticks_are_steady(void)
-{
-	return true;
-}
-
 static inline long target_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
 	/* This one call takes its arguments in memory. */
@@ -45,5 +39,7 @@ static inline long target_syscall(long number, long a, long b, long c, long d, l
 			 : "memory");
 	return r2;
 }
+
+#include "arch/common/steady_counter.h"
 
 #endif

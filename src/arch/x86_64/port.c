@@ -1,6 +1,7 @@
 /* Reads a sled's surroundings at run time. */
 #include "arch/port.h"
 
+#include "arch/common/instructions.h"
 #include "arch/x86_64/sleds.h"
 
 enum { RSP = 4, RDI = 7 };
@@ -59,10 +60,9 @@ struct jump port_call_before(struct code code)
 {
 	const uint8_t *call = code.bytes + PORT_CALL_SIZE - X86_CALL_SIZE;
 	if (code.size < PORT_CALL_SIZE || *call != 0xe8)
-		return (struct jump){ JUMP_NONE, false, 0 };
+		return NO_JUMP;
 	int64_t displacement = (int32_t)load_le32(call + 1);
-	return (struct jump){ JUMP_DIRECT, false,
-			      code.address + PORT_CALL_SIZE + (uint64_t)displacement };
+	return jump_to(code.address + PORT_CALL_SIZE + (uint64_t)displacement);
 }
 
 void port_event_arguments(const struct registers *registers, enum sled_kind kind, uintptr_t out[3])
@@ -93,7 +93,7 @@ static struct jump computed_jump(const struct registers *registers, const uint8_
 	unsigned mode = at[1] >> 6, base = at[1] & 7, high_base = (rex & 1) << 3;
 	at += 2;
 	if (mode == 3)
-		return (struct jump){ JUMP_DIRECT, false, registers->general[high_base | base] };
+		return jump_to(registers->general[high_base | base]);
 	uint64_t address = 0;
 	if (base == RSP) {
 		unsigned index = (rex & 2) << 2 | (*at >> 3 & 7);
@@ -107,7 +107,7 @@ static struct jump computed_jump(const struct registers *registers, const uint8_
 		address += (uint64_t)(int8_t)*at;
 	else if (mode == 2 || !has_base)
 		address += (uint64_t)(int32_t)load_le32(at);
-	return (struct jump){ JUMP_SLOT, false, address };
+	return jump_through(address);
 }
 
 struct jump port_tail_jump(const struct registers *registers)

@@ -10,7 +10,7 @@
 	mov	%rcx, -24(%rsp)
 	mov	%rsi, -32(%rsp)
 	mov	this_thread@gottpoff(%rip), %rsi
-	mov	process_pass(%rip), %ecx
+	mov	process_epoch(%rip), %ecx
 .endm
 
 .macro RESTORE
@@ -51,8 +51,8 @@
 /* After a tail call into untraced code. An event further up the stack, or one at the same place
  * that returns elsewhere, shows by itself that the call is over. */
 .macro END_WATCH resume
-	or	$PASS_WATCHING, %ecx
-	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	or	$EPOCH_WATCHING, %ecx
+	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	.Lgeneral
 	lea	8(%rsp), %rax
 	cmp	%fs:THREAD_WATCH_SP(%rsi), %rax
@@ -62,13 +62,13 @@
 	cmp	%fs:THREAD_WATCH_RETURN(%rsi), %rax
 	je	.Lgeneral
 2:	movq	$0, %fs:THREAD_WATCH_SP(%rsi)
-	andl	$~PASS_WATCHING, %fs:THREAD_PASS(%rsi)
+	andl	$~EPOCH_WATCHING, %fs:THREAD_EPOCH(%rsi)
 	jmp	\resume
 .endm
 
 BEGIN_HIDDEN(trampoline_fast)
 	SAVE
-	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
 0:	RESERVE	1
 	COMMIT
@@ -83,7 +83,7 @@ END(trampoline_fast)
 /* If only the site finds room, the general path records it again, which does no harm. */
 BEGIN_HIDDEN(trampoline_site)
 	SAVE
-	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
 0:	mov	$SLOT_SIZE, %ecx
 	xadd	%rcx, %fs:THREAD_CURSOR(%rsi)
@@ -102,11 +102,11 @@ END(trampoline_site)
 
 BEGIN_HIDDEN(trampoline_polling)
 	SAVE
-	mov	generation_given(%rip), %rax
+	mov	generation_wanted(%rip), %rax
 	mov	(%rax), %rax
-	cmp	generation_followed(%rip), %rax
+	cmp	generation_applied(%rip), %rax
 	jne	.Lgeneral
-	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
 0:	RESERVE	1
 	COMMIT
@@ -117,7 +117,7 @@ END(trampoline_polling)
 
 BEGIN_HIDDEN(trampoline_tail)
 	SAVE
-	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
 	RESERVE	0
 	COMMIT
@@ -130,7 +130,7 @@ END(trampoline_tail)
 
 BEGIN_HIDDEN(trampoline_tail_out)
 	SAVE
-	cmp	%fs:THREAD_PASS(%rsi), %ecx
+	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
 0:	mov	(%rsp), %rax
 	mov	%eax, %edx
@@ -146,7 +146,7 @@ BEGIN_HIDDEN(trampoline_tail_out)
 	movq	$0, %fs:THREAD_WATCH_SLOT(%rsi)
 	lea	8(%rsp), %rax
 	mov	%rax, %fs:THREAD_WATCH_SP(%rsi)
-	orl	$PASS_WATCHING, %fs:THREAD_PASS(%rsi)
+	orl	$EPOCH_WATCHING, %fs:THREAD_EPOCH(%rsi)
 	RESTORE
 	ret
 1:	END_WATCH 0b

@@ -3,13 +3,12 @@
 #include <sys/shm.h>
 
 #include "format/arena.h"
-#include "runtime/events/process.h"
 #include "runtime/patch/generation.h"
 #include "runtime/patch/object.h"
+#include "runtime/process.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 enum { NAP_US = 200, POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE */ };
 
@@ -20,7 +19,7 @@ static uint32_t mapped_blocks; /* those below have their pages in this process *
 static bool stalled, exhausted;
 static uint32_t stalled_heartbeat, exhausted_heartbeat;
 
-static void ring(void)
+static void wake_recorder(void)
 {
 	fetch_add(&arena->doorbell, 1);
 	sys(SYS_futex, &arena->doorbell, FUTEX_WAKE, 1);
@@ -37,31 +36,26 @@ static bool recorder_is_gone(void)
 	return true;
 }
 
-static void check_recorder(void)
-{
-	recorder_is_gone();
-}
-
-struct patience {
+struct recorder_wait {
 	uint32_t heartbeat;
 	uint64_t since;
 };
 
 /* Waits a moment, or until `word` changes from `value`. False if the recorder is not at work. */
-static bool wait_for_recorder(struct patience *patience, uint32_t *word, uint32_t value)
+static bool wait_for_recorder(struct recorder_wait *wait, uint32_t *word, uint32_t value)
 {
 	uint32_t heartbeat = load_relaxed(&arena->heartbeat);
 	uint64_t now = clock_monotonic_ns();
 	if (recorder_is_gone() || (stalled && heartbeat == stalled_heartbeat))
 		return false;
-	if (!patience->since || heartbeat != patience->heartbeat)
-		*patience = (struct patience){ heartbeat, now };
-	if (now - patience->since > (uint64_t)ARENA_PATIENCE_MS * 1000000) {
+	if (!wait->since || heartbeat != wait->heartbeat)
+		*wait = (struct recorder_wait){ heartbeat, now };
+	if (now - wait->since > (uint64_t)ARENA_PATIENCE_MS * 1000000) {
 		stalled_heartbeat = heartbeat;
 		stalled = true;
 		return false;
 	}
-	ring();
+	wake_recorder();
 	sys(SYS_futex, word, FUTEX_WAIT, value, ((long[]){ 0, NAP_US * 1000L }));
 	return true;
 }
@@ -81,48 +75,49 @@ static bool claim(uint32_t *out)
 	return false;
 }
 
-static bool take(struct block *out, bool first)
+static bool take(struct thread_block *out, bool first)
 {
-	struct patience patience = { 0 };
+	struct recorder_wait wait = { 0 };
 	uint32_t index, backlog;
 	while ((backlog = load_relaxed(&arena->backlog)) >
 		       MIN(ARENA_BACKLOG_LIMIT, block_count / 2) &&
-	       wait_for_recorder(&patience, &arena->backlog, backlog))
+	       wait_for_recorder(&wait, &arena->backlog, backlog))
 		continue;
 	if (recorder_is_gone() || !process_is_recording())
 		return false;
 	exhausted_heartbeat = load_relaxed(&arena->heartbeat);
 	while ((exhausted = !claim(&index))) {
 		backlog = load_relaxed(&arena->backlog);
-		if (!backlog || !wait_for_recorder(&patience, &arena->backlog, backlog))
+		if (!backlog || !wait_for_recorder(&wait, &arena->backlog, backlog))
 			return false;
 	}
-	*out = (struct block){ &arena->blocks[index], arena_slots(arena, index), BLOCK_SLOTS };
+	*out = (struct thread_block){ &arena->blocks[index], arena_slots(arena, index),
+				      BLOCK_SLOTS };
 	/* One call here is cheaper than a page fault in each of fifteen unlucky functions. */
 	if (!first && index >= mapped_blocks) {
 		mapped_blocks = index + 1;
-		sys(SYS_madvise, (uintptr_t)out->slots & -startup_page_size, BLOCK_ROOM_MASK,
+		sys(SYS_madvise, (uintptr_t)out->slots & -sys_page_size, BLOCK_ROOM_MASK,
 		    POPULATE_WRITE);
 	}
 	return true;
 }
 
-static bool worth_trying(void)
+static bool may_have_blocks(void)
 {
 	return !exhausted || load_relaxed(&arena->heartbeat) != exhausted_heartbeat;
 }
 
-static void give(const struct block *block)
+static void give(const struct thread_block *block)
 {
 	fetch_add(&arena->backlog, 1);
 	store_release(&block->info->state, BLOCK_CLOSED);
 	if (load_relaxed(&arena->dozing) && compare_swap(&arena->dozing, 1, 0))
-		ring();
+		wake_recorder();
 }
 
 static struct arena_request *begin_request(enum request_kind kind, const char *message)
 {
-	struct patience patience = { 0 };
+	struct recorder_wait wait = { 0 };
 	do {
 		for (size_t i = 0; i < ARENA_REQUEST_COUNT; i++) {
 			struct arena_request *request = &arena->requests[i];
@@ -133,16 +128,16 @@ static struct arena_request *begin_request(enum request_kind kind, const char *m
 				return request;
 			}
 		}
-	} while (wait_for_recorder(&patience, &arena->magic, ARENA_MAGIC));
+	} while (wait_for_recorder(&wait, &arena->magic, ARENA_MAGIC));
 	return NULL;
 }
 
 static uint32_t ask(struct arena_request *request)
 {
-	struct patience patience = { 0 };
+	struct recorder_wait wait = { 0 };
 	store_release(&request->state, REQUEST_ASKED);
 	while (load_acquire(&request->state) == REQUEST_ASKED)
-		if (!wait_for_recorder(&patience, &request->state, REQUEST_ASKED) &&
+		if (!wait_for_recorder(&wait, &request->state, REQUEST_ASKED) &&
 		    compare_swap(&request->state, REQUEST_ASKED, REQUEST_GIVEN_UP))
 			return 0;
 	uint32_t answer = request->answer;
@@ -163,7 +158,7 @@ static uint32_t describe(const struct object *object, const struct image *image,
 	return ask(request);
 }
 
-static void tell_pause(bool paused, uint64_t ticks)
+static void report_pause(bool paused, uint64_t ticks)
 {
 	struct arena_request *request = begin_request(paused ? REQUEST_PAUSE : REQUEST_RESUME, "");
 	if (!request)
@@ -175,21 +170,18 @@ static void tell_pause(bool paused, uint64_t ticks)
 
 static bool want_function(const char *pattern)
 {
-	struct signal_mask saved;
-	signals_block(&saved);
+	BLOCK_SIGNALS_IN_SCOPE();
 	struct arena_request *request = begin_request(REQUEST_FUNCTION, pattern);
-	bool known = request && ask(request);
-	signals_restore(&saved);
-	return known;
+	return request && ask(request);
 }
 
-static void hurry(void)
+static void request_snapshot(void)
 {
 	fetch_add(&arena->snapshots, 1);
-	ring();
+	wake_recorder();
 }
 
-static void take_probe(uint32_t ticks)
+static void report_probe(uint32_t ticks)
 {
 	wide_count_add(&arena->probe_ticks, ticks);
 	fetch_add(&arena->probe_samples, 1);
@@ -197,7 +189,7 @@ static void take_probe(uint32_t ticks)
 
 /* An attached process gives the segment back. Threads may still be writing to their blocks, so
  * zeros take its place; they are mapped elsewhere first, since a failure must not leave a hole. */
-static void followed(uint64_t ns, bool over)
+static void report_patching(uint64_t ns, bool over)
 {
 	size_t size = arena_span_offset(block_count);
 	fetch_add(&arena->patch_us, (uint32_t)(ns >> 10));
@@ -215,18 +207,17 @@ static void warn(const char *message)
 	struct arena_request *request = begin_request(REQUEST_WARNING, message);
 	if (request)
 		store_release(&request->state, REQUEST_ASKED);
-	ring();
+	wake_recorder();
 }
 
 static bool in_other_pid_namespace(void)
 {
-	struct file_facts facts = { 0 };
+	struct file_status status = { 0 };
 	int fd = sys_open("/proc/self/ns/pid", O_RDONLY);
-	if (fd >= 0) {
-		sys_facts(fd, &facts);
-		sys_close(fd);
-	}
-	return (uint32_t)facts.inode != arena->pid_namespace;
+	if (fd >= 0)
+		sys_status(fd, &status);
+	sys_close(fd);
+	return (uint32_t)status.inode != arena->pid_namespace;
 }
 
 static void join(uint32_t number, bool forked)
@@ -265,12 +256,11 @@ static struct arena *attach(long id, size_t size)
 	return sys_failed(address) ? NULL : (struct arena *)address;
 }
 
-struct backend *arena_backend_open(const char *id)
+struct backend *arena_backend_open(uint64_t segment, uint64_t blocks)
 {
-	const char *count = text_find(id, ":");
-	block_count = count ? (uint32_t)MIN(text_number(count), ARENA_BLOCK_LIMIT) : 0;
+	block_count = (uint32_t)MIN(blocks, ARENA_BLOCK_LIMIT);
 	size_t size = arena_span_offset(block_count);
-	struct arena *found = block_count ? attach((long)text_number(id), size) : NULL;
+	struct arena *found = block_count ? attach((long)segment, size) : NULL;
 	if (!found)
 		return NULL; /* the recording is over, and only its variable was inherited */
 	arena = found;
@@ -283,8 +273,8 @@ struct backend *arena_backend_open(const char *id)
 	sys(SYS_madvise, arena, size, MADV_DONTDUMP);
 	process.skipped = arena->filtering ? arena->skipped : NULL;
 	process.polling = arena->polling;
-	generation_followed = arena->generation;
-	store_release(&generation_given, &arena->generation);
+	generation_applied = arena->generation;
+	store_release(&generation_wanted, &arena->generation);
 	stalled = exhausted = false;
 	process.call_sites = startup_variable(CALL_SITES_VARIABLE);
 	backend = (struct backend){
@@ -292,16 +282,16 @@ struct backend *arena_backend_open(const char *id)
 		.dropped = &arena->dropped,
 		.take = take,
 		.give = give,
-		.worth_trying = worth_trying,
+		.may_have_blocks = may_have_blocks,
 		.describe = describe,
 		.warn = warn,
 		.join = join,
-		.tell_pause = tell_pause,
+		.report_pause = report_pause,
 		.want_function = want_function,
-		.hurry = hurry,
-		.take_probe = take_probe,
-		.check_recorder = check_recorder,
-		.followed = followed,
+		.request_snapshot = request_snapshot,
+		.report_probe = report_probe,
+		.recorder_is_gone = recorder_is_gone,
+		.report_patching = report_patching,
 	};
 	return &backend;
 }

@@ -4,12 +4,12 @@
 #include "format/pack.h"
 #include "runtime/buffer/file_names.h"
 #include "runtime/buffer/output.h"
-#include "runtime/events/process.h"
+#include "runtime/buffer/pool.h"
 #include "runtime/patch/loader.h"
+#include "runtime/process.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 enum {
 	/* Every process and every live thread adds a block to the file, and most are short. */
@@ -19,131 +19,96 @@ enum {
 	SECOND_NAMES_LIMIT = 100000,
 };
 
-/* A block is held while it has a hole, which an interrupted event may yet fill. */
-enum lane_state { LANE_FREE, LANE_BUSY, LANE_HELD };
-
-/* Lies just after its block's slots, and before the memory for packing them. */
-struct lane {
-	struct lane *next;
-	uint32_t state;
-	uint32_t late_owner; /* a thread that is ending, and may not give it back; or 0 */
-	struct block block;
+/* One block, followed by the memory for packing it. The buffer is held while the block has a hole,
+ * which an interrupted event may yet fill. */
+struct file_buffer {
+	struct thread_buffer base;
+	struct thread_block block;
 	struct packer packer;
-	uint8_t *payload;
+	_Alignas(uint64_t) uint8_t memory[]; /* the packer's, then the chunk's payload */
 };
 
 static struct backend backend;
 static struct output_head *head;
-static struct lane *lanes;
 static uint32_t held_count;
 static uint32_t failed, failed_at_ms;
-static __thread struct lane *own_lane;
-static __thread bool is_ending;
+static bool was_forked;
 
-static struct lane *lane_of(const struct block *block)
+static bool prepare(struct thread_buffer *base)
 {
-	return (struct lane *)(block->slots + block->capacity);
-}
-
-static struct lane *create_lane(uint32_t capacity)
-{
-	size_t packer_size = (size_t)align_up(packer_memory_size(capacity), 8);
-	size_t size = (size_t)2 * BLOCK_SPAN + sizeof(struct lane) + packer_size +
-		      packer_output_size(capacity);
-	uint8_t *memory = sys_allocate(size);
-	uint8_t *end = (uint8_t *)(uintptr_t)align_up((uintptr_t)memory + BLOCK_SPAN, BLOCK_SPAN);
-	if (!memory || !output_map_block(capacity, end)) {
-		sys_unmap(memory, size);
-		return NULL;
-	}
-	struct lane *lane = (struct lane *)end;
-	struct slot *slots = (struct slot *)end - capacity;
-	lane->state = LANE_BUSY;
-	lane->block = (struct block){ (struct block_info *)slots - 1, slots, capacity };
-	lane->payload = (uint8_t *)(lane + 1) + packer_size;
-	packer_init(&lane->packer, capacity, lane + 1);
-	do
-		lane->next = load_acquire(&lanes);
-	while (!compare_swap(&lanes, lane->next, lane));
-	return lane;
+	struct file_buffer *buffer = (struct file_buffer *)base;
+	struct slot *slots = buffer_slots(base, 0);
+	buffer->block =
+		(struct thread_block){ (struct block_info *)slots - 1, slots, base->capacity };
+	packer_init(&buffer->packer, base->capacity, buffer->memory);
+	return output_map_block(base->capacity, (uint8_t *)base);
 }
 
 /* False, with nothing done, if the block has a hole and `despite_holes` is not set. */
-static bool flush(struct lane *lane, bool despite_holes)
+static bool flush(struct file_buffer *buffer, bool despite_holes)
 {
-	struct block_info *info = lane->block.info;
+	struct block_info *info = buffer->block.info;
 	struct chunk_header header = chunk_header_for(info);
 	struct pack_column columns[PACK_COLUMN_COUNT];
-	header.slots = MIN(info->used, lane->block.capacity);
-	packer_begin(&lane->packer, info->ticks);
+	header.slots = MIN(info->used, buffer->block.capacity);
+	packer_begin(&buffer->packer, info->ticks);
 	if (despite_holes)
-		packer_add_all(&lane->packer, lane->block.slots, header.slots);
-	else if (packer_add(&lane->packer, lane->block.slots, header.slots) < header.slots)
+		packer_add_all(&buffer->packer, buffer->block.slots, header.slots);
+	else if (packer_add(&buffer->packer, buffer->block.slots, header.slots) < header.slots)
 		return false;
-	packer_finish(&lane->packer, &header, columns);
-	uint8_t *end = lane->payload;
+	packer_finish(&buffer->packer, &header, columns);
+	uint8_t *payload = buffer->memory + packer_memory_size(buffer->block.capacity),
+		*end = payload;
 	for (size_t i = 0; i < PACK_COLUMN_COUNT; end += columns[i++].size)
 		memcpy(end, columns[i].data, columns[i].size);
-	if (!output_append(header, lane->payload, header.size))
+	if (!output_append(header, payload, header.size))
 		wide_count_add(backend.dropped, header.events);
 	store_release(&info->state, BLOCK_FREE);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	memset(lane->block.slots, 0, (size_t)header.slots * SLOT_SIZE);
+	memset(buffer->block.slots, 0, (size_t)header.slots * SLOT_SIZE);
 	return true;
 }
 
-static void give(const struct block *block)
+static void give(const struct thread_block *block)
 {
-	struct lane *lane = lane_of(block);
-	is_ending |= block->info->last;
-	store_release(&lane->late_owner, 0);
-	bool flushed = flush(lane, false);
+	struct file_buffer *buffer = (struct file_buffer *)(block->slots + block->capacity);
+	pool_thread_is_ending |= block->info->last;
+	store_release(&buffer->base.owner, 0);
+	bool flushed = flush(buffer, false);
 	fetch_add(&held_count, !flushed);
-	store_release(&lane->state, flushed ? LANE_FREE : LANE_HELD);
+	store_release(&buffer->base.state, flushed ? BUFFER_FREE : BUFFER_HELD);
 }
 
-static bool owner_is_gone(const struct lane *lane)
+static bool owner_is_gone(const struct file_buffer *buffer)
 {
-	const struct block_info *info = lane->block.info;
+	const struct block_info *info = buffer->block.info;
 	return load_acquire(&info->state) == BLOCK_OPEN && info->tid &&
 	       sys(SYS_tgkill, info->pid, info->tid, 0) == -ESRCH;
 }
 
-static bool reclaim_held(struct lane *lane)
+static bool reclaim_held(struct file_buffer *buffer)
 {
-	if (!compare_swap(&lane->state, LANE_HELD, LANE_BUSY))
+	if (!compare_swap(&buffer->base.state, BUFFER_HELD, BUFFER_BUSY))
 		return false;
-	bool flushed = flush(lane, load_relaxed(&held_count) > HELD_LIMIT || owner_is_gone(lane));
+	bool flushed =
+		flush(buffer, load_relaxed(&held_count) > HELD_LIMIT || owner_is_gone(buffer));
 	if (flushed)
 		fetch_add(&held_count, UINT32_MAX);
 	else
-		store_release(&lane->state, LANE_HELD);
+		store_release(&buffer->base.state, BUFFER_HELD);
 	return flushed;
 }
 
-/* A thread that ran traced code after its last destructor has left a block behind. */
-static bool reclaim_abandoned(struct lane *lane)
+static bool reclaim(struct thread_buffer *base)
 {
-	/* Naming the owner in the swap fails it if the lane has changed hands meanwhile. */
-	uint32_t owner = load_acquire(&lane->late_owner);
-	if (!owner || sys(SYS_tgkill, process.pid, owner, 0) != -ESRCH ||
-	    !compare_swap(&lane->late_owner, owner, 0))
+	struct file_buffer *buffer = (struct file_buffer *)base;
+	if (reclaim_held(buffer))
+		return true;
+	/* A thread that runs traced code after its last destructor leaves an open block behind. */
+	if (!buffer_take_from_dead_owner(base))
 		return false;
-	lane->block.info->used = slots_filled(lane->block.slots, lane->block.capacity);
-	return flush(lane, true);
-}
-
-static struct lane *find_lane(uint32_t capacity)
-{
-	if (own_lane && own_lane->block.capacity >= capacity &&
-	    compare_swap(&own_lane->state, LANE_FREE, LANE_BUSY))
-		return own_lane;
-	for (struct lane *lane = load_acquire(&lanes); lane; lane = lane->next)
-		if (lane->block.capacity >= capacity &&
-		    (compare_swap(&lane->state, LANE_FREE, LANE_BUSY) || reclaim_held(lane) ||
-		     reclaim_abandoned(lane)))
-			return lane;
-	return create_lane(capacity);
+	buffer->block.info->used = slots_filled(buffer->block.slots, base->capacity);
+	return flush(buffer, true);
 }
 
 static uint32_t now_ms(void)
@@ -151,21 +116,24 @@ static uint32_t now_ms(void)
 	return (uint32_t)(clock_monotonic_ns() >> 20);
 }
 
-static bool take(struct block *out, bool first)
+static bool take(struct thread_block *out, bool first)
 {
-	struct lane *lane = find_lane(first ? FIRST_BLOCK_SLOTS : BLOCK_SLOTS);
-	failed = !lane;
-	if (!lane) {
+	uint32_t capacity = first ? FIRST_BLOCK_SLOTS : BLOCK_SLOTS;
+	size_t size = sizeof(struct file_buffer) + packer_memory_size(capacity) +
+		      packer_output_size(capacity);
+	struct file_buffer *buffer = (struct file_buffer *)pool_claim(
+		&(struct buffer_spec){ 1, capacity, size, prepare, reclaim });
+	failed = !buffer;
+	if (!buffer) {
 		failed_at_ms = now_ms();
 		return false;
 	}
-	store_release(&lane->late_owner, is_ending ? (uint32_t)sys(SYS_gettid) : 0);
-	own_lane = lane;
-	*out = lane->block;
+	store_release(&buffer->base.owner, pool_thread_is_ending ? (uint32_t)sys(SYS_gettid) : 0);
+	*out = buffer->block;
 	return true;
 }
 
-static bool worth_trying(void)
+static bool may_have_blocks(void)
 {
 	return !failed || now_ms() - failed_at_ms > RETRY_NS >> 20;
 }
@@ -177,13 +145,13 @@ static void warn(const char *message)
 	startup_say(message);
 }
 
-static void tell_pause(bool paused, uint64_t ticks)
+static void report_pause(bool paused, uint64_t ticks)
 {
 	uint8_t payload[CONTROL_SIZE_LIMIT];
-	struct control_event fact = { paused ? CONTROL_PAUSE : CONTROL_RESUME, process.number,
-				      ticks, 0 };
+	struct control_event event = { paused ? CONTROL_PAUSE : CONTROL_RESUME, process.number,
+				       ticks, 0 };
 	output_append((struct chunk_header){ .type = CHUNK_CONTROL }, payload,
-		      (size_t)(control_store(payload, fact) - payload));
+		      (size_t)(control_store(payload, event) - payload));
 }
 
 static uint32_t describe(const struct object *object, const struct image *image, const char *path)
@@ -199,11 +167,9 @@ static uint32_t describe(const struct object *object, const struct image *image,
 	return named.first_id;
 }
 
-static bool was_forked;
-
 static void join(uint32_t number, bool forked)
 {
-	lanes = own_lane = NULL;
+	pool_buffers = pool_own_buffer = NULL;
 	held_count = 0;
 	was_forked = forked;
 	output_add_member(number);
@@ -236,11 +202,11 @@ struct backend *file_backend_open(const char *pattern)
 		.dropped = &head->header.dropped,
 		.take = take,
 		.give = give,
-		.worth_trying = worth_trying,
+		.may_have_blocks = may_have_blocks,
 		.describe = describe,
 		.warn = warn,
 		.join = join,
-		.tell_pause = tell_pause,
+		.report_pause = report_pause,
 		.finish = finish,
 	};
 	return &backend;

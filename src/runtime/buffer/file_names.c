@@ -5,18 +5,18 @@
 #include "runtime/sys/sys.h"
 
 /* Function symbols by address, in hash chains. A link is a symbol's index, and 0 ends a chain. */
-struct symbol_table {
+struct symbols_by_address {
 	struct image_symbols symbols;
 	uint32_t *buckets, *links;
 };
 
-static uint32_t *bucket_of(const struct symbol_table *table, uint64_t address)
+static uint32_t *bucket_of(const struct symbols_by_address *table, uint64_t address)
 {
 	return &table->buckets[(uint32_t)(address * 0x9e3779b97f4a7c15 >> 32) %
 			       (table->symbols.count + 1)];
 }
 
-static void index_symbols(struct symbol_table *table)
+static void index_symbols(struct symbols_by_address *table)
 {
 	for (uint32_t i = 1; i < table->symbols.count; i++) {
 		const ElfW(Sym) *symbol = &table->symbols.entries[i];
@@ -27,7 +27,7 @@ static void index_symbols(struct symbol_table *table)
 	}
 }
 
-static struct named_function name_function(const struct symbol_table *table,
+static struct named_function name_function(const struct symbols_by_address *table,
 					   const struct sled_walk *walk)
 {
 	struct named_function function = {
@@ -46,15 +46,13 @@ static struct named_function name_function(const struct symbol_table *table,
 
 static void append(const uint8_t *buffer, const uint8_t *end)
 {
-	struct signal_mask saved;
-	signals_block(&saved);
+	BLOCK_SIGNALS_IN_SCOPE();
 	output_append((struct chunk_header){ .type = CHUNK_NAMES }, buffer, (size_t)(end - buffer));
-	signals_restore(&saved);
 }
 
 void file_names_write(const struct object *object, const struct image *image, const char *path)
 {
-	struct symbol_table table = { .symbols = image_symbols(image) };
+	struct symbols_by_address table = { .symbols = image_symbols(image) };
 	size_t size = NAMES_BUFFER_SIZE + 2 * (table.symbols.count + 1) * sizeof(uint32_t);
 	uint8_t *buffer = sys_allocate(size);
 	if (!buffer)

@@ -5,11 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "runtime/events/process.h"
+#include "runtime/process.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 #ifdef SYS_fcntl64
 #define SYS_FCNTL SYS_fcntl64
@@ -28,12 +27,7 @@ static uint8_t zeros[BLOCK_SPAN];
 /* Absolute, because the program may change directory. */
 static void expand_path(const char *pattern)
 {
-	struct text text = text_in(path, sizeof path);
-	long length = *pattern == '/' ? 0 : sys(SYS_getcwd, path, sizeof path);
-	if (length > 0) {
-		text.at += length - 1;
-		text_add(&text, "/");
-	}
+	struct text text = sys_path_start(pattern, path, sizeof path);
 	for (; *pattern; pattern++) {
 		if (text_after(pattern, "%p")) {
 			text_add_number(&text, (uint64_t)sys(SYS_getpid));
@@ -70,8 +64,8 @@ static long write_parts(int fd, const struct iovec *parts, size_t count)
 	size_t size = 0;
 	for (size_t i = 0; i < count; i++)
 		size += parts[i].iov_len;
-	struct file_facts facts;
-	if (sys_facts(fd, &facts) && facts.size + size > sys_limit(RLIMIT_FSIZE))
+	struct file_status status;
+	if (sys_status(fd, &status) && status.size + size > sys_limit(RLIMIT_FSIZE))
 		return -EFBIG;
 	long written = sys(SYS_writev, fd, parts, count);
 	if (written == -EFBIG)
@@ -130,11 +124,11 @@ static long lock(int fd, short type)
  * process is still recording here, and nobody truncates a file that another has mapped. */
 static long claim(int fd)
 {
-	struct file_facts facts;
+	struct file_status status;
 	struct output_head found = { 0 };
-	if (!sys_facts(fd, &facts) || !facts.regular)
+	if (!sys_status(fd, &status) || !status.regular)
 		return -ENODEV;
-	inode = facts.inode;
+	inode = status.inode;
 	long error = lock(fd, F_WRLCK) != -EAGAIN && !is_member(fd) ? start_file(fd) : 0;
 	for (int try = 0; !error && lock(fd, F_RDLCK) == -EAGAIN; try++) {
 		error = try < LOCK_TRIES ? 0 : -EBUSY;
@@ -148,14 +142,11 @@ static long claim(int fd)
 
 struct output_head *output_open(const char *pattern)
 {
-	struct signal_mask saved;
 	expand_path(pattern);
-	signals_block(&saved);
+	BLOCK_SIGNALS_IN_SCOPE();
 	int fd = sys_open(path, O_RDWR | O_CREAT | O_APPEND | O_NONBLOCK);
 	long error = fd < 0 ? fd : claim(fd);
-	if (fd >= 0)
-		sys_close(fd);
-	signals_restore(&saved);
+	sys_close(fd);
 	if (error)
 		process_warn("cannot record to", path, "", error);
 	return head;
@@ -163,9 +154,9 @@ struct output_head *output_open(const char *pattern)
 
 static int reopen(void)
 {
-	struct file_facts facts;
+	struct file_status status;
 	int fd = sys_open(path, O_RDWR | O_APPEND | O_NONBLOCK);
-	if (fd < 0 || (sys_facts(fd, &facts) && facts.inode == inode))
+	if (fd < 0 || (sys_status(fd, &status) && status.inode == inode))
 		return fd;
 	sys_close(fd);
 	return -ESTALE;
@@ -173,17 +164,15 @@ static int reopen(void)
 
 static bool finish_write(int fd, long error, size_t size)
 {
-	if (fd >= 0)
-		sys_close(fd);
+	sys_close(fd);
 	if (!error) {
 		wide_count_add(&head->header.length,
 			       (uint32_t)(sizeof(struct chunk_header) + size));
 	} else if (compare_swap(&head->header.write_errno, 0, (uint32_t)-error)) {
 		char message[128];
 		struct text text = text_in(message, sizeof message);
-		const char *cause = strerrordesc_np((int)-error);
 		text_add(&text, "dropping events: the trace cannot be written: ");
-		text_add(&text, cause ? cause : "unknown error");
+		text_add(&text, sys_error_text(error));
 		startup_say(message);
 	}
 	return !error;
@@ -218,7 +207,7 @@ static long end_of_last_write(int fd, uint64_t *out)
 /* Writing the zeros makes a full disk an error here, and not a SIGBUS later. */
 bool output_map_block(uint32_t capacity, uint8_t *end)
 {
-	size_t page = startup_page_size,
+	size_t page = sys_page_size,
 	       block_size = sizeof(struct block_info) + (size_t)capacity * SLOT_SIZE;
 	struct chunk_header header = { .type = CHUNK_LIVE, .slots = capacity, .position = page };
 	struct iovec parts[] = { { &header, sizeof header },

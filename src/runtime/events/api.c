@@ -37,17 +37,17 @@ static void note_mark(enum api_call call, const char *name, uint64_t value, uint
 
 static bool snapshot(void)
 {
-	if (!process.backend->hurry)
+	if (!process.backend->request_snapshot)
 		return false;
 	thread_note(NOTE_SNAPSHOT, NULL, 0, NULL, 0);
-	process.backend->hurry();
+	process.backend->request_snapshot();
 	return true;
 }
 
 static bool trace_function(const char *name)
 {
 	bool known = !process.backend->want_function || process.backend->want_function(name);
-	generation_follow_now();
+	generation_apply_now();
 	return known;
 }
 

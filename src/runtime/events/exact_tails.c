@@ -2,9 +2,9 @@
 
 #include "arch/returns.h"
 #include "format/arena.h"
-#include "runtime/events/process.h"
 #include "runtime/patch/imports.h"
 #include "runtime/patch/object.h"
+#include "runtime/process.h"
 #include "runtime/sys/startup.h"
 #include "runtime/sys/text.h"
 
@@ -17,18 +17,18 @@ enum { PROBE_LIMIT = 32 };
 uintptr_t return_slots[RETURN_STUB_COUNT];
 
 /* These act on behalf of the code that they return to. */
-#define EACH_INSPECTOR(DO)                                                                         \
+#define EACH_CALLER_SENSITIVE(DO)                                                                  \
 	DO(dlopen) DO(dlmopen) DO(dlsym) DO(dlvsym) DO(dl_iterate_phdr) DO(backtrace)
 #define DECLARE(name)                                                                              \
-	extern const char inspector_##name[] __asm__(#name)                                        \
+	extern const char address_of_##name[] __asm__(#name)                                       \
 		__attribute__((weak, visibility("default")));
-#define LIST(name) { #name, inspector_##name },
+#define LIST(name) { #name, address_of_##name },
 
-EACH_INSPECTOR(DECLARE)
+EACH_CALLER_SENSITIVE(DECLARE)
 
 static const struct {
 	const char *name, *address;
-} inspectors[] = { EACH_INSPECTOR(LIST) };
+} caller_sensitive[] = { EACH_CALLER_SENSITIVE(LIST) };
 
 static const char *obstacle(void)
 {
@@ -38,14 +38,14 @@ static const char *obstacle(void)
 						     : NULL;
 }
 
-static bool is_inspector(const struct registers *registers, uintptr_t target,
-			 const uintptr_t *unbound_slot)
+static bool is_caller_sensitive(const struct registers *registers, uintptr_t target,
+				const uintptr_t *unbound_slot)
 {
 	const struct object *object = unbound_slot ? objects_find(port_sled_key(registers)) : NULL;
 	const char *name = object ? imports_name_of_slot(object->bias, unbound_slot) : "";
-	for (size_t i = 0; i < COUNT_OF(inspectors); i++)
-		if (!name || text_equal(name, inspectors[i].name) ||
-		    target == (uintptr_t)inspectors[i].address)
+	for (size_t i = 0; i < COUNT_OF(caller_sensitive); i++)
+		if (!name || text_equal(name, caller_sensitive[i].name) ||
+		    target == (uintptr_t)caller_sensitive[i].address)
 			return true;
 	return false;
 }
@@ -78,7 +78,7 @@ uintptr_t exact_tails_watch(const struct registers *registers, uintptr_t target,
 {
 	uintptr_t address = port_return_address(registers);
 	if (!address || exact_tails_is_stub(address) ||
-	    is_inspector(registers, target, unbound_slot))
+	    is_caller_sensitive(registers, target, unbound_slot))
 		return address;
 	address = stub_for(address);
 	port_set_return_address(registers, address);

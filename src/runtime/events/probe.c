@@ -2,7 +2,6 @@
 
 #include "arch/port.h"
 #include "format/arena.h"
-#include "runtime/events/thread.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/text.h"
 
@@ -16,32 +15,31 @@ enum {
 	INTERRUPTED = 3,
 };
 
-void probe_sample(const struct block *block)
+void probe_sample(struct thread *thread, const struct thread_block *block)
 {
 	static uint32_t blocks, fastest = UINT32_MAX / INTERRUPTED;
-	struct thread *thread = &this_thread;
-	if (!process.backend->take_probe || !clock_uses_counter || !thread->position ||
+	if (!process.backend->report_probe || !clock_uses_counter || !thread->position ||
 	    fetch_add(&blocks, 1) % BLOCKS_PER_SAMPLE)
 		return;
-	uint32_t pass = thread->pass;
-	thread->pass = load_relaxed(&process_pass.value);
+	uint32_t epoch = thread->epoch;
+	thread->epoch = load_relaxed(&process_epoch.value);
 	thread->cursor = (uintptr_t)block->slots;
 	port_probe(EVENTS / 2);
 	uint64_t ticks =
 		slot_ticks(&block->slots[EVENTS - 1]) - slot_ticks(&block->slots[WARMING_EVENTS]);
 	memset(block->slots, 0, thread->cursor - (uintptr_t)block->slots);
-	thread->pass = pass;
+	thread->epoch = epoch;
 	if (!ticks || ticks > (uint64_t)load_relaxed(&fastest) * INTERRUPTED)
 		return;
 	store_relaxed(&fastest, (uint32_t)MIN(ticks, load_relaxed(&fastest)));
-	process.backend->take_probe((uint32_t)ticks);
+	process.backend->report_probe((uint32_t)ticks);
 }
 
 #else
 
-void probe_sample(const struct block *block)
+void probe_sample(struct thread *thread, const struct thread_block *block)
 {
-	(void)block;
+	(void)thread, (void)block;
 }
 
 #endif

@@ -2,8 +2,8 @@
  * core changes that by half. Safe in a signal handler. */
 #pragma once
 
-#include "runtime/buffer/backend.h"
+#include "runtime/events/thread.h"
 
 /* Borrows a block that this thread has just taken, and has not made known yet. Signals are blocked.
  */
-void probe_sample(const struct block *block);
+void probe_sample(struct thread *thread, const struct thread_block *block);

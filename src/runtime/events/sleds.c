@@ -14,7 +14,7 @@ bool fluoro_listen_v1(sled_listener *new_listener, bool to_every_sled)
 {
 	store_release(&listener, new_listener);
 	process.has_listener = new_listener;
-	process_bar_fast_path(to_every_sled);
+	process_disable_fast_path(to_every_sled);
 	return process.backend;
 }
 
@@ -40,8 +40,9 @@ static bool report_call(const struct registers *registers)
 
 static void open_fast_path(void)
 {
-	uint32_t pass = pass_for(this_thread.process) | (this_thread.watch.sp ? PASS_WATCHING : 0);
-	this_thread.pass = this_thread.block.info ? pass : PASS_THREAD_BARRED;
+	uint32_t epoch =
+		epoch_for(this_thread.process) | (this_thread.watch.sp ? EPOCH_WATCHING : 0);
+	this_thread.epoch = this_thread.block.info ? epoch : EPOCH_THREAD_DISABLED;
 }
 
 static void note_return(const struct registers *registers)
@@ -61,8 +62,8 @@ void sled_hit(const struct registers *registers)
 	}
 	generation_check();
 	/* A new thread's pass equals that of a process that has none. */
-	if (unlikely(this_thread.pass == PASS_FORKED))
-		this_thread.pass = PASS_THREAD_BARRED;
+	if (unlikely(this_thread.epoch == EPOCH_FORKED))
+		this_thread.epoch = EPOCH_THREAD_DISABLED;
 	if ((load_acquire(&listener) && !report_call(registers)) || !thread_ready())
 		return;
 	uint32_t tag = port_tag(registers);

@@ -3,32 +3,10 @@
 #include "runtime/events/exact_tails.h"
 #include "runtime/events/thread.h"
 #include "runtime/patch/object.h"
+#include "runtime/patch/tail_cache.h"
+#include "runtime/sys/sys.h"
 
-enum { STUB_HOPS = 3, ENTRY_SLED_WITHIN = 32, SMALLEST_PAGE = 4096 };
-
-uintptr_t known_tails_out[KNOWN_TAILS_MASK + 1];
-
-/* A Bloom filter of the functions whose sleds are about to go off. */
-static uint32_t going[1024];
-static bool any_going;
-
-static uint32_t going_bit(uintptr_t function)
-{
-	return (uint32_t)function * 0x9e3779b1 >> 17;
-}
-
-static bool is_going(uintptr_t function)
-{
-	uint32_t bit = going_bit(function);
-	return load_relaxed(&any_going) && load_relaxed(&going[bit / 32]) >> bit % 32 & 1;
-}
-
-void tails_avoid(uintptr_t function)
-{
-	uint32_t bit = going_bit(function);
-	store_relaxed(&going[bit / 32], going[bit / 32] | UINT32_C(1) << bit % 32);
-	store_relaxed(&any_going, true);
-}
+enum { STUB_HOPS = 3, ENTRY_SLED_WITHIN = 32 };
 
 struct destination {
 	uintptr_t function;    /* if it is traced, and otherwise 0 */
@@ -51,8 +29,9 @@ static struct destination follow(struct jump jump)
 		struct code code = objects_code(target);
 		bool on;
 		if (TARGET_OPS.find_entry(code, &on))
-			return (struct destination){ .function =
-							     on && !is_going(target) ? target : 0,
+			return (struct destination){ .function = on && !tail_cache_avoids(target)
+									 ? target
+									 : 0,
 						     .final = !found.slot };
 		found.last = target;
 		found.final = !code.size || !found.slot;
@@ -79,15 +58,6 @@ enum tag_kind tails_classify(const struct registers *registers)
 	this_thread.watch =
 		(struct tail_watch){ port_stack_pointer(registers), return_address, found.slot };
 	return TAG_TAIL_OUT;
-}
-
-void tails_forget(void)
-{
-	for (size_t i = 0; any_going && i < COUNT_OF(going); i++)
-		store_relaxed(&going[i], 0);
-	store_relaxed(&any_going, false);
-	for (size_t i = 0; i < COUNT_OF(known_tails_out); i++)
-		store_relaxed(&known_tails_out[i], 0);
 }
 
 static bool is_entering(const struct registers *registers, uintptr_t function)

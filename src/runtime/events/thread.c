@@ -8,10 +8,9 @@
 #include "runtime/sys/clock.h"
 #include "runtime/sys/stack_bounds.h"
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 _Static_assert(offsetof(struct thread, cursor) == THREAD_CURSOR, "the trampolines know this");
-_Static_assert(offsetof(struct thread, pass) == THREAD_PASS, "the trampolines know this");
+_Static_assert(offsetof(struct thread, epoch) == THREAD_EPOCH, "the trampolines know this");
 _Static_assert(offsetof(struct thread, watch.sp) == THREAD_WATCH_SP &&
 		       offsetof(struct thread, watch.return_address) == THREAD_WATCH_RETURN &&
 		       offsetof(struct thread, watch.slot) == THREAD_WATCH_SLOT,
@@ -34,7 +33,7 @@ static uint32_t room_at(uintptr_t cursor)
 
 static void close_block(struct thread *thread, bool last)
 {
-	struct block block = thread->block;
+	struct thread_block block = thread->block;
 	uint32_t room = room_at(thread->cursor);
 	thread->cursor = 0;
 	thread->block.info = NULL;
@@ -48,10 +47,10 @@ static void close_block(struct thread *thread, bool last)
 
 static bool open_block(struct thread *thread, uint64_t ticks, uint32_t wanted)
 {
-	struct block block;
+	struct thread_block block;
 	if (!process.backend->take(&block, !thread->position && wanted < 64))
 		return false;
-	probe_sample(&block);
+	probe_sample(thread, &block);
 	*block.info = (struct block_info){
 		.stream = thread->stream,
 		.process = process.number,
@@ -70,25 +69,21 @@ static bool open_block(struct thread *thread, uint64_t ticks, uint32_t wanted)
 static bool change_block(struct thread *thread, uint32_t wanted)
 {
 	const struct backend *backend = process.backend;
-	if (!thread->block.info && backend->worth_trying && !backend->worth_trying())
+	if (!thread->block.info && backend->may_have_blocks && !backend->may_have_blocks())
 		return false;
-	struct signal_mask saved;
-	signals_block(&saved);
+	BLOCK_SIGNALS_IN_SCOPE();
 	/* A signal handler may have changed it already. */
-	bool ready = room_at(thread->cursor) >= wanted;
-	if (!ready) {
-		uint64_t ticks = clock_ticks();
-		close_block(thread, false);
-		ready = open_block(thread, ticks, wanted);
-	}
-	signals_restore(&saved);
-	return ready;
+	if (room_at(thread->cursor) >= wanted)
+		return true;
+	uint64_t ticks = clock_ticks();
+	close_block(thread, false);
+	return open_block(thread, ticks, wanted);
 }
 
 static void count_drop(struct thread *thread)
 {
 	/* The fast path would keep moving the cursor, and in the end mistake it for a block. */
-	thread->pass = PASS_THREAD_BARRED;
+	thread->epoch = EPOCH_THREAD_DISABLED;
 	uintptr_t cursor = load_relaxed(&thread->cursor);
 	if (cursor < BLOCK_GUARD)
 		target_local_swap(&thread->cursor, cursor, 0);
@@ -169,14 +164,12 @@ static void at_thread_exit(void *value)
 {
 	if (!thread_ready())
 		return;
-	struct signal_mask saved;
 	thread_note_named(NOTE_THREAD_EXIT, NULL, 0);
-	signals_block(&saved);
+	BLOCK_SIGNALS_IN_SCOPE();
 	close_block(value, true);
 	/* An attached runtime's variables are not cleared for the next thread on this stack. */
 	if (process.attached)
-		this_thread = (struct thread){ .pass = PASS_THREAD_BARRED };
-	signals_restore(&saved);
+		this_thread = (struct thread){ .epoch = EPOCH_THREAD_DISABLED };
 }
 
 static void watch_for_exit(void *thread)
@@ -185,10 +178,14 @@ static void watch_for_exit(void *thread)
 		pthread_setspecific(exit_key, thread);
 }
 
-void thread_prepare(void)
+void thread_prepare(bool on_main_thread)
 {
 	pthread_key_create(&exit_key, at_thread_exit);
 	stack_bounds_of_main(&main_low, &main_high);
+	if (on_main_thread) {
+		this_thread.stack_low = main_low;
+		this_thread.stack_high = main_high;
+	}
 }
 
 static void find_stack(struct thread *thread)
@@ -200,27 +197,19 @@ static void find_stack(struct thread *thread)
 		stack_bounds_of_thread(&thread->stack_low, &thread->stack_high);
 }
 
-void thread_prepare_main(void)
-{
-	thread_prepare();
-	this_thread.stack_low = main_low;
-	this_thread.stack_high = main_high;
-}
-
 void thread_begin(void)
 {
 	struct thread *thread = &this_thread;
-	struct signal_mask saved;
-	signals_block(&saved);
+	BLOCK_SIGNALS_IN_SCOPE();
 	if (thread->process != process.number) {
 		/* The child of a vfork borrows its parent's thread, and must not put its own id on
 		 * it. */
 		bool borrowed = (uint32_t)sys(SYS_getpid) != process.pid;
 		if (!thread->stack_high)
 			find_stack(thread);
-		uint64_t facts[] = { thread->stack_low, thread->stack_high, thread->fork_token };
+		uint64_t words[] = { thread->stack_low, thread->stack_high, thread->fork_token };
 		*thread = (struct thread){
-			.pass = PASS_THREAD_BARRED,
+			.epoch = EPOCH_THREAD_DISABLED,
 			.process = process.number,
 			.stream = fetch_add(&process.backend->session->streams, 1) + 1,
 			.tid = borrowed ? 0 : (uint32_t)sys(SYS_gettid),
@@ -228,7 +217,6 @@ void thread_begin(void)
 			.stack_high = thread->stack_high,
 		};
 		port_call_saving_vectors(watch_for_exit, thread);
-		thread_note_named(NOTE_THREAD, facts, COUNT_OF(facts));
+		thread_note_named(NOTE_THREAD, words, COUNT_OF(words));
 	}
-	signals_restore(&saved);
 }

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "runtime/events/process.h"
+#include "runtime/process.h"
 
 /* The last tail call into untraced code, until the next event has shown what became of it. */
 struct tail_watch {
@@ -14,10 +14,10 @@ struct tail_watch {
 
 struct thread {
 	uintptr_t cursor; /* the next slot */
-	uint32_t pass;
+	uint32_t epoch;
 	uint32_t process; /* the number of the process that the rest is valid in */
 	struct tail_watch watch;
-	struct block block;
+	struct thread_block block;
 	uint32_t stream, tid;
 	uint64_t position;
 	uint64_t fork_token;
@@ -26,15 +26,14 @@ struct thread {
 
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
-/* Once: the first on any thread, or the second on the main one. */
-void thread_prepare(void);
-void thread_prepare_main(void);
+/* Call this once, before any thread records. */
+void thread_prepare(bool on_main_thread);
 void thread_begin(void);
 
 /* True if this thread's events are wanted. The functions below need that. */
 static inline bool thread_ready(void)
 {
-	if (unlikely(!process_pass_is_valid()) && !process_is_recording())
+	if (unlikely(!epoch_is_recording()) && !process_is_recording())
 		return false;
 	if (unlikely(this_thread.process != process.number))
 		thread_begin();

@@ -1,21 +1,21 @@
 #include "runtime/patch/generation.h"
 
-#include "runtime/events/process.h"
-#include "runtime/events/tails.h"
 #include "runtime/patch/patch.h"
+#include "runtime/patch/tail_cache.h"
+#include "runtime/process.h"
 #include "runtime/sys/clock.h"
 
 enum { LOCK_NAP_US = 50 };
 
 static const struct patch_generation no_generation;
-const struct patch_generation *generation_given = &no_generation;
-struct patch_generation generation_followed;
+const struct patch_generation *generation_wanted = &no_generation;
+struct patch_generation generation_applied;
 static bool paused, unsettled, postponed;
 
 static bool is_wanted(uint32_t id)
 {
 	id %= FUNCTION_ID_LIMIT;
-	return process_pass_is_valid() && !paused &&
+	return epoch_is_recording() && !paused &&
 	       !(process.skipped && load_relaxed(&process.skipped[id / 32]) >> id % 32 & 1);
 }
 
@@ -27,14 +27,14 @@ static long switch_functions(struct object *object, bool on, size_t *unknown)
 		/* A change that a fork or an error cut short is made again. */
 		if (is_wanted(object->first_id + i) == on &&
 		    *state != (on ? FUNCTION_ON : FUNCTION_OFF))
-			*state = on ? FUNCTION_COMING : FUNCTION_GOING;
-		any |= *state == (on ? FUNCTION_COMING : FUNCTION_GOING);
+			*state = on ? FUNCTION_TURNING_ON : FUNCTION_TURNING_OFF;
+		any |= *state == (on ? FUNCTION_TURNING_ON : FUNCTION_TURNING_OFF);
 	}
 	if (!any)
 		return 0;
 	long error = patch_object(object, on, unknown);
 	for (uint32_t i = 0; !error && i < object->function_count; i++)
-		if (object->states[i] == (on ? FUNCTION_COMING : FUNCTION_GOING))
+		if (object->states[i] == (on ? FUNCTION_TURNING_ON : FUNCTION_TURNING_OFF))
 			object->states[i] = on ? FUNCTION_ON : FUNCTION_OFF;
 	return error;
 }
@@ -46,9 +46,9 @@ static void update_object(struct object *object, const char *path)
 	long error = process.has_listener ? 0 : switch_functions(object, false, &unknown);
 	error = error ? error : switch_functions(object, true, &unknown);
 	object->all_on = !error && !unknown && !process.skipped && is_wanted(object->first_id);
-	if (object->complained || !process_pass_is_valid())
+	if (object->warned || !epoch_is_recording())
 		return;
-	object->complained = error || unknown;
+	object->warned = error || unknown;
 	if (error)
 		process_warn("not tracing", path, "its code cannot be made writable: ", error);
 	else if (unknown)
@@ -58,43 +58,43 @@ static void update_object(struct object *object, const char *path)
 
 static void update_all(void)
 {
-	const struct patch_generation *given = generation_given;
-	struct patch_generation seen = { load_acquire(&given->count), load_acquire(&given->owner) };
+	const struct patch_generation *wanted = generation_wanted;
+	struct patch_generation seen = { load_acquire(&wanted->count),
+					 load_acquire(&wanted->owner) };
 	uint64_t start = clock_monotonic_ns();
 	const struct backend *backend = process.backend;
-	if (backend->check_recorder)
-		backend->check_recorder();
-	bool over = !process_pass_is_valid();
+	if (backend->recorder_is_gone)
+		backend->recorder_is_gone();
+	bool over = !epoch_is_recording();
 	/* Other threads go on at full speed meanwhile. */
-	store_relaxed(&generation_followed.count, seen.count);
-	store_relaxed(&generation_followed.owner, seen.owner);
+	store_relaxed(&generation_applied.count, seen.count);
+	store_relaxed(&generation_applied.owner, seen.owner);
 	for (struct object *object = NULL; (object = objects_next(object));)
 		if (object->states)
 			update_object(object, "a program or library");
-	tails_forget();
-	if (backend->followed)
-		backend->followed(clock_monotonic_ns() - start, over);
+	tail_cache_clear();
+	if (backend->report_patching)
+		backend->report_patching(clock_monotonic_ns() - start, over);
 }
 
 static bool try_lock(void)
 {
-	return !load_relaxed(&process_pass.patching) && compare_swap(&process_pass.patching, 0, 1);
+	return !load_relaxed(&process_epoch.patching) &&
+	       compare_swap(&process_epoch.patching, 0, 1);
 }
 
-bool generation_follow(void)
+bool generation_apply(void)
 {
-	struct signal_mask saved;
-	if (load_relaxed(&process_pass.patching) || load_relaxed(&unsettled))
+	if (load_relaxed(&process_epoch.patching) || load_relaxed(&unsettled))
 		return false;
 	process_is_recording(); /* notices a fork */
-	signals_block(&saved);
-	bool locked = try_lock(), followed = locked && !unsettled;
-	if (followed)
+	BLOCK_SIGNALS_IN_SCOPE();
+	bool locked = try_lock(), applied = locked && !unsettled;
+	if (applied)
 		update_all();
 	if (locked)
-		store_release(&process_pass.patching, 0);
-	signals_restore(&saved);
-	return followed;
+		store_release(&process_epoch.patching, 0);
+	return applied;
 }
 
 void generation_lock(struct signal_mask *saved)
@@ -111,7 +111,7 @@ static void unlock(const struct signal_mask *saved)
 		postponed = false;
 		update_all();
 	}
-	store_release(&process_pass.patching, 0);
+	store_release(&process_epoch.patching, 0);
 	signals_restore(saved);
 }
 
@@ -121,7 +121,7 @@ void generation_unlock(bool settled, const struct signal_mask *saved)
 	unlock(saved);
 }
 
-void generation_follow_now(void)
+void generation_apply_now(void)
 {
 	struct signal_mask saved;
 	generation_lock(&saved);
@@ -137,7 +137,7 @@ void generation_pause(bool pause)
 	if (paused != pause) {
 		store_relaxed(&paused, pause);
 		if (process.announced)
-			process.backend->tell_pause(pause, clock_ticks());
+			process.backend->report_pause(pause, clock_ticks());
 		postponed = true;
 	}
 	unlock(&saved);

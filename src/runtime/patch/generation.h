@@ -7,22 +7,22 @@
 #include "runtime/sys/sys.h"
 
 /* The trampolines compare these too. */
-extern const struct patch_generation *generation_given;
-extern struct patch_generation generation_followed;
+extern const struct patch_generation *generation_wanted;
+extern struct patch_generation generation_applied;
 
 /* Never waits: if another thread is patching, it returns false and a later sled tries again. */
-bool generation_follow(void);
+bool generation_apply(void);
 
 static inline void generation_check(void)
 {
-	const struct patch_generation *given = load_relaxed(&generation_given);
-	if (unlikely(load_relaxed(&given->count) != load_relaxed(&generation_followed.count) ||
-		     load_relaxed(&given->owner) != load_relaxed(&generation_followed.owner)))
-		generation_follow();
+	const struct patch_generation *wanted = load_relaxed(&generation_wanted);
+	if (unlikely(load_relaxed(&wanted->count) != load_relaxed(&generation_applied.count) ||
+		     load_relaxed(&wanted->owner) != load_relaxed(&generation_applied.owner)))
+		generation_apply();
 }
 
 /* These wait for their turn, and so are not for a sled's path. */
-void generation_follow_now(void);
+void generation_apply_now(void);
 void generation_pause(bool paused);
 bool generation_paused(void);
 

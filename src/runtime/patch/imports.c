@@ -6,7 +6,6 @@
 
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 #define SYMBOL_OF(info) (sizeof(void *) == 8 ? ELF64_R_SYM((uint64_t)(info)) : ELF32_R_SYM(info))
 
@@ -25,14 +24,14 @@ static uintptr_t address_of(const struct tables *tables, int tag)
 
 static void overwrite(void **slot, void *value)
 {
-	uintptr_t page = (uintptr_t)slot & -startup_page_size;
+	uintptr_t page = (uintptr_t)slot & -sys_page_size;
 	/* Any system call that stores a word there tells whether the page is read-only. */
 	bool read_only = sys(SYS_prctl, PR_GET_PDEATHSIG, slot) == -EFAULT;
-	if (read_only && sys(SYS_mprotect, page, startup_page_size, PROT_READ | PROT_WRITE))
+	if (read_only && sys(SYS_mprotect, page, sys_page_size, PROT_READ | PROT_WRITE))
 		return;
 	*slot = value;
 	if (read_only)
-		sys(SYS_mprotect, page, startup_page_size, PROT_READ);
+		sys(SYS_mprotect, page, sys_page_size, PROT_READ);
 }
 
 static void redirect_table(const struct tables *tables, int tag, int size_tag,

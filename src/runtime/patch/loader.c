@@ -2,13 +2,11 @@
 
 #include <limits.h>
 
-#include "runtime/events/api.h"
-#include "runtime/events/process.h"
 #include "runtime/patch/generation.h"
 #include "runtime/patch/patch.h"
+#include "runtime/process.h"
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 enum { LIBRARY_LIMIT = 8192 };
 
@@ -21,6 +19,7 @@ static struct library {
 	bool present, examined;
 } libraries[LIBRARY_LIMIT];
 static size_t library_count;
+static struct loader_callbacks callbacks;
 static char full_path[PATH_MAX];
 
 static const ElfW(Phdr) * program_segment(uint32_t type)
@@ -104,13 +103,10 @@ uintptr_t loader_preloaded_symbol(const char *name)
 {
 	const struct link_map *link = preloaded_runtime();
 	struct image image;
-	uintptr_t bias, address = 0;
+	uintptr_t bias;
 	if (!link || !open_library(link, &image, &bias))
 		return 0;
-	struct image_symbols symbols = image_symbols(&image);
-	for (size_t i = 0; i < symbols.count; i++)
-		if (text_equal(image_symbol_name(&symbols, i), name))
-			address = bias + symbols.entries[i].st_value;
+	uintptr_t address = image_find_symbol(&image, bias, name);
 	image_close(&image);
 	return address;
 }
@@ -152,7 +148,7 @@ static const char *path_of(const struct link_map *link, const struct image *imag
 static struct object *trace_object(struct object *found, const struct image *image,
 				   const char *path)
 {
-	process_announce();
+	callbacks.on_sleds();
 	found->first_id = process.backend->describe(found, image, path);
 	if (!found->first_id)
 		return NULL;
@@ -174,7 +170,7 @@ static void examine(struct library *library)
 	if (!open_library(library->link, &image, &bias))
 		return;
 	library->inode = image.inode;
-	api_connect(&image, bias);
+	callbacks.on_object(&image, bias);
 	if (object_read(&image, bias, &found)) {
 		found.island = library->island;
 		library->object = trace_object(&found, &image, path_of(library->link, &image));
@@ -269,11 +265,12 @@ void loader_forget(void)
 	}
 }
 
-void loader_start(void)
+void loader_start(struct loader_callbacks new_callbacks)
 {
 	static bool hooked;
 	struct signal_mask saved;
 	generation_lock(&saved);
+	callbacks = new_callbacks;
 	if (!library_count)
 		add_library(NULL);
 	update_libraries();

@@ -4,6 +4,11 @@
 
 #include "runtime/patch/object.h"
 
+struct loader_callbacks {
+	void (*on_object)(const struct image *image, uintptr_t bias); /* with or without sleds */
+	void (*on_sleds)(void); /* before an object's sleds are patched */
+};
+
 /* True in the copy of the runtime that is linked into a program, if libfluoro.so is loaded too. */
 bool loader_has_preloaded_runtime(void);
 /* The address of something that this libfluoro.so exports, or 0. */
@@ -14,7 +19,8 @@ bool loader_read_object(const void *map, struct object *out);
 bool loader_is_settled(void);
 /* Between two recordings, which number functions differently, under the orders' lock. */
 void loader_forget(void);
-void loader_start(void);
+/* Patches what is loaded now, and from then on each library as it is loaded. */
+void loader_start(struct loader_callbacks callbacks);
 /* Warns if something else has since rewritten the program's sleds. */
 void loader_check_sleds(void);
 /* Calls `visit` for each traced object whose file can still be read. */

@@ -1,7 +1,6 @@
 #include "runtime/patch/object.h"
 
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 static const struct sled_layout layout = { sizeof(void *), BYTE_ORDER == BIG_ENDIAN };
 

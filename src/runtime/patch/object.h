@@ -12,7 +12,7 @@ struct code_range {
 	int protection;
 };
 
-enum function_state { FUNCTION_OFF, FUNCTION_COMING, FUNCTION_ON, FUNCTION_GOING };
+enum function_state { FUNCTION_OFF, FUNCTION_TURNING_ON, FUNCTION_ON, FUNCTION_TURNING_OFF };
 
 struct object {
 	uintptr_t start, size; /* spans all its code; no size while the entry is unused */
@@ -23,7 +23,7 @@ struct object {
 	uint32_t function_count, first_id;
 	uint8_t *island;        /* jumps to the trampolines, if these are out of reach */
 	uint8_t *states;        /* an enum function_state for each, if the recording patches it */
-	bool complained;        /* of trouble with patching it */
+	bool warned;            /* of trouble with patching it */
 	bool short_event_types; /* its compiler leaves junk above their low 16 bits */
 	bool all_on;            /* the recording turned on every sled */
 	bool running;           /* some thread may have run its code */

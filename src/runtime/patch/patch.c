@@ -4,22 +4,22 @@
 
 #include "arch/port.h"
 #include "format/slot.h"
-#include "runtime/events/process.h"
-#include "runtime/events/tails.h"
 #include "runtime/patch/island.h"
+#include "runtime/patch/tail_cache.h"
+#include "runtime/process.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/sys.h"
 
-enum door {
-	DOOR_FAST,
-	DOOR_TAIL,
-	DOOR_TAIL_OUT,
-	DOOR_GENERAL,
-	DOOR_CUSTOM,
-	DOOR_TYPED,
-	DOOR_SITE,
-	DOOR_POLLING,
-	DOOR_COUNT
+enum trampoline_kind {
+	TRAMPOLINE_FAST,
+	TRAMPOLINE_TAIL,
+	TRAMPOLINE_TAIL_OUT,
+	TRAMPOLINE_GENERAL,
+	TRAMPOLINE_CUSTOM,
+	TRAMPOLINE_TYPED,
+	TRAMPOLINE_SITE,
+	TRAMPOLINE_POLLING,
+	TRAMPOLINE_COUNT
 };
 
 #ifdef TARGET_RECORDS_SITES
@@ -34,10 +34,10 @@ enum door {
 #define POLLING_TRAMPOLINE trampoline_general
 #endif
 
-static void (*const trampolines[DOOR_COUNT])(void) = { trampoline_fast,     trampoline_tail,
-						       trampoline_tail_out, trampoline_general,
-						       trampoline_custom,   trampoline_typed,
-						       SITE_TRAMPOLINE,     POLLING_TRAMPOLINE };
+static void (*const trampolines[TRAMPOLINE_COUNT])(void) = {
+	trampoline_fast,   trampoline_tail,  trampoline_tail_out, trampoline_general,
+	trampoline_custom, trampoline_typed, SITE_TRAMPOLINE,     POLLING_TRAMPOLINE
+};
 
 /* Where a tail call goes decides its tag, if that is known before it runs. */
 static enum tag_kind tail_kind(const struct object *object, struct jump jump)
@@ -52,19 +52,19 @@ static enum tag_kind tail_kind(const struct object *object, struct jump jump)
 		       : TAG_TAIL_COMPUTED;
 }
 
-static enum door door_for(const struct sled_shape *shape, enum tag_kind kind)
+static enum trampoline_kind choose_trampoline(const struct sled_shape *shape, enum tag_kind kind)
 {
 	if (shape->kind == SLED_CUSTOM || shape->kind == SLED_TYPED)
-		return shape->kind == SLED_CUSTOM ? DOOR_CUSTOM : DOOR_TYPED;
+		return shape->kind == SLED_CUSTOM ? TRAMPOLINE_CUSTOM : TRAMPOLINE_TYPED;
 	if (!clock_uses_counter || kind == TAG_ENTRY_ARGUMENT || shape->jump.conditional)
-		return DOOR_GENERAL;
+		return TRAMPOLINE_GENERAL;
 	if (kind == TAG_ENTRY && process.polling)
-		return process.call_sites ? DOOR_GENERAL : DOOR_POLLING;
+		return process.call_sites ? TRAMPOLINE_GENERAL : TRAMPOLINE_POLLING;
 	if (kind == TAG_ENTRY && process.call_sites)
-		return DOOR_SITE;
+		return TRAMPOLINE_SITE;
 	if (kind == TAG_TAIL_COMPUTED)
-		return shape->jump.kind == JUMP_DIRECT ? DOOR_TAIL_OUT : DOOR_GENERAL;
-	return kind == TAG_TAIL ? DOOR_TAIL : DOOR_FAST;
+		return shape->jump.kind == JUMP_DIRECT ? TRAMPOLINE_TAIL_OUT : TRAMPOLINE_GENERAL;
+	return kind == TAG_TAIL ? TRAMPOLINE_TAIL : TRAMPOLINE_FAST;
 }
 
 static bool plan(const struct sled_walk *walk, struct patch *out)
@@ -81,10 +81,10 @@ static bool plan(const struct sled_walk *walk, struct patch *out)
 			     : shape.kind == SLED_EXIT ? TAG_EXIT
 			     : shape.kind == SLED_TAIL ? tail_kind(object, shape.jump)
 						       : TAG_ENTRY_ARGUMENT;
-	enum door door = door_for(&shape, kind);
-	uintptr_t target = object->island
-				   ? (uintptr_t)object->island + (uintptr_t)door * PORT_JUMP_SIZE
-				   : (uintptr_t)trampolines[door];
+	enum trampoline_kind trampoline = choose_trampoline(&shape, kind);
+	uintptr_t target =
+		object->island ? (uintptr_t)object->island + (uintptr_t)trampoline * PORT_JUMP_SIZE
+			       : (uintptr_t)trampolines[trampoline];
 	TARGET_OPS.plan_patch(code, &shape, tag_make(kind, object->first_id + walk->function - 1),
 			      target, out);
 	return true;
@@ -145,15 +145,16 @@ static void sync_cores(void)
 static bool is_changing(const struct sled_walk *walk, bool on)
 {
 	const uint8_t *states = walk->object->states;
-	return !states || states[walk->function - 1] == (on ? FUNCTION_COMING : FUNCTION_GOING);
+	return !states ||
+	       states[walk->function - 1] == (on ? FUNCTION_TURNING_ON : FUNCTION_TURNING_OFF);
 }
 
 /* A tail call that took its target for traced must get there before the target's sled goes off. */
-static void announce_going(const struct object *object)
+static void mark_turning_off(const struct object *object)
 {
 	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);)
 		if (sled_is_entry(walk.sled.kind) && is_changing(&walk, false))
-			tails_avoid((uintptr_t)walk.sled.function);
+			tail_cache_avoid((uintptr_t)walk.sled.function);
 }
 
 enum phase { PHASE_BODIES, PHASE_ENDS, PHASE_ENTRIES };
@@ -200,11 +201,11 @@ long patch_object(struct object *object, bool on, size_t *unknown)
 	long error = 0;
 	struct island_site site = { object->start, object->size, TARGET_OPS.reach };
 	if (!object->island && !island_site_reaches(site, (uintptr_t)trampoline_fast))
-		error = island_build(site, trampolines, DOOR_COUNT, &object->island);
+		error = island_build(site, trampolines, TRAMPOLINE_COUNT, &object->island);
 	if (error)
 		return error;
 	if (!on && object->states)
-		announce_going(object);
+		mark_turning_off(object);
 	error = set_writable(object, true);
 	/* A call whose entry is seen must have its end seen too. */
 	if (!error && on) {
@@ -226,7 +227,7 @@ long patch_object(struct object *object, bool on, size_t *unknown)
 
 void patch_forget(struct object *object)
 {
-	tails_forget();
+	tail_cache_clear();
 	island_free(object->island);
 	object->island = NULL;
 }

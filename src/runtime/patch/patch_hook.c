@@ -4,7 +4,6 @@
 #include "runtime/patch/patch.h"
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 enum { EXECUTABLE = PROT_READ | PROT_EXEC, HOOK_SIZE_LIMIT = 16 };
 
@@ -29,7 +28,7 @@ long patch_hook(uintptr_t function, void (*hook)(void))
 		uintptr_t text = (uintptr_t)loader.bytes + segment->p_vaddr;
 		if (segment->p_type != PT_LOAD || function - text >= segment->p_memsz)
 			continue;
-		uintptr_t end = (uintptr_t)align_up(text + segment->p_memsz, startup_page_size);
+		uintptr_t end = (uintptr_t)align_up(text + segment->p_memsz, sys_page_size);
 		uintptr_t jump = end - PORT_JUMP_SIZE;
 		if (jump < text + segment->p_memsz)
 			return -ENOSPC;

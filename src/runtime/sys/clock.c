@@ -5,7 +5,6 @@
 #include "runtime/sys/image.h"
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 bool clock_uses_counter;
 
@@ -18,12 +17,9 @@ void clock_start(void)
 			      .size = SIZE_MAX };
 	if (!vdso.bytes || !image_parse(&vdso))
 		return;
-	struct image_symbols symbols = image_symbols(&vdso);
-	for (size_t i = 0; i < symbols.count; i++)
-		if (text_equal(image_symbol_name(&symbols, i), TARGET_VDSO_CLOCK))
-			vdso_clock_gettime = (int (*)(clockid_t, long *))(
-				(uintptr_t)vdso.bytes + symbols.entries[i].st_value -
-				image_segment(&vdso, PT_LOAD)->p_vaddr);
+	uintptr_t bias = (uintptr_t)vdso.bytes - image_segment(&vdso, PT_LOAD)->p_vaddr;
+	vdso_clock_gettime =
+		(int (*)(clockid_t, long *))image_find_symbol(&vdso, bias, TARGET_VDSO_CLOCK);
 }
 
 bool clock_counter_is_reliable(void)

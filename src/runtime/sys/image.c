@@ -1,7 +1,6 @@
 #include "runtime/sys/image.h"
 
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 /* The flag of mprotect that a GNU property asks for. Most CPUs have none. */
 #ifndef TARGET_CODE_GUARD
@@ -26,13 +25,13 @@ bool image_parse(struct image *image)
 
 bool image_open(const char *path, struct image *out)
 {
-	struct file_facts facts;
+	struct file_status status;
 	*out = (struct image){ .fd = sys_open(path, O_RDONLY | O_NONBLOCK) };
 	if (out->fd < 0)
 		return false;
-	if (sys_facts(out->fd, &facts)) {
-		out->size = (size_t)facts.size;
-		out->inode = facts.inode;
+	if (sys_status(out->fd, &status)) {
+		out->size = (size_t)status.size;
+		out->inode = status.inode;
 		out->bytes = sys_map(NULL, out->size, PROT_READ, MAP_PRIVATE, out->fd, 0);
 	}
 	if (out->bytes && image_parse(out))
@@ -98,6 +97,15 @@ const char *image_symbol_name(const struct image_symbols *symbols, size_t index)
 {
 	size_t offset = symbols->entries[index].st_name;
 	return offset < symbols->strings_size ? symbols->strings + offset : "";
+}
+
+uintptr_t image_find_symbol(const struct image *image, uintptr_t bias, const char *name)
+{
+	struct image_symbols symbols = image_symbols(image);
+	for (size_t i = symbols.count; i--;)
+		if (text_equal(image_symbol_name(&symbols, i), name))
+			return bias + symbols.entries[i].st_value;
+	return 0;
 }
 
 int image_code_guard(const struct image *image, uintptr_t bias)

@@ -37,6 +37,8 @@ const uint8_t *image_contents(const struct image *image, const ElfW(Shdr) * sect
 /* The full table, or else the exported symbols. */
 struct image_symbols image_symbols(const struct image *image);
 const char *image_symbol_name(const struct image_symbols *symbols, size_t index);
+/* Its address in an object that is loaded at `bias`, or 0. */
+uintptr_t image_find_symbol(const struct image *image, uintptr_t bias, const char *name);
 /* Hexadecimal; empty if there is none. */
 void image_build_id(const struct image *image, char *out, size_t capacity);
 /* The flags of mprotect, such as PROT_BTI, that the object's code was given when it was loaded. */

@@ -6,14 +6,12 @@
 #include <unistd.h>
 
 #include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
 
 char **startup_arguments;
-size_t startup_page_size;
 uintptr_t startup_stack_top;
 static char **variables;
-static struct file_facts standard_error;
-static bool may_speak;
+static struct file_status standard_error;
+static bool has_standard_error;
 
 void startup_keep_late(uintptr_t stack_top, char **environment)
 {
@@ -21,14 +19,14 @@ void startup_keep_late(uintptr_t stack_top, char **environment)
 	startup_arguments = none;
 	startup_stack_top = stack_top;
 	variables = environment;
-	startup_page_size = startup_auxiliary(AT_PAGESZ);
+	sys_page_size = startup_auxiliary(AT_PAGESZ);
 }
 
 void startup_keep(char **arguments, char **environment)
 {
 	startup_keep_late((uintptr_t)arguments, environment);
 	startup_arguments = arguments;
-	may_speak = sys_facts(STDERR_FILENO, &standard_error);
+	has_standard_error = sys_status(STDERR_FILENO, &standard_error);
 }
 
 uintptr_t startup_auxiliary(unsigned long type)
@@ -60,16 +58,15 @@ void startup_say(const char *message)
 
 void startup_say_as(const char *prefix, const char *message)
 {
-	struct file_facts now;
-	if (!may_speak || !sys_facts(STDERR_FILENO, &now) || now.inode != standard_error.inode)
+	struct file_status now;
+	if (!has_standard_error || !sys_status(STDERR_FILENO, &now) ||
+	    now.inode != standard_error.inode)
 		return;
 	struct iovec parts[] = { { (char *)prefix, text_length(prefix) },
 				 { (char *)message, text_length(message) },
 				 { "\n", 1 } };
-	struct signal_mask saved;
-	signals_block(&saved);
+	BLOCK_SIGNALS_IN_SCOPE();
 	long result = sys(SYS_writev, STDERR_FILENO, parts, COUNT_OF(parts));
 	if (result == -EPIPE || result == -EFBIG)
 		signals_discard(result == -EPIPE ? SIGPIPE : SIGXFSZ);
-	signals_restore(&saved);
 }

@@ -7,7 +7,6 @@
 #include "format/common.h"
 
 extern char **startup_arguments;
-extern size_t startup_page_size;
 extern uintptr_t startup_stack_top; /* of the main thread */
 
 void startup_keep(char **arguments, char **environment);

@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "runtime/sys/startup.h"
+enum { KERNEL_SIGNAL_SET_SIZE = _NSIG / 8 };
 
-enum { KERNEL_SIGNAL_SET_SIZE = _NSIG / 8, SMALLEST_PAGE = 4096 };
+size_t sys_page_size;
 
 /* The kernel's old timespec, on 32-bit CPUs too. */
 struct kernel_time {
@@ -20,16 +20,34 @@ int sys_open(const char *path, int flags)
 
 void sys_close(int fd)
 {
-	sys(SYS_close, fd);
+	if (fd >= 0)
+		sys(SYS_close, fd);
 }
 
-bool sys_facts(int fd, struct file_facts *out)
+bool sys_status(int fd, struct file_status *out)
 {
-	struct statx facts = { 0 };
+	struct statx status = { 0 };
 	long result =
-		sys(SYS_statx, fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_SIZE, &facts);
-	*out = (struct file_facts){ facts.stx_ino, facts.stx_size, S_ISREG(facts.stx_mode) };
+		sys(SYS_statx, fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_SIZE, &status);
+	*out = (struct file_status){ status.stx_ino, status.stx_size, S_ISREG(status.stx_mode) };
 	return result == 0;
+}
+
+const char *sys_error_text(long error)
+{
+	const char *reason = strerrordesc_np((int)-error);
+	return reason ? reason : "unknown error";
+}
+
+struct text sys_path_start(const char *path, char *buffer, size_t capacity)
+{
+	struct text text = text_in(buffer, capacity);
+	long length = *path == '/' ? 0 : sys(SYS_getcwd, buffer, capacity);
+	if (length > 0) {
+		text.at += length - 1;
+		text_add(&text, "/");
+	}
+	return text;
 }
 
 bool sys_read_text(const char *path, char *text, size_t capacity)
@@ -64,9 +82,20 @@ void sys_unmap(const void *address, size_t size)
 		sys(SYS_munmap, address, size);
 }
 
+void *sys_grow(void *array, uint32_t *capacity, size_t item_size)
+{
+	size_t size = *capacity * item_size, count = MAX(2 * (size_t)*capacity, 256);
+	long grown = array ? sys(SYS_mremap, array, size, 2 * size, MREMAP_MAYMOVE)
+			   : (long)sys_allocate(count * item_size);
+	if (!grown || sys_failed(grown))
+		return NULL;
+	*capacity = (uint32_t)count;
+	return (void *)grown;
+}
+
 long sys_protect(uintptr_t start, size_t size, int protection)
 {
-	uintptr_t first_page = start & -startup_page_size;
+	uintptr_t first_page = start & -sys_page_size;
 	return sys(SYS_mprotect, first_page, start + size - first_page, protection);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "runtime/sys/text.h"
 #include "target.h"
 
 #define SYS_PAD(number, a, b, c, d, e, f, ...)                                                     \
@@ -14,20 +15,28 @@
 /* sys(SYS_name, arguments...) gives a negated error number on failure. */
 #define sys(...) SYS_PAD(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
+enum { SMALLEST_PAGE = 4096 };
+
+extern size_t sys_page_size; /* set by startup_keep */
+
 static inline bool sys_failed(long result)
 {
 	return result < 0 && result > -4096;
 }
 
-struct file_facts {
+struct file_status {
 	uint64_t inode, size;
 	bool regular;
 };
 
 /* Returns a descriptor or a negated error number. */
 int sys_open(const char *path, int flags);
-void sys_close(int fd);
-bool sys_facts(int fd, struct file_facts *out);
+void sys_close(int fd); /* does nothing if the open failed */
+bool sys_status(int fd, struct file_status *out);
+/* The text for a negated error number. */
+const char *sys_error_text(long error);
+/* Starts an absolute form of `path`: the text holds the working directory if `path` is relative. */
+struct text sys_path_start(const char *path, char *buffer, size_t capacity);
 /* Reads a small file into a string. False if it cannot be read. */
 bool sys_read_text(const char *path, char *text, size_t capacity);
 /* NULL on failure. */
@@ -35,6 +44,8 @@ void *sys_map(void *address, size_t size, int protection, int flags, int fd, uin
 /* Zeroed, private memory, or NULL. */
 void *sys_allocate(size_t size);
 void sys_unmap(const void *address, size_t size);
+/* Doubles an array, or creates it if it is NULL. Returns its new address, or NULL on failure. */
+void *sys_grow(void *array, uint32_t *capacity, size_t item_size);
 /* Changes every page that the range touches. */
 long sys_protect(uintptr_t start, size_t size, int protection);
 uint64_t sys_limit(int resource);
@@ -49,3 +60,7 @@ void signals_block(struct signal_mask *saved);
 void signals_restore(const struct signal_mask *saved);
 /* Takes back a blocked signal that a failed write of ours has raised. */
 void signals_discard(int signal);
+
+#define BLOCK_SIGNALS_IN_SCOPE()                                                                   \
+	struct signal_mask saved_mask __attribute__((cleanup(signals_restore)));                   \
+	signals_block(&saved_mask)

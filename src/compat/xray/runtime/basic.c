@@ -1,10 +1,10 @@
 /* xray-basic: every thread appends 32-byte records to one file. */
-#include "compat/xray/runtime/lanes.h"
 #include "compat/xray/runtime/log_file.h"
+#include "compat/xray/runtime/mode_backend.h"
 #include "compat/xray/runtime/modes.h"
 #include "compat/xray/runtime/say.h"
 #include "compat/xray/runtime/settings.h"
-#include "runtime/events/process.h"
+#include "runtime/process.h"
 
 enum { VERSION = 3, TYPE = 0, RECORD_SIZE = 32, RECORD_ARGUMENT = 1 };
 
@@ -14,7 +14,7 @@ _Static_assert(2 * STREAM_BATCH * RECORD_SIZE <= SINK_STATE_LIMIT, "a batch fits
 static int64_t threshold_us, depth_limit, unused;
 static struct log_file file;
 
-static const struct option options[] = {
+static const struct runtime_option options[] = {
 	{ "func_duration_threshold_us", .number = &threshold_us },
 	{ "max_stack_depth", .number = &depth_limit },
 	{ "thread_buffer_size", .number = &unused },
@@ -38,14 +38,15 @@ static ALWAYS_INLINE uint8_t *put_record(uint8_t *at, uint32_t kind, int32_t id,
 }
 
 /* The writer's state is only scratch space here, and so need not be cleared. */
-static void add_events(const struct writer *writer, const struct event *events, size_t count)
+static void add_events(const struct mode_thread *thread, const struct mode_event *events,
+		       size_t count)
 {
-	uint8_t *start = writer->state, *at = start;
-	uint64_t thread = (uint64_t)writer->pid << 32 | writer->tid;
-	for (const struct event *event = events; event < events + count; event++) {
-		at = put_record(at, (uint32_t)event->type << 24, event->id, event->ticks, thread);
+	uint8_t *start = thread->state, *at = start;
+	uint64_t ids = (uint64_t)thread->pid << 32 | thread->tid;
+	for (const struct mode_event *event = events; event < events + count; event++) {
+		at = put_record(at, (uint32_t)event->type << 24, event->id, event->ticks, ids);
 		if (unlikely(event->type == LOG_ARGS_ENTRY))
-			at = put_record(at, RECORD_ARGUMENT, event->id, thread, event->argument);
+			at = put_record(at, RECORD_ARGUMENT, event->id, ids, event->argument);
 	}
 	if (!log_file_append(&file, start, (size_t)(at - start)))
 		process_stop();
@@ -58,9 +59,9 @@ static bool write_header(void)
 	return log_file_replace_header(&file, header);
 }
 
-static const struct sink *open_log(void)
+static const struct mode_sink *open_log(void)
 {
-	static struct sink sink = { .add_events = add_events };
+	static struct mode_sink sink = { .add_events = add_events };
 	if (depth_limit < 1) {
 		say("not logging: max_stack_depth must be at least 1");
 		return NULL;

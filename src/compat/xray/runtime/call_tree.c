@@ -1,9 +1,6 @@
 #include "compat/xray/runtime/call_tree.h"
 
-#include "runtime/sys/sys.h"
-#include "runtime/sys/text.h"
-
-enum { FIRST_CAPACITY = 256, NODE_LIMIT = 1 << 24, ID_SIZE = 4, TOTALS_SIZE = 16 };
+enum { NODE_LIMIT = 1 << 24, ID_SIZE = 4, TOTALS_SIZE = 16 };
 
 /* Links are indices, and 0 is none. A node is open at most once, as it stands for a whole path. */
 struct call_node {
@@ -15,75 +12,55 @@ struct call_node {
 void call_tree_destroy(struct call_tree *tree)
 {
 	sys_unmap(tree->nodes, tree->capacity * sizeof *tree->nodes);
+	call_stack_destroy(&tree->stack);
 }
 
 static bool grow(struct call_tree *tree)
 {
-	uint32_t capacity = MAX(2 * tree->capacity, FIRST_CAPACITY);
-	struct call_node *nodes =
-		capacity <= NODE_LIMIT ? sys_allocate(capacity * sizeof *nodes) : NULL;
+	struct call_node *nodes = tree->capacity < NODE_LIMIT
+					  ? sys_grow(tree->nodes, &tree->capacity, sizeof *nodes)
+					  : NULL;
 	if (!nodes)
 		return false;
-	if (tree->nodes)
-		memcpy(nodes, tree->nodes, tree->count * sizeof *nodes);
-	call_tree_destroy(tree);
 	tree->nodes = nodes;
-	tree->capacity = capacity;
 	tree->count = MAX(tree->count, 1);
 	return true;
 }
 
-/* Finds or adds a callee of the open call. Returns 0 if there is no memory. */
+/* Finds or adds a callee of the innermost open call. Returns 0 if there is no memory. */
 static uint32_t callee(struct call_tree *tree, int32_t id)
 {
-	uint32_t index = tree->nodes ? tree->nodes[tree->open].newest_child : 0;
+	uint32_t open = tree->stack.count ? tree->stack.calls[tree->stack.count - 1].node : 0;
+	uint32_t index = tree->nodes ? tree->nodes[open].newest_child : 0;
 	while (index && tree->nodes[index].id != id)
 		index = tree->nodes[index].older_sibling;
 	if (index || ((!tree->nodes || tree->count == tree->capacity) && !grow(tree)))
 		return index;
-	struct call_node *parent = &tree->nodes[tree->open];
+	struct call_node *parent = &tree->nodes[open];
 	tree->nodes[tree->count] = (struct call_node){ .id = id,
 						       .depth = parent->depth + 1,
-						       .parent = tree->open,
+						       .parent = open,
 						       .older_sibling = parent->newest_child };
 	return parent->newest_child = tree->count++;
 }
 
-static void enter(struct call_tree *tree, const struct event *event)
+void call_tree_add(struct call_tree *tree, const struct mode_event *event)
 {
-	uint32_t index = tree->lost_open ? 0 : callee(tree, event->id);
-	if (!index) {
-		tree->lost_open++;
-		return;
+	struct call_stack *stack = &tree->stack;
+	uint32_t key = (uint32_t)event->id, depth = stack->count;
+	if (event->type != EXIT && event->type != TAIL) {
+		uint32_t index = stack->untracked ? 0 : callee(tree, event->id);
+		if (call_stack_push(stack, (struct tracked_call){ key, index }, index))
+			tree->nodes[index].entered = event->ticks;
+	} else if (stack->untracked) {
+		stack->untracked--;
+	} else if (call_stack_pop(stack, key)) {
+		for (uint32_t i = stack->count; i < depth; i++) {
+			struct call_node *node = &tree->nodes[stack->calls[i].node];
+			node->calls++;
+			node->ticks += event->ticks - node->entered;
+		}
 	}
-	tree->nodes[index].entered = event->ticks;
-	tree->open = index;
-}
-
-/* Also ends the calls inside, which an exception or a longjmp has left. */
-static void leave(struct call_tree *tree, const struct event *event)
-{
-	if (tree->lost_open) {
-		tree->lost_open--;
-		return;
-	}
-	uint32_t index = tree->open;
-	while (index && tree->nodes[index].id != event->id)
-		index = tree->nodes[index].parent;
-	while (index && tree->open != tree->nodes[index].parent) {
-		struct call_node *node = &tree->nodes[tree->open];
-		node->calls++;
-		node->ticks += event->ticks - node->entered;
-		tree->open = node->parent;
-	}
-}
-
-void call_tree_add(struct call_tree *tree, const struct event *event)
-{
-	if (event->type == EXIT || event->type == TAIL)
-		leave(tree, event);
-	else
-		enter(tree, event);
 }
 
 static uint32_t next_in_preorder(const struct call_node *nodes, uint32_t index)

@@ -7,11 +7,10 @@
 struct call_tree {
 	struct call_node *nodes; /* the first is the parent of the roots */
 	uint32_t count, capacity;
-	uint32_t open;      /* the innermost open call */
-	uint32_t lost_open; /* open calls inside it that there was no memory for */
+	struct call_stack stack; /* by function id */
 };
 
-void call_tree_add(struct call_tree *tree, const struct event *event);
+void call_tree_add(struct call_tree *tree, const struct mode_event *event);
 /* Writes the profile's records for as many paths as fit, and returns their size. With no `out` it
  * only measures. Sets `cut` if some did not fit. */
 size_t call_tree_print(const struct call_tree *tree, size_t capacity, uint8_t *out, bool *cut);

@@ -15,7 +15,7 @@ enum {
 };
 
 /* A thread's place in its buffer. */
-struct pen {
+struct fdr_cursor {
 	struct fdr_buffer *buffer;
 	uint8_t *at, *end;
 	uint64_t ticks;
@@ -24,7 +24,7 @@ struct pen {
 static int64_t threshold_us, buffer_size, buffer_max, unused;
 static bool no_file_flush;
 
-static const struct option options[] = {
+static const struct runtime_option options[] = {
 	{ "func_duration_threshold_us", .number = &threshold_us },
 	{ "buffer_size", .number = &buffer_size },
 	{ "buffer_max", .number = &buffer_max },
@@ -41,55 +41,57 @@ static void reset_options(void)
 	no_file_flush = false;
 }
 
-static void note_size(const struct pen *pen)
+static void note_size(const struct fdr_cursor *cursor)
 {
-	if (pen->buffer)
-		pen->buffer->size = (uint32_t)(pen->at - pen->buffer->records);
+	if (cursor->buffer)
+		cursor->buffer->size = (uint32_t)(cursor->at - cursor->buffer->records);
 }
 
 /* Moves to another buffer if need be. False if none is free. */
-static bool find_room(struct pen *pen, const struct writer *writer, uint64_t ticks, size_t size)
+static bool find_room(struct fdr_cursor *cursor, const struct mode_thread *thread, uint64_t ticks,
+		      size_t size)
 {
-	if ((size_t)(pen->end - pen->at) >= size)
+	if ((size_t)(cursor->end - cursor->at) >= size)
 		return true;
-	note_size(pen);
-	struct fdr_buffer *buffer = fdr_ring_exchange(pen->buffer);
-	*pen = (struct pen){ 0 };
+	note_size(cursor);
+	struct fdr_buffer *buffer = fdr_ring_exchange(cursor->buffer);
+	*cursor = (struct fdr_cursor){ 0 };
 	if (!buffer)
 		return false;
 	uint64_t us = clock_monotonic_ns() / 1000;
-	uint8_t *at = fdr_put_metadata(buffer->records, FDR_NEW_BUFFER, writer->tid, 0);
+	uint8_t *at = fdr_put_metadata(buffer->records, FDR_NEW_BUFFER, thread->tid, 0);
 	at = fdr_put_metadata(at, FDR_WALL_TIME, us / 1000000, (uint32_t)(us % 1000000));
-	at = fdr_put_metadata(at, FDR_PID, writer->pid, 0);
+	at = fdr_put_metadata(at, FDR_PID, thread->pid, 0);
 	at = fdr_put_metadata(at, FDR_NEW_CPU, ticks << 16, (uint32_t)(ticks >> 48));
-	*pen = (struct pen){ buffer, at, buffer->records + buffer_size, ticks };
+	*cursor = (struct fdr_cursor){ buffer, at, buffer->records + buffer_size, ticks };
 	return true;
 }
 
 /* Returns the ticks since the last record. */
-static uint64_t advance(struct pen *pen, uint64_t ticks)
+static uint64_t advance(struct fdr_cursor *cursor, uint64_t ticks)
 {
-	uint64_t delta = ticks - pen->ticks;
-	pen->ticks = ticks;
+	uint64_t delta = ticks - cursor->ticks;
+	cursor->ticks = ticks;
 	if (likely(delta <= INT32_MAX))
 		return delta;
-	pen->at = fdr_put_metadata(pen->at, FDR_CLOCK_JUMP, ticks, 0);
+	cursor->at = fdr_put_metadata(cursor->at, FDR_CLOCK_JUMP, ticks, 0);
 	return 0;
 }
 
-static ALWAYS_INLINE uint8_t *put_call(uint8_t *at, const struct event *event, uint64_t delta)
+static ALWAYS_INLINE uint8_t *put_call(uint8_t *at, const struct mode_event *event, uint64_t delta)
 {
 	store_le64(at, delta << 32 | (uint32_t)event->id << 4 | event->type << 1);
 	return at + CALL_SIZE;
 }
 
 /* Writes events for as long as each takes one record and fits. Returns the first that is left. */
-static const struct event *add_plain_events(struct pen *pen, const struct event *event,
-					    const struct event *end)
+static const struct mode_event *add_plain_events(struct fdr_cursor *cursor,
+						 const struct mode_event *event,
+						 const struct mode_event *end)
 {
-	uint8_t *at = pen->at;
-	uint64_t ticks = pen->ticks;
-	end = event + MIN(end - event, (pen->end - at) / CALL_SIZE);
+	uint8_t *at = cursor->at;
+	uint64_t ticks = cursor->ticks;
+	end = event + MIN(end - event, (cursor->end - at) / CALL_SIZE);
 	for (; event < end && event->type != LOG_ARGS_ENTRY; event++) {
 		uint64_t delta = event->ticks - ticks;
 		if (unlikely(delta > INT32_MAX))
@@ -97,53 +99,54 @@ static const struct event *add_plain_events(struct pen *pen, const struct event 
 		ticks += delta;
 		at = put_call(at, event, delta);
 	}
-	pen->at = at;
-	pen->ticks = ticks;
+	cursor->at = at;
+	cursor->ticks = ticks;
 	return event;
 }
 
-static void add_events(const struct writer *writer, const struct event *events, size_t count)
+static void add_events(const struct mode_thread *thread, const struct mode_event *events,
+		       size_t count)
 {
-	struct pen *pen = writer->state;
-	const struct event *event = events, *end = events + count;
-	for (; (event = add_plain_events(pen, event, end)) < end; event++) {
-		if (!find_room(pen, writer, event->ticks, LONGEST_CALL))
+	struct fdr_cursor *cursor = thread->state;
+	const struct mode_event *event = events, *end = events + count;
+	for (; (event = add_plain_events(cursor, event, end)) < end; event++) {
+		if (!find_room(cursor, thread, event->ticks, LONGEST_CALL))
 			return;
-		uint64_t delta = advance(pen, event->ticks);
-		pen->at = put_call(pen->at, event, delta);
+		uint64_t delta = advance(cursor, event->ticks);
+		cursor->at = put_call(cursor->at, event, delta);
 		if (event->type == LOG_ARGS_ENTRY)
-			pen->at = fdr_put_metadata(pen->at, FDR_ARGUMENT, event->argument, 0);
+			cursor->at = fdr_put_metadata(cursor->at, FDR_ARGUMENT, event->argument, 0);
 	}
 }
 
 /* A message that no buffer could hold is cut. */
-static void add_message(const struct writer *writer, const struct message *message)
+static void add_message(const struct mode_thread *thread, const struct mode_message *message)
 {
 	enum { OVERHEAD = 2 * FDR_METADATA_SIZE };
-	struct pen *pen = writer->state;
+	struct fdr_cursor *cursor = thread->state;
 	uint32_t size = MIN(message->size, (uint32_t)buffer_size - PREAMBLE_SIZE - OVERHEAD);
-	if (!find_room(pen, writer, message->ticks, OVERHEAD + size))
+	if (!find_room(cursor, thread, message->ticks, OVERHEAD + size))
 		return;
-	uint64_t delta = advance(pen, message->ticks);
+	uint64_t delta = advance(cursor, message->ticks);
 	bool is_typed = message->type == TYPED_EVENT;
-	pen->at = fdr_put_metadata(pen->at, is_typed ? FDR_TYPED_EVENT : FDR_CUSTOM_EVENT,
-				   delta << 32 | size, is_typed ? message->user_type : 0);
-	memcpy(pen->at, message->bytes, size);
-	pen->at += size;
+	cursor->at = fdr_put_metadata(cursor->at, is_typed ? FDR_TYPED_EVENT : FDR_CUSTOM_EVENT,
+				      delta << 32 | size, is_typed ? message->user_type : 0);
+	memcpy(cursor->at, message->bytes, size);
+	cursor->at += size;
 }
 
-static void end_thread(const struct writer *writer)
+static void end_thread(const struct mode_thread *thread)
 {
-	const struct pen *pen = writer->state;
-	note_size(pen);
-	if (pen->buffer)
-		fdr_ring_release(pen->buffer);
+	const struct fdr_cursor *cursor = thread->state;
+	note_size(cursor);
+	if (cursor->buffer)
+		fdr_ring_release(cursor->buffer);
 }
 
-static const struct sink *open_ring(void)
+static const struct mode_sink *open_ring(void)
 {
-	static struct sink sink = {
-		.state_size = sizeof(struct pen),
+	static struct mode_sink sink = {
+		.state_size = sizeof(struct fdr_cursor),
 		.add_events = add_events,
 		.add_message = add_message,
 		.end_thread = end_thread,

@@ -1,9 +1,9 @@
 #include "compat/xray/runtime/handlers.h"
 
 #include "arch/port.h"
-#include "compat/xray/runtime/lock.h"
+#include "compat/xray/runtime/ready.h"
 #include "compat/xray/runtime/registry.h"
-#include "compat/xray/runtime/start.h"
+#include "runtime/sys/sys.h"
 
 typedef void any_handler(void);
 
@@ -60,7 +60,7 @@ static enum handler handler_for(enum sled_kind kind)
 				    : HANDLER_CALL;
 }
 
-static bool hear_sled(const struct sled_report *report)
+static bool on_sled(const struct sled_report *report)
 {
 	struct delivery delivery = { .report = report, .handler = handler_for(report->kind) };
 	delivery.function = load_acquire(handlers[delivery.handler]);
@@ -68,7 +68,7 @@ static bool hear_sled(const struct sled_report *report)
 		return true;
 	if (delivery.function && registry_identify(report, &delivery.id))
 		port_call_saving_vectors(deliver, &delivery);
-	return xray_is_guest();
+	return xray_only_listens();
 }
 
 /* On the fast path a tail call takes its time from its callee's entry, which must be patched. */
@@ -76,17 +76,17 @@ static bool needs_every_sled(void)
 {
 	any_handler *function = load_acquire(&call_handler);
 	if (function == (any_handler *)handler_of_modes)
-		return !xray_is_guest() && registry_is_partly_patched();
-	return function || !xray_is_guest();
+		return !xray_only_listens() && registry_is_partly_patched();
+	return function || !xray_only_listens();
 }
 
 /* Threads may race here. Whichever decides last looks again. */
-void handlers_reconsider(void)
+void handlers_update_path(void)
 {
 	bool every;
 	do {
 		every = needs_every_sled();
-		xray_listen(hear_sled, every);
+		xray_listen(on_sled, every);
 	} while (every != needs_every_sled());
 }
 
@@ -96,7 +96,7 @@ static int set(enum handler handler, any_handler *function)
 		return 0;
 	store_release(handlers[handler], function);
 	store_relaxed(&ever_set, true);
-	handlers_reconsider();
+	handlers_update_path();
 	return 1;
 }
 

@@ -11,5 +11,5 @@ enum handler { HANDLER_CALL, HANDLER_ARGUMENT, HANDLER_CUSTOM, HANDLER_TYPED, HA
 void handler_of_modes(int32_t id, XRayEntryType type);
 void handlers_give_to_modes(enum handler handler);
 /* Decides again whether sleds may take the fast path. Call it when the patched set changes. */
-void handlers_reconsider(void);
+void handlers_update_path(void);
 bool handlers_were_ever_set(void);

@@ -13,13 +13,19 @@ static inline bool lock_try(struct lock *lock)
 	return holder != pid && compare_swap(&lock->holder, holder, pid);
 }
 
-static inline void lock_take(struct lock *lock)
+static inline struct lock *lock_take(struct lock *lock)
 {
 	while (!lock_try(lock))
 		sys(SYS_sched_yield);
+	return lock;
 }
 
-static inline void lock_release(struct lock *lock)
+static inline void lock_release(struct lock *const *held)
 {
-	store_release(&lock->holder, 0);
+	store_release(&(*held)->holder, 0);
 }
+
+/* Releases a lock that is already held when the scope ends. */
+#define UNLOCK_AFTER_SCOPE(held)                                                                   \
+	struct lock *held_lock __attribute__((cleanup(lock_release), unused)) = (held)
+#define LOCK_IN_SCOPE(wanted) UNLOCK_AFTER_SCOPE(lock_take(wanted))

@@ -29,46 +29,36 @@ static const struct user_mode *find_user_mode(const char *name)
 	return mode;
 }
 
-static XRayLogRegisterStatus add_user_mode(const char *name, XRayLogImpl functions)
-{
-	if (modes_find(name) || find_user_mode(name))
-		return XRAY_DUPLICATE_MODE;
-	struct user_mode *mode = sys_allocate(sizeof *mode + text_length(name) + 1);
-	if (!mode)
-		return XRAY_INCOMPLETE_IMPL;
-	mode->next = user_modes;
-	mode->functions = functions;
-	memcpy(mode->name, name, text_length(name));
-	store_release(&user_modes, mode);
-	return XRAY_REGISTRATION_OK;
-}
-
 XRayLogRegisterStatus __xray_log_register_mode(const char *name, XRayLogImpl mode)
 {
 	if (!name || !is_complete(mode))
 		return XRAY_INCOMPLETE_IMPL;
-	lock_take(&lock);
-	XRayLogRegisterStatus status = add_user_mode(name, mode);
-	lock_release(&lock);
-	return status;
+	LOCK_IN_SCOPE(&lock);
+	if (modes_find(name) || find_user_mode(name))
+		return XRAY_DUPLICATE_MODE;
+	struct user_mode *added = sys_allocate(sizeof *added + text_length(name) + 1);
+	if (!added)
+		return XRAY_INCOMPLETE_IMPL;
+	added->next = user_modes;
+	added->functions = mode;
+	memcpy(added->name, name, text_length(name));
+	store_release(&user_modes, added);
+	return XRAY_REGISTRATION_OK;
 }
 
 static void install(XRayLogImpl mode)
 {
-	lock_take(&lock);
+	LOCK_IN_SCOPE(&lock);
 	installed = mode;
 	__xray_set_handler(mode.handle_arg0);
 	if (!mode.handle_arg0)
 		__xray_remove_handler_arg1();
-	lock_release(&lock);
 }
 
 static XRayLogImpl installed_mode(void)
 {
-	lock_take(&lock);
-	XRayLogImpl mode = installed;
-	lock_release(&lock);
-	return mode;
+	LOCK_IN_SCOPE(&lock);
+	return installed;
 }
 
 XRayLogRegisterStatus __xray_log_select_mode(const char *name)

@@ -34,12 +34,7 @@ static void add_suffix(struct text *text)
 bool log_file_create(struct log_file *out)
 {
 	/* The path is absolute, because the program may change directory. */
-	struct text stem = text_in(out->path, sizeof out->path);
-	long length = *settings.logfile_base == '/' ? 0 : sys(SYS_getcwd, out->path, PATH_MAX);
-	if (length > 0) {
-		stem.at += length - 1;
-		text_add(&stem, "/");
-	}
+	struct text stem = sys_path_start(settings.logfile_base, out->path, sizeof out->path);
 	const char *as_given = stem.at;
 	char program[PROGRAM_NAME_LIMIT];
 	struct text cut = text_in(program, sizeof program);
@@ -54,7 +49,7 @@ bool log_file_create(struct log_file *out)
 	}
 	out->failed = fd < 0;
 	if (fd < 0) {
-		say("not logging: cannot create '", as_given, "': ", say_reason(fd));
+		say("not logging: cannot create '", as_given, "': ", sys_error_text(fd));
 		return false;
 	}
 	sys_close(fd);
@@ -82,10 +77,9 @@ static bool write_with(struct log_file *file, int flags, const void *bytes, size
 		return false;
 	int fd = sys_open(file->path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | flags);
 	long error = fd < 0 ? fd : write_all(fd, bytes, size);
-	if (fd >= 0)
-		sys_close(fd);
+	sys_close(fd);
 	if (error && compare_swap(&file->failed, 0, 1))
-		say("the log '", file->path, "' is cut short: ", say_reason(error));
+		say("the log '", file->path, "' is cut short: ", sys_error_text(error));
 	return !error;
 }
 

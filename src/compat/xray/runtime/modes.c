@@ -1,62 +1,53 @@
 #include "compat/xray/runtime/modes.h"
 
-#include "compat/xray/runtime/lanes.h"
 #include "compat/xray/runtime/lock.h"
+#include "compat/xray/runtime/mode_backend.h"
+#include "compat/xray/runtime/ready.h"
 #include "compat/xray/runtime/say.h"
 #include "compat/xray/runtime/settings.h"
-#include "compat/xray/runtime/start.h"
 #include "runtime/sys/startup.h"
 
-static struct run {
+static struct mode_run {
 	const struct mode *mode;
-	const struct sink *sink; /* NULL unless the mode is open */
+	const struct mode_sink *sink; /* NULL unless the mode is open */
 	XRayLogInitStatus status;
 	bool by_environment;
 } runs[] = { { .mode = &basic_mode }, { .mode = &fdr_mode }, { .mode = &profiling_mode } };
 
-static struct run *selected, *recording;
+static struct mode_run *selected, *recording;
 static struct lock lock;
 static uint32_t first_pid; /* a forked child may well record nothing */
 
 /* With signals blocked, a handler that calls exit cannot find the lock held by its own thread. */
-static struct run *enter(struct signal_mask *saved)
-{
-	signals_block(saved);
-	lock_take(&lock);
-	return selected;
-}
-
-static void leave(const struct signal_mask *saved)
-{
-	lock_release(&lock);
-	signals_restore(saved);
-}
+#define ENTER_IN_SCOPE()                                                                           \
+	BLOCK_SIGNALS_IN_SCOPE();                                                                  \
+	LOCK_IN_SCOPE(&lock)
 
 /* The modes share the threads' blocks, so one records at a time. `run` may be NULL. */
-static void switch_recording(struct run *run)
+static void switch_recording(struct mode_run *run)
 {
 	if (run == recording)
 		return;
 	if (recording)
-		lanes_end();
+		mode_backend_end();
 	recording = run;
 	if (run)
-		lanes_begin(run->sink);
+		mode_backend_begin(run->sink);
 }
 
-static void close_run(struct run *run)
+static void close_run(struct mode_run *run)
 {
 	if (recording == run)
 		switch_recording(NULL);
 	if (run->sink && run->mode->close)
 		run->mode->close();
-	*run = (struct run){ .mode = run->mode };
+	*run = (struct mode_run){ .mode = run->mode };
 }
 
-static void open_run(struct run *run, const char *options)
+static void open_run(struct mode_run *run, const char *options)
 {
 	const struct mode *mode = run->mode;
-	if (xray_is_guest()) {
+	if (xray_only_listens()) {
 		say(mode->name, " writes no log, because Fluoro is recording this program already");
 		run->status = XRAY_LOG_INITIALIZED;
 		return;
@@ -72,8 +63,8 @@ static void open_run(struct run *run, const char *options)
 static XRayLogInitStatus init(size_t buffer_size, size_t buffer_max, void *options, size_t size)
 {
 	(void)buffer_size, (void)buffer_max, (void)size;
-	struct signal_mask saved;
-	struct run *run = enter(&saved);
+	ENTER_IN_SCOPE();
+	struct mode_run *run = selected;
 	bool acceptable = xray_ready() && (options || !run->mode->needs_options);
 	/* With XRay, naming such a mode only selects it, and the program's options count. */
 	if (acceptable && run->by_environment && run->mode->next_buffer &&
@@ -87,36 +78,32 @@ static XRayLogInitStatus init(size_t buffer_size, size_t buffer_max, void *optio
 		for (enum handler handler = 0; handler <= run->mode->last_handler; handler++)
 			handlers_give_to_modes(handler);
 	}
-	leave(&saved);
 	return status;
 }
 
 static XRayLogInitStatus finalize(void)
 {
-	struct signal_mask saved;
-	struct run *run = enter(&saved);
+	ENTER_IN_SCOPE();
+	struct mode_run *run = selected;
 	if (run->mode->next_buffer && run->status == XRAY_LOG_INITIALIZED) {
 		switch_recording(NULL);
 		run->status = XRAY_LOG_FINALIZED;
 		if (run->sink)
 			__xray_log_set_buffer_iterator(run->mode->next_buffer);
 	}
-	XRayLogInitStatus status = run->mode->next_buffer ? run->status : XRAY_LOG_FINALIZED;
-	leave(&saved);
-	return status;
+	return run->mode->next_buffer ? run->status : XRAY_LOG_FINALIZED;
 }
 
 static XRayLogFlushStatus flush(void)
 {
-	struct signal_mask saved;
-	struct run *run = enter(&saved);
+	ENTER_IN_SCOPE();
+	struct mode_run *run = selected;
 	bool flushed = !run->mode->next_buffer;
 	if (run->status == XRAY_LOG_FINALIZED) {
 		__xray_log_remove_buffer_iterator();
 		flushed = !run->sink || run->mode->write();
 		close_run(run);
 	}
-	leave(&saved);
 	return flushed ? XRAY_LOG_FLUSHED : XRAY_LOG_NOT_FLUSHING;
 }
 
@@ -130,13 +117,11 @@ const struct mode *modes_find(const char *name)
 
 XRayLogImpl modes_select(const struct mode *mode)
 {
-	struct signal_mask saved;
-	enter(&saved);
+	ENTER_IN_SCOPE();
 	for (selected = runs; selected->mode != mode;)
 		selected++;
 	switch_recording(selected->sink && selected->status == XRAY_LOG_INITIALIZED ? selected
 										    : NULL);
-	leave(&saved);
 	return (XRayLogImpl){ init, finalize, handler_of_modes, flush };
 }
 
@@ -152,7 +137,7 @@ void modes_start(const char *name)
 	selected->by_environment = init(0, 0, "", 0) == XRAY_LOG_INITIALIZED;
 }
 
-static void explain_empty_log(const struct run *run)
+static void explain_empty_log(const struct mode_run *run)
 {
 	if (!settings.patch_premain)
 		say("nothing was recorded: add patch_premain=true to XRAY_OPTIONS");
@@ -166,10 +151,9 @@ static void explain_empty_log(const struct run *run)
 
 void modes_finish(void)
 {
-	struct signal_mask saved;
-	enter(&saved);
+	ENTER_IN_SCOPE();
 	switch_recording(NULL);
-	for (struct run *run = runs; run < runs + COUNT_OF(runs); run++) {
+	for (struct mode_run *run = runs; run < runs + COUNT_OF(runs); run++) {
 		if (!run->sink || !(run->by_environment || run->mode->writes_at_exit))
 			continue;
 		if (run->by_environment && !streams_had_output() &&
@@ -177,5 +161,4 @@ void modes_finish(void)
 			explain_empty_log(run);
 		run->mode->write();
 	}
-	leave(&saved);
 }

@@ -8,13 +8,13 @@
 /* Its functions are called one at a time, with signals blocked. */
 struct mode {
 	const char *name, *variable;
-	const struct option *options;
+	const struct runtime_option *options;
 	void (*reset_options)(void);
 	enum handler last_handler; /* it takes the handlers up to this one */
 	bool needs_options;        /* init fails without an option string */
 	bool writes_at_exit;       /* even if the program started it */
 	/* Acts on the options. NULL, after saying why, if it cannot record. */
-	const struct sink *(*open)(void);
+	const struct mode_sink *(*open)(void);
 	/* The rest is called once the recording has ended. A mode without `next_buffer` writes as
 	 * it goes, and runs until the program exits. */
 	XRayBuffer (*next_buffer)(XRayBuffer previous);

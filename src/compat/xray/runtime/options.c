@@ -7,19 +7,19 @@
 
 enum { NAME_SIZE = 64, INCLUDE_DEPTH_LIMIT = 8, INCLUDE_SIZE_LIMIT = 1 << 20, DIGIT_LIMIT = 18 };
 
-struct parser {
-	const struct option *table;
+struct settings_parser {
+	const struct runtime_option *table;
 	const char *source;
 	unsigned depth;
 	struct text *unknown; /* the names that are not in the table */
 };
 
-struct item {
+struct option_setting {
 	char name[NAME_SIZE], value[OPTION_TEXT_SIZE];
 	const char *fault; /* NULL if it is well formed */
 };
 
-static void parse(struct parser parser, const char *text);
+static void parse(struct settings_parser parser, const char *text);
 
 static bool is_separator(char c)
 {
@@ -36,7 +36,7 @@ static bool copy_span(const char *from, const char *end, char *to, size_t capaci
 }
 
 /* Returns what follows the item. */
-static const char *read_item(const char *at, struct item *out)
+static const char *read_item(const char *at, struct option_setting *out)
 {
 	const char *start = at;
 	while (*at && *at != '=' && !is_separator(*at))
@@ -81,31 +81,32 @@ static bool parse_number(const char *value, int64_t *out)
 }
 
 /* This and `apply` return what is wrong, or NULL. */
-static const char *include(struct parser parser, const char *path, bool optional)
+static const char *include(struct settings_parser parser, const char *path, bool optional)
 {
 	if (parser.depth == INCLUDE_DEPTH_LIMIT)
 		return "files include each other too deeply";
 	int fd = sys_open(path, O_RDONLY | O_NONBLOCK);
 	if (fd < 0)
-		return optional && fd == -ENOENT ? NULL : say_reason(fd);
+		return optional && fd == -ENOENT ? NULL : sys_error_text(fd);
 	char *text = sys_allocate(INCLUDE_SIZE_LIMIT);
 	long size = text ? sys(SYS_read, fd, text, INCLUDE_SIZE_LIMIT) : -ENOMEM;
 	sys_close(fd);
 	if (size == INCLUDE_SIZE_LIMIT)
 		size = -EFBIG;
 	if (size > 0)
-		parse((struct parser){ parser.table, path, parser.depth + 1, parser.unknown },
+		parse((struct settings_parser){ parser.table, path, parser.depth + 1,
+						parser.unknown },
 		      text);
 	sys_unmap(text, INCLUDE_SIZE_LIMIT);
-	return size < 0 ? say_reason(size) : NULL;
+	return size < 0 ? sys_error_text(size) : NULL;
 }
 
-static const char *apply(struct parser parser, const struct item *item)
+static const char *apply(struct settings_parser parser, const struct option_setting *item)
 {
 	bool optional = text_equal(item->name, "include_if_exists");
 	if (optional || text_equal(item->name, "include"))
 		return include(parser, item->value, optional);
-	const struct option *option = parser.table;
+	const struct runtime_option *option = parser.table;
 	while (option->name && !text_equal(option->name, item->name))
 		option++;
 	if (option->flag)
@@ -120,7 +121,7 @@ static const char *apply(struct parser parser, const struct item *item)
 	return NULL;
 }
 
-static void parse(struct parser parser, const char *text)
+static void parse(struct settings_parser parser, const char *text)
 {
 	if (text_after(text, BYTE_ORDER_MARK))
 		text = text_after(text, BYTE_ORDER_MARK);
@@ -129,7 +130,7 @@ static void parse(struct parser parser, const char *text)
 			text++;
 			continue;
 		}
-		struct item item;
+		struct option_setting item;
 		text = read_item(text, &item);
 		const char *fault = item.fault ? item.fault : apply(parser, &item);
 		if (fault)
@@ -137,19 +138,19 @@ static void parse(struct parser parser, const char *text)
 	}
 }
 
-void options_parse(const struct option *table, const char *source, const char *text)
+void options_parse(const struct runtime_option *table, const char *source, const char *text)
 {
 	char names[800];
 	struct text unknown = text_in(names, sizeof names);
 	if (text)
-		parse((struct parser){ table, source, 0, &unknown }, text);
+		parse((struct settings_parser){ table, source, 0, &unknown }, text);
 	if (*names)
 		say_progress("XRay: unknown options in ", source, ":", names);
 }
 
-void options_show(const struct option *table)
+void options_show(const struct runtime_option *table)
 {
-	for (const struct option *option = table; option->name; option++) {
+	for (const struct runtime_option *option = table; option->name; option++) {
 		char value[24];
 		struct text text = text_in(value, sizeof value);
 		if (option->flag)

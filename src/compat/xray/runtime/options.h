@@ -8,7 +8,7 @@
 enum { OPTION_TEXT_SIZE = PATH_MAX };
 
 /* Exactly one of the three places is set. A table ends with a row that has no name. */
-struct option {
+struct runtime_option {
 	const char *name;
 	bool *flag;
 	int64_t *number;
@@ -17,6 +17,6 @@ struct option {
 
 /* Reads `text`, which may be NULL. An item that is wrong is reported, naming `source`, and
  * skipped. */
-void options_parse(const struct option *table, const char *source, const char *text);
+void options_parse(const struct runtime_option *table, const char *source, const char *text);
 /* Lists the options with their values. */
-void options_show(const struct option *table);
+void options_show(const struct runtime_option *table);

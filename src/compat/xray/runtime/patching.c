@@ -1,12 +1,12 @@
 /* The patching functions, and the two by which a -fxray-shared library comes and goes. */
 #include "compat/xray/runtime/handlers.h"
 #include "compat/xray/runtime/lock.h"
+#include "compat/xray/runtime/ready.h"
 #include "compat/xray/runtime/registry.h"
 #include "compat/xray/runtime/say.h"
 #include "compat/xray/runtime/settings.h"
-#include "compat/xray/runtime/start.h"
-#include "runtime/events/tails.h"
 #include "runtime/patch/patch.h"
+#include "runtime/patch/tail_cache.h"
 
 /* A library offers its own trampolines. Ours are used instead. */
 struct library_trampolines {
@@ -23,32 +23,32 @@ enum { PATCH_ALL_FUNCTIONS = 0 };
 
 static struct lock lock;
 
-static bool rewrite_sleds(struct member *member, uint32_t function, bool on)
+static bool rewrite_sleds(struct registered_object *entry, uint32_t function, bool on)
 {
-	struct object part = function ? registry_function(member, function) : member->object;
+	struct object part = function ? registry_function(entry, function) : entry->object;
 	size_t unknown = 0;
 	long error = patch_object(&part, on, &unknown);
-	member->object.island = part.island;
-	tails_forget();
+	entry->object.island = part.island;
+	tail_cache_clear();
 	if (error)
-		say("cannot patch: the code cannot be made writable: ", say_reason(error));
+		say("cannot patch: the code cannot be made writable: ", sys_error_text(error));
 	else if (unknown)
 		say("cannot patch some sleds: they are damaged, or in use by a debugger or tracer");
 	return !error && !unknown;
 }
 
-static bool switch_member(struct member *member, uint32_t function, bool on)
+static bool switch_registered(struct registered_object *entry, uint32_t function, bool on)
 {
 	uint32_t first = function ? function : 1;
-	uint32_t last = function ? function : member->object.function_count;
-	uint32_t count = member->patched_count;
+	uint32_t last = function ? function : entry->object.function_count;
+	uint32_t count = entry->patched_count;
 	for (uint32_t i = first; i <= last; i++) {
-		count = count - member->patched[i] + on;
-		store_relaxed(&member->patched[i], on);
+		count = count - entry->patched[i] + on;
+		store_relaxed(&entry->patched[i], on);
 	}
-	store_release(&member->patched_count, count);
-	handlers_reconsider();
-	return xray_is_guest() || rewrite_sleds(member, function, on);
+	store_release(&entry->patched_count, count);
+	handlers_update_path();
+	return xray_only_listens() || rewrite_sleds(entry, function, on);
 }
 
 static XRayPatchingStatus switch_all(bool on)
@@ -57,11 +57,11 @@ static XRayPatchingStatus switch_all(bool on)
 		return NOT_INITIALIZED;
 	if (!lock_try(&lock))
 		return ONGOING;
+	UNLOCK_AFTER_SCOPE(&lock);
 	bool done = true;
-	for (int32_t object = 0; registry_member(object); object++)
-		if (registry_open_member(object))
-			done &= switch_member(registry_member(object), PATCH_ALL_FUNCTIONS, on);
-	lock_release(&lock);
+	for (int32_t object = 0; registry_object(object); object++)
+		if (registry_open_object(object))
+			done &= switch_registered(registry_object(object), PATCH_ALL_FUNCTIONS, on);
 	return done ? SUCCESS : FAILED;
 }
 
@@ -69,12 +69,11 @@ static XRayPatchingStatus switch_in_object(int32_t object, uint32_t function, bo
 {
 	if (!lock_try(&lock))
 		return ONGOING;
-	struct member *member = registry_open_member(object);
-	if (!member)
+	UNLOCK_AFTER_SCOPE(&lock);
+	struct registered_object *entry = registry_open_object(object);
+	if (!entry)
 		say("cannot patch: no loaded object has that id");
-	bool done = member && switch_member(member, function, on);
-	lock_release(&lock);
-	return done ? SUCCESS : FAILED;
+	return entry && switch_registered(entry, function, on) ? SUCCESS : FAILED;
 }
 
 static XRayPatchingStatus switch_object(int32_t object, bool on)
@@ -137,29 +136,27 @@ int32_t __xray_register_dso(const void *map, const void *map_end, const void *in
 	(void)index, (void)index_end, (void)trampolines;
 	if (!map || map == map_end || !xray_ready())
 		return -1;
-	lock_take(&lock);
+	LOCK_IN_SCOPE(&lock);
 	int32_t object = registry_add(map);
 	if (object < 0)
 		say_progress("XRay: a library cannot be registered, and will not be patched");
 	else if (settings.patch_premain)
-		switch_member(registry_member(object), PATCH_ALL_FUNCTIONS, true);
-	lock_release(&lock);
+		switch_registered(registry_object(object), PATCH_ALL_FUNCTIONS, true);
 	return object;
 }
 
 bool __xray_deregister_dso(int32_t object)
 {
-	lock_take(&lock);
-	struct member *member = object > 0 ? registry_open_member(object) : NULL;
-	if (member) {
+	LOCK_IN_SCOPE(&lock);
+	struct registered_object *entry = object > 0 ? registry_open_object(object) : NULL;
+	if (entry) {
 		/* At exit its code stays, and other threads may be in it. So the sleds go off, and
 		 * the island that a thread may be about to jump through is kept. */
-		if (member->patched_count)
-			switch_member(member, PATCH_ALL_FUNCTIONS, false);
-		store_release(&member->closed, true);
-		if (member->listed)
-			objects_remove(member->listed);
+		if (entry->patched_count)
+			switch_registered(entry, PATCH_ALL_FUNCTIONS, false);
+		store_release(&entry->closed, true);
+		if (entry->listed)
+			objects_remove(entry->listed);
 	}
-	lock_release(&lock);
-	return member;
+	return entry;
 }

@@ -11,18 +11,18 @@
 enum { VERSION = 0x20180424, BLOCK_HEADER_SIZE = 16 };
 
 /* A thread's part of the file. */
-struct profile {
-	struct profile *next;
+struct thread_profile {
+	struct thread_profile *next;
 	size_t size;
 	uint8_t bytes[];
 };
 
 static int64_t size_limit, unused;
 static bool no_flush;
-static struct profile *profiles;
+static struct thread_profile *profiles;
 static uint8_t header[LOG_HEADER_SIZE];
 
-static const struct option options[] = {
+static const struct runtime_option options[] = {
 	{ "no_flush", .flag = &no_flush },
 	{ "global_allocator_max", .number = &size_limit },
 	{ "per_thread_allocator_max", .number = &unused },
@@ -38,18 +38,19 @@ static void reset_options(void)
 	no_flush = false;
 }
 
-static void add_events(const struct writer *writer, const struct event *events, size_t count)
+static void add_events(const struct mode_thread *thread, const struct mode_event *events,
+		       size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		call_tree_add(writer->state, &events[i]);
+		call_tree_add(thread->state, &events[i]);
 }
 
-static void end_thread(const struct writer *writer)
+static void end_thread(const struct mode_thread *thread)
 {
-	struct call_tree *tree = writer->state;
+	struct call_tree *tree = thread->state;
 	bool cut = false;
 	size_t size = call_tree_print(tree, (size_t)MIN(MAX(size_limit, 0), INT32_MAX), NULL, &cut);
-	struct profile *profile =
+	struct thread_profile *profile =
 		size ? sys_allocate(sizeof *profile + BLOCK_HEADER_SIZE + size) : NULL;
 	if (cut || (size && !profile))
 		say("a thread's profile is cut short: it is larger than global_allocator_max "
@@ -57,7 +58,7 @@ static void end_thread(const struct writer *writer)
 	if (profile) {
 		profile->size = BLOCK_HEADER_SIZE + size;
 		store_le32(profile->bytes, (uint32_t)profile->size);
-		store_le64(profile->bytes + 8, writer->tid);
+		store_le64(profile->bytes + 8, thread->tid);
 		call_tree_print(tree, size, profile->bytes + BLOCK_HEADER_SIZE, &cut);
 		do
 			profile->next = load_acquire(&profiles);
@@ -69,15 +70,15 @@ static void end_thread(const struct writer *writer)
 static void discard(void)
 {
 	while (profiles) {
-		struct profile *profile = profiles;
+		struct thread_profile *profile = profiles;
 		profiles = profile->next;
 		sys_unmap(profile, sizeof *profile + profile->size);
 	}
 }
 
-static const struct sink *open_trees(void)
+static const struct mode_sink *open_trees(void)
 {
-	static const struct sink sink = {
+	static const struct mode_sink sink = {
 		.state_size = sizeof(struct call_tree),
 		.add_events = add_events,
 		.end_thread = end_thread,
@@ -90,7 +91,7 @@ static const struct sink *open_trees(void)
 static XRayBuffer fill_headers(void)
 {
 	uint32_t number = 0;
-	for (struct profile *profile = profiles; profile; profile = profile->next)
+	for (struct thread_profile *profile = profiles; profile; profile = profile->next)
 		store_le32(profile->bytes + 4, number++);
 	store_le64(header, MAGIC);
 	store_le64(header + 8, VERSION);
@@ -103,9 +104,9 @@ static XRayBuffer next_buffer(XRayBuffer previous)
 {
 	if (!previous.Data)
 		return fill_headers();
-	const struct profile *next = previous.Data == header
-					     ? profiles
-					     : ((const struct profile *)previous.Data - 1)->next;
+	const struct thread_profile *next =
+		previous.Data == header ? profiles
+					: ((const struct thread_profile *)previous.Data - 1)->next;
 	return next ? (XRayBuffer){ next->bytes, next->size } : (XRayBuffer){ NULL, 0 };
 }
 

@@ -5,9 +5,9 @@
 #include "runtime/events/sleds.h"
 #include "runtime/patch/object.h"
 
-enum { MEMBER_LIMIT = 256, ID_FUNCTION_BITS = 24 };
+enum { REGISTRY_LIMIT = 256, ID_FUNCTION_BITS = 24 };
 
-struct member {
+struct registered_object {
 	struct object object;
 	struct object *listed; /* its place in the runtime's list, unless we are a guest */
 	uint32_t *first_sleds; /* by function, with one more entry at the end */
@@ -19,11 +19,11 @@ struct member {
  * One call at a time. */
 int32_t registry_add(const void *map);
 /* NULL if there never was one. */
-struct member *registry_member(int32_t number);
+struct registered_object *registry_object(int32_t number);
 /* NULL also if it is closed. */
-struct member *registry_open_member(int32_t number);
+struct registered_object *registry_open_object(int32_t number);
 /* The member with only that function's sleds. */
-struct object registry_function(const struct member *member, uint32_t function);
+struct object registry_function(const struct registered_object *entry, uint32_t function);
 
 /* Gives the packed id of the function that a sled is in. False if the API has not patched it. */
 bool registry_identify(const struct sled_report *report, int32_t *id);

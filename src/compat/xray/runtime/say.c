@@ -1,8 +1,8 @@
 #include "compat/xray/runtime/say.h"
 
-#include "compat/xray/runtime/settings.h"
 #include "runtime/sys/startup.h"
-#include "runtime/sys/sys.h"
+
+int64_t say_verbosity;
 
 static void say_as(const char *prefix, const char *const *parts)
 {
@@ -19,7 +19,7 @@ void say_parts(const char *const *parts)
 
 void say_progress_parts(const char *const *parts)
 {
-	if (settings.verbosity < 1)
+	if (say_verbosity < 1)
 		return;
 	char prefix[32];
 	struct text text = text_in(prefix, sizeof prefix);
@@ -27,10 +27,4 @@ void say_progress_parts(const char *const *parts)
 	text_add_number(&text, (uint64_t)sys(SYS_getpid));
 	text_add(&text, "==");
 	say_as(prefix, parts);
-}
-
-const char *say_reason(long error)
-{
-	const char *reason = strerrordesc_np((int)-error);
-	return reason ? reason : "unknown error";
 }

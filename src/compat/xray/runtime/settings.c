@@ -11,11 +11,11 @@ struct settings settings;
 static bool wants_help, wants_basic, wants_fdr;
 static int64_t unused; /* for what our design has no need of */
 
-static const struct option table[] = {
+static const struct runtime_option table[] = {
 	{ "patch_premain", .flag = &settings.patch_premain },
 	{ "xray_mode", .text = settings.mode },
 	{ "xray_logfile_base", .text = settings.logfile_base },
-	{ "verbosity", .number = &settings.verbosity },
+	{ "verbosity", .number = &say_verbosity },
 	{ "help", .flag = &wants_help },
 	{ "xray_naive_log", .flag = &wants_basic },
 	{ "xray_naive_log_func_duration_threshold_us", .number = &settings.basic_threshold_us },

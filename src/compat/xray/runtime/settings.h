@@ -6,7 +6,6 @@
 extern struct settings {
 	bool patch_premain;
 	char mode[OPTION_TEXT_SIZE], logfile_base[OPTION_TEXT_SIZE];
-	int64_t verbosity;
 	/* Defaults for the modes, under names that are older than their own variables. */
 	int64_t basic_threshold_us, basic_depth_limit, fdr_threshold_us;
 } settings;

@@ -1,10 +1,6 @@
 #include "compat/xray/runtime/stream.h"
 
 #include "compat/xray/runtime/registry.h"
-#include "runtime/sys/text.h"
-
-/* An event can look a little early when a signal handler interrupts it. */
-#define LARGEST_STEP (SLOT_FIELD_MASK - (UINT64_C(1) << 40))
 
 enum { HELD_ENTRY_LIMIT = STREAM_BATCH / 2 };
 
@@ -15,92 +11,87 @@ bool streams_had_output(void)
 	return load_relaxed(&had_output);
 }
 
-void stream_begin(struct stream *stream, const struct sink *sink, struct writer writer)
+void stream_begin(struct mode_stream *stream, const struct mode_sink *sink,
+		  struct mode_thread thread)
 {
-	memset(stream, 0, offsetof(struct stream, events));
+	memset(stream, 0, offsetof(struct mode_stream, events));
 	stream->sink = sink;
-	stream->writer = writer;
-	stream->program_functions = registry_member(0)->object.function_count;
+	stream->thread = thread;
+	stream->program_functions = registry_object(0)->object.function_count;
 }
 
-static void pass_on(struct stream *stream, uint32_t held)
+static void flush_events(struct mode_stream *stream, uint32_t held)
 {
 	uint32_t count = stream->count - held;
 	if (!count)
 		return;
 	if (!streams_had_output())
 		store_relaxed(&had_output, true);
-	stream->sink->add_events(&stream->writer, stream->events, count);
+	stream->sink->add_events(&stream->thread, stream->events, count);
 	for (uint32_t i = 0; i < held; i++)
 		stream->events[i] = stream->events[count + i];
 	stream->count = held;
 }
 
-static bool is_entry(const struct event *event)
+static bool is_entry(const struct mode_event *event)
 {
 	return event->type == ENTRY || event->type == LOG_ARGS_ENTRY;
 }
 
 /* The entries at the end stay, because their calls may yet prove short. */
-static void make_room(struct stream *stream)
+static void make_room(struct mode_stream *stream)
 {
 	uint32_t held = 0;
 	while (held < HELD_ENTRY_LIMIT && is_entry(&stream->events[stream->count - 1 - held]))
 		held++;
-	pass_on(stream, held);
+	flush_events(stream, held);
 }
 
-static ALWAYS_INLINE void push(struct stream *stream, int32_t id, XRayEntryType type)
+static ALWAYS_INLINE void push(struct mode_stream *stream, int32_t id, XRayEntryType type)
 {
 	if (unlikely(stream->count == STREAM_BATCH))
 		make_room(stream);
-	struct event *event = &stream->events[stream->count++];
+	struct mode_event *event = &stream->events[stream->count++];
 	event->ticks = stream->now;
 	event->id = id;
 	event->type = type;
 }
 
-static ALWAYS_INLINE int32_t id_of(const struct stream *stream, uint32_t tag)
+static ALWAYS_INLINE int32_t id_of(const struct mode_stream *stream, uint32_t tag)
 {
 	uint32_t function = tag_function(tag);
 	return likely(function <= stream->program_functions) ? (int32_t)function
 							     : registry_id_of_slot(function);
 }
 
-/* Closes the open call that has this stack pointer, and with it those that an exception or a
- * longjmp has left. False if there is none. */
-static bool close_frame(struct stream *stream, uintptr_t sp)
+/* The stack grows down, so a stack pointer below the innermost call's cannot match any call. */
+static bool pop_frame(struct call_stack *stack, uintptr_t sp)
 {
-	uint32_t known = MIN(MIN(stream->depth, stream->sink->depth_limit), STREAM_FRAMES);
-	if (!known || sp < stream->frames[known - 1])
-		return false;
-	while (known--) {
-		if (stream->frames[known] == sp) {
-			stream->depth = known;
-			return true;
-		}
-	}
-	return false;
+	return stack->count && sp >= stack->calls[stack->count - 1].key &&
+	       call_stack_pop(stack, sp);
 }
 
-/* These two say whether the call is within the depth limit. */
-static bool descend(struct stream *stream, uintptr_t sp)
+/* These two return whether the call is within the depth limit. */
+static bool descend(struct mode_stream *stream, uintptr_t sp)
 {
-	close_frame(stream, sp);
-	if (stream->depth < STREAM_FRAMES)
-		stream->frames[stream->depth] = sp;
-	return stream->depth++ < stream->sink->depth_limit;
-}
-
-static bool ascend(struct stream *stream, uintptr_t sp)
-{
+	struct call_stack *stack = &stream->stack;
 	uint32_t limit = stream->sink->depth_limit;
-	if (!close_frame(stream, sp) && stream->depth > MIN(limit, STREAM_FRAMES))
-		return --stream->depth < limit;
+	pop_frame(stack, sp);
+	call_stack_push(stack, (struct tracked_call){ .key = sp },
+			stack->count < MIN(limit, STREAM_FRAMES));
+	return stack->count + stack->untracked <= limit;
+}
+
+static bool ascend(struct mode_stream *stream, uintptr_t sp)
+{
+	struct call_stack *stack = &stream->stack;
+	if (!pop_frame(stack, sp) && stack->untracked)
+		return stack->count + --stack->untracked < stream->sink->depth_limit;
 	return true;
 }
 
-static ALWAYS_INLINE void add_entry(struct stream *stream, const struct slot *slot, uint32_t tag)
+static ALWAYS_INLINE void add_entry(struct mode_stream *stream, const struct slot *slot,
+				    uint32_t tag)
 {
 	stream->awaits_argument = stream->sink->depth_limit == DEPTH_UNLIMITED ||
 				  descend(stream, (uintptr_t)slot_sp(slot));
@@ -109,14 +100,14 @@ static ALWAYS_INLINE void add_entry(struct stream *stream, const struct slot *sl
 }
 
 /* Whether `last` is the entry of a call that is too short to keep, if it ends now. */
-static ALWAYS_INLINE bool is_short_call(const struct sink *sink, const struct event *last,
+static ALWAYS_INLINE bool is_short_call(const struct mode_sink *sink, const struct mode_event *last,
 					int32_t id, uint64_t now)
 {
 	return last->id == id && now - last->ticks < sink->threshold_ticks &&
 	       (sink->keeps_arguments ? last->type == ENTRY : is_entry(last));
 }
 
-static ALWAYS_INLINE void add_end(struct stream *stream, const struct slot *slot, uint32_t tag)
+static ALWAYS_INLINE void add_end(struct mode_stream *stream, const struct slot *slot, uint32_t tag)
 {
 	stream->awaits_argument = false;
 	if (stream->sink->depth_limit != DEPTH_UNLIMITED &&
@@ -130,14 +121,14 @@ static ALWAYS_INLINE void add_end(struct stream *stream, const struct slot *slot
 		push(stream, id, tag_kind(tag) == TAG_EXIT ? EXIT : TAIL);
 }
 
-static void settle_tail(struct stream *stream)
+static void settle_tail(struct mode_stream *stream)
 {
 	if (stream->untimed_tail.tag)
 		add_end(stream, &stream->untimed_tail, slot_tag(&stream->untimed_tail));
 	stream->untimed_tail.tag = 0;
 }
 
-static void add_argument(struct stream *stream, uint64_t argument)
+static void add_argument(struct mode_stream *stream, uint64_t argument)
 {
 	if (!stream->awaits_argument || !stream->count)
 		return;
@@ -147,21 +138,22 @@ static void add_argument(struct stream *stream, uint64_t argument)
 }
 
 /* XRay's readers reject a log that has an empty event. */
-static void add_message(struct stream *stream, bool is_typed, uint32_t note_size)
+static void add_message(struct mode_stream *stream, bool is_typed, uint32_t note_size)
 {
 	uint32_t words_size = is_typed ? 16 : 8;
 	if (!stream->sink->add_message || note_size <= words_size)
 		return;
-	pass_on(stream, 0);
-	stream->sink->add_message(&stream->writer,
-				  &(struct message){ .ticks = stream->now,
-						     .type = is_typed ? TYPED_EVENT : CUSTOM_EVENT,
-						     .user_type = load_le16(stream->payload + 8),
-						     .size = note_size - words_size,
-						     .bytes = stream->payload + words_size });
+	flush_events(stream, 0);
+	stream->sink->add_message(
+		&stream->thread,
+		&(struct mode_message){ .ticks = stream->now,
+					.type = is_typed ? TYPED_EVENT : CUSTOM_EVENT,
+					.user_type = load_le16(stream->payload + 8),
+					.size = note_size - words_size,
+					.bytes = stream->payload + words_size });
 }
 
-static void add_note(struct stream *stream, const struct slot *head, const struct slot *end)
+static void add_note(struct mode_stream *stream, const struct slot *head, const struct slot *end)
 {
 	enum note_type type = tag_note_type(slot_tag(head));
 	uint32_t size = tag_note_size(slot_tag(head));
@@ -175,13 +167,7 @@ static void add_note(struct stream *stream, const struct slot *head, const struc
 		add_message(stream, type == NOTE_TYPED, size);
 }
 
-static ALWAYS_INLINE uint64_t time_of(const struct slot *slot, uint64_t now)
-{
-	uint64_t step = (slot_ticks(slot) - now) & SLOT_FIELD_MASK;
-	return likely(step < LARGEST_STEP) ? now + step : now;
-}
-
-static void add_slot(struct stream *stream, const struct slot *slot, const struct slot *end)
+static void add_slot(struct mode_stream *stream, const struct slot *slot, const struct slot *end)
 {
 	uint32_t tag = slot_tag(slot);
 	enum tag_kind kind = tag_kind(tag);
@@ -192,7 +178,7 @@ static void add_slot(struct stream *stream, const struct slot *slot, const struc
 		stream->untimed_tail = *slot;
 		return;
 	}
-	stream->now = time_of(slot, stream->now);
+	stream->now += ticks_elapsed(stream->now, slot_ticks(slot));
 	settle_tail(stream);
 	if (kind == TAG_ENTRY)
 		add_entry(stream, slot, tag);
@@ -204,11 +190,11 @@ static void add_slot(struct stream *stream, const struct slot *slot, const struc
 
 /* Does what add_slot would for a run of the program's own entries and exits, with no depth limit
  * and all in registers. Returns the first slot that is left. */
-static const struct slot *add_plain_slots(struct stream *stream, const struct slot *slot,
+static const struct slot *add_plain_slots(struct mode_stream *stream, const struct slot *slot,
 					  const struct slot *end)
 {
 	const struct slot *first = slot;
-	struct event *out = stream->events + stream->count;
+	struct mode_event *out = stream->events + stream->count;
 	uint64_t now = stream->now, threshold = stream->sink->threshold_ticks;
 	uint32_t last_function = stream->program_functions;
 	for (end = slot + MIN(end - slot, STREAM_BATCH - (int)stream->count); slot < end; slot++) {
@@ -216,7 +202,7 @@ static const struct slot *add_plain_slots(struct stream *stream, const struct sl
 		XRayEntryType type = tag_kind(tag) - TAG_ENTRY;
 		if (unlikely(type > EXIT || function > last_function))
 			break;
-		now = time_of(slot, now);
+		now += ticks_elapsed(now, slot_ticks(slot));
 		if (threshold && type == EXIT && out > stream->events &&
 		    is_short_call(stream->sink, out - 1, (int32_t)function, now)) {
 			out--;
@@ -233,7 +219,7 @@ static const struct slot *add_plain_slots(struct stream *stream, const struct sl
 	return slot;
 }
 
-uint32_t stream_feed(struct stream *stream, const struct slot *slots, uint32_t count,
+uint32_t stream_feed(struct mode_stream *stream, const struct slot *slots, uint32_t count,
 		     uint64_t ticks, bool despite_holes)
 {
 	const struct slot *slot = slots, *end = slots + count;
@@ -247,10 +233,11 @@ uint32_t stream_feed(struct stream *stream, const struct slot *slots, uint32_t c
 	}
 }
 
-void stream_end(struct stream *stream)
+void stream_end(struct mode_stream *stream)
 {
 	settle_tail(stream);
-	pass_on(stream, 0);
+	flush_events(stream, 0);
+	call_stack_destroy(&stream->stack);
 	if (stream->sink->end_thread)
-		stream->sink->end_thread(&stream->writer);
+		stream->sink->end_thread(&stream->thread);
 }

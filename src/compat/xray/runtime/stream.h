@@ -2,13 +2,14 @@
  * Safe in a signal handler. */
 #pragma once
 
+#include "compat/xray/runtime/call_stack.h"
 #include "fluoro/xray.h"
 #include "format/slot.h"
 
 enum { STREAM_BATCH = 2048, STREAM_FRAMES = 4096, DEPTH_UNLIMITED = INT32_MAX };
 
 /* An entry, exit or tail call. */
-struct event {
+struct mode_event {
 	uint64_t ticks;
 	uint64_t argument; /* of a LOG_ARGS_ENTRY */
 	int32_t id;
@@ -16,7 +17,7 @@ struct event {
 };
 
 /* A custom or typed event. */
-struct message {
+struct mode_message {
 	uint64_t ticks;
 	XRayEntryType type;
 	uint16_t user_type;
@@ -25,18 +26,19 @@ struct message {
 };
 
 /* What a mode keeps for each thread. */
-struct writer {
+struct mode_thread {
 	uint32_t pid, tid;
 	void *state; /* the sink's `state_size` bytes, zeroed at first */
 };
 
 /* Where a mode takes events. Threads call it at the same time, on a sled's path. */
-struct sink {
+struct mode_sink {
 	size_t state_size;
-	void (*add_events)(const struct writer *writer, const struct event *events, size_t count);
+	void (*add_events)(const struct mode_thread *thread, const struct mode_event *events,
+			   size_t count);
 	/* These three are optional. */
-	void (*add_message)(const struct writer *writer, const struct message *message);
-	void (*end_thread)(const struct writer *writer);
+	void (*add_message)(const struct mode_thread *thread, const struct mode_message *message);
+	void (*end_thread)(const struct mode_thread *thread);
 	/* This is a forked child, which must not repeat what its parent has gathered. */
 	void (*forget_parent)(void);
 	/* A shorter call is left out, unless something inside it is kept. */
@@ -45,23 +47,24 @@ struct sink {
 	bool keeps_arguments; /* of short calls too */
 };
 
-struct stream {
-	const struct sink *sink;
-	struct writer writer;
+struct mode_stream {
+	const struct mode_sink *sink;
+	struct mode_thread thread;
 	uint64_t now;
 	struct slot untimed_tail; /* waits for the next event's time, if it has a tag */
-	uint32_t program_functions, depth, count;
+	uint32_t program_functions, count;
+	struct call_stack stack; /* by stack pointer; used only with a depth limit */
 	bool awaits_argument;
-	struct event events[STREAM_BATCH];
-	uintptr_t frames[STREAM_FRAMES]; /* the stack pointers of the open calls */
+	struct mode_event events[STREAM_BATCH];
 	uint8_t payload[NOTE_SIZE_LIMIT + SLOT_TAG_OFFSET];
 };
 
-void stream_begin(struct stream *stream, const struct sink *sink, struct writer writer);
+void stream_begin(struct mode_stream *stream, const struct mode_sink *sink,
+		  struct mode_thread thread);
 /* Takes slots that were written at `ticks` or later, and returns how many. It stops at a hole
  * unless told otherwise. */
-uint32_t stream_feed(struct stream *stream, const struct slot *slots, uint32_t count,
+uint32_t stream_feed(struct mode_stream *stream, const struct slot *slots, uint32_t count,
 		     uint64_t ticks, bool despite_holes);
-void stream_end(struct stream *stream);
+void stream_end(struct mode_stream *stream);
 /* Whether any stream has given its sink something. */
 bool streams_had_output(void);

@@ -6,7 +6,7 @@
 
 enum { SINK_STATE_LIMIT = 128 << 10 };
 
-void lanes_begin(const struct sink *sink);
+void mode_backend_begin(const struct mode_sink *sink);
 /* Stops recording, and feeds the sink what each thread holds, busy or idle. No thread calls the
  * sink afterwards. */
-void lanes_end(void);
+void mode_backend_end(void);

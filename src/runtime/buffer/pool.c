@@ -1,0 +1,50 @@
+#include "runtime/buffer/pool.h"
+
+#include "runtime/process.h"
+#include "runtime/sys/sys.h"
+
+struct thread_buffer *pool_buffers;
+__thread struct thread_buffer *pool_own_buffer;
+__thread bool pool_thread_is_ending;
+
+static struct thread_buffer *create(const struct buffer_spec *spec)
+{
+	size_t spans = (size_t)spec->block_count * BLOCK_SPAN,
+	       size = BLOCK_SPAN + spans + spec->size;
+	void *memory = sys_allocate(size);
+	if (!memory)
+		return NULL;
+	struct thread_buffer *buffer =
+		(void *)(uintptr_t)align_up((uintptr_t)memory + spans, BLOCK_SPAN);
+	*buffer = (struct thread_buffer){ .state = BUFFER_BUSY, .capacity = spec->capacity };
+	if (spec->prepare && !spec->prepare(buffer)) {
+		sys_unmap(memory, size);
+		return NULL;
+	}
+	do
+		buffer->next = load_acquire(&pool_buffers);
+	while (!compare_swap(&pool_buffers, buffer->next, buffer));
+	return buffer;
+}
+
+struct thread_buffer *pool_claim(const struct buffer_spec *spec)
+{
+	struct thread_buffer *buffer = pool_own_buffer;
+	if (buffer && buffer->capacity >= spec->capacity &&
+	    compare_swap(&buffer->state, BUFFER_FREE, BUFFER_BUSY))
+		return buffer;
+	for (buffer = load_acquire(&pool_buffers); buffer; buffer = buffer->next)
+		if (buffer->capacity >= spec->capacity &&
+		    (compare_swap(&buffer->state, BUFFER_FREE, BUFFER_BUSY) ||
+		     spec->reclaim(buffer)))
+			return pool_own_buffer = buffer;
+	return pool_own_buffer = create(spec);
+}
+
+bool buffer_take_from_dead_owner(struct thread_buffer *buffer)
+{
+	/* The swap fails if the buffer has changed hands since the owner was read. */
+	uint32_t owner = load_acquire(&buffer->owner);
+	return owner && sys(SYS_tgkill, process.pid, owner, 0) == -ESRCH &&
+	       compare_swap(&buffer->owner, owner, 0);
+}

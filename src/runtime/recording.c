@@ -1,0 +1,118 @@
+#include "runtime/recording.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "arch/port.h"
+#include "runtime/events/api.h"
+#include "runtime/events/exact_tails.h"
+#include "runtime/events/thread.h"
+#include "runtime/events/unwinds.h"
+#include "runtime/patch/generation.h"
+#include "runtime/patch/loader.h"
+#include "runtime/sys/clock.h"
+#include "runtime/sys/startup.h"
+
+#define OUTPUT_VARIABLE "FLUORO_OUTPUT"
+
+static void note_command(void)
+{
+	if (process.attached || !thread_ready())
+		return;
+	char command[256];
+	struct text text = text_in(command, sizeof command);
+	for (char **argument = startup_arguments; *argument && text.at < text.end; argument++) {
+		text_add(&text, *argument);
+		text.at++;
+	}
+	thread_note(NOTE_PROCESS, NULL, 0, command, (size_t)(text.at - command));
+}
+
+/* A process appears in the trace only once it has something to trace. */
+static void announce(void)
+{
+	if (!process.announced) {
+		note_command();
+		if (generation_paused())
+			process.backend->report_pause(true, clock_ticks());
+	}
+	process.announced = true;
+	exact_tails_start();
+}
+
+static void on_fork(void)
+{
+	if (process.announced)
+		note_command();
+}
+
+static void before_fork(void)
+{
+	if (process.announced && thread_ready())
+		thread_note_fork();
+}
+
+static void after_fork_in_parent(void)
+{
+	this_thread.fork_token = 0;
+}
+
+static void after_fork_in_child(void)
+{
+	process_epoch.patching = 0; /* where the kernel does not wipe the page */
+	process_check_fork();
+}
+
+static void at_exit(int status, void *unused)
+{
+	(void)unused;
+	if (process.announced && thread_ready())
+		thread_note_named(NOTE_EXIT, &(uint64_t){ (uint64_t)status }, 1);
+	if (process_is_recording())
+		loader_check_sleds();
+	if (process_is_recording() && process.backend->finish)
+		process.backend->finish();
+}
+
+void recording_join(struct backend *backend)
+{
+	bool first = !process.backend;
+	process.backend = backend;
+	process.on_fork = on_fork;
+	if (first)
+		sys(SYS_madvise, &process_epoch, sizeof process_epoch, MADV_WIPEONFORK);
+	process_join(false);
+	/* That takes a lock, which a thread that was stopped for attaching may hold. */
+	if (first && !process.attached)
+		pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+void recording_trace(struct backend *backend)
+{
+	clock_uses_counter = backend->session->cycle_counter;
+	process.announced = false;
+	recording_join(backend);
+	generation_pause(startup_variable(PAUSED_VARIABLE));
+	loader_start((struct loader_callbacks){ .on_object = api_connect, .on_sleds = announce });
+}
+
+void recording_start(char **arguments, char **environment)
+{
+	startup_keep(arguments, environment);
+	thread_prepare(true);
+	const char *arena = startup_variable(ARENA_VARIABLE);
+	const char *output = startup_variable(OUTPUT_VARIABLE);
+	if ((!arena && !output) || loader_has_preloaded_runtime())
+		return;
+	port_start();
+	clock_start();
+	const char *blocks = arena ? text_find(arena, ":") : NULL;
+	struct backend *backend =
+		arena ? arena_backend_open(text_number(arena), blocks ? text_number(blocks) : 0)
+		      : file_backend_open(output);
+	if (!backend)
+		return;
+	on_exit(at_exit, NULL);
+	recording_trace(backend);
+	unwinds_start();
+}
