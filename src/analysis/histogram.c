@@ -2,18 +2,19 @@
 
 #include "base/memory.h"
 
-/* When the buckets widen, this many of the largest loose values stay outside. */
-enum { KEPT_LOOSE = HISTOGRAM_LOOSE_LIMIT / 2, GRAIN = 16 };
+/* When the buckets widen, the KEPT_EXACT largest values stay outside them, so that a few outliers
+ * do not cost many empty buckets. */
+enum { KEPT_EXACT = HISTOGRAM_EXACT_LIMIT / 2, GROWTH_STEP = 16 };
 
 static int compare_values(const void *left, const void *right)
 {
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void sort_loose(struct histogram *h)
+static void sort_exact(struct histogram *h)
 {
-	if (h->loose_count)
-		qsort(h->loose, h->loose_count, sizeof *h->loose, compare_values);
+	if (h->exact_count)
+		qsort(h->exact, h->exact_count, sizeof *h->exact, compare_values);
 }
 
 static bool add_to_bucket(struct histogram *h, uint64_t value)
@@ -26,10 +27,10 @@ static bool add_to_bucket(struct histogram *h, uint64_t value)
 
 static void widen(struct histogram *h)
 {
-	sort_loose(h);
-	uint32_t first = histogram_bucket(h->min) / GRAIN * GRAIN;
-	uint32_t end = histogram_bucket(h->loose[h->loose_count - KEPT_LOOSE - 1]) + 1;
-	uint32_t span = (uint32_t)align_up(MAX(end, h->first + h->span), GRAIN) - first;
+	sort_exact(h);
+	uint32_t first = histogram_bucket(h->min) / GROWTH_STEP * GROWTH_STEP;
+	uint32_t end = histogram_bucket(h->exact[h->exact_count - KEPT_EXACT - 1]) + 1;
+	uint32_t span = (uint32_t)align_up(MAX(end, h->first + h->span), GROWTH_STEP) - first;
 	uint64_t *buckets = xcalloc(span, sizeof *buckets);
 	if (h->span)
 		memcpy(buckets + (h->first - first), h->buckets, h->span * sizeof *buckets);
@@ -37,24 +38,24 @@ static void widen(struct histogram *h)
 	h->buckets = buckets;
 	h->first = first;
 	h->span = span;
-	uint32_t count = h->loose_count;
-	h->loose_count = 0;
+	uint32_t count = h->exact_count;
+	h->exact_count = 0;
 	for (uint32_t i = 0; i < count; i++)
-		if (!add_to_bucket(h, h->loose[i]))
-			h->loose[h->loose_count++] = h->loose[i];
+		if (!add_to_bucket(h, h->exact[i]))
+			h->exact[h->exact_count++] = h->exact[i];
 }
 
 void histogram_add_slowly(struct histogram *h, uint64_t value)
 {
 	h->min = h->count++ ? MIN(h->min, value) : value;
 	h->max = MAX(h->max, value);
-	if (h->loose_count == HISTOGRAM_LOOSE_LIMIT)
+	if (h->exact_count == HISTOGRAM_EXACT_LIMIT)
 		widen(h);
 	if (add_to_bucket(h, value))
 		return;
-	if (!h->span && !(h->loose_count & (h->loose_count - 1)))
-		h->loose = xrealloc(h->loose, MAX(2 * h->loose_count, 1) * sizeof *h->loose);
-	h->loose[h->loose_count++] = value;
+	if (!h->span && !(h->exact_count & (h->exact_count - 1)))
+		h->exact = xrealloc(h->exact, MAX(2 * h->exact_count, 1) * sizeof *h->exact);
+	h->exact[h->exact_count++] = value;
 }
 
 static uint64_t bucket_middle(uint32_t bucket)
@@ -67,17 +68,17 @@ static uint64_t bucket_middle(uint32_t bucket)
 bool histogram_next(struct histogram *h, uint32_t *position, struct histogram_bin *out)
 {
 	if (!*position)
-		sort_loose(h);
-	/* Positions run over the loose values, the buckets, and the loose values again. */
-	while (*position < 2 * h->loose_count + h->span) {
-		uint32_t at = (*position)++, offset = at - h->loose_count;
+		sort_exact(h);
+	/* Visit the exact values below the buckets, the buckets, and the exact values above. */
+	while (*position < 2 * h->exact_count + h->span) {
+		uint32_t at = (*position)++, offset = at - h->exact_count;
 		if (offset < h->span) {
 			uint64_t middle = bucket_middle(h->first + offset);
 			*out = (struct histogram_bin){ MIN(MAX(middle, h->min), h->max),
 						       h->buckets[offset] };
 		} else {
-			bool early = at < h->loose_count;
-			uint64_t value = h->loose[early ? at : offset - h->span];
+			bool early = at < h->exact_count;
+			uint64_t value = h->exact[early ? at : offset - h->span];
 			*out = (struct histogram_bin){ value, (histogram_bucket(value) <
 							       h->first) == early };
 		}
@@ -144,6 +145,6 @@ size_t histogram_bands(struct histogram *h, struct histogram_band out[HISTOGRAM_
 void histogram_free(struct histogram *histogram)
 {
 	free(histogram->buckets);
-	free(histogram->loose);
+	free(histogram->exact);
 	*histogram = (struct histogram){ 0 };
 }

@@ -1,21 +1,22 @@
-/* Durations in little memory. A percentile is exact for up to HISTOGRAM_LOOSE_LIMIT values and
- * for values below 128; otherwise it is within 1/128 (0.79%) of the true one. */
+/* A histogram of durations, for percentiles in little memory. Logarithmic buckets cover the range
+ * in which values are many, and the few values outside it are kept exactly. A percentile is exact
+ * for up to HISTOGRAM_EXACT_LIMIT values and for values below 128. Otherwise it is within 1/128
+ * (0.79%) of the true one. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "format/common.h"
 
-enum { HISTOGRAM_LOOSE_LIMIT = 64, HISTOGRAM_STEP_BITS = 6, HISTOGRAM_STEPS = 64 };
+enum { HISTOGRAM_EXACT_LIMIT = 64, HISTOGRAM_STEP_BITS = 6, HISTOGRAM_STEPS = 64 };
 
-/* Buckets cover the range where values are many; the few outside it are kept as they are.
- * All zeros is empty. */
+/* All zeros is empty. */
 struct histogram {
 	uint64_t *buckets;
-	uint32_t first, span;
+	uint32_t first, span; /* the number of buckets[0], and how many there are */
 	uint64_t count, min, max;
-	uint64_t *loose;
-	uint32_t loose_count;
+	uint64_t *exact; /* the values outside the buckets */
+	uint32_t exact_count;
 };
 
 /* Each doubling of the value has HISTOGRAM_STEPS buckets of equal width. */

@@ -1,4 +1,6 @@
-/* All file bytes pass through a cursor. Overrun sticks: test it once per record. */
+/* A bounds-checked reader of bytes in memory, through which all bytes from files pass. A read past
+ * the end returns zeros and sets `overrun`, which stays set, so a decoder need only test it once
+ * for each record. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,7 +24,7 @@ static inline bool cursor_more(const struct cursor *c)
 	return !c->overrun && c->pos < c->size;
 }
 
-/* NULL on overrun. */
+/* Returns the next `count` bytes, or NULL on overrun. */
 static inline const uint8_t *cursor_bytes(struct cursor *c, uint64_t count)
 {
 	if (c->overrun || count > c->size - c->pos) {
@@ -57,7 +59,7 @@ static inline uint64_t cursor_varint(struct cursor *c)
 	return 0;
 }
 
-/* A string that ends in NUL, in place; empty on overrun. */
+/* Returns a pointer to the NUL-terminated string at the cursor, or "" on overrun. */
 static inline const char *cursor_string(struct cursor *c)
 {
 	size_t left = c->size - c->pos;

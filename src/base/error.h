@@ -1,4 +1,6 @@
-/* Errors in the tools. The caller owns the storage, so reporting cannot itself fail. */
+/* How the tools report errors. A function that can fail returns false and describes the failure in
+ * its caller's `struct error`, usually with `return fail(err, ...)`. The caller owns that storage,
+ * so reporting cannot itself fail. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* Writes untrusted text so that it stays text. Bytes that are not UTF-8 become \xNN. */
+/* Makes text from a trace or a binary safe to show. Such text can hold anything, so control
+ * characters and bytes that are not UTF-8 are spelled \xNN. For JSON, see base/json.h. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +15,7 @@ void escape_json(FILE *out, const char *text);
 /* One RFC 4180 field. Text that a spreadsheet would run as a formula gets a leading '. */
 void escape_csv(FILE *out, const char *text);
 char *escape_csv_copy(const char *text);
-/* A copy, for the caller to free, with control characters and those of `also` as \xNN. */
+/* Returns a copy, for the caller to free. The characters in `also` are escaped too. */
 char *escape_plain(const char *text, const char *also);
 /* The same for bytes that may hold NULs. */
 char *escape_bytes(const void *data, size_t size, const char *also);

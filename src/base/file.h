@@ -1,4 +1,5 @@
-/* Positioned reads of a regular file, so that a large input costs no address space. */
+/* Helpers for files. Inputs are read by position and not mapped, so that a large one costs no
+ * address space. Data that is too large for memory goes to a temporary file. */
 #pragma once
 
 #include <stddef.h>
@@ -21,5 +22,5 @@ const char *file_temporary_folder(void);
 /* Opens a new file there that has no name, and so vanishes when it is closed. Returns its
  * descriptor, or -1 with errno set. */
 int file_open_temporary(void);
-/* False too if nothing is at `path`. */
+/* Whether `path` exists and is the file that `other` describes. */
 bool is_same_file(const char *path, const struct stat *other);

@@ -29,7 +29,7 @@ uint64_t map_take(struct map *map, uint64_t key)
 		return 0;
 	size_t mask = map->capacity - 1;
 	size_t gap = (size_t)(map_probe(map, key) - map->entries);
-	/* Pull back each later entry that the gap would cut off from its home. */
+	/* A lookup stops at an empty entry, so move later entries back to close the gap. */
 	for (size_t at = (gap + 1) & mask; map->entries[at].value; at = (at + 1) & mask) {
 		size_t displacement = (at - map_home(map, map->entries[at].key)) & mask;
 		if (displacement >= ((at - gap) & mask)) {

@@ -1,4 +1,5 @@
-/* A hash map from 64-bit keys to non-zero 64-bit values. All zeros is an empty map. */
+/* A hash map from 64-bit keys to 64-bit values, with linear probing. A value of zero marks an
+ * unused entry, so callers store pointers, or indexes plus one. A zeroed struct is an empty map. */
 #pragma once
 
 #include <stddef.h>
@@ -13,6 +14,7 @@ struct map {
 	size_t count, capacity;
 };
 
+/* The index at which the search for `key` starts. */
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
 	uint64_t mixed = (key ^ key >> 29) * 0x9e3779b97f4a7c15;

@@ -1,4 +1,5 @@
-/* Allocation in the tools: libiberty's xmalloc family, which reports exhaustion and exits. */
+/* Allocation and growable arrays for the tools. They allocate with libiberty's xmalloc family,
+ * which reports exhaustion and exits, so callers do not check for NULL. */
 #pragma once
 
 #include <stdlib.h>
@@ -30,7 +31,9 @@ static inline void *vec_grown(void *items, size_t item_size, size_t wanted, size
 	((vec)->items = vec_grown((vec)->items, vec_item_size(vec), wanted, &(vec)->capacity))
 
 #define vec_push(vec, ...)                                                                         \
-	(vec_reserve(vec, (vec)->count + 1), (void)((vec)->items[(vec)->count++] = __VA_ARGS__))
+	(unlikely((vec)->count >= (vec)->capacity) ? (void)vec_reserve(vec, (vec)->count + 1)      \
+						   : (void)0,                                      \
+	 (void)((vec)->items[(vec)->count++] = __VA_ARGS__))
 
 /* Appends zeroed items until there are at least `wanted`. */
 #define vec_extend(vec, wanted)                                                                    \
@@ -66,6 +69,12 @@ static inline void bytes_append(byte_vec *bytes, const void *data, size_t size)
 	if (size)
 		memcpy(bytes->items + bytes->count, data, size);
 	bytes->count += size;
+}
+
+static inline void bytes_append_varint(byte_vec *bytes, uint64_t number)
+{
+	vec_reserve(bytes, bytes->count + VARINT_MAX_SIZE);
+	bytes->count = (size_t)(store_varint(bytes->items + bytes->count, number) - bytes->items);
 }
 
 static inline void strings_free(string_vec *strings)

@@ -22,7 +22,7 @@ size_t name_length_without_parameters(const char *name)
 static char *without_parameters(const char *name)
 {
 	size_t length = name_length_without_parameters(name);
-	/* Brackets that a scope follows, as in "(anonymous namespace)::f", hold no parameters. */
+	/* Parentheses before "::", as in "(anonymous namespace)::f", are not parameters. */
 	if (name[length] && strstr(strrchr(name, ')'), "::"))
 		length = strlen(name);
 	return xstrndup(name, length);
@@ -87,7 +87,7 @@ enum name_fit name_fit(const char *typed, const char *name)
 	enum name_fit best = fit_of_one(typed, name);
 	if (!strchr(name, '|'))
 		return best;
-	/* Functions that the linker folded go by each of their names. */
+	/* Functions that the linker folded are named "f|g", and match by either name. */
 	char *copy = xstrdup(name);
 	for (char *rest = copy, *part; (part = strsep(&rest, "|"));) {
 		enum name_fit fit = fit_of_one(typed, part);
@@ -97,7 +97,7 @@ enum name_fit name_fit(const char *typed, const char *name)
 	return best;
 }
 
-/* The edits that turn `glob` into `name`. A '*' takes any run of characters for free. */
+/* The edit distance from `glob` to `name`. A '*' matches any run of characters at no cost. */
 static size_t distance(const char *glob, const char *name)
 {
 	size_t length = strnlen(name, COMPARED_LENGTH), row[COMPARED_LENGTH + 1];
@@ -142,7 +142,7 @@ void suggestions_consider_function(struct suggestions *suggestions, const char *
 	drop_brackets(plain);
 	const char *colon = strrchr(plain, ':'), *own = colon ? colon + 1 : plain;
 	size_t whole = distance(glob, plain), unqualified = distance(glob, own);
-	/* A part of a name is as near as a slip of one key. */
+	/* A name that contains the text counts as one typing mistake away. */
 	size_t edits = strcasestr(plain, glob) ? 1 : MIN(whole, unqualified);
 	rank(suggestions, shown, edits);
 	free(plain);

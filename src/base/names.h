@@ -1,4 +1,6 @@
-/* Finds functions by the names that people type. */
+/* Matches what a user typed against function names. A C++ name can be typed without its scope,
+ * parameters or template arguments, and name_fit grades the match so that callers can keep only the
+ * best. When nothing matches, `struct suggestions` collects the nearest names for the message. */
 #pragma once
 
 #include <stddef.h>

@@ -12,7 +12,7 @@ __attribute__((constructor)) static void fill_quads(void)
 			quads[number][left - 1] = (char)('0' + rest % 10);
 }
 
-/* With the first digit in the lowest byte. */
+/* Returns eight ASCII digits, with the first in the lowest byte. */
 static ALWAYS_INLINE uint64_t eight_digits(uint32_t number)
 {
 	return load_le32(quads[number / 10000]) | (uint64_t)load_le32(quads[number % 10000]) << 32;
@@ -30,7 +30,8 @@ static ALWAYS_INLINE char *put_eight(char *to, uint32_t number)
 	return to + 8;
 }
 
-/* Has no branch on the length, which a processor cannot predict for durations. */
+/* Writes up to eight digits. It does not branch on their number, which a processor cannot predict
+ * for durations. */
 static ALWAYS_INLINE char *put_short(char *to, uint32_t number)
 {
 	uint64_t digits = eight_digits(number);

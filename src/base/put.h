@@ -1,11 +1,11 @@
-/* Formats text into memory that the caller has reserved, several times faster than printf. */
+/* Formats text into memory that the caller has reserved, several times faster than printf. Calls
+ * chain: each takes the place to write at, and returns the end of what it wrote. */
 #pragma once
 
 #include "base/memory.h"
 
 enum { NUMBER_SIZE_LIMIT = 20 };
 
-/* Each `put` returns the end of what it wrote. */
 #define put_literal(to, text) ((char *)mempcpy(to, "" text, sizeof(text) - 1))
 /* Needs room for NUMBER_SIZE_LIMIT bytes, however short the number. */
 char *put_number(char *to, uint64_t number);
@@ -20,7 +20,7 @@ struct piece {
 
 typedef VEC(struct piece) piece_vec;
 
-/* Takes over `text`. */
+/* The piece becomes the owner of `text`. */
 static inline struct piece piece_of(char *text)
 {
 	return (struct piece){ text, strlen(text) };

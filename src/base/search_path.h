@@ -1,3 +1,4 @@
+/* Finds a program as a shell would. */
 #pragma once
 
 /* The first executable file of that name in PATH, for the caller to free; or NULL. */

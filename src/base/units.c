@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/common.h"
+
 enum { UNIT_COUNT = 4 };
 
 static struct label fit(uint64_t amount, const char *const units[UNIT_COUNT])
@@ -52,7 +54,7 @@ bool units_parse_time(const char *text, uint64_t *ns)
 		      { "s", 1e9 }, { "m", 60e9 }, { "min", 60e9 },    { "h", 3600e9 } };
 	char *unit;
 	double number = strtod(text, &unit), scale = number == 0 && !*unit;
-	for (size_t i = 0; i < sizeof units / sizeof *units; i++)
+	for (size_t i = 0; i < COUNT_OF(units); i++)
 		scale = strcmp(unit + strspn(unit, " "), units[i].name) ? scale : units[i].ns;
 	if (unit == text || scale == 0 || !(number >= 0 && number * scale < 0x1p62))
 		return false;

@@ -1,4 +1,5 @@
-/* Numbers for people. Each result lives to the end of the full expression that made it. */
+/* Formats and parses times, sizes and counts as people write them. Results are returned by value,
+ * so `units_time(ns).text` can be an argument of printf but must not be kept as a pointer. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* A row of CSV for each call, written when it ends. */
+/* Writes a row of CSV for each call when it ends, for loading into a database. docs/exports.md
+ * describes the columns. */
 #include "base/escape.h"
 #include "base/put.h"
 #include "export/timeline.h"
@@ -19,7 +20,7 @@ struct thread_rows {
 	VEC(struct open_span) spans;
 };
 
-struct writer {
+struct csv_writer {
 	struct timeline timeline;
 	piece_vec names;                 /* by function */
 	VEC(struct thread_rows) threads; /* by track */
@@ -27,12 +28,12 @@ struct writer {
 
 static void start(struct timeline *timeline)
 {
-	output_write(timeline->out, HEADER, strlen(HEADER));
+	output_text(timeline->out, HEADER);
 }
 
 static void add_track(struct timeline *timeline, const struct track *track)
 {
-	struct writer *writer = (struct writer *)timeline;
+	struct csv_writer *writer = (struct csv_writer *)timeline;
 	if (track->kind != TRACK_THREAD)
 		return;
 	char *path = escape_csv_copy(track->trace->path);
@@ -44,7 +45,8 @@ static void add_track(struct timeline *timeline, const struct track *track)
 
 static void add_function(struct timeline *timeline, const struct function *function)
 {
-	vec_push(&((struct writer *)timeline)->names, piece_of(escape_csv_copy(function->name)));
+	vec_push(&((struct csv_writer *)timeline)->names,
+		 piece_of(escape_csv_copy(function->name)));
 }
 
 /* The innermost span that was open all through a call that ends now. */
@@ -69,9 +71,9 @@ static ALWAYS_INLINE char *put_mostly_zero(char *to, uint64_t number)
 
 static void write_row(struct timeline *timeline, const struct track *track, const struct call *call)
 {
-	struct writer *writer = (struct writer *)timeline;
+	struct csv_writer *writer = (struct csv_writer *)timeline;
 	const struct thread_rows *thread = &writer->threads.items[timeline->thread->number];
-	const struct slice *slice = vec_last(&track->open);
+	const struct open_slice *slice = vec_last(&track->open);
 	const struct piece *name = &writer->names.items[slice->function];
 	const struct piece *span = span_around(thread, slice->start);
 	char *to = output_reserve(timeline->out,
@@ -94,16 +96,15 @@ static void write_row(struct timeline *timeline, const struct track *track, cons
 static void follow_span(struct timeline *timeline, const struct track *track,
 			const struct mark *mark, const char *name, const char *data)
 {
-	struct writer *writer = (struct writer *)timeline;
+	struct csv_writer *writer = (struct csv_writer *)timeline;
 	struct thread_rows *thread = &writer->threads.items[timeline->thread->number];
 	(void)data;
 	if (mark->kind == MARK_SPAN_BEGIN) {
 		char *columns = escape_csv_copy(name);
-		size_t size = strlen(columns);
-		columns = xrealloc(columns, size + 1 + NUMBER_SIZE_LIMIT);
-		char *end = put_number(put_literal(columns + size, ","), mark->value);
-		vec_push(&thread->spans,
-			 (struct open_span){ track->time, { columns, (size_t)(end - columns) } });
+		char value[NUMBER_SIZE_LIMIT + 1];
+		*put_number(value, mark->value) = '\0';
+		columns = reconcat(columns, columns, ",", value, NULL);
+		vec_push(&thread->spans, (struct open_span){ track->time, piece_of(columns) });
 	} else if (mark->kind == MARK_SPAN_END && thread->spans.count) {
 		free(thread->spans.items[--thread->spans.count].columns.text);
 	}
@@ -111,7 +112,7 @@ static void follow_span(struct timeline *timeline, const struct track *track,
 
 static void destroy(struct timeline *timeline)
 {
-	struct writer *writer = (struct writer *)timeline;
+	struct csv_writer *writer = (struct csv_writer *)timeline;
 	pieces_free(&writer->names);
 	vec_each (thread, &writer->threads) {
 		vec_each (span, &thread->spans)
@@ -123,7 +124,7 @@ static void destroy(struct timeline *timeline)
 }
 
 const struct timeline_format calls_csv_format = {
-	.size = sizeof(struct writer),
+	.size = sizeof(struct csv_writer),
 	.levels = UINT32_MAX,
 	.start = start,
 	.add_track = add_track,

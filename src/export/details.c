@@ -12,7 +12,7 @@ static void add_text(struct details *details, const char *name, const char *text
 
 struct details details_of_call(const struct track *track, const struct call *call)
 {
-	const struct slice *slice = vec_last(&track->open);
+	const struct open_slice *slice = vec_last(&track->open);
 	struct details details;
 	details.count = 0; /* clearing the items too would cost more than all the rest */
 	if (slice->has_argument)

@@ -1,4 +1,5 @@
-/* What a viewer shows beside the name of a selected slice or mark. */
+/* The named values that Perfetto and Chrome show for a selected call or mark, such as its argument.
+ * They are chosen here so that both formats show the same. */
 #pragma once
 
 #include "export/timeline.h"
@@ -14,10 +15,10 @@ struct details {
 	struct detail items[4];
 };
 
-/* Whether there is more to say of the call that is closing than its slice does. */
+/* Whether the call that is closing has any. Most have none, and take a faster path. */
 static inline bool call_has_details(const struct track *track, const struct call *call)
 {
-	const struct slice *slice = vec_last(&track->open);
+	const struct open_slice *slice = vec_last(&track->open);
 	return slice->has_argument || call->uncertain || !call_is_whole(call) ||
 	       call->duration != track->time - slice->start;
 }

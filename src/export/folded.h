@@ -1,4 +1,5 @@
-/* Folded stacks, the input of flame graph tools: "main;outer;leaf WEIGHT". */
+/* Writes a call tree as folded stacks, the input of flame graph tools. Each path is one line, such
+ * as "main;outer;leaf 1250", where the number is its self time or its count of calls. */
 #pragma once
 
 #include "analysis/profile/tree.h"

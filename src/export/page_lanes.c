@@ -5,7 +5,7 @@
 #include "export/page.h"
 #include "format/common.h"
 
-enum column { COLUMN_FLAGS, COLUMN_TIMES, COLUMN_FUNCTIONS, COLUMN_EXTRAS, COLUMN_COUNT };
+enum slice_column { COLUMN_FLAGS, COLUMN_TIMES, COLUMN_FUNCTIONS, COLUMN_EXTRAS, COLUMN_COUNT };
 
 /* Flags that say which extras follow, in place of those that only merging needs. */
 enum { HAS_PAUSES = 64, HAS_MERGED = 128 };
@@ -15,7 +15,7 @@ enum { HAS_PAUSES = 64, HAS_MERGED = 128 };
 enum { MOST_ROOM = 9000000, LEAST_ROOM = 3000000, JSON_PER_SLICE_BYTE = 3 };
 
 /* Returns how many rows there are. */
-static size_t count_rows(const struct lane *lane, size_t counts[OVERVIEW_DEPTH_LIMIT])
+static size_t count_rows(const struct overview_lane *lane, size_t counts[OVERVIEW_DEPTH_LIMIT])
 {
 	size_t rows = 0;
 	memset(counts, 0, OVERVIEW_DEPTH_LIMIT * sizeof *counts);
@@ -32,10 +32,10 @@ void page_write_lanes(FILE *out, const struct overview *overview)
 		[LANE_SPANS] = "spans", [LANE_MARKS] = "marks", [LANE_CALLS] = "calls"
 	};
 	struct map numbers = { 0 };
-	fprintf(out, "\"grain\":%" PRIu64 ",\"stacks_left_out\":%zu,\"lanes\":[", overview->grain,
-		overview->stacks_left_out);
+	fprintf(out, "\"grain\":%" PRIu64 ",\"stacks_left_out\":%zu,\"lanes\":[",
+		overview->resolution, overview->stacks_left_out);
 	for (size_t i = 0; i < overview->lanes.count; i++) {
-		const struct lane *lane = overview->lanes.items[i];
+		const struct overview_lane *lane = overview->lanes.items[i];
 		size_t counts[OVERVIEW_DEPTH_LIMIT], rows = count_rows(lane, counts);
 		map_put(&numbers, lane->key, i + 1);
 		fprintf(out, "%s{\"kind\":\"%s\",\"thread\":%u,\"stack\":%u,\"rows\":[",
@@ -53,45 +53,38 @@ void page_write_lanes(FILE *out, const struct overview *overview)
 			"%s[%u,%" PRIu64 ",%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d]",
 			separator, call->function, map_get(&numbers, call->lane) - 1, call->depth,
 			call->start, call->end - call->start, call->duration, call->excess,
-			call->echo);
+			call->same_delay);
 		separator = ",";
 	}
 	putc(']', out);
 	map_free(&numbers);
 }
 
-static void put_number(byte_vec *column, uint64_t number)
-{
-	vec_reserve(column, column->count + VARINT_MAX_SIZE);
-	uint8_t *end = store_varint(column->items + column->count, number);
-	column->count = (size_t)(end - column->items);
-}
-
 static void put_slice(byte_vec columns[COLUMN_COUNT], const struct slice *slice, uint64_t after)
 {
 	byte_vec *extras = &columns[COLUMN_EXTRAS];
 	uint64_t extent = slice->end - slice->start;
-	uint8_t flags =
-		(uint8_t)((slice->flags & ~SLICE_LOOSE) | (slice->busy < extent ? HAS_PAUSES : 0) |
-			  (slice->calls > 1 ? HAS_MERGED : 0));
+	uint8_t flags = (uint8_t)((slice->flags & ~SLICE_MERGEABLE) |
+				  (slice->busy < extent ? HAS_PAUSES : 0) |
+				  (slice->calls > 1 ? HAS_MERGED : 0));
 	vec_push(&columns[COLUMN_FLAGS], flags);
-	put_number(&columns[COLUMN_TIMES], slice->start - after);
-	put_number(&columns[COLUMN_TIMES], extent);
-	put_number(&columns[COLUMN_FUNCTIONS], slice->function);
+	bytes_append_varint(&columns[COLUMN_TIMES], slice->start - after);
+	bytes_append_varint(&columns[COLUMN_TIMES], extent);
+	bytes_append_varint(&columns[COLUMN_FUNCTIONS], slice->function);
 	if (flags & HAS_PAUSES)
-		put_number(extras, extent - slice->busy);
+		bytes_append_varint(extras, extent - slice->busy);
 	if (flags & HAS_MERGED) {
-		put_number(extras, slice->calls);
-		put_number(extras, slice->height);
+		bytes_append_varint(extras, slice->calls);
+		bytes_append_varint(extras, slice->height);
 	}
 	if (flags & SLICE_VALUE) {
 		/* In halves, since JavaScript's numbers hold 53 bits. */
-		put_number(extras, slice->value >> 32);
-		put_number(extras, slice->value & UINT32_MAX);
+		bytes_append_varint(extras, slice->value >> 32);
+		bytes_append_varint(extras, slice->value & UINT32_MAX);
 	}
 }
 
-static void put_lane(byte_vec columns[COLUMN_COUNT], const struct lane *lane)
+static void put_lane(byte_vec columns[COLUMN_COUNT], const struct overview_lane *lane)
 {
 	size_t places[OVERVIEW_DEPTH_LIMIT], rows = count_rows(lane, places);
 	for (size_t row = 0, first = 0; row < rows; row++) {
@@ -117,7 +110,7 @@ static void put_lanes(const struct overview *overview, byte_vec *out)
 	vec_each (lane, &overview->lanes)
 		put_lane(columns, *lane);
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
-		put_number(out, columns[i].count);
+		bytes_append_varint(out, columns[i].count);
 	for (size_t i = 0; i < COLUMN_COUNT; i++) {
 		bytes_append(out, columns[i].items, columns[i].count);
 		vec_free(&columns[i]);

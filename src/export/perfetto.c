@@ -1,6 +1,7 @@
-/* Perfetto's protobuf. Each thread writes a sequence of packets that has the thread's track as its
- * default, a clock that counts from the last packet, and each name once. That leaves about a
- * dozen bytes for an event. */
+/* Writes Perfetto's protobuf trace. Each thread gets a packet sequence, which is Perfetto's unit of
+ * shared state. A sequence has the thread's track as its default and a clock that counts from the
+ * previous packet, and it interns each name: writes it once and then refers to it by number. That
+ * leaves about a dozen bytes for an event. */
 #include <xxhash.h>
 
 #include "export/details.h"
@@ -31,9 +32,10 @@ enum { DETAIL_NUMBER = 3, DETAIL_TEXT = 6, DETAIL_NAME = 10 };
 enum event_type { SLICE_BEGIN = 1, SLICE_END, INSTANT };
 enum { STATE_CLEARED = 1, BOOT_CLOCK = 6, DELTA_CLOCK = 64 };
 
-/* A packet of numbers alone, whose length fits one byte. */
+/* The size limit of a packet that holds only numbers. Its length fits in one byte. */
 enum { SHORT_PACKET_LIMIT = 8 * PROTO_FIELD_LIMIT };
-/* Past this many names in all sequences together, every thread begins a new sequence. */
+/* To bound memory, once all sequences together have interned this many names, they are all retired
+ * and every thread begins a new one. */
 enum { INTERNED_LIMIT = 1 << 17 };
 
 struct sequence {
@@ -42,19 +44,19 @@ struct sequence {
 	uint64_t time;
 };
 
-/* How the sequence that used a function last knows it. */
-struct known_function {
+/* A function as interned by the sequence that used it last. */
+struct interned_function {
 	uint32_t sequence, name;
 	bool has_source; /* under the same id as its name */
 };
 
-struct writer {
+struct perfetto_writer {
 	struct timeline timeline;
 	VEC(struct sequence) sequences; /* by the thread's track */
 	uint32_t last_sequence, last_retired;
-	VEC(struct known_function) functions;
-	struct map function_names, mark_names; /* with the sequence, to the name's id */
-	byte_vec packet, outer, inner;         /* three levels of messages in the making */
+	VEC(struct interned_function) functions;
+	struct map function_names, mark_names; /* by sequence and name, to the interned id */
+	byte_vec packet, outer, inner;         /* messages being built, outermost first */
 };
 
 static uint64_t track_uuid(const struct track *track)
@@ -67,7 +69,7 @@ static uint64_t process_uuid(const struct track *track)
 	return 2 * (uint64_t)track->process + 1;
 }
 
-static void write_packet(struct writer *writer)
+static void write_packet(struct perfetto_writer *writer)
 {
 	struct output *out = writer->timeline.out;
 	byte_vec *packet = &writer->packet;
@@ -77,14 +79,14 @@ static void write_packet(struct writer *writer)
 	packet->count = 0;
 }
 
-static void write_descriptor(struct writer *writer, uint64_t uuid)
+static void write_descriptor(struct perfetto_writer *writer, uint64_t uuid)
 {
 	proto_add_number(&writer->outer, DESCRIBED_UUID, uuid);
 	proto_add_message(&writer->packet, PACKET_TRACK, &writer->outer);
 	write_packet(writer);
 }
 
-static void describe_process(struct writer *writer, const struct track *track)
+static void describe_process(struct perfetto_writer *writer, const struct track *track)
 {
 	char *name = track_process_name(&writer->timeline, track);
 	proto_add_number(&writer->inner, PROCESS_PID, track->pid);
@@ -96,7 +98,7 @@ static void describe_process(struct writer *writer, const struct track *track)
 
 static void describe_track(struct timeline *timeline, const struct track *track)
 {
-	struct writer *writer = (struct writer *)timeline;
+	struct perfetto_writer *writer = (struct perfetto_writer *)timeline;
 	char *name = track_name(track);
 	if (track->first_of_process)
 		describe_process(writer, track);
@@ -114,7 +116,7 @@ static void describe_track(struct timeline *timeline, const struct track *track)
 	free(name);
 }
 
-static void add_reading(struct writer *writer, uint32_t clock, uint64_t time)
+static void add_reading(struct perfetto_writer *writer, uint32_t clock, uint64_t time)
 {
 	proto_add_number(&writer->inner, READING_CLOCK, clock);
 	proto_add_number(&writer->inner, READING_TIME, time);
@@ -122,7 +124,7 @@ static void add_reading(struct writer *writer, uint32_t clock, uint64_t time)
 	proto_add_message(&writer->outer, SNAPSHOT_CLOCK, &writer->inner);
 }
 
-static void begin_sequence(struct writer *writer, struct sequence *sequence, uint64_t time)
+static void begin_sequence(struct perfetto_writer *writer, struct sequence *sequence, uint64_t time)
 {
 	*sequence = (struct sequence){ .id = ++writer->last_sequence, .time = time };
 	proto_add_number(&writer->packet, PACKET_SEQUENCE, sequence->id);
@@ -137,7 +139,8 @@ static void begin_sequence(struct writer *writer, struct sequence *sequence, uin
 	write_packet(writer);
 }
 
-static ALWAYS_INLINE struct sequence *current_sequence(struct writer *writer, uint64_t time)
+static ALWAYS_INLINE struct sequence *current_sequence(struct perfetto_writer *writer,
+						       uint64_t time)
 {
 	struct sequence *sequence = &writer->sequences.items[writer->timeline.thread->number];
 	if (unlikely(sequence->id <= writer->last_retired))
@@ -146,7 +149,7 @@ static ALWAYS_INLINE struct sequence *current_sequence(struct writer *writer, ui
 }
 
 /* Writes a name, and a source location if there is one, for the events that follow. */
-static uint32_t intern(struct writer *writer, struct sequence *sequence, const char *name,
+static uint32_t intern(struct perfetto_writer *writer, struct sequence *sequence, const char *name,
 		       const struct function *source)
 {
 	uint32_t id = ++sequence->names;
@@ -165,7 +168,7 @@ static uint32_t intern(struct writer *writer, struct sequence *sequence, const c
 	return id;
 }
 
-static void remember(struct writer *writer, struct map *names, uint64_t key, uint32_t id)
+static void remember(struct perfetto_writer *writer, struct map *names, uint64_t key, uint32_t id)
 {
 	map_put(names, key, id);
 	if (writer->function_names.count + writer->mark_names.count < INTERNED_LIMIT)
@@ -175,10 +178,11 @@ static void remember(struct writer *writer, struct map *names, uint64_t key, uin
 	writer->last_retired = writer->last_sequence;
 }
 
-static void introduce_function(struct writer *writer, struct sequence *sequence, uint32_t index)
+static void introduce_function(struct perfetto_writer *writer, struct sequence *sequence,
+			       uint32_t index)
 {
 	const struct function *function = &writer->timeline.source->catalog->functions.items[index];
-	struct known_function *known = &writer->functions.items[index];
+	struct interned_function *known = &writer->functions.items[index];
 	uint64_t key = map_pair(sequence->id, index);
 	known->sequence = sequence->id;
 	known->name = (uint32_t)map_get(&writer->function_names, key);
@@ -188,7 +192,8 @@ static void introduce_function(struct writer *writer, struct sequence *sequence,
 	remember(writer, &writer->function_names, key, known->name);
 }
 
-static uint32_t introduce_mark(struct writer *writer, struct sequence *sequence, const char *name)
+static uint32_t introduce_mark(struct perfetto_writer *writer, struct sequence *sequence,
+			       const char *name)
 {
 	uint64_t key = XXH3_64bits_withSeed(name, strlen(name), sequence->id);
 	uint32_t id = (uint32_t)map_get(&writer->mark_names, key);
@@ -202,7 +207,8 @@ static uint32_t introduce_mark(struct writer *writer, struct sequence *sequence,
 /* The fields of an event's packet that come before the event. */
 static ALWAYS_INLINE uint8_t *put_stamp(uint8_t *to, struct sequence *sequence, uint64_t time)
 {
-	/* A suspended coroutine's calls are closed late, at a time that the thread has passed. */
+	/* A suspended coroutine's calls are closed late, at a time that the thread has passed. The
+	 * incremental clock cannot go back, so use the absolute one. */
 	if (unlikely(time < sequence->time)) {
 		to = proto_put_number(to, PACKET_TIMESTAMP, time);
 		to = proto_put_number(to, PACKET_CLOCK, BOOT_CLOCK);
@@ -224,9 +230,9 @@ static ALWAYS_INLINE uint8_t *put_event(uint8_t *to, const struct track *track,
 	return to;
 }
 
-static ALWAYS_INLINE void write_short_event(struct writer *writer, struct sequence *sequence,
-					    const struct track *track, enum event_type type,
-					    struct known_function function)
+static ALWAYS_INLINE void write_short_event(struct perfetto_writer *writer,
+					    struct sequence *sequence, const struct track *track,
+					    enum event_type type, struct interned_function function)
 {
 	struct output *out = writer->timeline.out;
 	uint8_t *packet = proto_put_short(output_reserve(out, SHORT_PACKET_LIMIT), TRACE_PACKET);
@@ -239,7 +245,7 @@ static ALWAYS_INLINE void write_short_event(struct writer *writer, struct sequen
 	output_commit(out, to);
 }
 
-static void write_detailed_event(struct writer *writer, struct sequence *sequence,
+static void write_detailed_event(struct perfetto_writer *writer, struct sequence *sequence,
 				 const struct track *track, enum event_type type, uint32_t name,
 				 struct details details)
 {
@@ -264,13 +270,13 @@ static void write_detailed_event(struct writer *writer, struct sequence *sequenc
 
 static void add_function(struct timeline *timeline, const struct function *function)
 {
-	vec_push(&((struct writer *)timeline)->functions,
-		 (struct known_function){ .has_source = *function->file });
+	vec_push(&((struct perfetto_writer *)timeline)->functions,
+		 (struct interned_function){ .has_source = *function->file });
 }
 
 static void open_call(struct timeline *timeline, const struct track *track, uint32_t function)
 {
-	struct writer *writer = (struct writer *)timeline;
+	struct perfetto_writer *writer = (struct perfetto_writer *)timeline;
 	struct sequence *sequence = current_sequence(writer, track->time);
 	if (unlikely(writer->functions.items[function].sequence != sequence->id))
 		introduce_function(writer, sequence, function);
@@ -280,22 +286,24 @@ static void open_call(struct timeline *timeline, const struct track *track, uint
 static void close_call(struct timeline *timeline, const struct track *track,
 		       const struct call *call)
 {
-	struct writer *writer = (struct writer *)timeline;
+	struct perfetto_writer *writer = (struct perfetto_writer *)timeline;
 	struct sequence *sequence = current_sequence(writer, track->time);
 	if (unlikely(call_has_details(track, call)))
 		write_detailed_event(writer, sequence, track, SLICE_END, 0,
 				     details_of_call(track, call));
 	else
-		write_short_event(writer, sequence, track, SLICE_END, (struct known_function){ 0 });
+		write_short_event(writer, sequence, track, SLICE_END,
+				  (struct interned_function){ 0 });
 }
 
 static void write_mark(struct timeline *timeline, const struct track *track,
 		       const struct mark *mark, const char *name, const char *data)
 {
-	struct writer *writer = (struct writer *)timeline;
+	struct perfetto_writer *writer = (struct perfetto_writer *)timeline;
 	struct sequence *sequence = current_sequence(writer, track->time);
 	if (mark->kind == MARK_SPAN_END)
-		write_short_event(writer, sequence, track, SLICE_END, (struct known_function){ 0 });
+		write_short_event(writer, sequence, track, SLICE_END,
+				  (struct interned_function){ 0 });
 	else
 		write_detailed_event(writer, sequence, track,
 				     mark->kind == MARK_SPAN_BEGIN ? SLICE_BEGIN : INSTANT,
@@ -303,7 +311,7 @@ static void write_mark(struct timeline *timeline, const struct track *track,
 				     details_of_mark(mark, data));
 }
 
-/* Threads that were renamed get their last names. */
+/* Describes the threads again, because they may have been renamed. */
 static void finish(struct timeline *timeline)
 {
 	vec_each (track, &timeline->tracks)
@@ -313,7 +321,7 @@ static void finish(struct timeline *timeline)
 
 static void destroy(struct timeline *timeline)
 {
-	struct writer *writer = (struct writer *)timeline;
+	struct perfetto_writer *writer = (struct perfetto_writer *)timeline;
 	vec_free(&writer->sequences);
 	vec_free(&writer->functions);
 	map_free(&writer->function_names);
@@ -324,7 +332,7 @@ static void destroy(struct timeline *timeline)
 }
 
 const struct timeline_format perfetto_format = {
-	.size = sizeof(struct writer),
+	.size = sizeof(struct perfetto_writer),
 	.levels = PERFETTO_LEVELS,
 	.add_track = describe_track,
 	.add_function = add_function,

@@ -25,11 +25,11 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_LINE };
 
 enum { BATCH_SIZE = 64 << 10, GZIP_WINDOW = MAX_WBITS + 16, GZIP_MEMORY_LEVEL = 8 };
 
-struct writer {
+struct pprof_writer {
 	struct output *out;
 	const struct catalog *catalog;
 	z_stream gzip;
-	byte_vec profile, outer, inner;      /* three levels of messages in the making */
+	byte_vec profile, outer, inner;      /* messages being built, outermost first */
 	struct map strings, mappings;        /* by hash, to the index */
 	uint32_t *locations, location_count; /* by function; 0 until it is written */
 	/* The locations of the current path, innermost first: it grows toward the front. */
@@ -37,7 +37,7 @@ struct writer {
 	VEC(size_t) lengths; /* of the path at each depth */
 };
 
-static void compress_profile(struct writer *writer, int flush)
+static void compress_profile(struct pprof_writer *writer, int flush)
 {
 	z_stream *gzip = &writer->gzip;
 	gzip->next_in = writer->profile.items;
@@ -51,8 +51,9 @@ static void compress_profile(struct writer *writer, int flush)
 	writer->profile.count = 0;
 }
 
-/* The table may be spread between the other fields, so each string is written at its first use. */
-static uint64_t string_index(struct writer *writer, const char *text)
+/* Entries of the string table may come between other fields, so each is written at its first
+ * use. */
+static uint64_t string_index(struct pprof_writer *writer, const char *text)
 {
 	uint64_t key = XXH3_64bits(text, strlen(text));
 	if (*text && !map_get(&writer->strings, key)) {
@@ -62,14 +63,14 @@ static uint64_t string_index(struct writer *writer, const char *text)
 	return map_get(&writer->strings, key);
 }
 
-static void write_sample_type(struct writer *writer, const char *name, const char *unit)
+static void write_sample_type(struct pprof_writer *writer, const char *name, const char *unit)
 {
 	proto_add_number(&writer->outer, TYPE_NAME, string_index(writer, name));
 	proto_add_number(&writer->outer, TYPE_UNIT, string_index(writer, unit));
 	proto_add_message(&writer->profile, PROFILE_SAMPLE_TYPE, &writer->outer);
 }
 
-static void write_facts(struct writer *writer, const struct pprof_facts *facts)
+static void write_facts(struct pprof_writer *writer, const struct pprof_facts *facts)
 {
 	proto_add_text(&writer->profile, PROFILE_STRING, "");
 	write_sample_type(writer, "calls", "count");
@@ -82,7 +83,7 @@ static void write_facts(struct writer *writer, const struct pprof_facts *facts)
 		proto_add_number(&writer->profile, PROFILE_COMMENT, string_index(writer, *warning));
 }
 
-static uint64_t mapping_id(struct writer *writer, const struct function *function)
+static uint64_t mapping_id(struct pprof_writer *writer, const struct function *function)
 {
 	uint64_t file = string_index(writer, function->object);
 	uint64_t build_id = string_index(writer, function->build_id);
@@ -99,8 +100,9 @@ static uint64_t mapping_id(struct writer *writer, const struct function *functio
 	return map_get(&writer->mappings, key);
 }
 
-/* With no system name, pprof leaves the name as it is and does not merge overloads. */
-static uint32_t write_location(struct writer *writer, const struct function *function)
+/* The system name is left out, so that pprof keeps the name as it is and does not merge
+ * overloads. */
+static uint32_t write_location(struct pprof_writer *writer, const struct function *function)
 {
 	uint32_t id = ++writer->location_count;
 	uint64_t mapping = mapping_id(writer, function);
@@ -120,7 +122,7 @@ static uint32_t write_location(struct writer *writer, const struct function *fun
 }
 
 /* Puts the node in front of its parent's path, and returns where that now starts. */
-static const uint8_t *extend_path(struct writer *writer, const struct tree_node *node)
+static const uint8_t *extend_path(struct pprof_writer *writer, const struct tree_node *node)
 {
 	uint32_t *location = &writer->locations[node->function];
 	if (!*location)
@@ -135,11 +137,11 @@ static const uint8_t *extend_path(struct writer *writer, const struct tree_node 
 
 static bool write_sample(void *context, const struct tree_node *node)
 {
-	struct writer *writer = context;
+	struct pprof_writer *writer = context;
 	const uint8_t *path = extend_path(writer, node);
 	proto_add_bytes(&writer->outer, SAMPLE_LOCATIONS, path, writer->lengths.items[node->depth]);
-	proto_add_packed(&writer->inner, node->calls);
-	proto_add_packed(&writer->inner, node->self);
+	bytes_append_varint(&writer->inner, node->calls);
+	bytes_append_varint(&writer->inner, node->self);
 	proto_add_message(&writer->outer, SAMPLE_VALUES, &writer->inner);
 	proto_add_message(&writer->profile, PROFILE_SAMPLE, &writer->outer);
 	if (writer->profile.count >= BATCH_SIZE)
@@ -156,7 +158,7 @@ static void *allocate(void *context, uInt count, uInt size)
 void pprof_write(struct output *out, const struct tree *tree, const struct catalog *catalog,
 		 const struct pprof_facts *facts)
 {
-	struct writer writer = {
+	struct pprof_writer writer = {
 		.out = out,
 		.catalog = catalog,
 		.gzip.zalloc = allocate,

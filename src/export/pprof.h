@@ -1,10 +1,11 @@
-/* pprof's gzipped protobuf: a sample for each path, with its calls and its self time. */
+/* Writes a call tree as pprof's gzipped protobuf (profile.proto). Each path becomes a sample with
+ * two values: its calls and its self time. */
 #pragma once
 
 #include "export/folded.h"
 
 struct pprof_facts {
-	enum folded_weight weight; /* that pprof shows unless told otherwise */
+	enum folded_weight weight; /* the value that pprof shows by default */
 	uint64_t wall_ns, duration;
 	const string_vec *warnings;
 };

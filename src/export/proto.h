@@ -1,5 +1,6 @@
-/* Encodes the two wire types of protocol buffers that the exports use. A `put` writes into reserved
- * memory, for hot paths; an `add` appends to a message. */
+/* Encodes protocol buffers for Perfetto and pprof, which need only varints and length-prefixed
+ * bytes. The `put` functions write into reserved memory, for hot paths. The `add` functions append
+ * to a message that is built in a byte_vec. */
 #pragma once
 
 #include "base/memory.h"
@@ -29,9 +30,7 @@ static ALWAYS_INLINE void proto_end_short(uint8_t *fields, const uint8_t *end)
 
 void proto_add_number(byte_vec *message, uint32_t field, uint64_t value);
 void proto_add_bytes(byte_vec *message, uint32_t field, const void *data, size_t size);
-/* Made valid UTF-8, without control characters. */
+/* Escapes control characters and bytes that are not UTF-8. */
 void proto_add_text(byte_vec *message, uint32_t field, const char *text);
 /* Empties `inner`, so that it can be filled again. */
 void proto_add_message(byte_vec *message, uint32_t field, byte_vec *inner);
-/* One element of a packed list, which is then added like a message. */
-void proto_add_packed(byte_vec *list, uint64_t value);

@@ -3,17 +3,18 @@
 #include "base/escape.h"
 
 /* Above any id that Linux gives out. */
-enum { FIRST_STAND_IN = 10000000 };
-/* A stack that was deeper gives its memory back once it is empty. */
+enum { FIRST_SUBSTITUTE_ID = 10000000 };
+/* A track that held more open calls than this frees its array once it is empty. */
 enum { SLICES_KEPT = 256 };
 
 #define NO_KEY UINT64_MAX
 
-/* Viewers take 0 for the idle task, and read ids as signed. */
+/* Returns `id`, or a substitute if it is taken. Viewers also take 0 for the idle task, and read ids
+ * as signed. */
 static uint32_t claim_id(struct timeline *timeline, struct map *taken, uint32_t id)
 {
 	while (!id || id > INT32_MAX || map_get(taken, id))
-		id = FIRST_STAND_IN + ++timeline->stand_ins;
+		id = FIRST_SUBSTITUTE_ID + ++timeline->substitute_ids;
 	map_put(taken, id, 1);
 	return id;
 }
@@ -29,7 +30,7 @@ static struct track *track_create(struct timeline *timeline, enum track_kind kin
 				 .process = like->process,
 				 .pid = like->pid,
 				 .time = timeline->origin };
-	track->root = track->tip = track;
+	track->root = track->innermost = track;
 	vec_push(&timeline->tracks, track);
 	return track;
 }
@@ -97,7 +98,7 @@ static void switch_track(struct timeline *timeline, uint32_t thread, uint32_t st
 	timeline->thread = map_get_pointer(&timeline->by_thread, number);
 	if (!timeline->thread)
 		timeline->thread = add_thread(timeline, thread);
-	timeline->recent = (stack ? find_coroutine(timeline, stack) : timeline->thread)->tip;
+	timeline->recent = (stack ? find_coroutine(timeline, stack) : timeline->thread)->innermost;
 	timeline->recent_key = map_pair(number, stack);
 }
 
@@ -136,13 +137,13 @@ static struct track *go_deeper(struct timeline *timeline, struct track *track)
 		inner->root = track->root;
 		track_publish(timeline, inner, 0);
 	}
-	return timeline->recent = track->root->tip = track->inner;
+	return timeline->recent = track->root->innermost = track->inner;
 }
 
 static void leave_empty_track(struct timeline *timeline, struct track *track)
 {
 	if (track->outer)
-		timeline->recent = track->root->tip = track->outer;
+		timeline->recent = track->root->innermost = track->outer;
 	if (track->open.capacity > SLICES_KEPT)
 		vec_free(&track->open);
 }
@@ -170,11 +171,9 @@ static void open_call(struct sink *sink, uint32_t thread, uint32_t stack, uint32
 	    track->depth + track->open.count < timeline->options.max_depth)
 		track = go_deeper(timeline, track);
 	advance(timeline, track, time);
-	if (unlikely(track->open.count == track->open.capacity))
-		vec_reserve(&track->open, track->open.count + 1);
-	track->open.items[track->open.count++] = (struct slice){ .id = ++timeline->calls,
-								 .start = track->time,
-								 .function = function };
+	vec_push(&track->open, (struct open_slice){ .id = ++timeline->calls,
+						    .start = track->time,
+						    .function = function });
 	if (timeline->format->open && is_shown(timeline, track))
 		timeline->format->open(timeline, track, function);
 }
@@ -197,7 +196,7 @@ static void close_call(struct sink *sink, const struct call *call)
 
 static bool take_argument(struct track *track, const struct mark *mark)
 {
-	struct slice *slice = track->open.count ? vec_last(&track->open) : NULL;
+	struct open_slice *slice = track->open.count ? vec_last(&track->open) : NULL;
 	if (!slice || slice->function != mark->function || slice->has_argument)
 		return false;
 	slice->argument = mark->value;
@@ -257,7 +256,7 @@ struct timeline *timeline_create(const struct timeline_format *format,
 	return timeline;
 }
 
-/* A file that is passed on must not lose the word that events are missing. */
+/* Puts the warnings in the file, so that whoever receives it learns that events are missing. */
 static void add_warnings(struct timeline *timeline, const string_vec *warnings)
 {
 	if (!warnings->count || !timeline->tracks.count)

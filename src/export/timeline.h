@@ -1,5 +1,9 @@
-/* A sink that sorts calls and marks onto tracks, for the formats that keep each call. On a track,
- * slices nest and time never runs backward. */
+/* The part that the exports of single calls share: Perfetto, Chrome, speedscope and calls-csv.
+ *
+ * The timeline is a sink that sorts calls and marks onto tracks, which a viewer draws as rows. On
+ * each track, calls nest and time never runs backward. A format supplies a `struct
+ * timeline_format`, whose callbacks write each track, function and event as the timeline meets
+ * it. */
 #pragma once
 
 #include "base/output.h"
@@ -9,27 +13,27 @@
 struct timeline_source {
 	const struct catalog *catalog;
 	const uint32_t *first_thread; /* of the current trace, counting those of all traces */
-	bool several;                 /* traces were given */
-	/* Returns the current trace, and completes the catalog's names so far. */
+	bool several;                 /* more than one trace was given */
+	/* Returns the current trace, after naming the functions that the catalog has so far. */
 	const struct trace *(*current)(struct timeline_source *source);
 	/* Gives up reading, because the output has failed. */
 	void (*stop)(struct timeline_source *source);
 };
 
-/* Perfetto nests no deeper. Past that it ends the wrong slices, without a word. */
+/* Perfetto nests no deeper on one track. Beyond that it silently ends the wrong slices. */
 enum { PERFETTO_LEVELS = 255 };
 
 enum track_kind {
 	TRACK_THREAD,
 	TRACK_COROUTINE,
-	TRACK_DEEPER, /* goes on with the stack of a track that is full */
-	TRACK_SPANS,  /* of a thread: they need not nest with its calls */
-	TRACK_MARKS,  /* of a thread: among its calls, a viewer would draw over them */
+	TRACK_DEEPER, /* continues a stack that is too deep for one track */
+	TRACK_SPANS,  /* a thread's spans, which need not nest with its calls */
+	TRACK_MARKS,  /* a thread's marks, which would cover its calls if drawn there */
 	TRACK_WARNINGS,
 };
 
 /* A call that has not ended yet. */
-struct slice {
+struct open_slice {
 	uint64_t id; /* from 1, in the order in which calls were read */
 	uint64_t start, argument;
 	uint32_t function;
@@ -42,23 +46,21 @@ struct track {
 	const struct trace *trace;
 	uint32_t thread, stack; /* in the trace; a coroutine has the thread that it began on */
 	uint32_t process;       /* from 0, counting those of all traces */
-	/* Viewers key on ids, so these are unique: the real ones, or stand-ins if those are taken.
-	 */
+	/* Viewers need unique ids: these are the real ones, or substitutes if those are taken. */
 	uint32_t pid, tid;
 	bool first_of_process;
 	uint64_t time; /* of its latest event */
-	VEC(struct slice) open;
+	VEC(struct open_slice) open;
 	struct track *spans, *marks; /* of a thread, or NULL */
-	uint32_t depth;              /* of the calls that enclose all of its own */
-	struct track *outer,
-		*inner;     /* the tracks that its stack comes from and goes on in, or NULL */
-	struct track *root; /* where its stack begins */
-	struct track *tip;  /* of a root: the track that has the innermost call */
+	uint32_t depth;              /* how many calls enclose its outermost ones */
+	struct track *outer, *inner; /* the neighbouring tracks of a deep stack, or NULL */
+	struct track *root;          /* where its stack begins */
+	struct track *innermost;     /* in a root: the track with the innermost open call */
 };
 
 struct timeline;
 
-/* The time of each event is its track's. */
+/* The callbacks of one format. The time of an event is the `time` of its track. */
 struct timeline_format {
 	size_t size;     /* of the writer, which begins with its timeline */
 	uint32_t levels; /* the most that a track can nest */
@@ -92,19 +94,19 @@ struct timeline {
 	uint64_t origin; /* what the current trace's time 0 is written as */
 
 	VEC(struct track *) tracks;
-	struct track *thread; /* that the latest event came from */
-	struct track *recent; /* that it went to */
+	struct track *thread; /* the thread of the latest event */
+	struct track *recent; /* the track of the latest event */
 	uint64_t recent_key;
 	struct map by_thread, by_stack, by_process;
-	struct map pids, tids; /* that are taken */
-	uint32_t stand_ins, functions;
+	struct map pids, tids; /* the ids in use */
+	uint32_t substitute_ids, functions;
 	uint64_t calls;
 };
 
 extern const struct timeline_format perfetto_format, chrome_format, speedscope_format,
 	calls_csv_format;
 
-/* Every failure is left in `out`. */
+/* Failures are reported through `out->failure`. */
 struct timeline *timeline_create(const struct timeline_format *format,
 				 struct timeline_source *source, struct timeline_options options,
 				 struct output *out);

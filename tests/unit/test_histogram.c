@@ -24,7 +24,7 @@ static void check_percentiles(uint64_t seed, size_t count, unsigned bits)
 	assert_int_equal(histogram.max, values[count - 1]);
 	for (unsigned percent = 1; percent <= 100; percent++) {
 		uint64_t exact = values[(count * percent + 99) / 100 - 1];
-		uint64_t allowed = count <= HISTOGRAM_LOOSE_LIMIT ? 0 : exact / 128;
+		uint64_t allowed = count <= HISTOGRAM_EXACT_LIMIT ? 0 : exact / 128;
 		assert_in_range(histogram_percentile(&histogram, percent), exact - allowed,
 				exact + allowed);
 	}

@@ -1,6 +1,6 @@
 /* The spool gives each list back in order, from memory and from its file. */
 #include "base/cursor.h"
-#include "export/spool.h"
+#include "export/speedscope/spool.h"
 #include "unit.h"
 
 enum { LISTS = 300, PAIRS = 3000000 };

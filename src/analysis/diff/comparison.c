@@ -4,7 +4,7 @@
 
 /* Only the functions with the most time get several stages, which bounds the memory. */
 enum { STAGED_FUNCTIONS = 512, FEWEST_CALLS_IN_A_STAGE = 8 };
-/* In a very short run, a few page faults are a large share. */
+/* A smaller change never matters: in a very short run, a few page faults are a large share. */
 #define LEAST_EFFECT_NS 1e6
 
 void comparison_init(struct comparison *comparison)
@@ -14,14 +14,15 @@ void comparison_init(struct comparison *comparison)
 		run_profile_init(&comparison->profiles[side]);
 }
 
-struct entry {
+struct named_row {
 	const char *name;
 	uint32_t *row;
 };
 
 static int compare_entries(const void *left, const void *right)
 {
-	return strcmp(((const struct entry *)left)->name, ((const struct entry *)right)->name);
+	return strcmp(((const struct named_row *)left)->name,
+		      ((const struct named_row *)right)->name);
 }
 
 static int compare_largest_first(const void *left, const void *right)
@@ -52,14 +53,14 @@ static void plan_stages(struct comparison *comparison)
 void comparison_match(struct comparison *comparison, const struct catalog *old,
 		      const struct catalog *new)
 {
-	VEC(struct entry) entries = { 0 };
+	VEC(struct named_row) entries = { 0 };
 	for (enum side side = OLD; side < SIDES; side++) {
-		struct run_profile *pace = &comparison->profiles[side];
-		vec_extend(&pace->row_of, pace->functions.count);
-		for (uint32_t function = 0; function < pace->functions.count; function++)
-			vec_push(&entries,
-				 (struct entry){ catalog_name(side == OLD ? old : new, function),
-						 &pace->row_of.items[function] });
+		struct run_profile *profile = &comparison->profiles[side];
+		vec_extend(&profile->row_of, profile->functions.count);
+		for (uint32_t function = 0; function < profile->functions.count; function++)
+			vec_push(&entries, (struct named_row){
+						   catalog_name(side == OLD ? old : new, function),
+						   &profile->row_of.items[function] });
 	}
 	vec_sort(&entries, compare_entries);
 	vec_each (entry, &entries) {
@@ -88,20 +89,20 @@ static bool ran(const struct change *change, enum side side)
 	return change->sides[side].calls || change->sides[side].self;
 }
 
-static void judge(const struct conditions *conditions, const struct pairing *pairing,
+static void judge(const struct conditions *conditions, const struct function_pair *pair,
 		  struct change *change)
 {
 	if (ran(change, OLD) != ran(change, NEW)) {
 		change->verdict = ran(change, NEW) ? VERDICT_NEW : VERDICT_VANISHED;
-		change->effect = pairing->actual[NEW] - pairing->actual[OLD];
+		change->effect = pair->actual[NEW] - pair->actual[OLD];
 		return;
 	}
-	if (pairing->calls[OLD] == 0 || pairing->calls[NEW] == 0)
+	if (pair->calls[OLD] == 0 || pair->calls[NEW] == 0)
 		return;
-	struct finding slower = noise_judge(conditions, pairing, NEW);
-	struct finding faster = noise_judge(conditions, pairing, OLD);
+	struct time_change slower = noise_judge(conditions, pair, NEW);
+	struct time_change faster = noise_judge(conditions, pair, OLD);
 	double gained = slower.after - slower.before, lost = faster.after - faster.before;
-	bool grew = gained != lost ? gained > lost : pairing->steady[NEW] >= pairing->steady[OLD];
+	bool grew = gained != lost ? gained > lost : pair->steady[NEW] >= pair->steady[OLD];
 	change->noise = 100 * (grew ? slower.noise - 1 : 1 - 1 / faster.noise);
 	if (gained == lost)
 		return;
@@ -130,23 +131,23 @@ void comparison_finish(struct comparison *comparison, double min_share)
 {
 	struct change *changes = comparison->changes.items;
 	size_t count = comparison->changes.count, kept = 0;
-	struct pairing *pairings = xcalloc(count, sizeof *pairings);
+	struct function_pair *pairs = xcalloc(count, sizeof *pairs);
 	comparison->conditions = conditions_make(comparison->profiles);
 	for (size_t i = 0; i < count; i++) {
 		for (enum side side = OLD; side < SIDES; side++) {
 			changes[i].sides[side] = side_of(&comparison->profiles[side].rows.items[i]);
 			comparison->traced[side] += changes[i].sides[side].self;
 		}
-		pairings[i] = pairing_make(&comparison->profiles[OLD].rows.items[i],
-					   &comparison->profiles[NEW].rows.items[i]);
-		conditions_add(&comparison->conditions, &pairings[i]);
+		pairs[i] = function_pair_make(&comparison->profiles[OLD].rows.items[i],
+					      &comparison->profiles[NEW].rows.items[i]);
+		conditions_add(&comparison->conditions, &pairs[i]);
 	}
 	double wall = comparison->conditions.wall[OLD], traced = (double)comparison->traced[OLD];
 	comparison->run = wall > 0 ? MIN(wall, traced) : traced;
 	double least = MAX(comparison->run * min_share / 100, LEAST_EFFECT_NS);
 	for (size_t i = 0; i < count; i++) {
 		struct change change = changes[i];
-		judge(&comparison->conditions, &pairings[i], &change);
+		judge(&comparison->conditions, &pairs[i], &change);
 		change.matters = fabs(change.effect) >= least;
 		if (!change.matters &&
 		    (change.verdict == VERDICT_SLOWER || change.verdict == VERDICT_FASTER))
@@ -157,7 +158,7 @@ void comparison_finish(struct comparison *comparison, double min_share)
 	}
 	comparison->changes.count = kept;
 	vec_sort(&comparison->changes, compare_changes);
-	free(pairings);
+	free(pairs);
 }
 
 /* The time of calls that are no longer made, and that no new function has taken over. A function

@@ -1,13 +1,11 @@
 #include "analysis/diff/run_profile.h"
 
-#include "analysis/slow/outliers.h"
-
 enum { LONGEST_GAP_NS = 1000 };
 
-static struct run_profile_thread *thread_of(struct run_profile *pace, uint32_t thread)
+static struct run_profile_thread *thread_of(struct run_profile *profile, uint32_t thread)
 {
-	vec_extend(&pace->threads, (size_t)thread + 1);
-	return &pace->threads.items[thread];
+	vec_extend(&profile->threads, (size_t)thread + 1);
+	return &profile->threads.items[thread];
 }
 
 static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
@@ -16,13 +14,14 @@ static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, 
 	return 0;
 }
 
-static void note_event(struct run_profile *pace, struct run_profile_thread *thread, uint64_t time,
-		       bool entry)
+static void note_event(struct run_profile *profile, struct run_profile_thread *thread,
+		       uint64_t time, bool entry)
 {
 	uint64_t gap = time - thread->time;
-	/* From an entry to its exit is the program's code; a chain of tail calls ends at once. */
+	/* Skip the time from an entry to its exit, which is the program's code, and the zero gaps
+	 * between the ends of a chain of tail calls. */
 	if ((entry || !thread->entered) && gap && gap < LONGEST_GAP_NS)
-		histogram_add(&pace->gaps, gap);
+		histogram_add(&profile->gaps, gap);
 	thread->time = time;
 	thread->entered = entry;
 }
@@ -30,21 +29,21 @@ static void note_event(struct run_profile *pace, struct run_profile_thread *thre
 static void note_start(struct sink *sink, uint32_t thread, uint32_t stack, uint32_t node,
 		       uint64_t time)
 {
-	struct run_profile *pace = (struct run_profile *)sink;
+	struct run_profile *profile = (struct run_profile *)sink;
 	(void)stack, (void)node;
-	pace->first = MIN(pace->first, time);
-	note_event(pace, thread_of(pace, thread), time, true);
+	profile->first = MIN(profile->first, time);
+	note_event(profile, thread_of(profile, thread), time, true);
 }
 
 static void count_call(struct sink *sink, const struct call *call)
 {
-	struct run_profile *pace = (struct run_profile *)sink;
-	struct run_profile_thread *thread = thread_of(pace, call->thread);
-	note_event(pace, thread, call->end, false);
+	struct run_profile *profile = (struct run_profile *)sink;
+	struct run_profile_thread *thread = thread_of(profile, call->thread);
+	note_event(profile, thread, call->end, false);
 	thread->busy += call->self;
-	pace->last = MAX(pace->last, call->end);
-	vec_extend(&pace->functions, (size_t)call->function + 1);
-	struct run_profile_sums *sums = &pace->functions.items[call->function];
+	profile->last = MAX(profile->last, call->end);
+	vec_extend(&profile->functions, (size_t)call->function + 1);
+	struct run_profile_sums *sums = &profile->functions.items[call->function];
 	sums->calls += !(call->flags & CALL_INHERITED);
 	sums->whole_calls += call_is_whole(call);
 	sums->self += call->self;
@@ -55,11 +54,11 @@ static void count_call(struct sink *sink, const struct call *call)
 
 static void measure_call(struct sink *sink, const struct call *call)
 {
-	struct run_profile *pace = (struct run_profile *)sink;
-	/* A trace that is still being written has more in it by now. */
-	if (!call_is_whole(call) || call->function >= pace->row_of.count)
+	struct run_profile *profile = (struct run_profile *)sink;
+	/* A trace that is still being written can have grown since the first pass. */
+	if (!call_is_whole(call) || call->function >= profile->row_of.count)
 		return;
-	struct run_profile_row *row = &pace->rows.items[pace->row_of.items[call->function]];
+	struct run_profile_row *row = &profile->rows.items[profile->row_of.items[call->function]];
 	if (unlikely(row->seen == row->stage_end)) {
 		if (row->seen == row->sums.whole_calls)
 			return;
@@ -70,22 +69,22 @@ static void measure_call(struct sink *sink, const struct call *call)
 	histogram_add(&row->stages[row->stage - 1], call->self);
 }
 
-void run_profile_init(struct run_profile *pace)
+void run_profile_init(struct run_profile *profile)
 {
-	*pace = (struct run_profile){
+	*profile = (struct run_profile){
 		.sink = { .begin = begin_call, .started = note_start, .end = count_call },
 		.first = UINT64_MAX,
 	};
 }
 
-void run_profile_group(struct run_profile *pace, size_t row_count)
+void run_profile_group(struct run_profile *profile, size_t row_count)
 {
-	pace->sink = (struct sink){ .end = measure_call };
-	vec_extend(&pace->rows, row_count);
-	for (size_t function = 0; function < pace->functions.count; function++) {
-		const struct run_profile_sums *part = &pace->functions.items[function];
+	profile->sink = (struct sink){ .end = measure_call };
+	vec_extend(&profile->rows, row_count);
+	for (size_t function = 0; function < profile->functions.count; function++) {
+		const struct run_profile_sums *part = &profile->functions.items[function];
 		struct run_profile_sums *sums =
-			&pace->rows.items[pace->row_of.items[function]].sums;
+			&profile->rows.items[profile->row_of.items[function]].sums;
 		sums->calls += part->calls;
 		sums->whole_calls += part->whole_calls;
 		sums->self += part->self;
@@ -101,17 +100,17 @@ void run_profile_set_stages(struct run_profile_row *row, uint32_t count)
 	row->stages = xcalloc(count, sizeof *row->stages);
 }
 
-void run_profile_free(struct run_profile *pace)
+void run_profile_free(struct run_profile *profile)
 {
-	vec_each (row, &pace->rows) {
+	vec_each (row, &profile->rows) {
 		histogram_free(&row->durations);
 		for (uint32_t i = 0; i < row->stage_count; i++)
 			histogram_free(&row->stages[i]);
 		free(row->stages);
 	}
-	histogram_free(&pace->gaps);
-	vec_free(&pace->rows);
-	vec_free(&pace->row_of);
-	vec_free(&pace->threads);
-	vec_free(&pace->functions);
+	histogram_free(&profile->gaps);
+	vec_free(&profile->rows);
+	vec_free(&profile->row_of);
+	vec_free(&profile->threads);
+	vec_free(&profile->functions);
 }

@@ -1,5 +1,7 @@
-/* A sink that measures one side of a comparison, in two readings. The first counts the calls, so
- * that the second can cut each function's calls into stages of equal size. */
+/* Measures one of the two runs that `fluoro diff` compares, in two passes over its trace. The first
+ * counts each function's calls. The second splits them, in order, into stages with equally many
+ * calls, and keeps a histogram for each. Stages show how the speed varied within the run, from
+ * which noise.h estimates the noise. */
 #pragma once
 
 #include "analysis/histogram.h"
@@ -11,10 +13,10 @@ struct run_profile_sums {
 	uint64_t calls, total, self;
 	uint64_t whole_calls;
 	uint32_t thread; /* the last to call it, + 1 */
-	bool shared;     /* by several threads */
+	bool shared;     /* called by several threads */
 };
 
-/* The functions of one name. */
+/* The functions that share one name. */
 struct run_profile_row {
 	struct run_profile_sums sums;
 	struct histogram durations;
@@ -38,12 +40,13 @@ struct run_profile {
 	 * same in every build, so they show how fast the machine was. */
 	struct histogram gaps;
 
-	VEC(uint32_t) row_of; /* by function; for the user to fill between the readings */
+	VEC(uint32_t) row_of; /* by function; the caller fills it between the passes */
 	VEC(struct run_profile_row) rows;
 };
 
-void run_profile_init(struct run_profile *pace);
-/* Sums the functions into `row_count` rows. Each must then be given its stages. */
-void run_profile_group(struct run_profile *pace, size_t row_count);
+void run_profile_init(struct run_profile *profile);
+/* Prepares the second pass: sums the functions into `row_count` rows, as `row_of` says. The caller
+ * must then set the stages of each row. */
+void run_profile_group(struct run_profile *profile, size_t row_count);
 void run_profile_set_stages(struct run_profile_row *row, uint32_t count);
-void run_profile_free(struct run_profile *pace);
+void run_profile_free(struct run_profile *profile);

@@ -1,4 +1,6 @@
-/* Names a lane of the overview in the same way in each pass over the traces. */
+/* A lane is a strip of the page's timeline: the calls of one stack, or the spans or marks of one
+ * thread. Its key is the same in both passes over the traces, so the second finds what the first
+ * noted. */
 #pragma once
 
 #include "base/map.h"

@@ -1,4 +1,5 @@
-/* The names of marks and spans, numbered densely, with the durations of each name's spans. */
+/* The names of an overview's marks and spans. Each distinct name gets a small number, which slices
+ * store where a call's slice has its function, and a histogram of its spans' durations. */
 #pragma once
 
 #include "analysis/histogram.h"

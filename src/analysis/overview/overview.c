@@ -2,29 +2,33 @@
 
 #include <math.h>
 
-/* A level's grain is 2 to the power of (level + halvings - LEVEL_OF_1_NS). So level 0 keeps every
- * call unless the detail has been halved that often. */
+/* A slice stores its resolution as a level, which stands for 2^(level + detail_halvings -
+ * LEVEL_OF_1_NS) ns. Level 0 thus keeps every call until the detail has been halved LEVEL_OF_1_NS
+ * times. The last level is the resolution outside the notable calls. */
 enum { LEVEL_OF_1_NS = 16, LEVEL_OVERVIEW = OVERVIEW_LEVELS - 1 };
-enum { FIRST_GRAIN = 32, HEIGHT_LIMIT = UINT16_MAX - OVERVIEW_DEPTH_LIMIT };
+enum { FIRST_RESOLUTION = 32, HEIGHT_LIMIT = UINT16_MAX - OVERVIEW_DEPTH_LIMIT };
 
-#define GRAIN_LIMIT (UINT64_C(1) << 62)
+#define RESOLUTION_LIMIT (UINT64_C(1) << 62)
 
-static uint8_t level_of(uint64_t grain)
+static uint8_t level_of(uint64_t resolution)
 {
-	return grain ? (uint8_t)MIN(LEVEL_OF_1_NS + ilogb((double)grain), LEVEL_OVERVIEW) : 0;
+	return resolution ? (uint8_t)MIN(LEVEL_OF_1_NS + ilogb((double)resolution), LEVEL_OVERVIEW)
+			  : 0;
 }
 
-static void set_grains(struct overview *overview)
+static void set_resolutions(struct overview *overview)
 {
 	for (int level = 0; level < LEVEL_OVERVIEW; level++) {
-		double grain = ldexp(1, level + overview->detail_halvings - LEVEL_OF_1_NS);
-		overview->grains[level] =
-			grain < (double)overview->grain ? (uint64_t)grain : overview->grain;
+		double resolution = ldexp(1, level + overview->detail_halvings - LEVEL_OF_1_NS);
+		overview->resolutions[level] = resolution < (double)overview->resolution
+						       ? (uint64_t)resolution
+						       : overview->resolution;
 	}
-	overview->grains[LEVEL_OVERVIEW] = overview->grain;
+	overview->resolutions[LEVEL_OVERVIEW] = overview->resolution;
 }
 
-/* Returns how many of the slices that remain are finer than the overview. */
+/* Merges all slices at the current resolutions. Returns how many that remain are detail of notable
+ * calls. */
 static size_t merge_again(struct overview *overview)
 {
 	size_t fine = 0;
@@ -34,7 +38,7 @@ static size_t merge_again(struct overview *overview)
 		size_t count = 0;
 		vec_each (slice, slices)
 			count = slices_add(slices->items, count, *slice,
-					   overview->grains[slice->level]);
+					   overview->resolutions[slice->level]);
 		slices->count = count;
 		if (slices->capacity > count + 1) {
 			slices->capacity = count + 1;
@@ -42,7 +46,7 @@ static size_t merge_again(struct overview *overview)
 				xrealloc(slices->items, (count + 1) * sizeof *slices->items);
 		}
 		vec_each (slice, slices)
-			fine += overview->grains[slice->level] < overview->grain;
+			fine += overview->resolutions[slice->level] < overview->resolution;
 		overview->slice_count += count;
 	}
 	return fine;
@@ -52,35 +56,35 @@ __attribute__((noinline)) bool overview_coarsen(struct overview *overview)
 {
 	const size_t goal = overview->slice_count / 10 * 7;
 	size_t fine = 0;
-	while (overview->slice_count > goal && overview->grain < GRAIN_LIMIT) {
+	while (overview->slice_count > goal && overview->resolution < RESOLUTION_LIMIT) {
 		if (fine > goal / 5 * 3)
 			overview->detail_halvings++;
 		else
-			overview->grain = MAX(overview->grain + overview->grain / 2, FIRST_GRAIN);
-		set_grains(overview);
+			overview->resolution = MAX(overview->resolution + overview->resolution / 2,
+						   FIRST_RESOLUTION);
+		set_resolutions(overview);
 		fine = merge_again(overview);
 	}
-	/* Runs between open calls cannot be merged yet; do not try again at each call. */
+	/* Slices under open calls may not merge yet. Raise the limit, or each call would retry. */
 	overview->slice_limit = MAX(OVERVIEW_SLICE_LIMIT, overview->slice_count / 4 * 5);
 	return overview->slice_count <= goal;
 }
 
-static __attribute__((noinline)) struct lane *
+static __attribute__((noinline)) struct overview_lane *
 switch_lane(struct overview *overview, uint32_t thread, uint32_t stack, enum lane_kind kind)
 {
 	uint64_t key = lane_key(*overview->first_thread, thread, stack, kind);
-	struct lane *lane = map_get_pointer(&overview->by_key, key);
+	struct overview_lane *lane = map_get_pointer(&overview->by_key, key);
 	if (!lane) {
-		struct notable_call *landmark = map_get_pointer(&overview->first_landmarks, key);
-		if (landmark || kind != LANE_CALLS ||
-		    overview->stacks_kept < OVERVIEW_STACK_LIMIT) {
+		struct notable_call *notable = map_get_pointer(&overview->first_notable, key);
+		if (notable || kind != LANE_CALLS || overview->stacks_kept < OVERVIEW_STACK_LIMIT) {
 			overview->stacks_kept += kind == LANE_CALLS;
 			lane = xmalloc(sizeof *lane);
-			*lane = (struct lane){ .key = key,
-					       .kind = kind,
-					       .thread = *overview->first_thread + thread,
-					       .stack = stack,
-					       .landmark = landmark };
+			*lane = (struct overview_lane){ .key = key,
+							.kind = kind,
+							.thread = *overview->first_thread + thread,
+							.stack = stack,
+							.notable = notable };
 			vec_push(&overview->lanes, lane);
 		} else {
 			lane = &overview->left_out;
@@ -93,8 +97,8 @@ switch_lane(struct overview *overview, uint32_t thread, uint32_t stack, enum lan
 }
 
 /* NULL if the lane is left out. */
-static ALWAYS_INLINE struct lane *find_lane(struct overview *overview, uint32_t thread,
-					    uint32_t stack, enum lane_kind kind)
+static ALWAYS_INLINE struct overview_lane *find_lane(struct overview *overview, uint32_t thread,
+						     uint32_t stack, enum lane_kind kind)
 {
 	return likely(overview->recent_key ==
 		      lane_key(*overview->first_thread, thread, stack, kind))
@@ -102,42 +106,42 @@ static ALWAYS_INLINE struct lane *find_lane(struct overview *overview, uint32_t 
 		       : switch_lane(overview, thread, stack, kind);
 }
 
-static struct notable_call *take_landmark(struct overview *overview, struct lane *lane)
+static struct notable_call *take_notable(struct overview *overview, struct overview_lane *lane)
 {
-	struct notable_call *landmark = lane->landmark;
-	bool more = landmark < vec_last(&overview->notable_calls) && landmark[1].lane == lane->key;
-	lane->landmark = more ? landmark + 1 : NULL;
-	return landmark;
+	struct notable_call *notable = lane->notable;
+	bool more = notable < vec_last(&overview->notable_calls) && notable[1].lane == lane->key;
+	lane->notable = more ? notable + 1 : NULL;
+	return notable;
 }
 
-static ALWAYS_INLINE uint8_t lane_level(const struct lane *lane)
+static ALWAYS_INLINE uint8_t lane_level(const struct overview_lane *lane)
 {
 	return lane->open.count ? vec_last(&lane->open)->level : LEVEL_OVERVIEW;
 }
 
-static ALWAYS_INLINE void lane_begin(struct overview *overview, struct lane *lane, uint64_t time)
+static ALWAYS_INLINE void lane_begin(struct overview *overview, struct overview_lane *lane,
+				     uint64_t time)
 {
 	struct lane_frame frame = { .start = MAX(time, lane->time), .level = lane_level(lane) };
 	lane->time = frame.start;
 	lane->begun++;
-	if (unlikely(lane->landmark && lane->landmark->ordinal == lane->begun)) {
-		frame.landmark = take_landmark(overview, lane);
-		frame.level = MIN(frame.level, level_of(frame.landmark->grain));
+	if (unlikely(lane->notable && lane->notable->ordinal == lane->begun)) {
+		frame.notable = take_notable(overview, lane);
+		frame.level = MIN(frame.level, level_of(frame.notable->resolution));
 	}
-	if (unlikely(lane->open.count == lane->open.capacity))
-		vec_reserve(&lane->open, lane->open.count + 1);
-	lane->open.items[lane->open.count++] = frame;
+	vec_push(&lane->open, frame);
 }
 
 /* `slice` brings the end, the busy time, the function and flags; the open frame has the rest. */
-static ALWAYS_INLINE void lane_end(struct overview *overview, struct lane *lane, struct slice slice)
+static ALWAYS_INLINE void lane_end(struct overview *overview, struct overview_lane *lane,
+				   struct slice slice)
 {
 	const struct lane_frame *frame = &lane->open.items[--lane->open.count];
 	size_t depth = lane->open.count;
-	if (unlikely(frame->landmark)) {
-		/* A trace that is still being written can differ from what the scout saw. */
-		frame->landmark->found = frame->landmark->duration == slice.busy;
-		frame->landmark->function = slice.function;
+	if (unlikely(frame->notable)) {
+		/* A trace that is still being written can differ from the first pass. */
+		frame->notable->found = frame->notable->duration == slice.busy;
+		frame->notable->function = slice.function;
 	}
 	slice.start = frame->start;
 	slice.end = lane->time = MAX(slice.end, lane->time);
@@ -149,20 +153,20 @@ static ALWAYS_INLINE void lane_end(struct overview *overview, struct lane *lane,
 	slice.depth = (uint16_t)depth;
 	if (unlikely(depth >= OVERVIEW_DEPTH_LIMIT - 1)) {
 		if (depth >= OVERVIEW_DEPTH_LIMIT) {
-			lane->buried_calls++;
-			lane->buried_height = MAX(lane->buried_height,
-						  (uint32_t)depth + 1 - OVERVIEW_DEPTH_LIMIT);
+			lane->too_deep_calls++;
+			lane->too_deep_height = MAX(lane->too_deep_height,
+						    (uint32_t)depth + 1 - OVERVIEW_DEPTH_LIMIT);
 			return;
 		}
-		slice.calls += lane->buried_calls;
-		slice.height = (uint16_t)MIN(lane->buried_height, HEIGHT_LIMIT);
-		lane->buried_calls = lane->buried_height = 0;
+		slice.calls += lane->too_deep_calls;
+		slice.height = (uint16_t)MIN(lane->too_deep_height, HEIGHT_LIMIT);
+		lane->too_deep_calls = lane->too_deep_height = 0;
 	}
 	slice_vec *slices = &lane->slices;
 	if (unlikely(slices->count == slices->capacity))
 		vec_reserve(slices, slices->count + 1);
 	size_t count =
-		slices_add(slices->items, slices->count, slice, overview->grains[slice.level]);
+		slices_add(slices->items, slices->count, slice, overview->resolutions[slice.level]);
 	overview->slice_count += count - slices->count;
 	slices->count = count;
 	if (unlikely(overview->slice_count > overview->slice_limit))
@@ -179,7 +183,7 @@ static void start_call(struct sink *sink, uint32_t thread, uint32_t stack, uint3
 		       uint64_t time)
 {
 	struct overview *overview = (struct overview *)sink;
-	struct lane *lane = find_lane(overview, thread, stack, LANE_CALLS);
+	struct overview_lane *lane = find_lane(overview, thread, stack, LANE_CALLS);
 	(void)node;
 	if (likely(lane))
 		lane_begin(overview, lane, time);
@@ -190,8 +194,8 @@ static void end_call(struct sink *sink, const struct call *call)
 	struct overview *overview = (struct overview *)sink;
 	overview->profile.sink.end(&overview->profile.sink, call);
 	overview->tree.sink.end(&overview->tree.sink, call);
-	struct lane *lane = find_lane(overview, call->thread, call->stack, LANE_CALLS);
-	if (unlikely(!lane || !lane->open.count)) /* a profile's calls have no times */
+	struct overview_lane *lane = find_lane(overview, call->thread, call->stack, LANE_CALLS);
+	if (unlikely(!lane || !lane->open.count)) /* XRay's profiles have no times */
 		return;
 	unsigned flags = (call->flags & CALL_INHERITED ? SLICE_INHERITED : 0) |
 			 (call->flags & CALL_CUT ? SLICE_CUT : 0) |
@@ -203,7 +207,7 @@ static void end_call(struct sink *sink, const struct call *call)
 				 .flags = (uint8_t)flags });
 }
 
-static void set_value(struct lane *lane, uint64_t value)
+static void set_value(struct overview_lane *lane, uint64_t value)
 {
 	vec_last(&lane->open)->value = value;
 	vec_last(&lane->open)->flags = SLICE_VALUE;
@@ -213,7 +217,7 @@ static void set_value(struct lane *lane, uint64_t value)
 static void add_mark(struct sink *sink, const struct mark *mark)
 {
 	struct overview *overview = (struct overview *)sink;
-	struct lane *calls = find_lane(overview, mark->thread, mark->stack, LANE_CALLS);
+	struct overview_lane *calls = find_lane(overview, mark->thread, mark->stack, LANE_CALLS);
 	if (mark->kind == MARK_ARGUMENT) {
 		if (calls && calls->open.count)
 			set_value(calls, mark->value);
@@ -223,7 +227,7 @@ static void add_mark(struct sink *sink, const struct mark *mark)
 	uint32_t name = ends ? legend_add(&overview->legend, mark) : 0;
 	if (!calls)
 		return;
-	struct lane *lane =
+	struct overview_lane *lane =
 		find_lane(overview, mark->thread, 0, begins && ends ? LANE_MARKS : LANE_SPANS);
 	if (begins) {
 		lane_begin(overview, lane, mark->time);
@@ -254,9 +258,9 @@ void overview_init(struct overview *overview, const uint32_t *first_thread,
 	};
 	profile_init(&overview->profile, NULL);
 	tree_init(&overview->tree, OVERVIEW_DEPTH_LIMIT);
-	vec_each (landmark, &overview->notable_calls)
-		if (landmark == notable_calls.items || landmark[-1].lane != landmark->lane)
-			map_put(&overview->first_landmarks, landmark->lane, (uintptr_t)landmark);
+	vec_each (notable, &overview->notable_calls)
+		if (notable == notable_calls.items || notable[-1].lane != notable->lane)
+			map_put(&overview->first_notable, notable->lane, (uintptr_t)notable);
 }
 
 void overview_free(struct overview *overview)
@@ -269,7 +273,7 @@ void overview_free(struct overview *overview)
 	vec_free(&overview->lanes);
 	vec_free(&overview->notable_calls);
 	map_free(&overview->by_key);
-	map_free(&overview->first_landmarks);
+	map_free(&overview->first_notable);
 	legend_free(&overview->legend);
 	tree_free(&overview->tree);
 	profile_free(&overview->profile);

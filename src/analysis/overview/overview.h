@@ -1,8 +1,9 @@
-/* A sink that keeps a picture of any number of calls in a bounded number of slices, and sums the
- * same calls by function and by path.
+/* The data of `fluoro view`: a sink that draws any number of calls in a bounded number of slices
+ * (slices.h), and also sums them by function and by path.
  *
- * Calls shorter than a grain are merged. The grain starts at zero and grows whenever the slices
- * become too many. The notable_calls that a scout found have finer grains of their own. */
+ * Calls shorter than the resolution are merged. The resolution starts at zero, and grows whenever
+ * the slices become too many. Inside the notable calls, which a first pass has found
+ * (slowest_calls.h), a finer resolution applies. */
 #pragma once
 
 #include "analysis/overview/lane_key.h"
@@ -15,17 +16,17 @@ enum {
 	OVERVIEW_SLICE_LIMIT = 1000000,
 	OVERVIEW_DETAIL_BUDGET = OVERVIEW_SLICE_LIMIT / 3,
 	OVERVIEW_DEPTH_LIMIT = 512,   /* deeper calls are merged into their caller at this depth */
-	OVERVIEW_STACK_LIMIT = 20000, /* further stacks get a lane only for a landmark */
+	OVERVIEW_STACK_LIMIT = 20000, /* further stacks get a lane only for a notable call */
 	OVERVIEW_LEVELS = 80,
 };
 
 struct lane_frame {
 	uint64_t start, value;
-	struct notable_call *landmark; /* or NULL */
+	struct notable_call *notable; /* or NULL */
 	uint8_t level, flags;
 };
 
-struct lane {
+struct overview_lane {
 	uint64_t key;
 	enum lane_kind kind;
 	uint32_t thread; /* across all traces; the first to run it, if it is a coroutine's */
@@ -33,9 +34,9 @@ struct lane {
 	uint64_t begun;
 	uint64_t time; /* the latest: the clocks of two threads can differ slightly */
 	VEC(struct lane_frame) open;
-	uint64_t buried_calls; /* below the depth limit, in the open call at that limit */
-	uint32_t buried_height;
-	struct notable_call *landmark; /* the next to begin, or NULL */
+	uint64_t too_deep_calls; /* under the open call at the depth limit */
+	uint32_t too_deep_height;
+	struct notable_call *notable; /* the next to begin, or NULL */
 	slice_vec slices;
 };
 
@@ -46,22 +47,22 @@ struct overview {
 	struct tree tree;
 	struct legend legend;
 	notable_call_vec notable_calls;
-	VEC(struct lane *) lanes;
+	VEC(struct overview_lane *) lanes;
 	size_t stacks_kept, stacks_left_out;
-	uint64_t grain; /* outside the notable_calls */
+	uint64_t resolution; /* in ns, outside the notable calls */
 
-	struct map by_key; /* to a lane, or to `left_out` */
-	struct map first_landmarks;
-	struct lane left_out, *recent;
+	struct map by_key;        /* to a lane, or to `left_out` */
+	struct map first_notable; /* by lane key */
+	struct overview_lane left_out, *recent;
 	uint64_t recent_key;
 	size_t slice_count, slice_limit;
-	int detail_halvings;
-	uint64_t grains[OVERVIEW_LEVELS];
+	int detail_halvings; /* how often the detail in notable calls was halved */
+	uint64_t resolutions[OVERVIEW_LEVELS]; /* by the `level` of a slice */
 };
 
-/* Takes over the notable_calls. */
+/* The overview becomes the owner of `notable_calls`. */
 void overview_init(struct overview *overview, const uint32_t *first_thread,
 		   notable_call_vec notable_calls);
-/* Merges until three in ten slices are gone. False if that many cannot be. */
+/* Coarsens the resolution until 30% of the slices are gone. False if that cannot be reached. */
 bool overview_coarsen(struct overview *overview);
 void overview_free(struct overview *overview);

@@ -3,10 +3,11 @@
 #include "analysis/overview/lane_key.h"
 #include "analysis/overview/overview.h"
 
-/* The Nth slowest gets the budget divided by SHARES * (N + 1), and at least LEAST_QUOTA. */
+/* The Nth slowest call may keep budget / (SHARES * (N + 1)) slices, plus LEAST_QUOTA. */
 enum { SHARES = 5, LEAST_QUOTA = 24 };
 
-/* One of so few calls that holds most of its thread's work is a main loop, not an outlier. */
+/* If a function has fewer calls than this, and one holds most of its thread's calls, that one is a
+ * main loop and not an outlier. */
 enum { FEW_CALLS = 8 };
 
 struct slowest_calls_frame {
@@ -18,45 +19,31 @@ struct slowest_calls_lane {
 	VEC(struct slowest_calls_frame) open;
 };
 
-struct slowest_calls_ranking {
-	uint64_t bar; /* the least duration that gets in */
-	/* The function's call that ended last. */
-	const struct slowest_calls_lane *last_lane;
-	uint64_t last_ordinal;
-	notable_call_vec calls;
-};
-
-static __attribute__((noinline)) struct slowest_calls_lane *switch_lane(struct slowest_calls *scout,
-									uint64_t key)
+static __attribute__((noinline)) struct slowest_calls_lane *
+switch_lane(struct slowest_calls *finder, uint64_t key)
 {
-	scout->recent = map_get_pointer(&scout->lanes, key);
-	if (!scout->recent) {
-		scout->recent = xcalloc(1, sizeof *scout->recent);
-		scout->recent->key = key;
-		map_put(&scout->lanes, key, (uintptr_t)scout->recent);
+	finder->recent = map_get_pointer(&finder->lanes, key);
+	if (!finder->recent) {
+		finder->recent = xcalloc(1, sizeof *finder->recent);
+		finder->recent->key = key;
+		map_put(&finder->lanes, key, (uintptr_t)finder->recent);
 	}
-	return scout->recent;
+	return finder->recent;
 }
 
-static ALWAYS_INLINE struct slowest_calls_lane *find_lane(struct slowest_calls *scout,
+static ALWAYS_INLINE struct slowest_calls_lane *find_lane(struct slowest_calls *finder,
 							  uint32_t thread, uint32_t stack)
 {
-	uint64_t key = lane_key(*scout->first_thread, thread, stack, LANE_CALLS);
-	return likely(scout->recent && scout->recent->key == key) ? scout->recent
-								  : switch_lane(scout, key);
+	uint64_t key = lane_key(*finder->first_thread, thread, stack, LANE_CALLS);
+	return likely(finder->recent && finder->recent->key == key) ? finder->recent
+								    : switch_lane(finder, key);
 }
 
 static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
 {
-	struct slowest_calls *scout = (struct slowest_calls *)sink;
+	struct slowest_calls *finder = (struct slowest_calls *)sink;
 	(void)thread, (void)parent;
-	if (unlikely(function >= scout->ranking_count)) {
-		size_t count = 2 * (size_t)function + 1;
-		scout->rankings = xrealloc(scout->rankings, count * sizeof *scout->rankings);
-		memset(scout->rankings + scout->ranking_count, 0,
-		       (count - scout->ranking_count) * sizeof *scout->rankings);
-		scout->ranking_count = count;
-	}
+	vec_extend(&finder->rankings, (size_t)function + 1);
 	return 0;
 }
 
@@ -65,9 +52,7 @@ static void start_call(struct sink *sink, uint32_t thread, uint32_t stack, uint3
 {
 	struct slowest_calls_lane *lane = find_lane((struct slowest_calls *)sink, thread, stack);
 	(void)node;
-	if (unlikely(lane->open.count == lane->open.capacity))
-		vec_reserve(&lane->open, lane->open.count + 1);
-	lane->open.items[lane->open.count++] = (struct slowest_calls_frame){ time, ++lane->begun };
+	vec_push(&lane->open, (struct slowest_calls_frame){ time, ++lane->begun });
 }
 
 static __attribute__((noinline)) void rank_call(struct slowest_calls_ranking *ranking,
@@ -75,7 +60,7 @@ static __attribute__((noinline)) void rank_call(struct slowest_calls_ranking *ra
 						const struct call *call)
 {
 	const struct slowest_calls_frame *frame = &lane->open.items[lane->open.count];
-	if (ranking->calls.count < LANDMARKS_PER_FUNCTION)
+	if (ranking->calls.count < NOTABLE_PER_FUNCTION)
 		vec_extend(&ranking->calls, ranking->calls.count + 1);
 	struct notable_call *place = vec_last(&ranking->calls);
 	for (; place > ranking->calls.items && place[-1].duration < call->duration; place--)
@@ -91,32 +76,32 @@ static __attribute__((noinline)) void rank_call(struct slowest_calls_ranking *ra
 		.depth = (uint32_t)lane->open.count,
 		.recursive = ranking->last_lane == lane && ranking->last_ordinal > frame->ordinal,
 	};
-	if (ranking->calls.count == LANDMARKS_PER_FUNCTION)
-		ranking->bar = vec_last(&ranking->calls)->duration + 1;
+	if (ranking->calls.count == NOTABLE_PER_FUNCTION)
+		ranking->threshold = vec_last(&ranking->calls)->duration + 1;
 }
 
 static void end_call(struct sink *sink, const struct call *call)
 {
-	struct slowest_calls *scout = (struct slowest_calls *)sink;
-	struct slowest_calls_lane *lane = find_lane(scout, call->thread, call->stack);
-	if (unlikely(!lane->open.count)) /* a profile's calls have no times */
+	struct slowest_calls *finder = (struct slowest_calls *)sink;
+	struct slowest_calls_lane *lane = find_lane(finder, call->thread, call->stack);
+	if (unlikely(!lane->open.count)) /* XRay's profiles have no times */
 		return;
-	struct slowest_calls_ranking *ranking = &scout->rankings[call->function];
+	struct slowest_calls_ranking *ranking = &finder->rankings.items[call->function];
 	lane->open.count--;
-	if (unlikely(call->duration >= ranking->bar) && call_is_whole(call))
+	if (unlikely(call->duration >= ranking->threshold) && call_is_whole(call))
 		rank_call(ranking, lane, call);
 	ranking->last_lane = lane;
 	ranking->last_ordinal = lane->open.items[lane->open.count].ordinal;
-	scout->profile.sink.end(&scout->profile.sink, call);
+	finder->profile.sink.end(&finder->profile.sink, call);
 }
 
-void slowest_calls_init(struct slowest_calls *scout, const uint32_t *first_thread)
+void slowest_calls_init(struct slowest_calls *finder, const uint32_t *first_thread)
 {
-	*scout = (struct slowest_calls){
+	*finder = (struct slowest_calls){
 		.sink = { .begin = begin_call, .started = start_call, .end = end_call },
 		.first_thread = first_thread,
 	};
-	profile_init(&scout->profile, NULL);
+	profile_init(&finder->profile, NULL);
 }
 
 static int compare_places(const void *left, const void *right)
@@ -139,20 +124,21 @@ static bool encloses(const struct notable_call *outer, const struct notable_call
 	return outer->lane == inner->lane && inner->ordinal < outer->ordinal + outer->calls;
 }
 
-/* One delay makes every call around it slow. The outermost of them stands for the others. */
-static void find_echoes(notable_call_vec *notable_calls)
+/* One delay makes every call around it slow. Flags all but the outermost of them, which the page
+ * lists alone. */
+static void find_same_delays(notable_call_vec *notable_calls)
 {
 	VEC(const struct notable_call *) around = { 0 };
-	vec_each (landmark, notable_calls) {
-		while (around.count && !encloses(*vec_last(&around), landmark))
+	vec_each (notable, notable_calls) {
+		while (around.count && !encloses(*vec_last(&around), notable))
 			around.count--;
-		if (!landmark->excess)
+		if (!notable->excess)
 			continue;
 		vec_each (outer, &around)
-			landmark->echo |= (*outer)->excess / 2 <= landmark->excess &&
-					  landmark->excess / 2 <= (*outer)->excess;
-		if (!landmark->echo)
-			vec_push(&around, landmark);
+			notable->same_delay |= (*outer)->excess / 2 <= notable->excess &&
+					       notable->excess / 2 <= (*outer)->excess;
+		if (!notable->same_delay)
+			vec_push(&around, notable);
 	}
 	vec_free(&around);
 }
@@ -160,54 +146,53 @@ static void find_echoes(notable_call_vec *notable_calls)
 static void share_detail(notable_call_vec *notable_calls, uint64_t budget)
 {
 	uint64_t left = budget, rank = 1;
-	vec_each (landmark, notable_calls) {
-		uint64_t quota = LEAST_QUOTA + (landmark->echo ? 0 : budget / SHARES / ++rank);
-		/* Each caller needs a slice too, and splits a run in two. */
-		uint64_t cost = MIN(landmark->calls, quota) +
-				(landmark->echo ? 0 : 2 * (uint64_t)landmark->depth);
-		landmark->grain = NO_DETAIL;
-		if (cost > left || landmark->depth >= OVERVIEW_DEPTH_LIMIT)
+	vec_each (notable, notable_calls) {
+		uint64_t quota = LEAST_QUOTA + (notable->same_delay ? 0 : budget / SHARES / ++rank);
+		/* Each of its callers needs a slice too, and splits a run in two. */
+		uint64_t cost = MIN(notable->calls, quota) +
+				(notable->same_delay ? 0 : 2 * (uint64_t)notable->depth);
+		notable->resolution = NO_DETAIL;
+		if (cost > left || notable->depth >= OVERVIEW_DEPTH_LIMIT)
 			continue;
 		left -= cost;
-		landmark->grain = landmark->calls <= quota ? 0 : landmark->duration / quota;
+		notable->resolution = notable->calls <= quota ? 0 : notable->duration / quota;
 	}
 }
 
-void slowest_calls_finish(struct slowest_calls *scout, uint64_t budget, notable_call_vec *out)
+void slowest_calls_finish(struct slowest_calls *finder, uint64_t budget, notable_call_vec *out)
 {
 	*out = (notable_call_vec){ 0 };
-	profile_finish(&scout->profile);
-	vec_each (row, &scout->profile.rows) {
+	profile_finish(&finder->profile);
+	vec_each (row, &finder->profile.rows) {
 		uint64_t median = row->measures[MEASURE_P50];
-		vec_each (call, &scout->rankings[row->function].calls) {
+		vec_each (call, &finder->rankings.items[row->function].calls) {
 			const struct slowest_calls_lane *lane =
-				map_get_pointer(&scout->lanes, call->lane);
-			bool is_the_run = row->measures[MEASURE_CALLS] < FEW_CALLS &&
-					  call->calls > lane->begun / 2;
-			if (!call->recursive && !is_the_run && call->duration > median)
+				map_get_pointer(&finder->lanes, call->lane);
+			bool is_main_loop = row->measures[MEASURE_CALLS] < FEW_CALLS &&
+					    call->calls > lane->begun / 2;
+			if (!call->recursive && !is_main_loop && call->duration > median)
 				call->excess = call->duration - median;
 			vec_push(out, *call);
 		}
 	}
 	vec_sort(out, compare_places);
-	find_echoes(out);
+	find_same_delays(out);
 	vec_sort(out, compare_slowness);
-	out->count = MIN(out->count, LANDMARK_LIMIT);
+	out->count = MIN(out->count, NOTABLE_LIMIT);
 	share_detail(out, budget);
 	vec_sort(out, compare_places);
 }
 
-void slowest_calls_free(struct slowest_calls *scout)
+void slowest_calls_free(struct slowest_calls *finder)
 {
-	for (size_t i = 0; i < scout->lanes.capacity; i++) {
-		struct slowest_calls_lane *lane = (void *)(uintptr_t)scout->lanes.entries[i].value;
-		if (lane)
-			vec_free(&lane->open);
+	map_each (entry, &finder->lanes) {
+		struct slowest_calls_lane *lane = map_entry_pointer(entry);
+		vec_free(&lane->open);
 		free(lane);
 	}
-	for (size_t i = 0; i < scout->ranking_count; i++)
-		vec_free(&scout->rankings[i].calls);
-	free(scout->rankings);
-	map_free(&scout->lanes);
-	profile_free(&scout->profile);
+	vec_each (ranking, &finder->rankings)
+		vec_free(&ranking->calls);
+	vec_free(&finder->rankings);
+	map_free(&finder->lanes);
+	profile_free(&finder->profile);
 }

@@ -1,4 +1,6 @@
-/* A sink that sums calls per function, or per thread and function. */
+/* The flat profile behind `fluoro report`: calls, times and percentiles for each function, or for
+ * each function in each thread. Replay traces into `sink`, which keeps a tally for each, and then
+ * call profile_finish to turn the tallies into rows. */
 #pragma once
 
 #include "analysis/histogram.h"
@@ -36,7 +38,7 @@ struct profile {
 	const uint32_t *first_thread; /* what the current trace's thread 0 is numbered */
 	VEC(struct tally) tallies;
 	struct map by_thread; /* thread and function to tally + 1 */
-	VEC(uint64_t) keys;   /* the reverse */
+	VEC(uint64_t) keys;   /* by tally: its thread and function */
 	VEC(struct profile_row) rows;
 };
 

@@ -1,4 +1,6 @@
-/* A sink that sums calls per path from a root, with threads and processes merged. */
+/* The call tree behind `fluoro tree` and the flame graphs: a node for each path of calls from a
+ * root, with threads and processes merged. Replay traces into `sink`, call tree_finish, and visit
+ * the nodes with tree_walk. */
 #pragma once
 
 #include "calls/calls.h"

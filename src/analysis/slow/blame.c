@@ -2,17 +2,19 @@
 
 #include <math.h>
 
-/* Shares of the extra time. The cause is the innermost function with MOST of it, unless one further
- * out has NEARLY_ALL and is foreign to typical calls: a collector, say, not its marking phase. */
+/* Shares of the extra time. The cause is the innermost function that holds MOST of it. But a
+ * function that holds NEARLY_ALL, and that typical calls never call, comes first. This blames a
+ * garbage collector, say, and not its marking phase. */
 #define MOST 0.5
 #define NEARLY_ALL 0.8
-/* Of the two ratios, calls and time per call, one alone is the reason with this share. */
+/* A function's time grows with its number of calls and with its time per call. If one of them
+ * accounts for this share of the growth, it alone is the reason. */
 #define ONE_REASON 0.75
 
 /* The sums over the typical calls of one function. */
 struct baseline {
 	uint64_t count, duration;
-	VEC(struct usage) usages; /* the first is of any function that they do not call */
+	VEC(struct usage) usages; /* the first is zero, for functions that they never call */
 	struct map usage_of;
 };
 
@@ -26,12 +28,13 @@ static struct baseline baseline_make(const struct collector *collector, uint32_t
 {
 	struct baseline baseline = { 0 };
 	vec_push(&baseline.usages, (struct usage){ 0 });
-	vec_each (capture, &collector->calls) {
-		if (capture->pick.function != function || !capture->pick.typical || !capture->ended)
+	vec_each (collected, &collector->calls) {
+		if (collected->pick.function != function || !collected->pick.typical ||
+		    !collected->ended)
 			continue;
 		baseline.count++;
-		baseline.duration += capture->call.duration;
-		vec_each (usage, &capture->usages) {
+		baseline.duration += collected->call.duration;
+		vec_each (usage, &collected->usages) {
 			uint64_t number = map_get(&baseline.usage_of, usage->function);
 			if (!number)
 				map_put(&baseline.usage_of, usage->function,
@@ -82,10 +85,10 @@ static bool holds(const struct explanation *explanation, const struct blame *bla
 static bool find_innermost(const struct explanation *explanation, const struct baseline *baseline,
 			   double share, struct blame *out)
 {
-	const struct collected_call *capture = explanation->capture;
+	const struct collected_call *collected = explanation->capture;
 	bool found = false;
-	for (size_t i = 1; i < capture->usages.count; i++) {
-		struct blame blame = blame_of(&capture->usages.items[i], baseline, true);
+	for (size_t i = 1; i < collected->usages.count; i++) {
+		struct blame blame = blame_of(&collected->usages.items[i], baseline, true);
 		if (holds(explanation, &blame, share) && (!found || blame.time <= out->time)) {
 			*out = blame;
 			found = true;
@@ -98,7 +101,7 @@ static void find_cause(struct explanation *explanation, const struct baseline *b
 {
 	struct blame *cause = &explanation->cause;
 	struct blame own = blame_of(explanation->capture->usages.items, baseline, false);
-	/* In a recursive call, a callee can hold the function's own time. */
+	/* Test the function's own time first. Under recursion it would count as a callee's too. */
 	if (holds(explanation, &own, MOST)) {
 		*cause = own;
 		return;
@@ -106,9 +109,9 @@ static void find_cause(struct explanation *explanation, const struct baseline *b
 	if (find_innermost(explanation, baseline, NEARLY_ALL, cause) && cause->reason == REASON_NEW)
 		return;
 	if (explanation->blames.count && holds(explanation, explanation->blames.items, MOST)) {
-		const struct collected_call *capture = explanation->capture;
-		uint64_t usage = map_get(&capture->usage_of, explanation->blames.items->function);
-		*cause = blame_of(&capture->usages.items[usage - 1], baseline, true);
+		const struct collected_call *collected = explanation->capture;
+		uint64_t usage = map_get(&collected->usage_of, explanation->blames.items->function);
+		*cause = blame_of(&collected->usages.items[usage - 1], baseline, true);
 	} else if (!find_innermost(explanation, baseline, MOST, cause)) {
 		*cause = own;
 		explanation->spread = true;
@@ -139,12 +142,12 @@ static int compare_blames(const void *left, const void *right)
 
 static void explain(struct explanation *explanation, const struct baseline *baseline)
 {
-	const struct collected_call *capture = explanation->capture;
-	uint64_t duration = capture->call.duration;
+	const struct collected_call *collected = explanation->capture;
+	uint64_t duration = collected->call.duration;
 	explanation->compared = baseline->count;
 	explanation->typical = baseline->duration / MAX(baseline->count, 1);
 	explanation->extra = duration - MIN(duration, explanation->typical);
-	vec_each (usage, &capture->usages) {
+	vec_each (usage, &collected->usages) {
 		struct blame blame = blame_of(usage, baseline, false);
 		if (blame.extra)
 			vec_push(&explanation->blames, blame);
@@ -171,9 +174,9 @@ static int compare_slowest_first(const void *left, const void *right)
 explanation_vec explanations_make(const struct collector *collector)
 {
 	explanation_vec explanations = { 0 };
-	vec_each (capture, &collector->calls)
-		if (capture->pick.slow && capture->ended)
-			vec_push(&explanations, (struct explanation){ .capture = capture });
+	vec_each (collected, &collector->calls)
+		if (collected->pick.slow && collected->ended)
+			vec_push(&explanations, (struct explanation){ .capture = collected });
 	vec_sort(&explanations, compare_functions);
 	for (size_t i = 0; i < explanations.count;) {
 		uint32_t function = explanations.items[i].capture->pick.function;

@@ -1,4 +1,6 @@
-/* Sets each slow call against the typical calls of its function. */
+/* Explains each slow call that the collector kept (collect.h), by comparing it with the mean of its
+ * function's typical calls. Each function that took more time than usual gets a blame, and one
+ * function is named as the cause. */
 #pragma once
 
 #include "analysis/slow/collect.h"
@@ -23,17 +25,17 @@ struct blame {
 struct explanation {
 	const struct collected_call *capture;
 	bool compared;            /* false for the only call of a function */
-	uint64_t typical, extra;  /* the mean of the typical calls, and what this one took more */
+	uint64_t typical, extra;  /* the typical calls' mean, and this call's time beyond it */
 	VEC(struct blame) blames; /* by self time, largest first */
 	/* The innermost function that holds most of the extra time, with that of its callees. If no
 	 * callee does, it is the call's own function, with its self time. */
 	struct blame cause;
-	bool spread;        /* then that is not most of it either */
+	bool spread;        /* no one function holds most of the extra time */
 	VEC(uint32_t) path; /* the functions from the call down to the cause */
 };
 
 typedef VEC(struct explanation) explanation_vec;
 
-/* Slowest first. They refer to `collector`. */
+/* Slowest first. The explanations point into `collector`. */
 explanation_vec explanations_make(const struct collector *collector);
 void explanations_free(explanation_vec *explanations);

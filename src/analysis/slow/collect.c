@@ -1,7 +1,8 @@
 #include "analysis/slow/collect.h"
 
-/* Inside a capture, a call's number is this and its frame. Outside, it is its function + 1. */
-#define CAPTURED (UINT32_C(1) << 31)
+/* The node number of a call inside a collected call is this bit and the index of its first frame.
+ * That of any other call is its function + 1. */
+#define COLLECTED (UINT32_C(1) << 31)
 
 enum { NODE_BUDGET = 1 << 20, LONGEST_FOLDED_CYCLE = 8 };
 
@@ -23,8 +24,9 @@ static void marks_release(mark_vec *marks)
 	vec_free(marks);
 }
 
-/* Recursion would make the tree as deep as the stack. A direct one stays in its node, and a longer
- * cycle is shown twice before it returns to an earlier node. */
+/* Returns the tree node for a call. Recursion would make the tree as deep as the stack, so direct
+ * recursion stays in its node, and a longer cycle is shown twice and then returns to an earlier
+ * node. */
 static uint32_t tree_enter(struct tree *tree, size_t node_limit, uint32_t parent,
 			   const struct usage *usage)
 {
@@ -44,90 +46,91 @@ static uint32_t tree_enter(struct tree *tree, size_t node_limit, uint32_t parent
 static uint32_t add_frame(struct collector *collector, uint32_t index, uint32_t parent_node,
 			  uint32_t function, uint32_t next)
 {
-	struct collected_call *capture = &collector->calls.items[index];
-	uint64_t usage = map_get(&capture->usage_of, function);
+	struct collected_call *collected = &collector->calls.items[index];
+	uint64_t usage = map_get(&collected->usage_of, function);
 	if (!usage) {
-		vec_push(&capture->usages, (struct usage){ .function = function });
-		map_put(&capture->usage_of, function, usage = capture->usages.count);
+		vec_push(&collected->usages, (struct usage){ .function = function });
+		map_put(&collected->usage_of, function, usage = collected->usages.count);
 	}
-	capture->usages.items[usage - 1].open++;
+	collected->usages.items[usage - 1].open++;
 	if (!collector->unused_frames) {
 		collector->unused_frames = (uint32_t)collector->frames.count;
-		vec_push(&collector->frames, (struct capture_frame){ 0 });
+		vec_push(&collector->frames, (struct collector_frame){ 0 });
 	}
 	uint32_t number = collector->unused_frames;
-	struct capture_frame *frame = &collector->frames.items[number];
+	struct collector_frame *frame = &collector->frames.items[number];
 	collector->unused_frames = frame->next;
-	*frame = (struct capture_frame){ index, (uint32_t)usage - 1, .next = next };
-	if (capture->pick.slow)
-		frame->node = tree_enter(&capture->tree, capture->node_limit, parent_node,
-					 &capture->usages.items[usage - 1]);
+	*frame = (struct collector_frame){ index, (uint32_t)usage - 1, .next = next };
+	if (collected->pick.slow)
+		frame->node = tree_enter(&collected->tree, collected->node_limit, parent_node,
+					 &collected->usages.items[usage - 1]);
 	return number;
 }
 
 static uint32_t function_of(const struct collector *collector, uint32_t node)
 {
-	if (!(node & CAPTURED))
+	if (!(node & COLLECTED))
 		return node ? node - 1 : NO_CALLER;
-	const struct capture_frame *frame = &collector->frames.items[node & ~CAPTURED];
-	return collector->calls.items[frame->capture].usages.items[frame->usage].function;
+	const struct collector_frame *frame = &collector->frames.items[node & ~COLLECTED];
+	return collector->calls.items[frame->collected].usages.items[frame->usage].function;
 }
 
-/* The first frame of a call, or 0 if it is in no capture. */
+/* The first frame of a call, or 0 if it lies outside all collected calls. */
 static uint32_t frames_of(uint32_t node)
 {
-	return node & CAPTURED ? node & ~CAPTURED : 0;
+	return node & COLLECTED ? node & ~COLLECTED : 0;
 }
 
-static struct capture_thread *thread_of(struct collector *collector, uint32_t thread)
+static struct collector_thread *thread_of(struct collector *collector, uint32_t thread)
 {
 	thread += *collector->first_thread;
 	return thread < collector->threads.count ? &collector->threads.items[thread] : NULL;
 }
 
-static uint32_t start_capture(struct collector *collector, struct capture_thread *thread,
-			      uint32_t caller, uint32_t function, uint32_t frames)
+static uint32_t start_collecting(struct collector *collector, struct collector_thread *thread,
+				 uint32_t caller, uint32_t function, uint32_t frames)
 {
 	uint32_t index = (uint32_t)thread->next++;
-	struct collected_call *capture = &collector->calls.items[index];
-	if (capture < vec_last(&collector->calls) && capture[1].pick.thread == capture->pick.thread)
-		thread->wanted = capture[1].pick.ordinal;
-	if (capture->pick.function != function)
+	struct collected_call *collected = &collector->calls.items[index];
+	if (collected < vec_last(&collector->calls) &&
+	    collected[1].pick.thread == collected->pick.thread)
+		thread->wanted = collected[1].pick.ordinal;
+	if (collected->pick.function != function)
 		return frames; /* the file was replaced between the readings */
-	capture->caller = caller;
-	if (capture->pick.slow) {
+	collected->caller = caller;
+	if (collected->pick.slow) {
 		vec_each (span, &thread->spans)
-			marks_push(&capture->context, span);
+			marks_push(&collected->context, span);
 		vec_each (mark, &thread->recent)
-			marks_push(&capture->context, mark);
+			marks_push(&collected->context, mark);
 	}
 	frames = add_frame(collector, index, 0, function, frames);
 	collector->frames.items[frames].root = true;
 	return frames;
 }
 
-static void forget_recent(const struct collector *collector, struct capture_thread *thread,
+static void forget_recent(const struct collector *collector, struct collector_thread *thread,
 			  uint32_t function)
 {
 	const struct selector *selector = collector->selector;
-	if (function < selector->subject_of.count && selector->subject_of.items[function])
+	if (function < selector->match_of.count && selector->match_of.items[function])
 		marks_cut(&thread->recent, 0);
 }
 
 static uint32_t begin_call(struct sink *sink, uint32_t number, uint32_t parent, uint32_t function)
 {
 	struct collector *collector = (struct collector *)sink;
-	struct capture_thread *thread = thread_of(collector, number);
+	struct collector_thread *thread = thread_of(collector, number);
 	uint32_t frames = 0;
 	for (uint32_t at = frames_of(parent); at; at = collector->frames.items[at].next)
-		frames = add_frame(collector, collector->frames.items[at].capture,
+		frames = add_frame(collector, collector->frames.items[at].collected,
 				   collector->frames.items[at].node, function, frames);
 	if (thread && unlikely(++thread->begun == thread->wanted))
-		frames = start_capture(collector, thread, function_of(collector, parent), function,
-				       frames);
+		frames = start_collecting(collector, thread, function_of(collector, parent),
+					  function, frames);
 	if (thread && unlikely(thread->recent.count))
 		forget_recent(collector, thread, function);
-	return frames ? CAPTURED | frames : function + 1;
+	return frames ? COLLECTED | frames : function + 1;
 }
 
 static void note_start(struct sink *sink, uint32_t thread, uint32_t stack, uint32_t node,
@@ -135,50 +138,50 @@ static void note_start(struct sink *sink, uint32_t thread, uint32_t stack, uint3
 {
 	struct collector *collector = (struct collector *)sink;
 	(void)thread, (void)stack;
-	if (likely(!(node & CAPTURED)))
+	if (likely(!(node & COLLECTED)))
 		return;
-	const struct capture_frame *frame = &collector->frames.items[frames_of(node)];
+	const struct collector_frame *frame = &collector->frames.items[frames_of(node)];
 	if (frame->root)
-		collector->calls.items[frame->capture].start = time;
+		collector->calls.items[frame->collected].start = time;
 }
 
-static void end_frame(struct collected_call *capture, const struct capture_frame *frame,
+static void end_frame(struct collected_call *collected, const struct collector_frame *frame,
 		      const struct call *call)
 {
-	struct usage *usage = &capture->usages.items[frame->usage];
+	struct usage *usage = &collected->usages.items[frame->usage];
 	usage->calls++;
 	usage->self += call->self;
 	usage->uncertain += MIN(call->uncertain, call->self);
 	usage->total += --usage->open ? 0 : call->duration;
-	if (capture->pick.slow) {
+	if (collected->pick.slow) {
 		struct call in_tree = *call;
 		in_tree.node = frame->node;
-		capture->tree.sink.end(&capture->tree.sink, &in_tree);
+		collected->tree.sink.end(&collected->tree.sink, &in_tree);
 	}
 	if (!frame->root)
 		return;
-	capture->call = *call;
-	capture->ended = call_is_whole(call);
-	if (capture->pick.slow)
-		tree_finish(&capture->tree);
+	collected->call = *call;
+	collected->ended = call_is_whole(call);
+	if (collected->pick.slow)
+		tree_finish(&collected->tree);
 }
 
 static void end_call(struct sink *sink, const struct call *call)
 {
 	struct collector *collector = (struct collector *)sink;
-	struct capture_thread *thread = thread_of(collector, call->thread);
+	struct collector_thread *thread = thread_of(collector, call->thread);
 	if (thread && unlikely(thread->recent.count))
 		forget_recent(collector, thread, call->function);
 	for (uint32_t at = frames_of(call->node), next; at; at = next) {
-		struct capture_frame *frame = &collector->frames.items[at];
-		end_frame(&collector->calls.items[frame->capture], frame, call);
+		struct collector_frame *frame = &collector->frames.items[at];
+		end_frame(&collector->calls.items[frame->collected], frame, call);
 		next = frame->next;
 		frame->next = collector->unused_frames;
 		collector->unused_frames = at;
 	}
 }
 
-static void follow_context(struct capture_thread *thread, const struct mark *mark)
+static void follow_context(struct collector_thread *thread, const struct mark *mark)
 {
 	if (mark->kind == MARK_ARGUMENT)
 		return;
@@ -192,36 +195,36 @@ static void follow_context(struct capture_thread *thread, const struct mark *mar
 static void take_mark(struct sink *sink, const struct mark *mark)
 {
 	struct collector *collector = (struct collector *)sink;
-	struct capture_thread *thread = thread_of(collector, mark->thread);
+	struct collector_thread *thread = thread_of(collector, mark->thread);
 	if (thread)
 		follow_context(thread, mark);
 	for (uint32_t at = frames_of(mark->node); at; at = collector->frames.items[at].next) {
-		const struct capture_frame *frame = &collector->frames.items[at];
-		struct collected_call *capture = &collector->calls.items[frame->capture];
+		const struct collector_frame *frame = &collector->frames.items[at];
+		struct collected_call *collected = &collector->calls.items[frame->collected];
 		if (mark->kind == MARK_ARGUMENT && frame->root) {
-			capture->has_argument = true;
-			capture->argument = mark->value;
-		} else if (mark->kind != MARK_ARGUMENT && capture->pick.slow &&
-			   capture->mark_count++ < CAPTURED_MARK_LIMIT) {
-			marks_push(&capture->marks, mark);
+			collected->has_argument = true;
+			collected->argument = mark->value;
+		} else if (mark->kind != MARK_ARGUMENT && collected->pick.slow &&
+			   collected->mark_count++ < COLLECTED_MARK_LIMIT) {
+			marks_push(&collected->marks, mark);
 		}
 	}
 }
 
-/* Half of the budget is shared evenly, and half by duration. */
-static void plant_trees(struct collector *collector)
+/* Shares NODE_BUDGET among the slow calls: half of it evenly, and half by their durations. */
+static void init_trees(struct collector *collector)
 {
 	double count = 0, time = 1;
-	vec_each (capture, &collector->calls) {
-		count += capture->pick.slow;
-		time += capture->pick.slow ? (double)capture->pick.duration : 0;
+	vec_each (collected, &collector->calls) {
+		count += collected->pick.slow;
+		time += collected->pick.slow ? (double)collected->pick.duration : 0;
 	}
-	vec_each (capture, &collector->calls) {
-		if (!capture->pick.slow)
+	vec_each (collected, &collector->calls) {
+		if (!collected->pick.slow)
 			continue;
-		double share = (1 / count + (double)capture->pick.duration / time) / 2;
-		capture->node_limit = (size_t)(share * (int)NODE_BUDGET);
-		tree_init(&capture->tree, UINT32_MAX);
+		double share = (1 / count + (double)collected->pick.duration / time) / 2;
+		collected->node_limit = (size_t)(share * (int)NODE_BUDGET);
+		tree_init(&collected->tree, UINT32_MAX);
 	}
 }
 
@@ -234,24 +237,24 @@ void collector_init(struct collector *collector, const struct selector *selector
 	vec_extend(&collector->frames, 1);
 	vec_each (pick, picks) {
 		vec_extend(&collector->threads, (size_t)pick->thread + 1);
-		struct capture_thread *thread = &collector->threads.items[pick->thread];
+		struct collector_thread *thread = &collector->threads.items[pick->thread];
 		if (!thread->wanted) {
 			thread->wanted = pick->ordinal;
 			thread->next = collector->calls.count;
 		}
 		vec_push(&collector->calls, (struct collected_call){ .pick = *pick });
 	}
-	plant_trees(collector);
+	init_trees(collector);
 }
 
 void collector_free(struct collector *collector)
 {
-	vec_each (capture, &collector->calls) {
-		vec_free(&capture->usages);
-		map_free(&capture->usage_of);
-		tree_free(&capture->tree);
-		marks_release(&capture->context);
-		marks_release(&capture->marks);
+	vec_each (collected, &collector->calls) {
+		vec_free(&collected->usages);
+		map_free(&collected->usage_of);
+		tree_free(&collected->tree);
+		marks_release(&collected->context);
+		marks_release(&collected->marks);
 	}
 	vec_each (thread, &collector->threads) {
 		marks_release(&thread->spans);

@@ -1,17 +1,19 @@
-/* The second reading: a sink that keeps what happened inside the calls that a selector picked. */
+/* The second pass of `fluoro slow NAME`: a sink that records what happened inside the calls that
+ * the selector picked (select.h). For each it sums the time of every function that ran. For a slow
+ * call it also keeps the call tree, the argument and the marks. */
 #pragma once
 
 #include "analysis/profile/tree.h"
 #include "analysis/slow/select.h"
 
-enum { CAPTURED_MARK_LIMIT = 32 };
+enum { COLLECTED_MARK_LIMIT = 32 };
 
 #define NO_CALLER UINT32_MAX
 
-/* What one function did within a captured call. */
+/* What one function did within a collected call. */
 struct usage {
 	uint32_t function;
-	uint32_t open;
+	uint32_t open; /* how many of its calls have not ended */
 	uint64_t calls, self;
 	uint64_t total;     /* recursive time counts once */
 	uint64_t uncertain; /* the part of `self` in which a call may already have been over */
@@ -39,26 +41,27 @@ struct collected_call {
 	uint64_t mark_count;
 };
 
-/* An open call as one capture sees it. Captured calls can nest, so a call can have several. */
-struct capture_frame {
-	uint32_t capture, usage, node;
-	uint32_t next; /* the same call in an enclosing capture, or the next unused frame; or 0 */
+/* An open call, as seen from one collected call around it. Collected calls can nest, so an open
+ * call has a list of these, one for each. */
+struct collector_frame {
+	uint32_t collected, usage, node;
+	uint32_t next; /* in that list, or in the list of unused frames; 0 at the end */
 	bool root;
 };
 
-struct capture_thread {
-	uint64_t begun, wanted; /* ordinals: of the last call, and of the next to capture */
-	size_t next;            /* that one's index */
-	mark_vec spans;         /* that are open */
-	mark_vec recent;        /* the last mark, if no call of a subject began or ended since */
+struct collector_thread {
+	uint64_t begun, wanted; /* ordinals of the last call, and of the next to collect */
+	size_t next;            /* the index in `calls` of the next to collect */
+	mark_vec spans;         /* the open ones */
+	mark_vec recent;        /* the last mark, until a matched function begins or ends */
 };
 
 struct collector {
 	struct sink sink;
 	const struct selector *selector;
 	VEC(struct collected_call) calls;
-	VEC(struct capture_thread) threads;
-	VEC(struct capture_frame) frames;
+	VEC(struct collector_thread) threads;
+	VEC(struct collector_frame) frames;
 	uint32_t unused_frames;
 	const uint32_t *first_thread; /* what the current trace's thread 0 is numbered */
 };

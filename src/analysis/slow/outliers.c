@@ -1,7 +1,7 @@
 #include "analysis/slow/outliers.h"
 
-/* An outlier lies this many interquartile ranges above the upper quartile, and is at least this
- * many times the median: steady calls have almost no range. */
+/* An outlier lies FENCE_RANGES interquartile ranges above the upper quartile. It must also take
+ * FENCE_MEDIANS times the median, because steady calls have almost no range. */
 enum { FENCE_RANGES = 3, FENCE_MEDIANS = 2 };
 
 static void end_call(struct sink *sink, const struct call *call)

@@ -1,4 +1,5 @@
-/* A sink that ranks functions by the time that their unusually long calls cost. */
+/* The ranking of `fluoro slow` without a name: a sink that keeps a histogram for each function, and
+ * then orders functions by the time that their unusually long calls cost. */
 #pragma once
 
 #include "analysis/histogram.h"
@@ -18,11 +19,11 @@ struct outliers {
 	VEC(struct outlier_row) rows;
 };
 
-/* Unless `nested`, a function's calls of itself are only part of the outermost one. */
+/* Unless `nested` is set, only the outermost call of a recursion counts. */
 void outliers_init(struct outliers *outliers, bool nested);
 /* Fills `rows`, costliest first, with the functions that have outliers. */
 void outliers_finish(struct outliers *outliers);
 void outliers_free(struct outliers *outliers);
 
-/* `durations` is not empty. */
+/* Finds the outliers of one function. `durations` must not be empty. */
 struct outlier_row outliers_measure(uint32_t function, struct histogram *durations);

@@ -3,16 +3,16 @@
 /* Typical calls are those just below the median of a random sample. */
 enum { SAMPLE_SIZE = 512, TYPICAL_LIMIT = 32 };
 
-static __attribute__((noinline)) void meet_functions(struct selector *selector)
+static __attribute__((noinline)) void match_new_functions(struct selector *selector)
 {
-	while (selector->subject_of.count < selector->catalog->functions.count) {
-		uint32_t function = (uint32_t)selector->subject_of.count;
+	while (selector->match_of.count < selector->catalog->functions.count) {
+		uint32_t function = (uint32_t)selector->match_of.count;
 		enum name_fit fit =
 			name_fit(selector->name, catalog_name(selector->catalog, function));
 		if (fit)
 			vec_push(&selector->matches,
 				 (struct matched_function){ .function = function, .fit = fit });
-		vec_push(&selector->subject_of, fit ? (uint32_t)selector->matches.count : 0);
+		vec_push(&selector->match_of, fit ? (uint32_t)selector->matches.count : 0);
 	}
 }
 
@@ -37,9 +37,9 @@ static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, 
 	thread += *selector->first_thread;
 	vec_extend(&selector->begun, (size_t)thread + 1);
 	selector->begun.items[thread]++;
-	if (unlikely(function >= selector->subject_of.count))
-		meet_functions(selector);
-	return selector->subject_of.items[function] ? open_call(selector, thread, function) : 0;
+	if (unlikely(function >= selector->match_of.count))
+		match_new_functions(selector);
+	return selector->match_of.items[function] ? open_call(selector, thread, function) : 0;
 }
 
 static int compare_places(const void *left, const void *right)
@@ -70,38 +70,39 @@ static uint64_t random_below(struct selector *selector, uint64_t limit)
 	return (mixed ^ mixed >> 32) % limit;
 }
 
-static void consider(struct selector *selector, struct matched_function *subject,
-		     const struct pick *pick)
+static void sample_call(struct selector *selector, struct matched_function *match,
+			const struct pick *pick)
 {
-	histogram_add(&subject->durations, pick->duration);
-	if (pick->duration > subject->cutoff || subject->slowest.count < selector->top)
-		vec_push(&subject->slowest, *pick);
-	if (subject->slowest.count == 2 * (size_t)selector->top) {
-		keep_slowest(&subject->slowest, selector->top);
-		subject->cutoff = vec_last(&subject->slowest)->duration;
+	histogram_add(&match->durations, pick->duration);
+	if (pick->duration > match->cutoff || match->slowest.count < selector->top)
+		vec_push(&match->slowest, *pick);
+	if (match->slowest.count == 2 * (size_t)selector->top) {
+		keep_slowest(&match->slowest, selector->top);
+		match->cutoff = vec_last(&match->slowest)->duration;
 	}
-	if (subject->sample.count < SAMPLE_SIZE) {
-		vec_push(&subject->sample, *pick);
+	/* Reservoir sampling: each call is equally likely to end up in the sample. */
+	if (match->sample.count < SAMPLE_SIZE) {
+		vec_push(&match->sample, *pick);
 		return;
 	}
-	uint64_t place = random_below(selector, subject->durations.count);
+	uint64_t place = random_below(selector, match->durations.count);
 	if (place < SAMPLE_SIZE)
-		subject->sample.items[place] = *pick;
+		match->sample.items[place] = *pick;
 }
 
 static __attribute__((noinline)) void close_call(struct selector *selector, const struct call *call)
 {
 	struct pick *pick = &selector->open.items[call->node - 1];
-	struct matched_function *subject =
-		&selector->matches.items[selector->subject_of.items[call->function] - 1];
+	struct matched_function *match =
+		&selector->matches.items[selector->match_of.items[call->function] - 1];
 	pick->duration = call->duration;
 	if (!call_is_whole(call)) {
-		subject->partial++;
-		subject->longest_partial = MAX(subject->longest_partial, call->duration);
+		match->partial++;
+		match->longest_partial = MAX(match->longest_partial, call->duration);
 	} else if (selector->nested || call->flags & CALL_OUTERMOST) {
-		consider(selector, subject, pick);
+		sample_call(selector, match, pick);
 	} else {
-		subject->nested++;
+		match->nested++;
 	}
 	vec_push(&selector->unused_nodes, call->node);
 }
@@ -119,68 +120,68 @@ void selector_init(struct selector *selector)
 
 bool selector_missed_some(const struct selector *selector)
 {
-	for (uint32_t function = 0; function < selector->subject_of.count; function++)
-		if (!selector->subject_of.items[function] &&
+	for (uint32_t function = 0; function < selector->match_of.count; function++)
+		if (!selector->match_of.items[function] &&
 		    name_fit(selector->name, catalog_name(selector->catalog, function)))
 			return true;
 	return false;
 }
 
-static void subject_free(struct matched_function *subject)
+static void match_free(struct matched_function *match)
 {
-	histogram_free(&subject->durations);
-	vec_free(&subject->slowest);
-	vec_free(&subject->sample);
+	histogram_free(&match->durations);
+	vec_free(&match->slowest);
+	vec_free(&match->sample);
 }
 
 static void keep_best_fits(struct selector *selector)
 {
 	enum name_fit best = FIT_GLOB;
-	vec_each (subject, &selector->matches) {
-		if (!subject->durations.count && !subject->partial && !subject->nested)
-			subject->fit = FIT_NONE;
-		best = MAX(best, subject->fit);
+	vec_each (match, &selector->matches) {
+		if (!match->durations.count && !match->partial && !match->nested)
+			match->fit = FIT_NONE;
+		best = MAX(best, match->fit);
 	}
 	matched_function_vec kept = { 0 };
-	vec_each (subject, &selector->matches) {
-		if (subject->fit == best)
-			vec_push(&kept, *subject);
+	vec_each (match, &selector->matches) {
+		if (match->fit == best)
+			vec_push(&kept, *match);
 		else
-			subject_free(subject);
-		selector->subject_of.items[subject->function] =
-			subject->fit == best ? (uint32_t)kept.count : 0;
+			match_free(match);
+		selector->match_of.items[match->function] =
+			match->fit == best ? (uint32_t)kept.count : 0;
 	}
 	vec_free(&selector->matches);
 	selector->matches = kept;
 }
 
-/* They come from the faster side of the median, where slow calls are least likely to be. */
-static void pick_typical(struct matched_function *subject, pick_vec *picks)
+/* Typical calls come from the faster side of the median, where slow calls are least likely. */
+static void pick_typical(struct matched_function *match, pick_vec *picks)
 {
-	size_t count = subject->sample.count;
-	vec_sort(&subject->sample, compare_slowest_first);
+	size_t count = match->sample.count;
+	vec_sort(&match->sample, compare_slowest_first);
 	size_t end = MIN(count / 2 + TYPICAL_LIMIT, count - (count + 1) / 4);
 	for (size_t i = count / 2; count > 1 && i < end; i++) {
-		vec_push(picks, subject->sample.items[i]);
+		vec_push(picks, match->sample.items[i]);
 		vec_last(picks)->typical = true;
 	}
-	vec_free(&subject->sample);
+	vec_free(&match->sample);
 }
 
 pick_vec selector_finish(struct selector *selector)
 {
 	pick_vec picks = { 0 };
 	keep_best_fits(selector);
-	vec_each (subject, &selector->matches)
-		vec_each (pick, &subject->slowest)
+	vec_each (match, &selector->matches)
+		vec_each (pick, &match->slowest)
 			vec_push(&picks, *pick);
 	keep_slowest(&picks, selector->top);
 	for (size_t i = 0, slow = picks.count; i < slow; i++) {
 		picks.items[i].slow = true;
-		uint32_t subject = selector->subject_of.items[picks.items[i].function] - 1;
-		pick_typical(&selector->matches.items[subject], &picks);
+		uint32_t match = selector->match_of.items[picks.items[i].function] - 1;
+		pick_typical(&selector->matches.items[match], &picks);
 	}
-	/* Of a few calls, one can be both. */
+	/* With few calls, one can be picked as both slow and typical. Merge those picks. */
 	vec_sort(&picks, compare_places);
 	size_t kept = 0;
 	vec_each (pick, &picks) {
@@ -195,10 +196,10 @@ pick_vec selector_finish(struct selector *selector)
 
 void selector_free(struct selector *selector)
 {
-	vec_each (subject, &selector->matches)
-		subject_free(subject);
+	vec_each (match, &selector->matches)
+		match_free(match);
 	vec_free(&selector->matches);
-	vec_free(&selector->subject_of);
+	vec_free(&selector->match_of);
 	vec_free(&selector->begun);
 	vec_free(&selector->open);
 	vec_free(&selector->unused_nodes);

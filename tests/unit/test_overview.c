@@ -1,4 +1,4 @@
-/* Feeds the two passes of a overview with made-up calls, whose times are known. */
+/* Feeds the two passes of an overview with made-up calls, whose times are known. */
 #include "unit.h"
 
 #include "export/page.h"
@@ -69,16 +69,16 @@ static void play(struct player *player, uint64_t calls)
 	end(player, cut);
 }
 
-static struct player make_timeline(struct player settings, uint64_t calls, struct overview *out)
+static struct player make_overview(struct player settings, uint64_t calls, struct overview *out)
 {
-	struct slowest_calls scout;
+	struct slowest_calls finder;
 	notable_call_vec notable_calls;
 	struct player player = settings;
-	slowest_calls_init(&scout, &first_thread);
-	player.sink = &scout.sink;
+	slowest_calls_init(&finder, &first_thread);
+	player.sink = &finder.sink;
 	play(&player, calls);
-	slowest_calls_finish(&scout, OVERVIEW_DETAIL_BUDGET, &notable_calls);
-	slowest_calls_free(&scout);
+	slowest_calls_finish(&finder, OVERVIEW_DETAIL_BUDGET, &notable_calls);
+	slowest_calls_free(&finder);
 	overview_init(out, &first_thread, notable_calls);
 	player = settings;
 	player.sink = &out->sink;
@@ -107,7 +107,7 @@ TEST(merging_keeps_long_calls_and_the_slowest_in_full)
 	enum { CALLS = 6000000 };
 	struct overview overview;
 	struct player settings = { .seed = 1, .gap_bits = 8 };
-	struct player player = make_timeline(settings, CALLS, &overview);
+	struct player player = make_overview(settings, CALLS, &overview);
 	const slice_vec *slices = &overview.lanes.items[0]->slices;
 	assert_in_range(slices->count, OVERVIEW_SLICE_LIMIT / 3, OVERVIEW_SLICE_LIMIT);
 	assert_nested(slices, player.calls);
@@ -115,7 +115,7 @@ TEST(merging_keeps_long_calls_and_the_slowest_in_full)
 	struct slowest_calls counter;
 	slowest_calls_init(&counter, &first_thread);
 	settings.sink = &counter.sink;
-	settings.long_ns = overview.grain;
+	settings.long_ns = overview.resolution;
 	play(&settings, CALLS);
 	slowest_calls_free(&counter);
 	uint64_t long_calls = 0, in_slow_call = 0;
@@ -123,15 +123,15 @@ TEST(merging_keeps_long_calls_and_the_slowest_in_full)
 	while (slow->start != player.slow_start)
 		slow++;
 	vec_each (slice, slices) {
-		long_calls += !(slice->flags & SLICE_SEVERAL) && slice->busy >= overview.grain;
+		long_calls += !(slice->flags & SLICE_SEVERAL) && slice->busy >= overview.resolution;
 		in_slow_call += slice->start > slow->start && slice->end < slow->end;
 	}
 	assert_int_equal(long_calls, settings.long_calls);
 	assert_int_equal(in_slow_call, SLOW_CALLEES);
 
 	assert_true(vec_last(slices)->flags & SLICE_CUT);
-	vec_each (landmark, &overview.notable_calls)
-		assert_true(landmark->found && landmark->function != CUT_FUNCTION);
+	vec_each (notable, &overview.notable_calls)
+		assert_true(notable->found && notable->function != CUT_FUNCTION);
 	overview_free(&overview);
 }
 
@@ -139,9 +139,9 @@ TEST(slices_that_take_much_room_become_fewer)
 {
 	struct overview overview;
 	struct player player =
-		make_timeline((struct player){ .seed = 2, .gap_bits = 24, .with_arguments = true },
+		make_overview((struct player){ .seed = 2, .gap_bits = 24, .with_arguments = true },
 			      OVERVIEW_SLICE_LIMIT - 10000, &overview);
-	assert_int_equal(overview.grain, 0);
+	assert_int_equal(overview.resolution, 0);
 	byte_vec packed = { 0 };
 	page_pack_slices(&overview, 0, &packed);
 	assert_in_range(packed.count, 4000000, 9000000);

@@ -1,15 +1,16 @@
-#include "export/spool.h"
+#include "export/speedscope/spool.h"
 
 #include "base/file.h"
 
 enum { ROOM_LIMIT = 4 << 20 };
 
-/* Follows each run in the file. The chain is kept there so that memory does not grow with it. */
+/* Follows each run in the file, and points to the end of the list's previous run. Keeping this
+ * chain in the file stops memory from growing. */
 struct run_end {
 	uint64_t size, previous;
 };
 
-struct run {
+struct spool_run {
 	uint64_t start, size;
 };
 
@@ -55,16 +56,16 @@ static bool read_runs(const struct spool *spool, uint64_t last_run,
 {
 	const struct file file = { spool->file.file ? fileno(spool->file.file) : -1,
 				   spool->file_size };
-	VEC(struct run) runs = { 0 }; /* last first */
+	VEC(struct spool_run) runs = { 0 }; /* last first */
 	byte_vec bytes = { 0 };
 	bool read = true;
 	for (struct run_end end = { .previous = last_run }; read && end.previous;) {
 		uint64_t at = end.previous - sizeof end;
 		read = file_read(&file, at, sizeof end, &end);
-		vec_push(&runs, (struct run){ at - end.size, end.size });
+		vec_push(&runs, (struct spool_run){ at - end.size, end.size });
 	}
 	while (read && runs.count && !spool->failure->kind) {
-		struct run run = runs.items[--runs.count];
+		struct spool_run run = runs.items[--runs.count];
 		vec_reserve(&bytes, run.size);
 		bytes.count = run.size;
 		read = file_read(&file, run.start, run.size, bytes.items);

@@ -1,5 +1,6 @@
-/* Many lists of number pairs that are written in any order and read one after the other. What does
- * not fit in a few megabytes goes to a temporary file. */
+/* Keeps many lists of number pairs, which are appended to in any order and then read one list at a
+ * time. When they outgrow a few megabytes, each list's bytes move to a temporary file as one
+ * run. */
 #pragma once
 
 #include "base/output.h"
@@ -12,7 +13,7 @@ struct spool_list {
 /* All zeros but `failure` is an empty spool. */
 struct spool {
 	VEC(struct spool_list) lists;
-	size_t room;        /* that the lists hold in memory */
+	size_t room;        /* bytes that the lists hold in memory */
 	struct output file; /* has no name until it is needed */
 	uint64_t file_size;
 	struct error *failure; /* gets the first error */
@@ -30,7 +31,7 @@ static inline void spool_add(struct spool *spool, uint32_t number, uint64_t firs
 	bytes->count = (size_t)(end - bytes->items);
 }
 
-/* Hands over a list in order, in runs of whole pairs of varints. */
+/* Passes a list to `take` in order, in runs that hold whole pairs of varints. */
 void spool_read(struct spool *spool, uint32_t number,
 		void (*take)(void *context, const byte_vec *run), void *context);
 void spool_free(struct spool *spool);
