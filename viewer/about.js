@@ -46,7 +46,7 @@ function traceCard(data, trace) {
 
 /** @param {Data} data @returns {import("./app.js").View} */
 export function aboutView(data) {
-  const { warnings, traces, grain, stacks_left_out: leftOut, dropped_events: dropped } =
+  const { warnings, traces, resolution, stacks_left_out: leftOut, dropped_events: dropped } =
     data.packed;
   const tooDeep = data.lanes.some((lane) => lane.reach > DEPTH_LIMIT);
   const root = element("section", { class: "about", id: "about", tabindex: "0" },
@@ -56,7 +56,8 @@ export function aboutView(data) {
     element("article", {}, element("h2", {}, "This page"), factList([
       ["Read with", data.packed.options.join(" ")],
       ["Tables", "count every call that was read"],
-      ["Timeline", grain ? `merges calls under ${formatTime(grain)}; slow calls keep more detail`
+      ["Timeline", resolution
+        ? `merges calls under ${formatTime(resolution)}; slow calls keep more detail`
         : "merges no call for being short"],
       ["Deep calls", tooDeep && `are merged into their caller at depth ${DEPTH_LIMIT}`],
       ["Stacks left off the timeline", leftOut > 0 && formatCount(leftOut)],

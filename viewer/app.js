@@ -148,11 +148,11 @@ export class App {
   }
 
   /**
-   * For what has no landmarks, this is the longest that the timeline kept.
+   * An entry's slowest calls or, if none are listed, the longest that the timeline kept.
    * @param {Entry} entry @returns {Place[]}
    */
   slowestOf(entry) {
-    if (entry.landmarks.length) return entry.landmarks;
+    if (entry.slowest.length) return entry.slowest;
     const isFunction = entry.kind === "function";
     const lanes = this.data.lanes.filter((lane) => (lane.kind === "calls") === isFunction);
     return this.data.slices.longest(lanes, entry, isTimed(entry) ? NO_LATENCY : 0);

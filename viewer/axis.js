@@ -89,7 +89,7 @@ export class Axis {
     this.folded = folded;
     this.times = [this.first, ...pauses.flatMap(({ start, end }) => [start, end]), this.last];
     let position = 0;
-    // Stretches with an even number are whole, and the others folded.
+    // Stretches alternate: even ones are drawn to scale, and odd ones are folded.
     this.positions = this.times.map((time, i) =>
       i && (position += i % 2 ? time - this.times[i - 1] : foldLength));
     this.length = position;
@@ -183,7 +183,7 @@ export class Viewport {
   }
 
   /**
-   * Round moments to label, some `spacing` pixels apart.
+   * Round times for the labels, some `spacing` pixels apart.
    * @param {number} spacing
    */
   ticks(spacing) {

@@ -1,4 +1,4 @@
-// Unpacks what src/export/page*.c wrote.
+// Unpacks what src/export/page/ wrote.
 import { unpackSlices } from "./slices.js";
 
 /**
@@ -19,7 +19,7 @@ import { unpackSlices } from "./slices.js";
  * @property {number} p99
  * @property {number} max
  * @property {string} histogram numbers between commas
- * @property {Landmark[]} landmarks its slowest calls, slowest first
+ * @property {SlowCall[]} slowest its slowest calls, slowest first
  * @property {boolean} matched by the search; true if there is none
  * @property {string} short set when first needed
  * @property {number} rank by total time
@@ -58,7 +58,7 @@ import { unpackSlices } from "./slices.js";
  * @property {number} end
  * @property {number} busy
  * @property {number} slice
- * @typedef {Place & {excess: number, echo: boolean}} Landmark
+ * @typedef {Place & {excess: number, sameDelay: boolean}} SlowCall
  * @typedef {Awaited<ReturnType<typeof loadData>>} Data
  */
 /**
@@ -78,10 +78,10 @@ import { unpackSlices } from "./slices.js";
  * @property {boolean} flame_overflowed
  * @property {number} flame_least
  * @property {number[]} flame
- * @property {number} grain
+ * @property {number} resolution in ns: shorter calls were merged
  * @property {number} stacks_left_out
  * @property {{kind: string, thread: number, stack: number, rows: number[]}[]} lanes
- * @property {number[][]} landmarks
+ * @property {number[][]} slowest_calls
  */
 
 /** @param {string} base64 */
@@ -108,7 +108,7 @@ function makeEntry(name, kind, measures, histogram, [file, line, object]) {
   const [calls = 0, total = 0, self = 0, uncertain = 0, min = 0, p50 = 0, p90 = 0, p99 = 0,
     max = 0] = measures;
   return { name, kind, file, line, object, calls, total, self, uncertain, min, p50, p90, p99, max,
-    histogram, landmarks: [], matched: true, short: "", rank: 0 };
+    histogram, slowest: [], matched: true, short: "", rank: 0 };
 }
 
 /** @param {string} base64 */
@@ -135,18 +135,19 @@ export async function loadData(base64) {
   }));
   const slices = unpackSlices(bytes.subarray(split + 1), lanes, count);
 
-  /** @type {Landmark[]} */
-  const landmarks = packed.landmarks.map(([id, lane, depth, start, extent, busy, excess, echo]) => {
+  /** @type {SlowCall[]} */
+  const slowest = packed.slowest_calls.map((fields) => {
+    const [id, lane, depth, start, extent, busy, excess, sameDelay] = fields;
     const end = start + extent;
     return { entry: functions[id], lane: lanes[lane], depth, start, end, busy, excess,
-      echo: echo > 0, slice: slices.exactly(lanes[lane], depth, start, end) };
+      sameDelay: sameDelay > 0, slice: slices.exactly(lanes[lane], depth, start, end) };
   });
-  landmarks.sort((a, b) => b.busy - a.busy);
-  for (const landmark of landmarks) landmark.entry.landmarks.push(landmark);
-  landmarks.sort((a, b) => b.excess - a.excess);
+  slowest.sort((a, b) => b.busy - a.busy);
+  for (const call of slowest) call.entry.slowest.push(call);
+  slowest.sort((a, b) => b.excess - a.excess);
 
   const ran = functions.filter((_, id) => measures.has(id));
   [...ran, ...legend].sort((a, b) => b.total - a.total).forEach((entry, i) => entry.rank = i);
-  const outliers = landmarks.filter((call) => !call.echo && call.excess > call.entry.p50);
-  return { packed, functions, ran, legend, threads, lanes, slices, landmarks, outliers };
+  const outliers = slowest.filter((call) => !call.sameDelay && call.excess > call.entry.p50);
+  return { packed, functions, ran, legend, threads, lanes, slices, slowest, outliers };
 }

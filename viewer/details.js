@@ -94,7 +94,7 @@ function entrySections(app, entry) {
         ["P90, P99", timed && `${formatTime(entry.p90)}, ${formatTime(entry.p99)}`],
         ["Max", timed && formatTime(entry.max)],
       ])),
-    panelSection(entry.landmarks.length ? "Slowest"
+    panelSection(entry.slowest.length ? "Slowest"
       : isTimed(entry) ? "Longest on the timeline" : "On the timeline", ...slowest),
     panelSection("Called by", ...shareRows(app, app.paths.callers(entry).slice(0, 5), entry.total)),
   ];

@@ -29,7 +29,7 @@ function svgElement(tag, attributes) {
 }
 
 /**
- * Heights go by the root of the count, so that one outlier shows beside a million calls.
+ * Heights go by the square root of the count, so that one outlier shows beside a million calls.
  * @param {Entry} entry @param {number} low @param {number} high @param {number} columns
  */
 export function histogramBars(entry, low, high, columns) {

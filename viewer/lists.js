@@ -9,7 +9,7 @@ import { Table } from "./table.js";
 /** @typedef {import("./app.js").App} App */
 /** @typedef {import("./app.js").View} View */
 /** @typedef {import("./data.js").Entry} Entry */
-/** @typedef {import("./data.js").Landmark} Landmark */
+/** @typedef {import("./data.js").SlowCall} SlowCall */
 /** @typedef {import("./table.js").Column<Entry>} EntryColumn */
 
 /** @param {string} text @param {number} part @param {number} whole */
@@ -117,21 +117,21 @@ export function marksView(app) {
 /** @param {App} app */
 export function slowestView(app) {
   const { data } = app;
-  /** @param {Landmark} call */
+  /** @param {SlowCall} call */
   const cause = (call) => {
     const top = app.causeOf(call);
     return top && element("span", { class: "name", title: top.entry.name },
       element("span", "code", shortName(top.entry)),
       element("span", "source", formatShare(top.time, call.busy)));
   };
-  /** @param {Landmark} call */
+  /** @param {SlowCall} call */
   const context = (call) => {
     const value = data.slices.value(call.slice);
     const marks = marksOf(data, call, 3).map((mark) => markText(data, mark));
     return (value === null ? marks : [`argument ${value}`, ...marks]).join(", ");
   };
-  const mostExcess = data.landmarks.length && data.landmarks[0].excess;
-  /** @type {import("./table.js").Column<Landmark>[]} */
+  const mostExcess = data.slowest.length && data.slowest[0].excess;
+  /** @type {import("./table.js").Column<SlowCall>[]} */
   const columns = [
     { title: "Function", width: "2 1 140px", cell: (call) => nameLine(call.entry, false),
       key: (call) => call.entry.name.toLowerCase() },
@@ -153,8 +153,9 @@ export function slowestView(app) {
   const table = new Table("slowest", columns, "Excess", { opensOnClick: true,
     select: (call) => app.select(call.entry, call), open: (call) => app.jump(call) });
   const nested = element("input", { type: "checkbox", id: "nested", title: "Show nested calls" });
-  /** @param {Landmark} call */
-  const listed = (call) => call.entry.matched && (!call.echo || nested.checked || app.searching);
-  return tableView(app, table, () => data.landmarks.filter(listed), "call",
+  /** @param {SlowCall} call */
+  const listed = (call) =>
+    call.entry.matched && (!call.sameDelay || nested.checked || app.searching);
+  return tableView(app, table, () => data.slowest.filter(listed), "call",
     "The slowest of each function. A click goes to the timeline.", nested);
 }

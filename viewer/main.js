@@ -66,7 +66,7 @@ async function startPage() {
   document.body.dataset.state = "ready";
   app.show(location.hash.slice(1));
   app.select(null);
-  // After the frame in which the view is first drawn.
+  // Runs after the frame in which the view is first drawn.
   requestAnimationFrame(() => setTimeout(() => performance.mark("usable")));
 }
 

@@ -34,7 +34,7 @@ function fillOfHue(hue) {
 }
 
 /**
- * Steps far around the wheel, so that the names that take most time differ most.
+ * Neighbouring ranks get distant hues, so that the names with the most time differ most.
  * @param {Entry} entry
  */
 function hueOf(entry) {

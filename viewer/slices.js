@@ -144,7 +144,7 @@ export class Slices {
 
   /**
    * The self time of each function within a call, largest first. It is `rough` if a merged slice
-   * had to lend its one name to other functions.
+   * holds several functions, whose time all goes to the one that names it.
    * @param {Place} place
    */
   breakdown({ lane, depth, start, end, slice }) {

@@ -44,7 +44,7 @@ export class Timeline {
   }
 
   makeToolbar() {
-    const { grain, stacks_left_out: leftOut } = this.app.data.packed;
+    const { resolution, stacks_left_out: leftOut } = this.app.data.packed;
     const fold = element("input", { type: "checkbox", id: "fold" });
     fold.checked = this.axis.folded;
     fold.addEventListener("change", () => {
@@ -54,7 +54,7 @@ export class Timeline {
     });
     const crowded = this.tracks.all.length > SCREEN_TRACKS / 2;
     const notes = [
-      grain && `Calls under ${formatTime(grain)} are merged; slow calls keep more detail`,
+      resolution && `Calls under ${formatTime(resolution)} are merged; slow calls keep more detail`,
       leftOut && `${counted(leftOut, "more stack")} not shown`];
     return element("div", "toolbar", this.range,
       element("span", "note", notes.filter(Boolean).join(" · ")),

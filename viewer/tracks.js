@@ -22,7 +22,7 @@ import { MIXED, SEVERAL } from "./slices.js";
 
 export const HEADER = 24;
 const TRACK_GAP = 6, LABEL_WIDTH = 26, LEAST_ROWS = 3, SCREEN_ROWS = 40;
-// Slices narrower than a cell are drawn as one, as strong as they are dense.
+// Slices narrower than a cell are drawn together; the denser, the darker.
 const CROWD_CELL = 2, MARK_CELL = 6, PALE = 0.6;
 const LANE_ORDER = ["spans", "marks", "calls"];
 
@@ -206,7 +206,7 @@ export class Tracks {
             viewport.x(slices.end[next]) - viewport.x(slices.start[next]) < cell) next++;
         // A match must show even among many calls.
         while (searching && i + 1 < next && !lane.entries[slices.name[i]].matched) i++;
-        // The last of some marks stands for them, since its name goes in the room that follows.
+        // Of marks that share a cell, draw the last: its name goes in the space after it.
         if (isMarks && !searching) i = next - 1;
       }
       const entry = lane.entries[slices.name[i]];

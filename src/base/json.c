@@ -116,6 +116,14 @@ void json_uint(struct json *json, const char *key, uint64_t number)
 	output_commit(json->out, put_number(begin_value(json, key, NUMBER_SIZE_LIMIT), number));
 }
 
+void json_uint_array(struct json *json, const char *key, const uint64_t *numbers, size_t count)
+{
+	json_array(json, key);
+	for (size_t i = 0; i < count; i++)
+		json_uint(json, NULL, numbers[i]);
+	json_end(json);
+}
+
 void json_int(struct json *json, const char *key, int64_t number)
 {
 	write_word(json, key, number < 0 ? "-" : "");

@@ -5,7 +5,7 @@
 
 #include "cli/output_file.h"
 #include "cli/view_facts.h"
-#include "export/page.h"
+#include "export/page/page.h"
 
 enum { FLAG_OUTPUT };
 
@@ -36,29 +36,24 @@ static bool find_landmarks(const struct args *args, notable_call_vec *out, struc
 	return read;
 }
 
-static bool write_data(const struct args *args, const struct reader *reader,
-		       struct overview *overview, char **data, size_t *size, struct error *err)
+static void write_data(const struct args *args, const struct reader *reader,
+		       struct overview *overview, struct output *out)
 {
-	FILE *out = open_memstream(data, size);
-	if (!out)
-		return fail_os(err, "cannot make the page");
+	struct json json = { .out = out, .shows_controls = true };
 	byte_vec slices = { 0 };
-	putc('{', out);
-	view_write_facts(out, args, reader);
-	putc(',', out);
-	page_write_sums(out, overview, &reader->catalog);
-	putc(',', out);
-	page_pack_slices(overview, (size_t)ftell(out), &slices);
-	page_write_lanes(out, overview);
-	putc('}', out);
-	putc('\0', out);
-	fwrite(slices.items, 1, slices.count, out);
+	json_object(&json, NULL);
+	view_write_facts(&json, args, reader);
+	page_write_tables(&json, overview, &reader->catalog);
+	page_pack_slices(overview, out->pending.count, &slices);
+	page_write_lanes(&json, overview);
+	json_end(&json);
+	output_write(out, "", 1);
+	output_write(out, slices.items, slices.count);
 	vec_free(&slices);
-	return !(ferror(out) | fclose(out)) || fail_os(err, "cannot make the page");
 }
 
 /* The caller frees `data`, whatever the result. */
-static bool make_data(const struct args *args, char **data, size_t *size, struct error *err)
+static bool make_data(const struct args *args, struct output *data, struct error *err)
 {
 	notable_call_vec notable_calls;
 	if (!find_landmarks(args, &notable_calls, err))
@@ -66,8 +61,9 @@ static bool make_data(const struct args *args, char **data, size_t *size, struct
 	struct reader reader = { 0 };
 	struct overview overview;
 	overview_init(&overview, &reader.thread_count, notable_calls);
-	bool made = input_read(args, &overview.sink, &reader, err) &&
-		    write_data(args, &reader, &overview, data, size, err);
+	bool made = input_read(args, &overview.sink, &reader, err);
+	if (made)
+		write_data(args, &reader, &overview, data);
 	overview_free(&overview);
 	reader_free(&reader);
 	return made;
@@ -113,16 +109,15 @@ static bool run(struct args *args, struct error *err)
 	const char *given = args->values[FLAG_OUTPUT];
 	const char *trace = args->count ? args->operands[0] : DEFAULT_TRACE;
 	char *path = given ? xstrdup(given) : concat(lbasename(trace), ".html", NULL);
-	char *data = NULL;
-	size_t size = 0;
+	struct output data = { 0 };
 	struct output_file file;
-	bool written = output_file_open(args, path, false, &file, err) &&
-		       make_data(args, &data, &size, err) &&
-		       page_write(&file.stream, viewer_html, data, size, err);
+	bool written =
+		output_file_open(args, path, false, &file, err) && make_data(args, &data, err) &&
+		page_write(&file.stream, viewer_html, data.pending.items, data.pending.count, err);
 	written = output_file_close(&file, written, err);
 	if (written && !given)
 		open_page(path);
-	free(data);
+	output_finish(&data);
 	free(path);
 	return written;
 }

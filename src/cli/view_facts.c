@@ -1,113 +1,114 @@
 #include "cli/view_facts.h"
 
-#include <inttypes.h>
-
-#include "export/page.h"
 #include "reader/endings.h"
 
 enum { COMMAND_LIMIT = 400, STACKS_SHOWN = 100, WINDOWS_SHOWN = 100 };
 
-static void write_processes(FILE *out, const struct trace *trace)
+static void write_processes(struct json *json, const struct trace *trace)
 {
-	fputs(",\"processes\":[", out);
+	json_array(json, "processes");
 	vec_each (process, &trace->processes) {
 		bool went_well = ending_is_clean(process) || process->ending == ENDING_RUNNING;
 		/* XRay's logs do not say how a process ended. */
 		bool known = !trace->foreign_format;
 		char *command = xstrndup(process->command ? process->command : "", COMMAND_LIMIT);
 		char *ending = ending_describe(process);
-		fprintf(out, "%s{\"pid\":%u,\"failed\":%s,\"command\":",
-			process == trace->processes.items ? "" : ",", process->pid,
-			known && !went_well ? "true" : "false");
-		page_write_text(out, command);
-		fputs(",\"ending\":", out);
-		page_write_text(out, known ? ending : "");
-		putc('}', out);
+		json_object(json, NULL);
+		json_uint(json, "pid", process->pid);
+		json_bool(json, "failed", known && !went_well);
+		json_string(json, "command", command);
+		json_string(json, "ending", known ? ending : "");
+		json_end(json);
 		free(ending);
 		free(command);
 	}
-	putc(']', out);
+	json_end(json);
 }
 
-static void write_threads(FILE *out, const struct trace *trace)
+static void write_threads(struct json *json, const struct trace *trace)
 {
-	fputs(",\"threads\":[", out);
+	json_array(json, "threads");
 	vec_each (thread, &trace->threads) {
-		fprintf(out, "%s[%u,%u,", thread == trace->threads.items ? "" : ",",
-			thread->process, thread->tid);
-		page_write_text(out, thread->name);
-		putc(']', out);
+		json_array(json, NULL);
+		json_uint(json, NULL, thread->process);
+		json_uint(json, NULL, thread->tid);
+		json_string(json, NULL, thread->name);
+		json_end(json);
 	}
-	putc(']', out);
+	json_end(json);
 }
 
-static void write_windows(FILE *out, const struct trace *trace)
+static void write_windows(struct json *json, const struct trace *trace)
 {
-	fputs(",\"windows\":[", out);
+	json_array(json, "windows");
 	for (size_t i = 0; i < MIN(trace->windows.count, WINDOWS_SHOWN); i++) {
 		const struct trace_window *window = &trace->windows.items[i];
-		fprintf(out, "%s[%" PRIu64 ",%" PRId32 ",%" PRIu64 "]", i ? "," : "", window->time,
-			(int32_t)window->function, window->duration);
+		json_array(json, NULL);
+		json_uint(json, NULL, window->time);
+		json_int(json, NULL, (int32_t)window->function);
+		json_uint(json, NULL, window->duration);
+		json_end(json);
 	}
-	putc(']', out);
+	json_end(json);
 }
 
-static void write_open_stacks(FILE *out, const struct replay *replay)
+static void write_open_stacks(struct json *json, const struct replay *replay)
 {
-	fputs(",\"open_stacks\":[", out);
+	json_array(json, "open_stacks");
 	for (size_t i = 0; i < MIN(replay->open_stacks.count, STACKS_SHOWN); i++) {
 		const struct open_stack *stack = &replay->open_stacks.items[i];
-		fprintf(out, "%s{\"thread\":%u,\"depth\":%u,\"frames\":[", i ? "," : "",
-			stack->thread, stack->depth);
+		json_object(json, NULL);
+		json_uint(json, "thread", stack->thread);
+		json_uint(json, "depth", stack->depth);
+		json_array(json, "frames");
 		for (uint32_t at = 0; at < stack->count; at++)
-			fprintf(out, "%s[%u,%u]", at ? "," : "", stack->functions[at],
-				stack->repeats[at]);
-		fputs("]}", out);
+			json_uint_array(json, NULL,
+					(uint64_t[]){ stack->functions[at], stack->repeats[at] },
+					2);
+		json_end(json);
+		json_end(json);
 	}
-	putc(']', out);
+	json_end(json);
 }
 
 /* Whoever gets the page by mail must be able to tell that it shows only a selection. */
-static void write_options(FILE *out, const struct args *args)
+static void write_options(struct json *json, const struct args *args)
 {
-	const char *separator = "";
-	fputs("\"options\":[", out);
+	json_array(json, "options");
 	vec_each (given, &args->given) {
 		const struct flag *flag = &args->command->flags[given->flag];
 		if (given->flag < INPUT_FROM || given->flag == INPUT_BINARY)
 			continue;
 		char *text = concat("--", flag->name, flag->value ? " " : NULL, given->value, NULL);
-		fputs(separator, out);
-		page_write_text(out, text);
-		separator = ",";
+		json_string(json, NULL, text);
 		free(text);
 	}
-	fputs("],", out);
+	json_end(json);
 }
 
-void view_write_facts(FILE *out, const struct args *args, const struct reader *reader)
+void view_write_facts(struct json *json, const struct args *args, const struct reader *reader)
 {
-	write_options(out, args);
-	fprintf(out,
-		"\"version\":\"" FLUORO_VERSION "\",\"events\":%" PRIu64
-		",\"dropped_events\":%" PRIu64 ",\"warnings\":[",
-		reader->events, reader->dropped);
-	vec_each (warning, &reader->warnings) {
-		fputs(warning == reader->warnings.items ? "" : ",", out);
-		page_write_text(out, *warning);
-	}
-	fputs("],\"traces\":[", out);
+	write_options(json, args);
+	json_string(json, "version", FLUORO_VERSION);
+	json_uint(json, "events", reader->events);
+	json_uint(json, "dropped_events", reader->dropped);
+	json_array(json, "warnings");
+	vec_each (warning, &reader->warnings)
+		json_string(json, NULL, *warning);
+	json_end(json);
+	json_array(json, "traces");
 	vec_each (source, &reader->traces) {
 		const struct trace *trace = source->trace;
-		fputs(source == reader->traces.items ? "{\"path\":" : ",{\"path\":", out);
-		page_write_text(out, trace->path);
-		fprintf(out, ",\"events\":%" PRIu64 ",\"wall_ms\":%" PRIu64 ",\"probe_ps\":%u",
-			trace->events_read, trace->wall_ns / 1000000, trace->probe_ps);
-		write_processes(out, trace);
-		write_threads(out, trace);
-		write_windows(out, trace);
-		write_open_stacks(out, &source->replay);
-		putc('}', out);
+		json_object(json, NULL);
+		json_string(json, "path", trace->path);
+		json_uint(json, "events", trace->events_read);
+		json_uint(json, "wall_ms", trace->wall_ns / 1000000);
+		json_uint(json, "probe_ps", trace->probe_ps);
+		write_processes(json, trace);
+		write_threads(json, trace);
+		write_windows(json, trace);
+		write_open_stacks(json, &source->replay);
+		json_end(json);
 	}
-	putc(']', out);
+	json_end(json);
 }

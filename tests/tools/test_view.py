@@ -65,7 +65,7 @@ class Page:
 
     def outliers(self):
         """The name, start and end of the calls that the page lists first."""
-        rows = sorted((row for row in self.data["landmarks"] if row[6] and not row[7]),
+        rows = sorted((row for row in self.data["slowest_calls"] if row[6] and not row[7]),
                       key=lambda row: -row[6])
         return [(self.names[row[0]], row[3], row[3] + row[4]) for row in rows]
 
@@ -102,7 +102,7 @@ class ViewCase(Case):
 class Timeline(ViewCase):
     def test_a_small_trace_keeps_every_call(self):
         page = self.scene("serve", 20)
-        self.assertEqual(page.data["grain"], 0)
+        self.assertEqual(page.data["resolution"], 0)
         self.assertEqual(Counter((one.name, one.start, one.busy) for one in page.slices()),
                          self.exported_calls())
         self.assertEqual([one.value for one in page.slices() if one.name == "handle"], [*range(20)])
@@ -116,7 +116,7 @@ class Timeline(ViewCase):
 
     def test_a_large_trace_merges_short_calls_but_not_in_the_slowest(self):
         page = self.scene("serve", 50000)
-        slices, grain = page.slices(), page.data["grain"]
+        slices, resolution = page.slices(), page.data["resolution"]
         self.assertLessEqual(len(slices) + len(page.slices("spans")), 1000000)
         self.assert_sums_exact(page)
         self.assert_every_call_is_in_a_slice(page)
@@ -126,7 +126,7 @@ class Timeline(ViewCase):
         single = Counter((one.name, one.start, one.busy) for one in slices
                          if not one.flags & SEVERAL)
         self.assertFalse(single - real)
-        self.assertFalse([call for call in real if call[2] >= grain and call not in single])
+        self.assertFalse([call for call in real if call[2] >= resolution and call not in single])
 
         stall, = (one for one in slices if one.name == "stall")
         (name, start, end), = (call for call in page.outliers()
@@ -165,7 +165,7 @@ class Timeline(ViewCase):
         page = self.scene("fork")
         self.assertEqual(sorted(one.flags & INHERITED for one in page.slices()
                                 if one.name == "split"), [0, INHERITED])
-        self.assertEqual(sorted(page.names[row[0]] for row in page.data["landmarks"]),
+        self.assertEqual(sorted(page.names[row[0]] for row in page.data["slowest_calls"]),
                          ["split", "stall"])
 
     def test_calls_that_a_window_cuts_are_drawn_but_are_no_latency(self):
@@ -174,7 +174,7 @@ class Timeline(ViewCase):
         page = self.view(*window)
         self.assertEqual([one.name for one in page.slices() if one.flags & CUT],
                          ["handle", "lookup", "stall"])
-        self.assertLess(max(row[3] + row[4] for row in page.data["landmarks"]), stall.start)
+        self.assertLess(max(row[3] + row[4] for row in page.data["slowest_calls"]), stall.start)
         self.assertEqual(page.data["options"], [" ".join(window)])
         self.assert_sums_exact(page, *window)
 
@@ -184,7 +184,7 @@ class Timeline(ViewCase):
                           ["--compensate"]):
             page = self.view(*selection)
             self.assert_sums_exact(page, *selection)
-            self.assertTrue(page.data["landmarks"], selection)
+            self.assertTrue(page.data["slowest_calls"], selection)
 
     def test_marks_with_endless_names(self):
         page = self.scene("names", 40000)

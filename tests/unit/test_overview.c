@@ -1,7 +1,7 @@
 /* Feeds the two passes of an overview with made-up calls, whose times are known. */
 #include "unit.h"
 
-#include "export/page.h"
+#include "export/page/page.h"
 
 enum { SLOW_FUNCTION = 100, CUT_FUNCTION, FUNCTIONS = 40, DEEPEST = 7 };
 enum { SLOW_CALLEES = 5000, SLOW_NS = 1000000000 };

@@ -48,6 +48,15 @@ void profile_init(struct profile *profile, const uint32_t *first_thread)
 				     .first_thread = first_thread };
 }
 
+void profile_measure_durations(struct histogram *durations, uint64_t measures[MEASURE_COUNT])
+{
+	measures[MEASURE_MIN] = durations->min;
+	measures[MEASURE_P50] = histogram_percentile(durations, 50);
+	measures[MEASURE_P90] = histogram_percentile(durations, 90);
+	measures[MEASURE_P99] = histogram_percentile(durations, 99);
+	measures[MEASURE_MAX] = durations->max;
+}
+
 void profile_finish(struct profile *profile)
 {
 	for (size_t i = 0; i < profile->tallies.count; i++) {
@@ -62,15 +71,11 @@ void profile_finish(struct profile *profile)
 			.measures = { [MEASURE_CALLS] = durations->count + tally->unfinished,
 				      [MEASURE_TOTAL] = tally->total,
 				      [MEASURE_SELF] = tally->self,
-				      [MEASURE_UNCERTAIN] = tally->uncertain,
-				      [MEASURE_MIN] = durations->min,
-				      [MEASURE_P50] = histogram_percentile(durations, 50),
-				      [MEASURE_P90] = histogram_percentile(durations, 90),
-				      [MEASURE_P99] = histogram_percentile(durations, 99),
-				      [MEASURE_MAX] = durations->max },
+				      [MEASURE_UNCERTAIN] = tally->uncertain },
 			.in_progress = tally->in_progress,
 			.unfinished = tally->unfinished,
 		};
+		profile_measure_durations(durations, row.measures);
 		vec_push(&profile->rows, row);
 		histogram_free(durations);
 	}

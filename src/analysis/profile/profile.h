@@ -47,3 +47,5 @@ void profile_init(struct profile *profile, const uint32_t *first_thread);
 /* Fills `rows`, one for each function that ran. */
 void profile_finish(struct profile *profile);
 void profile_free(struct profile *profile);
+/* Sets the measures from MEASURE_MIN to MEASURE_MAX. */
+void profile_measure_durations(struct histogram *durations, uint64_t measures[MEASURE_COUNT]);

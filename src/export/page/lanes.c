@@ -1,21 +1,18 @@
-/* The page's overview. Slices go lane by lane and row by row, and each field in a column of its
- * own, which deflates better than records do. */
-#include <inttypes.h>
-
-#include "export/page.h"
-#include "format/common.h"
+/* The page's timeline. Slices are written lane by lane and row by row, with each field in a column
+ * of its own, which deflates better than whole records do. */
+#include "export/page/page.h"
 
 enum slice_column { COLUMN_FLAGS, COLUMN_TIMES, COLUMN_FUNCTIONS, COLUMN_EXTRAS, COLUMN_COUNT };
 
-/* Flags that say which extras follow, in place of those that only merging needs. */
+/* In the page, these flags say which extras follow. They replace SLICE_MERGEABLE. */
 enum { HAS_PAUSES = 64, HAS_MERGED = 128 };
 
-/* Long times and 64-bit values can make a slice three times its usual size. A byte of slices costs
- * as much, in the file and in time to load, as about JSON_PER_SLICE_BYTE of JSON. */
+/* The bytes that slices may take; long times and 64-bit values can triple their usual size. A byte
+ * of slices costs as much file size and loading time as JSON_PER_SLICE_BYTE bytes of JSON. */
 enum { MOST_ROOM = 9000000, LEAST_ROOM = 3000000, JSON_PER_SLICE_BYTE = 3 };
 
-/* Returns how many rows there are. */
-static size_t count_rows(const struct overview_lane *lane, size_t counts[OVERVIEW_DEPTH_LIMIT])
+/* Counts the slices at each depth, and returns the number of rows. */
+static size_t count_rows(const struct overview_lane *lane, uint64_t counts[OVERVIEW_DEPTH_LIMIT])
 {
 	size_t rows = 0;
 	memset(counts, 0, OVERVIEW_DEPTH_LIMIT * sizeof *counts);
@@ -26,37 +23,41 @@ static size_t count_rows(const struct overview_lane *lane, size_t counts[OVERVIE
 	return rows;
 }
 
-void page_write_lanes(FILE *out, const struct overview *overview)
+void page_write_lanes(struct json *json, const struct overview *overview)
 {
 	static const char *const kinds[] = {
 		[LANE_SPANS] = "spans", [LANE_MARKS] = "marks", [LANE_CALLS] = "calls"
 	};
 	struct map numbers = { 0 };
-	fprintf(out, "\"grain\":%" PRIu64 ",\"stacks_left_out\":%zu,\"lanes\":[",
-		overview->resolution, overview->stacks_left_out);
+	json_uint(json, "resolution", overview->resolution);
+	json_uint(json, "stacks_left_out", overview->stacks_left_out);
+	json_array(json, "lanes");
 	for (size_t i = 0; i < overview->lanes.count; i++) {
 		const struct overview_lane *lane = overview->lanes.items[i];
-		size_t counts[OVERVIEW_DEPTH_LIMIT], rows = count_rows(lane, counts);
+		uint64_t counts[OVERVIEW_DEPTH_LIMIT], rows = count_rows(lane, counts);
 		map_put(&numbers, lane->key, i + 1);
-		fprintf(out, "%s{\"kind\":\"%s\",\"thread\":%u,\"stack\":%u,\"rows\":[",
-			i ? "," : "", kinds[lane->kind], lane->thread, lane->stack);
-		for (size_t row = 0; row < rows; row++)
-			fprintf(out, "%s%zu", row ? "," : "", counts[row]);
-		fputs("]}", out);
+		json_object(json, NULL);
+		json_string(json, "kind", kinds[lane->kind]);
+		json_uint(json, "thread", lane->thread);
+		json_uint(json, "stack", lane->stack);
+		json_uint_array(json, "rows", counts, rows);
+		json_end(json);
 	}
-	const char *separator = "";
-	fputs("],\"landmarks\":[", out);
+	json_end(json);
+	json_array(json, "slowest_calls");
 	vec_each (call, &overview->notable_calls) {
-		if (!call->found)
-			continue;
-		fprintf(out,
-			"%s[%u,%" PRIu64 ",%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d]",
-			separator, call->function, map_get(&numbers, call->lane) - 1, call->depth,
-			call->start, call->end - call->start, call->duration, call->excess,
-			call->same_delay);
-		separator = ",";
+		uint64_t fields[] = { call->function,
+				      map_get(&numbers, call->lane) - 1,
+				      call->depth,
+				      call->start,
+				      call->end - call->start,
+				      call->duration,
+				      call->excess,
+				      call->same_delay };
+		if (call->found)
+			json_uint_array(json, NULL, fields, COUNT_OF(fields));
 	}
-	putc(']', out);
+	json_end(json);
 	map_free(&numbers);
 }
 
@@ -86,7 +87,7 @@ static void put_slice(byte_vec columns[COLUMN_COUNT], const struct slice *slice,
 
 static void put_lane(byte_vec columns[COLUMN_COUNT], const struct overview_lane *lane)
 {
-	size_t places[OVERVIEW_DEPTH_LIMIT], rows = count_rows(lane, places);
+	uint64_t places[OVERVIEW_DEPTH_LIMIT], rows = count_rows(lane, places);
 	for (size_t row = 0, first = 0; row < rows; row++) {
 		first += places[row];
 		places[row] = first - places[row];

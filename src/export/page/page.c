@@ -1,20 +1,11 @@
-#include "export/page.h"
+#include "export/page/page.h"
 
 #include <zlib.h>
-
-#include "base/escape.h"
 
 #define DATA_MARKER "@DATA@"
 
 /* Higher levels take several times as long to save a few percent. */
 enum { DEFLATE_LEVEL = 2 };
-
-void page_write_text(FILE *out, const char *text)
-{
-	char *plain = escape_plain(text, "");
-	escape_json(out, plain);
-	free(plain);
-}
 
 static void write_base64(struct output *out, const uint8_t *bytes, size_t size)
 {
@@ -42,7 +33,7 @@ bool page_write(struct output *out, const char *html, const void *data, size_t s
 		const char *marker = strstr(html, DATA_MARKER);
 		output_write(out, html, (size_t)(marker - html));
 		write_base64(out, packed, packed_size);
-		output_print(out, "%s", marker + strlen(DATA_MARKER));
+		output_text(out, marker + strlen(DATA_MARKER));
 	}
 	free(packed);
 	return status == Z_OK ||
