@@ -66,24 +66,6 @@ static void say_message(const char *message)
 	say("%s", message);
 }
 
-static char *describe_cost(const struct record_result *result, const struct record_options *options)
-{
-	char *text = xasprintf("overhead about %s", units_time(result->overhead_ns).text);
-	char *detail =
-		options->pid
-			? xasprintf(" (and stopped for under %s)", units_time(result->stop_ns).text)
-			: xasprintf(" (%.0f%% of CPU time)",
-				    100 * (double)result->overhead_ns /
-					    (double)MAX(result->cpu_ns, result->overhead_ns + 1));
-	char *dropped =
-		xasprintf(", %s function%s dropped", units_count(result->functions_dropped).text,
-			  plural(result->functions_dropped));
-	text = reconcat(text, text, detail, result->functions_dropped ? dropped : "", NULL);
-	free(detail);
-	free(dropped);
-	return text;
-}
-
 static void summarize(const struct record_result *result, const struct record_options *options)
 {
 	const char *output = options->output;
@@ -99,11 +81,23 @@ static void summarize(const struct record_result *result, const struct record_op
 		say("warning: %s events were dropped because the buffers were full",
 		    units_count(result->dropped).text);
 	bool is_default = !strcmp(output, DEFAULT_TRACE);
-	char *cost = describe_cost(result, options);
-	say("%s events, %s, %s; next: fluoro %s%s%s", units_count(result->events).text,
-	    units_size(result->size).text, cost, options->triggers.count ? "slow" : "report",
-	    is_default ? "" : " ", is_default ? "" : output);
-	free(cost);
+	char cost[64], dropped[64] = "";
+	if (options->pid)
+		snprintf(cost, sizeof cost, "and stopped for under %s",
+			 units_time(result->stop_ns).text);
+	else
+		snprintf(cost, sizeof cost, "%.0f%% of CPU time",
+			 percent_of(result->overhead_ns,
+				    MAX(result->cpu_ns, result->overhead_ns + 1)));
+	if (result->functions_dropped)
+		snprintf(dropped, sizeof dropped, ", %s function%s dropped",
+			 units_count(result->functions_dropped).text,
+			 plural(result->functions_dropped));
+	say("%s events, %s, overhead about %s (%s)%s; next: fluoro %s%s%s",
+	    units_count(result->events).text, units_size(result->size).text,
+	    units_time(result->overhead_ns).text, cost, dropped,
+	    options->triggers.count ? "slow" : "report", is_default ? "" : " ",
+	    is_default ? "" : output);
 }
 
 /* Splits NAME>TIME at the last '>', since a C++ name can contain one too. */

@@ -20,7 +20,17 @@ static bool matches(const char *word, const char *const *patterns)
 	return false;
 }
 
-#define MATCHES(word, ...) matches(word, (const char *const[]){ __VA_ARGS__, NULL })
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define MATCHES(word, ...) matches(word, WORDS(__VA_ARGS__))
+
+/* Adds flags, up to the first NULL, that clang must not warn about if they go unused. */
+static void add_optional(word_vec *line, const char *const *words)
+{
+	vec_push(line, "--start-no-unused-arguments");
+	for (; *words; words++)
+		vec_push(line, *words);
+	vec_push(line, "--end-no-unused-arguments");
+}
 
 /* What the user's arguments ask clang to make. */
 struct clang_job {
@@ -92,10 +102,8 @@ static void avoid_bugs(word_vec *line, const struct clang_job *job)
 		char *flags = compiler_bug_flags(bug);
 		say("adding %s: on %s, %s", flags, job->arch->name, bug->effect);
 		free(flags);
-		vec_push(line, "--start-no-unused-arguments");
-		for (size_t i = 0; i < COUNT_OF(bug->flags) && bug->flags[i]; i++)
-			vec_push(line, bug->flags[i]);
-		vec_push(line, "--end-no-unused-arguments");
+		_Static_assert(COUNT_OF(bug->flags) == 2, "every flag must be passed on");
+		add_optional(line, WORDS(bug->flags[0], bug->flags[1]));
 	}
 }
 
@@ -133,21 +141,15 @@ static bool run_clang(struct args *args, struct error *err)
 	word_vec line = { 0 };
 	vec_push(&line, compiler);
 	char *headers = installed_path("include", err);
-	if (job.has_input && headers) {
-		vec_push(&line, "--start-no-unused-arguments");
-		vec_push(&line, "-idirafter");
-		vec_push(&line, headers);
-		vec_push(&line, "--end-no-unused-arguments");
-	}
+	if (job.has_input && headers)
+		add_optional(&line, WORDS("-idirafter", headers));
 	if (job.has_input && !job.uninstrumented) {
-		vec_push(&line, "--start-no-unused-arguments");
-		vec_push(&line, "-fxray-instrument");
-		vec_push(&line, "-fxray-instruction-threshold=1");
-		/* clang 15 changed the spelling, and each rejects the other's. */
-		if (links)
-			vec_push(&line, compiler_version(compiler) == 14 ? "-fnoxray-link-deps"
-									 : "-fno-xray-link-deps");
-		vec_push(&line, "--end-no-unused-arguments");
+		const char *no_deps = NULL;
+		if (links) /* clang 15 changed the spelling, and each rejects the other's */
+			no_deps = compiler_version(compiler) == 14 ? "-fnoxray-link-deps"
+								   : "-fno-xray-link-deps";
+		add_optional(&line,
+			     WORDS("-fxray-instrument", "-fxray-instruction-threshold=1", no_deps));
 	}
 	for (size_t i = 0; i < args->count; i++)
 		vec_push(&line, args->operands[i]);

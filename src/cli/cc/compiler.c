@@ -1,8 +1,8 @@
 #include "cli/cc/compiler.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/search_path.h"
 
@@ -33,22 +33,16 @@ static char *find_numbered(const char *name, int version)
 	return path;
 }
 
-static bool same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-	return a && b && !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 /* The user's plain "clang" if it is new enough, or else the newest "clang-N". */
 static char *find_default(const char *name)
 {
 	char *plain = search_path(name), *newest = NULL;
-	bool plain_is_numbered = false;
+	struct stat status;
+	bool plain_is_numbered = false, has_plain = plain && !stat(plain, &status);
 	for (int version = OLDEST_CLANG; version <= NEWEST_CLANG_SOUGHT; version++) {
 		char *path = find_numbered(name, version);
 		if (path) {
-			plain_is_numbered |= same_file(plain, path);
+			plain_is_numbered |= has_plain && is_same_file(path, &status);
 			free(newest);
 			newest = path;
 		}

@@ -34,19 +34,13 @@ struct report {
 	struct profile profile;
 	uint32_t top;
 	bool per_thread;
-	struct json *json;
 };
 
-typedef void group_printer(struct report *report, const struct profile_row *rows, size_t count);
-
-static void each_thread(struct report *report, group_printer *print)
+/* Whether the row is among the first `top` of its thread, whose rows are together. */
+static bool is_shown(const struct report *report, const struct profile_row *row)
 {
-	const struct profile_row *rows = report->profile.rows.items;
-	for (size_t first = 0, end = 0; first < report->profile.rows.count; first = end) {
-		while (end < report->profile.rows.count && rows[end].thread == rows[first].thread)
-			end++;
-		print(report, rows + first, end - first);
-	}
+	size_t index = (size_t)(row - report->profile.rows.items);
+	return index < report->top || (row - report->top)->thread != row->thread;
 }
 
 static void print_text_rows(struct report *report, const struct profile_row *rows, size_t count)
@@ -69,67 +63,68 @@ static void print_text(struct report *report)
 	       units_count(all.calls).text, plural(all.calls), units_count(all.functions).text,
 	       plural(all.functions), units_count(reader->chosen_threads).text,
 	       plural(reader->chosen_threads), units_time(all.self).text);
-	each_thread(report, print_text_rows);
+	const struct profile_row *rows = report->profile.rows.items;
+	for (size_t first = 0, end = 0; first < report->profile.rows.count; first = end) {
+		while (end < report->profile.rows.count && rows[end].thread == rows[first].thread)
+			end++;
+		print_text_rows(report, rows + first, end - first);
+	}
 	gaps_print_notes(reader, all.self);
 	/* XRay's logs do not say how a process ended. */
 	if (!reader->traces.items[0].trace->foreign_format)
 		endings_print_text(reader);
 }
 
-static void print_json_rows(struct report *report, const struct profile_row *rows, size_t count)
+static void print_json_row(struct json *json, const struct report *report,
+			   const struct profile_row *row)
 {
-	struct json *json = report->json;
-	for (const struct profile_row *row = rows; row < rows + MIN(count, report->top); row++) {
-		const struct function *function =
-			&report->reader.catalog.functions.items[row->function];
-		json_object(json, NULL);
-		json_string(json, "name", function->name);
-		for (size_t i = 0; i < MEASURE_COUNT; i++)
-			json_uint(json, field_names[i], row->measures[i]);
-		json_uint(json, "in_progress", row->in_progress);
-		json_uint(json, "unfinished", row->unfinished);
-		json_bool(json, "partial", function->partial);
-		json_string(json, "file", function->file);
-		json_uint(json, "line", function->line);
-		json_string(json, "object", function->object);
-		if (report->per_thread)
-			input_print_thread_json(json, reader_thread(&report->reader, row->thread));
-		json_end(json);
-	}
+	const struct function *function = &report->reader.catalog.functions.items[row->function];
+	json_object(json, NULL);
+	json_string(json, "name", function->name);
+	for (size_t i = 0; i < MEASURE_COUNT; i++)
+		json_uint(json, field_names[i], row->measures[i]);
+	json_uint(json, "in_progress", row->in_progress);
+	json_uint(json, "unfinished", row->unfinished);
+	json_bool(json, "partial", function->partial);
+	json_string(json, "file", function->file);
+	json_uint(json, "line", function->line);
+	json_string(json, "object", function->object);
+	if (report->per_thread)
+		input_print_thread_json(json, reader_thread(&report->reader, row->thread));
+	json_end(json);
 }
 
 static void print_json(struct report *report)
 {
-	struct json *json = report->json = print_json_begin();
+	struct json *json = print_json_begin();
 	input_print_json(json, &report->reader);
 	json_array(json, "functions");
-	each_thread(report, print_json_rows);
+	vec_each (row, &report->profile.rows)
+		if (is_shown(report, row))
+			print_json_row(json, report, row);
 	json_end(json);
 	gaps_print_json(json, &report->reader);
 	endings_print_json(json, &report->reader);
 	print_json_end(json);
 }
 
-static void print_csv_rows(struct report *report, const struct profile_row *rows, size_t count)
+static void print_csv_row(const struct report *report, const struct profile_row *row)
 {
-	for (const struct profile_row *row = rows; row < rows + MIN(count, report->top); row++) {
-		const struct function *function =
-			&report->reader.catalog.functions.items[row->function];
-		escape_csv(stdout, function->name);
-		for (size_t i = 0; i < MEASURE_COUNT; i++)
-			printf(",%" PRIu64, row->measures[i]);
-		printf(",%" PRIu64 ",%" PRIu64 ",%s,", row->in_progress, row->unfinished,
-		       function->partial ? "true" : "false");
-		escape_csv(stdout, function->file);
-		printf(",%u,", function->line);
-		escape_csv(stdout, function->object);
-		if (report->per_thread) {
-			struct thread_origin origin = reader_thread(&report->reader, row->thread);
-			printf(",%u,%u,", origin.process->pid, origin.thread->tid);
-			escape_csv(stdout, origin.thread->name);
-		}
-		putchar('\n');
+	const struct function *function = &report->reader.catalog.functions.items[row->function];
+	escape_csv(stdout, function->name);
+	for (size_t i = 0; i < MEASURE_COUNT; i++)
+		printf(",%" PRIu64, row->measures[i]);
+	printf(",%" PRIu64 ",%" PRIu64 ",%s,", row->in_progress, row->unfinished,
+	       function->partial ? "true" : "false");
+	escape_csv(stdout, function->file);
+	printf(",%u,", function->line);
+	escape_csv(stdout, function->object);
+	if (report->per_thread) {
+		struct thread_origin origin = reader_thread(&report->reader, row->thread);
+		printf(",%u,%u,", origin.process->pid, origin.thread->tid);
+		escape_csv(stdout, origin.thread->name);
 	}
+	putchar('\n');
 }
 
 static void print_csv(struct report *report)
@@ -139,7 +134,9 @@ static void print_csv(struct report *report)
 		printf(",%s", field_names[i]);
 	printf(",in_progress,unfinished,partial,file,line,object%s\n",
 	       report->per_thread ? ",pid,thread,thread_name" : "");
-	each_thread(report, print_csv_rows);
+	vec_each (row, &report->profile.rows)
+		if (is_shown(report, row))
+			print_csv_row(report, row);
 }
 
 static bool run(struct args *args, struct error *err)
