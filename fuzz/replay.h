@@ -3,7 +3,7 @@
 
 #include "analysis/profile/profile.h"
 #include "calls/selection.h"
-#include "compat/xray/formats/log.h"
+#include "compat/xray/formats/open.h"
 #include "compat/xray/formats/rules.h"
 #include "export/folded.h"
 #include "export/timeline.h"

@@ -1,4 +1,4 @@
-/* The recorder's thinner, rings and packer on untrusted slots, and the engine on whatever comes
+/* The recorder's call filter, rings and packer on untrusted slots, and the engine on whatever comes
  * out. Four bytes of input make a slot, from so few functions and addresses that events often
  * match. */
 #include "record/pipeline/pipeline.h"

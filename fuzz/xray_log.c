@@ -1,5 +1,5 @@
 /* Basic, FDR and YAML logs and profiles, sorted and not, under every policy of the engine. */
-#include "compat/xray/formats/log.h"
+#include "compat/xray/formats/open.h"
 
 #include "compat/xray/formats/rules.h"
 #include "fuzz.h"
@@ -67,6 +67,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const char *path = fuzz_file(data, size);
 	replay_by_fluoro_rules(path);
-	replay_by_xray_rules(path, POLICY_XRAY_STRICT + size % 3, size % 2 || size % 64 == 0);
+	replay_by_xray_rules(path, XRAY_POLICY_STRICT + size % 3, size % 2 || size % 64 == 0);
 	return 0;
 }

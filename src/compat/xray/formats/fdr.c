@@ -1,5 +1,5 @@
-/* XRay's FDR mode. Buffers lie in any order, so a first pass lists them; each thread's are then
- * read from oldest to newest. */
+/* Decodes XRay's FDR mode. The buffers in a file are in no particular order, so a first pass lists
+ * them. Each thread's buffers are then read from oldest to newest. */
 #include <inttypes.h>
 
 #include "base/units.h"
@@ -8,16 +8,16 @@
 
 enum { PREAMBLE_SIZE = 5 * FDR_METADATA_SIZE };
 
-struct buffer {
+struct listed_buffer {
 	uint64_t start, end; /* from its NewCPU record on */
 	uint64_t seconds, first_tsc;
 	uint32_t microseconds, pid, tid;
 };
 
-struct fdr {
+struct fdr_decoder {
 	struct xray_decoder decoder;
 	struct fdr_file file;
-	VEC(struct buffer) buffers;
+	VEC(struct listed_buffer) buffers;
 	size_t next;
 	uint32_t thread;
 	enum fdr_type previous;
@@ -27,17 +27,16 @@ struct fdr {
 	uint64_t damaged;
 };
 
-static void note_damage(struct fdr *fdr, struct xray_log *log, const struct error *cause)
+static void note_damage(struct fdr_decoder *fdr, struct xray_log *log, const struct error *cause)
 {
 	if (!fdr->damaged++)
 		fdr->first_damage = *cause;
-	/* Nothing follows the end of the file, so a cut there cannot orphan an exit. */
-	log->has_gaps |=
-		cause->kind != ERROR_TRUNCATED || fdr->file.end < fdr->file.window.file.size;
+	/* A cut at the end of the file is no gap: no later exit can be missing its entry. */
+	log->has_gaps |= cause->kind != ERROR_TRUNCATED || fdr->file.end < fdr->file.view.file.size;
 }
 
-static bool read_in_turn(struct fdr_file *file, enum fdr_type previous, struct fdr_record *out,
-			 struct error *err)
+static bool read_in_order(struct fdr_file *file, enum fdr_type previous, struct fdr_record *out,
+			  struct error *err)
 {
 	uint64_t start = file->offset;
 	struct error order;
@@ -47,15 +46,15 @@ static bool read_in_turn(struct fdr_file *file, enum fdr_type previous, struct f
 		     start, order.text));
 }
 
-static bool read_preamble(struct fdr_file *file, struct buffer *out, struct error *err)
+static bool read_preamble(struct fdr_file *file, struct listed_buffer *out, struct error *err)
 {
 	struct fdr_record record = { .type = FDR_NOTHING };
-	*out = (struct buffer){ .end = file->end };
-	/* Junk that looks like a large event must not be loaded at every byte that is tried. */
+	*out = (struct listed_buffer){ .end = file->end };
+	/* Limit the read, or junk that looks like a large event would be loaded at every try. */
 	file->end = MIN(file->end, file->offset + PREAMBLE_SIZE);
 	while (record.type != FDR_NEW_CPU) {
 		out->start = file->offset;
-		if (!read_in_turn(file, record.type, &record, err))
+		if (!read_in_order(file, record.type, &record, err))
 			return false;
 		if (record.type == FDR_NEW_BUFFER) {
 			out->tid = (uint32_t)record.id;
@@ -73,38 +72,39 @@ static bool read_preamble(struct fdr_file *file, struct buffer *out, struct erro
 }
 
 /* From version 3 a buffer gives its size, so only its first bytes are read. */
-static void list_sized_buffers(struct fdr *fdr, struct xray_log *log)
+static void list_sized_buffers(struct fdr_decoder *fdr, struct xray_log *log)
 {
 	struct fdr_file *file = &fdr->file;
-	const uint64_t size = file->window.file.size;
+	const uint64_t size = file->view.file.size;
 	struct fdr_record extents;
-	struct buffer buffer;
+	struct listed_buffer buffer;
 	struct error cause;
-	for (bool lost = false; file->offset < size && fdr->buffers.count <= TRACE_CHUNK_LIMIT;) {
+	for (bool searching = false;
+	     file->offset < size && fdr->buffers.count <= TRACE_CHUNK_LIMIT;) {
 		uint64_t start = file->end = file->offset;
-		const uint8_t *first = window_at(&file->window, start, 1);
-		file->window.fence =
-			!lost && first && *first == FDR_EXTENTS * 2 + 1 ? start : UINT64_MAX;
-		window_at(&file->window, start, (size_t)MIN(PREAMBLE_SIZE, size - start));
+		const uint8_t *first = file_view_at(&file->view, start, 1);
+		file->view.read_ahead_end =
+			!searching && first && *first == FDR_EXTENTS * 2 + 1 ? start : UINT64_MAX;
+		file_view_at(&file->view, start, (size_t)MIN(PREAMBLE_SIZE, size - start));
 		if (!fdr_scan(file, &extents, &cause)) {
 			note_damage(fdr, log, &cause);
 			return;
 		}
 		uint64_t body = file->offset;
-		/* Other bytes are tolerated between buffers, but these may have been one. */
-		if (!lost && body - start > PREAMBLE_SIZE + FDR_METADATA_SIZE) {
+		/* A little padding between buffers is fine, but this much may be a damaged one. */
+		if (!searching && body - start > PREAMBLE_SIZE + FDR_METADATA_SIZE) {
 			error_set(&cause, ERROR_CORRUPT,
 				  "No buffer begins where one should, at offset %" PRIu64 ".",
 				  start);
 			note_damage(fdr, log, &cause);
-			lost = true;
+			searching = true;
 		}
 		if (!extents.value)
 			continue;
 		if (!read_preamble(file, &buffer, &cause)) {
-			if (!lost)
+			if (!searching)
 				note_damage(fdr, log, &cause);
-			lost = true;
+			searching = true;
 			file->offset = body - FDR_METADATA_SIZE + 1;
 			continue;
 		}
@@ -113,20 +113,20 @@ static void list_sized_buffers(struct fdr *fdr, struct xray_log *log)
 				   "the log is cut short inside the buffer at byte %" PRIu64,
 				   body - FDR_METADATA_SIZE);
 		vec_push(&fdr->buffers, buffer);
-		lost = false;
+		searching = false;
 		file->offset = file->end;
-		file->window.fence = file->end + PREAMBLE_SIZE;
+		file->view.read_ahead_end = file->end + PREAMBLE_SIZE;
 	}
 }
 
-/* Before that, only reading every record finds the next buffer. */
-static void list_unsized_buffers(struct fdr *fdr, struct xray_log *log)
+/* Before version 3, the only way to find the next buffer is to read every record. */
+static void list_unsized_buffers(struct fdr_decoder *fdr, struct xray_log *log)
 {
 	struct fdr_file *file = &fdr->file;
 	struct fdr_record record;
-	struct buffer buffer;
+	struct listed_buffer buffer;
 	struct error cause;
-	file->end = file->window.fence = file->window.file.size;
+	file->end = file->view.read_ahead_end = file->view.file.size;
 	while (file->offset < file->end && fdr->buffers.count <= TRACE_CHUNK_LIMIT) {
 		uint64_t start = file->offset;
 		bool sound = fdr_read(file, &record, &cause);
@@ -145,7 +145,7 @@ static void list_unsized_buffers(struct fdr *fdr, struct xray_log *log)
 
 static int compare_buffers(const void *left, const void *right)
 {
-	const struct buffer *a = left, *b = right;
+	const struct listed_buffer *a = left, *b = right;
 	const uint64_t keys[][2] = {
 		{ a->pid, b->pid },
 		{ a->tid, b->tid },
@@ -159,40 +159,39 @@ static int compare_buffers(const void *left, const void *right)
 	return COMPARE(a->start, b->start);
 }
 
-static bool open_next_buffer(struct fdr *fdr, struct xray_log *log)
+static bool open_next_buffer(struct fdr_decoder *fdr, struct xray_log *log)
 {
 	if (fdr->next == fdr->buffers.count)
 		return false;
-	const struct buffer *buffer = &fdr->buffers.items[fdr->next++];
+	const struct listed_buffer *buffer = &fdr->buffers.items[fdr->next++];
 	uint32_t thread = xray_log_thread(log, buffer->pid, buffer->tid);
 	if (thread != fdr->thread)
 		fdr->fields = (struct xray_fields){ 0 };
 	fdr->thread = thread;
 	fdr->previous = FDR_PID;
 	fdr->file.offset = buffer->start;
-	fdr->file.end = fdr->file.window.fence = buffer->end;
+	fdr->file.end = fdr->file.view.read_ahead_end = buffer->end;
 	return true;
 }
 
-/* The little-endian function records that come next and are in memory. Nearly all time goes here.
- */
-static size_t take_functions(struct fdr *fdr, struct xray_log *log)
+/* The fast path: takes the next little-endian function records that are in memory. */
+static size_t take_functions(struct fdr_decoder *fdr, struct xray_log *log)
 {
 	enum { NOT_A_FUNCTION = 1 | 4 << 1 };
 	struct fdr_file *file = &fdr->file;
-	const uint8_t *record = window_at(&file->window, file->offset, FDR_FUNCTION_SIZE);
+	const uint8_t *record = file_view_at(&file->view, file->offset, FDR_FUNCTION_SIZE);
 	if (!record || file->header.big_endian)
 		return 0;
-	uint64_t bytes = MIN(window_left(&file->window, file->offset), file->end - file->offset);
+	uint64_t bytes = MIN(file_view_left(&file->view, file->offset), file->end - file->offset);
 	size_t count = MIN((size_t)bytes / FDR_FUNCTION_SIZE, XRAY_BATCH_EVENTS - log->count);
 	struct event *first = log->events + log->count, *event = first;
-	struct xray_fields fields = fdr->fields;
+	struct xray_fields fields = fdr->fields, *out = log->fields + log->count;
 	for (uint64_t time = fdr->time; event < first + count && !(*record & NOT_A_FUNCTION);
 	     event++, record += FDR_FUNCTION_SIZE) {
 		uint32_t head = load_le32(record);
 		event->time = time += load_le32(record + 4);
 		fields.id = (int32_t)(head >> 4);
-		event->sp = xray_fields_pack(fields);
+		*out++ = fields;
 		event->kind = xray_event_kind(head >> 1);
 		event->function = xray_log_function(log, fields.id);
 	}
@@ -207,36 +206,31 @@ static size_t take_functions(struct fdr *fdr, struct xray_log *log)
 	return count;
 }
 
-static void take_event(struct fdr *fdr, struct xray_log *log, const struct fdr_record *record)
+static void take_event(struct fdr_decoder *fdr, struct xray_log *log,
+		       const struct fdr_record *record)
 {
 	bool typed = record->type == FDR_TYPED_EVENT;
 	fdr->time += (uint64_t)record->delta;
 	fdr->fields.type = typed ? record->event_type : fdr->fields.type;
-	struct event event = { .time = fdr->time, .sp = xray_fields_pack(fdr->fields) };
-	if (!typed && log->header.version < XRAY_FDR_VERSION) {
-		event.time = record->value;
-		event.sp = xray_fields_pack(
-			(struct xray_fields){ fdr->fields.id, record->cpu, fdr->fields.type });
-	}
-	xray_log_add_event(log, event, typed ? NOTE_TYPED : NOTE_CUSTOM, record->data,
-			   record->size);
+	struct xray_fields fields = fdr->fields;
+	bool has_own_time = !typed && log->header.version < XRAY_FDR_VERSION;
+	fields.cpu = has_own_time ? record->cpu : fields.cpu;
+	xray_log_add_event(log, has_own_time ? record->value : fdr->time, fields,
+			   typed ? NOTE_TYPED : NOTE_CUSTOM, record->data, record->size);
 }
 
-static bool take_record(struct fdr *fdr, struct xray_log *log, struct error *err)
+static bool take_record(struct fdr_decoder *fdr, struct xray_log *log, struct error *err)
 {
 	struct fdr_record record;
 	uint64_t start = fdr->file.offset;
-	if (!read_in_turn(&fdr->file, fdr->previous, &record, err))
+	if (!read_in_order(&fdr->file, fdr->previous, &record, err))
 		return false;
 	fdr->previous = record.type;
 	switch (record.type) {
 	case FDR_FUNCTION:
 		fdr->time += (uint64_t)record.delta;
 		fdr->fields.id = record.id;
-		log->events[log->count++] =
-			(struct event){ fdr->time, xray_fields_pack(fdr->fields),
-					xray_log_function(log, record.id),
-					xray_event_kind(record.kind) };
+		xray_log_add_function(log, fdr->time, fdr->fields, record.kind);
 		return true;
 	case FDR_ARGUMENT:
 		xray_log_add_argument(log, fdr->time, record.value);
@@ -262,7 +256,7 @@ static bool take_record(struct fdr *fdr, struct xray_log *log, struct error *err
 
 static bool fdr_fill(struct xray_decoder *decoder, struct xray_log *log)
 {
-	struct fdr *fdr = (struct fdr *)decoder;
+	struct fdr_decoder *fdr = (struct fdr_decoder *)decoder;
 	struct fdr_file *file = &fdr->file;
 	struct error cause;
 	if (file->offset >= file->end && !open_next_buffer(fdr, log)) {
@@ -284,17 +278,17 @@ static bool fdr_fill(struct xray_decoder *decoder, struct xray_log *log)
 
 static void fdr_destroy(struct xray_decoder *decoder)
 {
-	struct fdr *fdr = (struct fdr *)decoder;
-	window_close(&fdr->file.window);
+	struct fdr_decoder *fdr = (struct fdr_decoder *)decoder;
+	file_view_close(&fdr->file.view);
 	vec_free(&fdr->buffers);
 	free(fdr);
 }
 
 bool xray_fdr_open(struct xray_log *log, struct file file, struct error *err)
 {
-	struct fdr *fdr = xcalloc(1, sizeof *fdr);
+	struct fdr_decoder *fdr = xcalloc(1, sizeof *fdr);
 	fdr->decoder = (struct xray_decoder){ fdr_fill, fdr_destroy };
-	fdr->file = (struct fdr_file){ .window.file = file,
+	fdr->file = (struct fdr_file){ .view.file = file,
 				       .header = log->header,
 				       .offset = XRAY_HEADER_SIZE };
 	log->decoder = &fdr->decoder;

@@ -10,11 +10,11 @@ enum { EXTENTS_BYTE = FDR_EXTENTS * 2 + 1, FIRST_SIZED_VERSION = 3, FIRST_DELTA_
 static bool take(struct fdr_file *fdr, uint64_t start, size_t size, struct cursor *out,
 		 struct error *err)
 {
-	if (size > fdr->end - fdr->offset && fdr->end < fdr->window.file.size)
+	if (size > fdr->end - fdr->offset && fdr->end < fdr->view.file.size)
 		return fail(err, ERROR_TRUNCATED,
 			    "The record at offset %" PRIu64 " runs past the end of its buffer.",
 			    start);
-	const uint8_t *bytes = window_at(&fdr->window, fdr->offset, size);
+	const uint8_t *bytes = file_view_at(&fdr->view, fdr->offset, size);
 	if (!bytes)
 		return fail(err, ERROR_TRUNCATED,
 			    "The log is cut short inside the record at offset %" PRIu64 ".", start);
@@ -89,14 +89,15 @@ static bool read_metadata(struct fdr_file *fdr, struct fdr_record *out, struct e
 
 bool fdr_read(struct fdr_file *fdr, struct fdr_record *out, struct error *err)
 {
-	const uint8_t *first = window_at(&fdr->window, fdr->offset, 1);
+	const uint8_t *first = file_view_at(&fdr->view, fdr->offset, 1);
 	return (first && *first & 1 ? read_metadata : read_function)(fdr, out, err);
 }
 
-bool fdr_find_extents(struct fdr_file *fdr)
+/* Moves to the next byte that could begin a BufferExtents record. False if there is none. */
+static bool find_extents(struct fdr_file *fdr)
 {
-	for (const uint8_t *bytes; (bytes = window_at(&fdr->window, fdr->offset, 1));) {
-		size_t left = window_left(&fdr->window, fdr->offset);
+	for (const uint8_t *bytes; (bytes = file_view_at(&fdr->view, fdr->offset, 1));) {
+		size_t left = file_view_left(&fdr->view, fdr->offset);
 		const uint8_t *found = memchr(bytes, EXTENTS_BYTE, left);
 		fdr->offset += found ? (size_t)(found - bytes) : left;
 		if (found)
@@ -107,11 +108,11 @@ bool fdr_find_extents(struct fdr_file *fdr)
 
 bool fdr_scan(struct fdr_file *fdr, struct fdr_record *out, struct error *err)
 {
-	uint64_t start = fdr->offset, size = fdr->window.file.size;
+	uint64_t start = fdr->offset, size = fdr->view.file.size;
 	bool sized = fdr->header.version >= FIRST_SIZED_VERSION;
 	if (start >= fdr->end) {
 		fdr->end = size;
-		if (sized && !fdr_find_extents(fdr))
+		if (sized && !find_extents(fdr))
 			return fail(err, ERROR_CORRUPT,
 				    "Failed to find the next BufferExtents record after offset "
 				    "%" PRIu64 ".",

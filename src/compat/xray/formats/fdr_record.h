@@ -1,12 +1,14 @@
-/* The records of XRay's flight data recorder (FDR) mode, one at a time. */
+/* Parses the records of XRay's flight data recorder (FDR) mode, one at a time. A file is a series
+ * of buffers, each of one thread, which hold 8-byte function records and 16-byte metadata records.
+ * fdr.c turns the records into events, and `fluoro-xray fdr-dump` prints them. */
 #pragma once
 
 #include "compat/xray/formats/file_view.h"
-#include "compat/xray/formats/log.h"
+#include "compat/xray/formats/open.h"
 
 enum { FDR_FUNCTION_SIZE = 8, FDR_METADATA_SIZE = 16 };
 
-/* Up to FDR_PID, as the file numbers its metadata records. */
+/* Up to FDR_PID, these are the numbers that metadata records have in the file. */
 enum fdr_type {
 	FDR_NEW_BUFFER,
 	FDR_END_OF_BUFFER,
@@ -35,7 +37,7 @@ struct fdr_record {
 };
 
 struct fdr_file {
-	struct window window;
+	struct file_view view;
 	struct xray_header header;
 	uint64_t offset;
 	uint64_t end; /* of the buffer, or of the file if buffers give no size */
@@ -43,9 +45,7 @@ struct fdr_file {
 
 /* The record at `offset`, which must lie before `end`. Moves past it. */
 bool fdr_read(struct fdr_file *fdr, struct fdr_record *out, struct error *err);
-/* Moves to the next byte that could begin a BufferExtents record. False if there is none. */
-bool fdr_find_extents(struct fdr_file *fdr);
 /* The next record in the order of the file. Start with `offset` and `end` after the header. */
 bool fdr_scan(struct fdr_file *fdr, struct fdr_record *out, struct error *err);
-/* Whether a buffer's grammar lets one record follow another. */
+/* Whether the format allows a record of type `next` after one of type `previous`. */
 bool fdr_may_follow(enum fdr_type previous, enum fdr_type next, struct error *err);

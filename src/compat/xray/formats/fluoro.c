@@ -1,8 +1,9 @@
-/* A Fluoro trace as an XRay log. Function ids are places in the catalog, counted from 1. */
+/* Presents a Fluoro trace as an XRay log, so that fluoro-xray can read it. A function's id is its
+ * index in the catalog plus 1, and a tick is a nanosecond. */
 #include "base/cursor.h"
 #include "compat/xray/formats/decoder.h"
 
-struct adapter {
+struct native_adapter {
 	struct xray_decoder decoder;
 	struct trace *trace;
 };
@@ -16,39 +17,33 @@ static void take_note(struct xray_log *log, uint64_t time, const struct note *no
 	} else if (note->type == NOTE_CUSTOM || note->type == NOTE_TYPED) {
 		struct note data = xray_event_data(note);
 		uint16_t type = note->type == NOTE_TYPED ? (uint16_t)cursor_uint(&payload, 8) : 0;
-		struct event event = {
-			.time = time, .sp = xray_fields_pack((struct xray_fields){ .type = type })
-		};
-		xray_log_add_event(log, event, note->type, data.data, data.size);
+		xray_log_add_event(log, time, (struct xray_fields){ .type = type }, note->type,
+				   data.data, data.size);
 	}
 }
 
 static bool adapter_fill(struct xray_decoder *decoder, struct xray_log *log)
 {
-	struct trace *trace = ((struct adapter *)decoder)->trace;
+	struct trace *trace = ((struct native_adapter *)decoder)->trace;
 	struct batch batch;
 	if (!trace->ops->peek(trace, &batch)) {
 		vec_each (warning, &trace->warnings)
 			trace_warn(&log->trace, "%s", *warning);
 		return false;
 	}
-	const struct trace_thread *thread = &trace->threads.items[batch.thread];
-	log->thread =
-		xray_log_thread(log, trace->processes.items[thread->process].pid, thread->tid);
+	log->thread = xray_log_thread(log, trace_pid_of(trace, batch.thread),
+				      trace->threads.items[batch.thread].tid);
 	log->has_gaps |= batch.after_gap;
 	size_t taken = 0;
 	for (; taken < batch.count && xray_log_has_room(log); taken++) {
 		const struct event *event = &batch.events[taken];
-		if (event->kind == EVENT_NOTE)
+		struct xray_fields fields = { .id = (int32_t)event->function + 1 };
+		uint32_t kind = event->kind == EVENT_TAIL_OUT ? EVENT_TAIL : event->kind;
+		if (kind == EVENT_NOTE)
 			take_note(log, event->time, &batch.notes[event->function]);
 		else
-			log->events[log->count++] = (struct event){
-				.time = event->time,
-				.sp = xray_fields_pack(
-					(struct xray_fields){ .id = (int32_t)event->function + 1 }),
-				.function = event->function,
-				.kind = event->kind == EVENT_TAIL_OUT ? EVENT_TAIL : event->kind,
-			};
+			xray_log_add(log, (struct xray_record){ event->time, fields,
+								event->function, kind });
 	}
 	trace->ops->consume(trace, taken);
 	return true;
@@ -56,7 +51,7 @@ static bool adapter_fill(struct xray_decoder *decoder, struct xray_log *log)
 
 static void adapter_destroy(struct xray_decoder *decoder)
 {
-	trace_close(((struct adapter *)decoder)->trace);
+	trace_close(((struct native_adapter *)decoder)->trace);
 	free(decoder);
 }
 
@@ -66,8 +61,8 @@ bool xray_fluoro_open(struct xray_log *log, struct file file, struct error *err)
 	struct trace *trace = trace_open(log->trace.path, log->trace.catalog, err);
 	if (!trace)
 		return false;
-	struct adapter *adapter = xmalloc(sizeof *adapter);
-	*adapter = (struct adapter){ { adapter_fill, adapter_destroy }, trace };
+	struct native_adapter *adapter = xmalloc(sizeof *adapter);
+	*adapter = (struct native_adapter){ { adapter_fill, adapter_destroy }, trace };
 	log->decoder = &adapter->decoder;
 	log->header = (struct xray_header){ .version = XRAY_BASIC_VERSION,
 					    .constant_tsc = true,

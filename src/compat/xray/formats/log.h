@@ -1,7 +1,8 @@
-/* Reads XRay's logs, and Fluoro's traces as if they were such logs. */
+/* An XRay log as a `struct trace`, so that the engine can read it. open.h loads a file and picks
+ * the decoder for its format. The decoder fills the log's one batch; the log numbers the threads
+ * and functions, and serves the batch. A Fluoro trace can be loaded too, for fluoro-xray. */
 #pragma once
 
-#include "base/file.h"
 #include "trace/trace.h"
 
 enum {
@@ -43,9 +44,22 @@ struct xray_namer {
 	bool (*tail_reaches)(struct xray_namer *namer, uint32_t from, uint32_t to);
 };
 
+/* What a record of XRay's holds beyond what `struct event` does. */
+struct xray_fields {
+	int32_t id;
+	uint16_t cpu, type;
+};
+
+struct xray_record {
+	uint64_t time;
+	struct xray_fields fields;
+	uint32_t function, kind; /* as in `struct event` */
+};
+
 struct xray_decoder;
 
-/* Times are the log's own ticks. A record's arguments are notes that follow it directly. */
+/* Times are in the log's own ticks, unless xray_open_as_trace opened it. The arguments of a record
+ * are the notes that follow it. */
 struct xray_log {
 	struct trace trace;
 	enum xray_format format;
@@ -53,58 +67,34 @@ struct xray_log {
 	struct xray_namer *namer;    /* may be NULL */
 	VEC(struct xray_path) paths; /* of a profile */
 	bool has_gaps;               /* records were lost to damage */
-	/* Optional: a file has ended. Returns true if it loaded another. */
+	/* Optional: called at the end of a file. Returns true if it loaded another. */
 	bool (*next_file)(struct xray_log *log, void *context);
 	void *context;
 
-	/* The rest is for src/trace alone. */
+	/* The rest is for the files of this folder. */
 	struct xray_decoder *decoder;
-	VEC(uint32_t) by_small_id; /* function + 1 */
+	VEC(uint32_t) by_small_id; /* XRay's id to the index in the catalog + 1 */
 	struct map by_large_id, by_thread_id, by_process_id;
 	bool in_nanoseconds;
-	uint64_t origin;
+	uint64_t origin; /* the earliest time in the log */
 
 	uint32_t thread; /* of the batch */
 	size_t count;
 	struct event events[XRAY_BATCH_EVENTS];
+	struct xray_fields fields[XRAY_BATCH_EVENTS]; /* of each of those events */
 	VEC(struct note) notes;
 	byte_vec payloads;
 };
 
-/* XRAY_FORMAT_NONE for whatever does not look like one of XRay's formats. */
-enum xray_format xray_format_of(const struct file *file);
-/* Does not check the version or the type. */
-struct xray_header xray_header_parse(const uint8_t bytes[XRAY_HEADER_SIZE]);
-
 /* An empty log, to load files into. trace_close frees it. */
 struct xray_log *xray_log_create(struct catalog *catalog, struct xray_namer *namer);
-/* Goes on with this file; threads and functions keep their numbers. */
-bool xray_log_load(struct xray_log *log, const char *path, struct error *err);
-/* Right after loading: has the records come in order of time, ties in their present order. */
-bool xray_log_sort(struct xray_log *log, struct error *err);
 
-/* Opens a trace of Fluoro's or any of XRay's formats. `namer` may be NULL, and must outlive it. */
-struct trace *xray_open_any(const char *path, struct catalog *catalog, struct xray_namer *namer,
-			    struct error *err);
-/* With times as Fluoro has them: nanoseconds from the start, never backward on a thread. */
-struct trace *xray_open_as_trace(const char *path, struct catalog *catalog,
-				 struct xray_namer *namer, struct error *err);
-
-/* The fields of a record that its event holds in place of a stack pointer. */
-struct xray_fields {
-	int32_t id;
-	uint16_t cpu, type;
-};
-
-static inline uint64_t xray_fields_pack(struct xray_fields fields)
+/* `event` must point into the log's current batch. */
+static inline struct xray_record xray_log_record(const struct xray_log *log,
+						 const struct event *event)
 {
-	return (uint32_t)fields.id | (uint64_t)fields.cpu << 32 | (uint64_t)fields.type << 48;
-}
-
-static inline struct xray_fields xray_fields_of(const struct event *event)
-{
-	return (struct xray_fields){ (int32_t)event->sp, (uint16_t)(event->sp >> 32),
-				     (uint16_t)(event->sp >> 48) };
+	return (struct xray_record){ event->time, log->fields[event - log->events], event->function,
+				     event->kind };
 }
 
 /* The bytes that the program logged, for a note of a custom or typed event. */

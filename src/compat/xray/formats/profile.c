@@ -1,4 +1,5 @@
-/* XRay's profiling mode: for each thread, the number and total time of the calls on each path. */
+/* Reads the files of XRay's profiling mode into `log->paths`. For each thread they hold the number
+ * and total time of the calls on each path; profile_replay.c turns those into calls. */
 #include <inttypes.h>
 
 #include "base/cursor.h"
@@ -12,7 +13,7 @@ enum { BLOCK_HEADER_SIZE = 16, PATH_LIMIT = 4 << 20 };
 
 struct profile_file {
 	struct xray_log *log;
-	struct window window;
+	struct file_view view;
 	bool big_endian, overrun;
 	uint64_t offset, end;
 	VEC(int32_t) ids;
@@ -22,7 +23,7 @@ struct profile_file {
 
 static uint64_t read_number(struct profile_file *file, size_t width)
 {
-	const uint8_t *bytes = window_at(&file->window, file->offset, width);
+	const uint8_t *bytes = file_view_at(&file->view, file->offset, width);
 	file->overrun |= !bytes || file->offset + width > file->end;
 	if (file->overrun)
 		return 0;
@@ -75,7 +76,7 @@ static void read_record(struct profile_file *file, uint32_t thread)
 static void read_blocks(struct profile_file *file, uint32_t pid)
 {
 	struct trace *trace = &file->log->trace;
-	const uint64_t file_size = file->window.file.size;
+	const uint64_t file_size = file->view.file.size;
 	for (; file->offset < file_size && !trace->failure.kind; file->offset = file->end) {
 		uint64_t start = file->offset;
 		file->overrun = false;
@@ -125,10 +126,10 @@ static bool read_profile(struct profile_file *file, struct error *err)
 bool xray_profile_read(struct xray_log *log, struct file file, struct error *err)
 {
 	struct profile_file profile = { .log = log,
-					.window = { .file = file, .fence = UINT64_MAX },
+					.view = { .file = file, .read_ahead_end = UINT64_MAX },
 					.end = file.size };
 	bool read = read_profile(&profile, err);
-	window_close(&profile.window);
+	file_view_close(&profile.view);
 	vec_free(&profile.ids);
 	map_free(&profile.children);
 	return read;

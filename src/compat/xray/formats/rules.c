@@ -1,7 +1,6 @@
 #include "compat/xray/formats/rules.h"
 
 #include "calls/notes.h"
-#include "compat/xray/formats/paths.h"
 
 static ALWAYS_INLINE bool is_entry(const struct event *event)
 {
@@ -10,8 +9,8 @@ static ALWAYS_INLINE bool is_entry(const struct event *event)
 
 static uint32_t open_calls(struct engine *engine, const struct stack *stack, uint32_t function)
 {
-	struct frame_context pass = frame_context_of(engine, stack);
-	return open_count_of(&pass, function)->open;
+	struct frame_context context = frame_context_of(engine, stack);
+	return open_count_of(&context, function)->open;
 }
 
 /* Handles entries and the exits of innermost calls, and stops at anything else. */
@@ -20,14 +19,14 @@ static const struct event *apply_plain(struct engine *engine, struct stack *stac
 {
 	struct frame *top = stack_top(stack);
 	const struct frame *last = &stack->frames[stack->capacity - 1];
-	const struct frame_context pass = frame_context_of(engine, stack);
+	const struct frame_context context = frame_context_of(engine, stack);
 	for (; event < end; event++) {
 		if (is_entry(event)) {
 			if (unlikely(top == last))
 				break;
-			top = frame_push(&pass, top, event);
+			top = frame_push(&context, top, event);
 		} else if (likely(event->function == top->function && event->kind != EVENT_NOTE)) {
-			top = frame_pop(&pass, top, event->time, 0);
+			top = frame_pop(&context, top, event->time, 0);
 		} else {
 			break;
 		}
@@ -36,21 +35,24 @@ static const struct event *apply_plain(struct engine *engine, struct stack *stac
 	return event;
 }
 
-/* The count of open calls keeps this linear: no search is made that cannot succeed. */
-static void apply_odd_exit(struct engine *engine, struct stack *stack, const struct event *exit)
+/* Handles an exit that is not the innermost call's. It searches the stack only if the function has
+ * an open call, which keeps the total time linear. After a gap, mismatches are not errors. */
+static void apply_unmatched_exit(struct engine *engine, struct stack *stack,
+				 const struct event *exit)
 {
 	struct xray_replay *replay = (struct xray_replay *)engine->replay;
-	bool forgiving = ((struct xray_log *)engine->trace)->has_gaps;
-	if ((replay->policy != POLICY_XRAY_STRICT || forgiving) &&
+	const struct xray_log *log = (struct xray_log *)engine->trace;
+	if ((replay->policy != XRAY_POLICY_STRICT || log->has_gaps) &&
 	    open_calls(engine, stack, exit->function)) {
 		uint32_t depth = stack->depth;
 		while (stack->frames[depth].function != exit->function)
 			depth--;
 		stack_unwind(engine, stack, depth - 1, exit->time);
-	} else if (!forgiving) {
-		if (replay->mismatch && !replay->mismatch(replay, engine, stack->thread, exit))
+	} else if (!log->has_gaps) {
+		if (replay->mismatch && !replay->mismatch(engine->sink, engine, stack->thread,
+							  xray_log_record(log, exit)))
 			replay->base.stopped = true;
-		else if (replay->policy == POLICY_XRAY_RESET)
+		else if (replay->policy == XRAY_POLICY_RESET)
 			stack_unwind(engine, stack, 0, exit->time);
 	}
 }
@@ -63,7 +65,7 @@ static bool runs_backward(const struct batch *batch, uint64_t time)
 	return false;
 }
 
-static size_t xray_rules_apply(struct engine *engine, const struct batch *batch)
+static size_t apply_xray_rules(struct engine *engine, const struct batch *batch)
 {
 	struct stack *stack = engine->threads.items[batch->thread].own;
 	const struct event *event = batch->events, *end = event + batch->count;
@@ -75,40 +77,34 @@ static size_t xray_rules_apply(struct engine *engine, const struct batch *batch)
 		if (is_entry(event))
 			stack_grow(engine, stack);
 		else if (event++->kind != EVENT_NOTE)
-			apply_odd_exit(engine, stack, event - 1);
+			apply_unmatched_exit(engine, stack, event - 1);
 	}
 	stack->last_time = end[-1].time;
 	return batch->count;
 }
 
-/* The innermost call left by a tail call, whose target was not traced. */
-static void end_tail_chain(struct engine *engine, struct stack *stack, uint64_t time)
-{
-	stack_unwind(engine, stack, stack->depth - stack_top(stack)->chain - 1, time);
-}
-
 static void apply_entry(struct engine *engine, struct stack *stack, const struct event *entry)
 {
 	struct xray_namer *namer = ((struct xray_log *)engine->trace)->namer;
-	struct frame_context pass = frame_context_of(engine, stack);
+	struct frame_context context = frame_context_of(engine, stack);
 	struct frame *top = stack_top(stack);
 	uint16_t chain = 0;
 	if (top->state == FRAME_TAILED) {
 		if (!namer || !namer->tail_reaches ||
 		    namer->tail_reaches(namer, top->function, entry->function))
 			chain = top->chain + 1;
-		else
-			end_tail_chain(engine, stack, entry->time);
+		else /* the tail call went to an untraced function, which has returned */
+			stack_unwind(engine, stack, stack->depth - top->chain - 1, entry->time);
 	}
 	if (chain > TAIL_CHAIN_LIMIT) {
-		frame_pop(&pass, top, entry->time, 0);
+		frame_pop(&context, top, entry->time, 0);
 		stack->depth--;
 		chain--;
 		engine->folded_tail_calls++;
 	}
 	if (!stack_grow(engine, stack))
 		return;
-	frame_push(&pass, stack_top(stack), entry)->chain = chain;
+	frame_push(&context, stack_top(stack), entry)->chain = chain;
 	stack->depth++;
 }
 
@@ -137,17 +133,17 @@ static void apply_exit(struct engine *engine, struct stack *stack, const struct 
 		engine->unmatched_exits++;
 		return;
 	}
-	struct frame_context pass = frame_context_of(engine, stack);
+	struct frame_context context = frame_context_of(engine, stack);
 	struct frame *top = stack_top(stack);
 	if (exit->kind != EVENT_EXIT) {
 		top->state = FRAME_TAILED;
 		return;
 	}
 	for (unsigned left = top->chain + 1U; left; left--, stack->depth--)
-		top = frame_pop(&pass, top, exit->time, 0);
+		top = frame_pop(&context, top, exit->time, 0);
 }
 
-static size_t xray_rules_apply_fluoro(struct engine *engine, const struct batch *batch)
+static size_t apply_fluoro_rules(struct engine *engine, const struct batch *batch)
 {
 	struct stack *stack = engine->threads.items[batch->thread].own;
 	for (size_t i = 0; i < batch->count && !engine->over_limit; i++) {
@@ -169,7 +165,7 @@ static size_t xray_rules_apply_fluoro(struct engine *engine, const struct batch 
 bool xray_replay(struct trace *trace, struct sink *sink, struct xray_replay *replay,
 		 struct error *err)
 {
-	replay->base.rules = xray_rules_apply;
+	replay->base.rules = apply_xray_rules;
 	replay->base.drops_open_calls = true;
 	return calls_replay(trace, sink, &replay->base, err);
 }
@@ -178,13 +174,13 @@ bool xray_replay_any(struct trace *trace, struct sink *sink, struct replay *repl
 		     struct error *err)
 {
 	if (trace->foreign_format) {
-		replay->rules = xray_rules_apply_fluoro;
-		xray_paths_replay((struct xray_log *)trace, sink);
+		replay->rules = apply_fluoro_rules;
+		xray_profile_replay((struct xray_log *)trace, sink);
 	}
 	return calls_replay(trace, sink, replay, err);
 }
 
-bool calls_depth(const struct engine *engine, uint32_t thread, uint32_t *depth)
+bool xray_stack_depth(const struct engine *engine, uint32_t thread, uint32_t *depth)
 {
 	const struct stack *stack =
 		thread < engine->threads.count ? engine->threads.items[thread].own : NULL;
@@ -192,7 +188,7 @@ bool calls_depth(const struct engine *engine, uint32_t thread, uint32_t *depth)
 	return stack;
 }
 
-uint32_t calls_function_at(const struct engine *engine, uint32_t thread, uint32_t level)
+uint32_t xray_stack_function(const struct engine *engine, uint32_t thread, uint32_t level)
 {
 	return engine->threads.items[thread].own->frames[level].function;
 }

@@ -1,45 +1,52 @@
-/* A stable sort of a log's records by time. Sorted parts go to a scratch file and are merged. */
+/* A stable sort of a log's records by time, in bounded memory. Records are sorted a part at a time,
+ * and each part but the last goes to a scratch file. A heap then merges the parts. */
 #include "compat/xray/formats/decoder.h"
 
 enum { PART_ITEMS = 1 << 19, READ_ITEMS = 1024 };
 
-/* For an argument, `event.sp` is its value. For an event, `event.function` is the size of its
- * data, which lies at `data_offset`. */
-struct item {
-	struct event event;
+/* For a note, `record.function` is the size of its data, which lies at `data_offset`. An argument
+ * has no fields, so its value takes their place. */
+struct sort_item {
+	union {
+		struct xray_record record;
+		struct {
+			uint64_t time, argument;
+		};
+	};
 	uint64_t thread : 20, note_type : 4, data_offset : 40;
 };
 
-struct part {
-	struct item *items, *next, *end; /* in memory */
-	uint64_t offset, limit;          /* the rest, in the scratch file */
+struct sort_part {
+	struct sort_item *items, *next, *end; /* in memory */
+	uint64_t offset, limit;               /* the rest, in the scratch file */
 };
 
-struct sorter {
+struct record_sorter {
 	struct xray_decoder decoder;
 	struct file item_file, data_file;
-	byte_vec data; /* what is not in `data_file` yet; later, one event's */
-	VEC(struct item) items, spare;
-	VEC(struct part) parts;
-	VEC(struct part *) heap;
+	byte_vec data; /* data still to be saved; while merging, one event's */
+	VEC(struct sort_item) items, spare;
+	VEC(struct sort_part) parts;
+	VEC(struct sort_part *) heap;
 };
 
-static const struct item *run_end(const struct item *item, const struct item *end)
+static const struct sort_item *run_end(const struct sort_item *item, const struct sort_item *end)
 {
-	while (item < end && ++item < end && item->event.time >= item[-1].event.time)
+	while (item < end && ++item < end && item->time >= item[-1].time)
 		;
 	return item;
 }
 
 /* Merges neighbouring runs into `to`, and returns how many merges that took. */
-static size_t merge_runs(const struct item *from, const struct item *end, struct item *to)
+static size_t merge_runs(const struct sort_item *from, const struct sort_item *end,
+			 struct sort_item *to)
 {
 	size_t merges = 0;
 	for (; from < end; merges++) {
-		const struct item *middle = run_end(from, end), *last = run_end(middle, end);
-		const struct item *left = from, *right = middle;
+		const struct sort_item *middle = run_end(from, end), *last = run_end(middle, end);
+		const struct sort_item *left = from, *right = middle;
 		while (left < middle && right < last)
-			*to++ = right->event.time < left->event.time ? *right++ : *left++;
+			*to++ = right->time < left->time ? *right++ : *left++;
 		to = mempcpy(to, left, (size_t)(middle - left) * sizeof *to);
 		to = mempcpy(to, right, (size_t)(last - right) * sizeof *to);
 		from = last;
@@ -47,7 +54,7 @@ static size_t merge_runs(const struct item *from, const struct item *end, struct
 	return merges;
 }
 
-static void sort_items(struct sorter *sorter)
+static void sort_items(struct record_sorter *sorter)
 {
 	size_t count = sorter->items.count, merges;
 	vec_reserve(&sorter->spare, count);
@@ -60,70 +67,72 @@ static void sort_items(struct sorter *sorter)
 	} while (merges > 1);
 }
 
-static bool save_data(struct sorter *sorter, struct error *err)
+static bool save_data(struct record_sorter *sorter, struct error *err)
 {
 	size_t size = sorter->data.count;
 	sorter->data.count = 0;
 	return scratch_append(&sorter->data_file, sorter->data.items, size, err);
 }
 
-static bool save_part(struct sorter *sorter, struct error *err)
+static bool save_part(struct record_sorter *sorter, struct error *err)
 {
-	size_t size = sorter->items.count * sizeof(struct item);
+	size_t size = sorter->items.count * sizeof(struct sort_item);
 	uint64_t offset = sorter->item_file.size;
 	sort_items(sorter);
-	vec_push(&sorter->parts, (struct part){ .offset = offset, .limit = offset + size });
+	vec_push(&sorter->parts, (struct sort_part){ .offset = offset, .limit = offset + size });
 	sorter->items.count = 0;
 	return scratch_append(&sorter->item_file, sorter->items.items, size, err);
 }
 
-static void keep_note(struct sorter *sorter, const struct note *note, struct item *item)
+static void keep_note(struct record_sorter *sorter, const struct note *note, struct sort_item *item)
 {
 	item->note_type = note->type & 15;
 	if (note->type == NOTE_ARGUMENT) {
-		item->event.sp = load_le64(note->data);
+		item->argument = load_le64(note->data);
 		return;
 	}
 	struct note data = xray_event_data(note);
-	item->event.function = data.size;
+	item->record.function = data.size;
 	item->data_offset = (sorter->data_file.size + sorter->data.count) & 0xffffffffff;
 	bytes_append(&sorter->data, data.data, data.size);
 }
 
-static bool keep_batch(struct sorter *sorter, const struct xray_log *log, struct error *err)
+static bool keep_batch(struct record_sorter *sorter, const struct xray_log *log, struct error *err)
 {
 	if (sorter->items.count + log->count > PART_ITEMS && !save_part(sorter, err))
 		return false;
 	vec_reserve(&sorter->items, sorter->items.count + log->count);
 	for (const struct event *event = log->events; event < log->events + log->count; event++) {
-		struct item *item = &sorter->items.items[sorter->items.count++];
-		*item = (struct item){ .event = *event, .thread = log->thread & 0xfffff };
+		struct sort_item *item = &sorter->items.items[sorter->items.count++];
+		*item = (struct sort_item){ .record = xray_log_record(log, event),
+					    .thread = log->thread & 0xfffff };
 		if (event->kind == EVENT_NOTE)
 			keep_note(sorter, &log->notes.items[event->function], item);
 	}
-	return sorter->data.count < WINDOW_SIZE || save_data(sorter, err);
+	return sorter->data.count < FILE_VIEW_SIZE || save_data(sorter, err);
 }
 
-static bool refill(struct sorter *sorter, struct part *part, struct error *err)
+static bool refill(struct record_sorter *sorter, struct sort_part *part, struct error *err)
 {
-	size_t size = (size_t)MIN(part->limit - part->offset, READ_ITEMS * sizeof(struct item));
+	size_t size =
+		(size_t)MIN(part->limit - part->offset, READ_ITEMS * sizeof(struct sort_item));
 	if (!size)
 		return false;
 	part->next = part->items = part->items ? part->items : xmalloc(size);
-	part->end = part->items + size / sizeof(struct item);
+	part->end = part->items + size / sizeof(struct sort_item);
 	part->offset += size;
 	return scratch_read(&sorter->item_file, part->offset - size, size, part->items, err);
 }
 
-static bool comes_before(const struct part *a, const struct part *b)
+static bool comes_before(const struct sort_part *a, const struct sort_part *b)
 {
-	uint64_t left = a->next->event.time, right = b->next->event.time;
+	uint64_t left = a->next->time, right = b->next->time;
 	return left < right || (left == right && a < b);
 }
 
-static void sift_down(struct sorter *sorter, size_t at)
+static void sift_down(struct record_sorter *sorter, size_t at)
 {
-	struct part **heap = sorter->heap.items, *part = heap[at];
+	struct sort_part **heap = sorter->heap.items, *part = heap[at];
 	for (size_t child; (child = 2 * at + 1) < sorter->heap.count; at = child) {
 		child += child + 1 < sorter->heap.count &&
 			 comes_before(heap[child + 1], heap[child]);
@@ -134,35 +143,35 @@ static void sift_down(struct sorter *sorter, size_t at)
 	heap[at] = part;
 }
 
-static void serve(struct sorter *sorter, const struct item *item, struct xray_log *log)
+static void add_to_batch(struct record_sorter *sorter, const struct sort_item *item,
+			 struct xray_log *log)
 {
-	if (likely(item->event.kind != EVENT_NOTE)) {
-		log->events[log->count++] = item->event;
+	if (likely(item->record.kind != EVENT_NOTE)) {
+		xray_log_add(log, item->record);
 	} else if (item->note_type == NOTE_ARGUMENT) {
-		xray_log_add_argument(log, item->event.time, item->event.sp);
+		xray_log_add_argument(log, item->time, item->argument);
 	} else {
-		size_t size = item->event.function;
+		size_t size = item->record.function;
 		vec_reserve(&sorter->data, size);
-		if (!sorter->data_file.size)
-			xray_log_add_event(log, item->event, item->note_type,
-					   sorter->data.items + item->data_offset, size);
-		else if (scratch_read(&sorter->data_file, item->data_offset, size,
-				      sorter->data.items, &log->trace.failure))
-			xray_log_add_event(log, item->event, item->note_type, sorter->data.items,
+		bool in_memory = !sorter->data_file.size;
+		if (in_memory || scratch_read(&sorter->data_file, item->data_offset, size,
+					      sorter->data.items, &log->trace.failure))
+			xray_log_add_event(log, item->time, item->record.fields, item->note_type,
+					   sorter->data.items + (in_memory ? item->data_offset : 0),
 					   size);
 	}
 }
 
 static bool sorter_fill(struct xray_decoder *decoder, struct xray_log *log)
 {
-	struct sorter *sorter = (struct sorter *)decoder;
-	struct part **heap = sorter->heap.items;
+	struct record_sorter *sorter = (struct record_sorter *)decoder;
+	struct sort_part **heap = sorter->heap.items;
 	if (!sorter->heap.count)
 		return false;
 	log->thread = heap[0]->next->thread;
 	while (sorter->heap.count && heap[0]->next->thread == log->thread &&
 	       xray_log_has_room(log)) {
-		serve(sorter, heap[0]->next++, log);
+		add_to_batch(sorter, heap[0]->next++, log);
 		if (heap[0]->next == heap[0]->end && !refill(sorter, heap[0], &log->trace.failure))
 			heap[0] = heap[--sorter->heap.count];
 		sift_down(sorter, 0);
@@ -172,7 +181,7 @@ static bool sorter_fill(struct xray_decoder *decoder, struct xray_log *log)
 
 static void sorter_destroy(struct xray_decoder *decoder)
 {
-	struct sorter *sorter = (struct sorter *)decoder;
+	struct record_sorter *sorter = (struct record_sorter *)decoder;
 	vec_each (part, &sorter->parts)
 		free(part->items);
 	vec_free(&sorter->parts);
@@ -186,16 +195,16 @@ static void sorter_destroy(struct xray_decoder *decoder)
 }
 
 /* The last part stays in memory, so a small log needs no file. */
-static bool start_merging(struct sorter *sorter, struct error *err)
+static bool start_merging(struct record_sorter *sorter, struct error *err)
 {
 	vec_each (part, &sorter->parts)
 		if (!refill(sorter, part, err))
 			return false;
 	if (sorter->items.count) {
 		sort_items(sorter);
-		struct item *items = sorter->items.items;
+		struct sort_item *items = sorter->items.items;
 		vec_push(&sorter->parts,
-			 (struct part){ .next = items, .end = items + sorter->items.count });
+			 (struct sort_part){ .next = items, .end = items + sorter->items.count });
 	}
 	vec_free(&sorter->spare);
 	vec_each (part, &sorter->parts)
@@ -207,15 +216,13 @@ static bool start_merging(struct sorter *sorter, struct error *err)
 
 bool xray_sorter_open(struct xray_log *log, struct error *err)
 {
-	struct sorter *sorter = xcalloc(1, sizeof *sorter);
+	struct record_sorter *sorter = xcalloc(1, sizeof *sorter);
 	struct error *failure = &log->trace.failure;
 	sorter->decoder = (struct xray_decoder){ sorter_fill, sorter_destroy };
 	while (xray_log_fill(log) && keep_batch(sorter, log, failure))
 		;
-	if (log->decoder)
-		log->decoder->destroy(log->decoder);
+	xray_log_unload(log);
 	log->decoder = &sorter->decoder;
-	log->count = 0;
 	if (!failure->kind && start_merging(sorter, failure))
 		return true;
 	*err = *failure;

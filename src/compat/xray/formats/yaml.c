@@ -1,11 +1,11 @@
-/* XRay's traces in YAML, read a record at a time. */
+/* Decodes XRay's logs in YAML, a record at a time, so that a large file needs little memory. */
 #include "compat/xray/formats/decoder.h"
 #include "compat/xray/formats/yaml_input.h"
 
 enum { ARGUMENT_LIMIT = XRAY_BATCH_EVENTS - 1 };
 enum { KIND_CUSTOM = 4, KIND_TYPED };
 
-struct record {
+struct yaml_record {
 	uint64_t time;
 	struct xray_fields fields;
 	unsigned kind;
@@ -17,7 +17,7 @@ struct record {
 struct yaml_trace {
 	struct xray_decoder decoder;
 	struct yaml_input input;
-	struct record record;
+	struct yaml_record record;
 	bool has_header;
 	bool has_record; /* one that is not in a batch yet */
 };
@@ -57,7 +57,7 @@ static bool read_header(struct yaml_trace *yaml, struct xray_header *header, str
 	       fail(err, ERROR_CORRUPT, "Unsupported XRay file version: %u", header->version);
 }
 
-static bool read_arguments(struct yaml_input *in, struct record *record, struct error *err)
+static bool read_arguments(struct yaml_input *in, struct yaml_record *record, struct error *err)
 {
 	if (in->event.type != YAML_SEQUENCE_START_EVENT)
 		return yaml_input_is_empty(in) || yaml_input_reject(in, "a list", err);
@@ -96,7 +96,7 @@ static bool take_record_value(struct yaml_input *in, unsigned key, void *context
 					     "custom-event",
 					     "typed-event",
 					     NULL };
-	struct record *record = context;
+	struct yaml_record *record = context;
 	uint64_t number;
 	switch (key) {
 	case KEY_ID:
@@ -135,7 +135,7 @@ static bool read_record(struct yaml_trace *yaml, struct error *err)
 					       1 << KEY_TYPE | 1 << KEY_CPU | 1 << KEY_KIND |
 						       1 << KEY_TSC,
 					       take_record_value };
-	struct record *record = &yaml->record;
+	struct yaml_record *record = &yaml->record;
 	record->fields = (struct xray_fields){ 0 };
 	record->pid = record->tid = 0;
 	record->arguments.count = record->data.count = 0;
@@ -155,7 +155,8 @@ static bool read_first_record(struct yaml_trace *yaml, struct error *err)
 	return yaml_input_is_empty(in) || yaml_input_reject(in, "a list", err);
 }
 
-/* Stops at the first record. If the header comes after the records, that takes two readings. */
+/* Reads up to the first record. If the header comes after the records, it reads to the end and sets
+ * `again`, and the caller starts over. */
 static bool read_top(struct yaml_trace *yaml, struct xray_log *log, bool *again, struct error *err)
 {
 	struct yaml_input *in = &yaml->input;
@@ -183,23 +184,19 @@ static bool read_top(struct yaml_trace *yaml, struct xray_log *log, bool *again,
 	return false;
 }
 
-static void add_record(struct xray_log *log, const struct record *record)
+static void add_record(struct xray_log *log, const struct yaml_record *record)
 {
-	struct event event = { .time = record->time, .sp = xray_fields_pack(record->fields) };
-	if (record->kind >= KIND_CUSTOM) {
-		xray_log_add_event(log, event,
+	if (record->kind < KIND_CUSTOM)
+		xray_log_add_function(log, record->time, record->fields, record->kind);
+	else
+		xray_log_add_event(log, record->time, record->fields,
 				   record->kind == KIND_TYPED ? NOTE_TYPED : NOTE_CUSTOM,
 				   record->data.items, record->data.count);
-	} else {
-		event.kind = xray_event_kind(record->kind);
-		event.function = xray_log_function(log, record->fields.id);
-		log->events[log->count++] = event;
-	}
 	vec_each (argument, &record->arguments)
-		xray_log_add_argument(log, event.time, *argument);
+		xray_log_add_argument(log, record->time, *argument);
 }
 
-/* Records that follow the list, in a second list or a second document, must not vanish. */
+/* Fails if more records follow, in a second list or document, so that none vanish unnoticed. */
 static bool read_ending(struct yaml_input *in, struct error *err)
 {
 	for (unsigned depth = 0; yaml_input_next(in, err);) {
@@ -218,7 +215,7 @@ static bool read_ending(struct yaml_input *in, struct error *err)
 static bool yaml_fill(struct xray_decoder *decoder, struct xray_log *log)
 {
 	struct yaml_trace *yaml = (struct yaml_trace *)decoder;
-	const struct record *record = &yaml->record;
+	const struct yaml_record *record = &yaml->record;
 	struct error cause;
 	while (yaml->has_record && xray_log_has_room(log)) {
 		uint32_t thread = xray_log_thread(log, record->pid, record->tid);

@@ -1,4 +1,6 @@
-/* A pull parser over libyaml for the flat mappings of XRay's traces and maps. */
+/* A pull parser over libyaml for XRay's logs and maps, which are lists of flat mappings. The input
+ * is always at one of libyaml's events. The caller names the keys that it expects, and reads each
+ * value with the function for its type; errors give the line and the key. */
 #pragma once
 
 #include <yaml.h>

@@ -1,4 +1,5 @@
-/* The sleds and symbols of a 64-bit little-endian Mach-O file. */
+/* Reads the sleds and symbols of a 64-bit little-endian Mach-O file. It needs so little of the
+ * format that it parses the load commands itself. */
 #include <sys/mman.h>
 
 #include "base/cursor.h"

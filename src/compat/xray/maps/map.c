@@ -13,23 +13,6 @@ const char *const xray_sled_kinds[] = {
 	"custom-event",   "typed-event",   NULL
 };
 
-void xray_map_add_with_id(struct xray_map *map, const struct sled *sled, int32_t id)
-{
-	if (!xray_map_function(map, id)) {
-		vec_push(&map->functions, (struct xray_function){ .first_sled = map->sleds.count });
-		map_put(&map->by_id, (uint32_t)id, map->functions.count);
-	}
-	xray_map_function(map, id)->address = sled->function;
-	vec_push(&map->sleds, (struct xray_sled){ *sled, id });
-}
-
-void xray_map_add(struct xray_map *map, const struct sled *sled)
-{
-	const struct xray_sled *last = map->sleds.count ? vec_last(&map->sleds) : NULL;
-	xray_map_add_with_id(map, sled,
-			     last ? last->id + (last->sled.function != sled->function) : 1);
-}
-
 static bool read_elf(struct xray_map *map, const char *path, struct error *err)
 {
 	if (!binary_open(path, &map->sites.binary, err))

@@ -1,4 +1,6 @@
-/* An instrumentation map as XRay sees it: sleds with function ids, from ELF, Mach-O or YAML. */
+/* An instrumentation map as llvm-xray sees it: the sleds of a program, with their function ids and
+ * symbols. map.c picks the format and reads ELF and YAML; macho.c reads Mach-O, and symbols.c finds
+ * names and source lines in an ELF file. */
 #pragma once
 
 #include "base/map.h"
@@ -13,7 +15,7 @@ struct xray_function {
 	uint64_t address;
 	size_t first_sled;
 	char *symbol; /* mangled; NULL if there is none */
-	/* Where its first instruction is from. `file` has no folder, and is NULL if unknown. */
+	/* The source location of its first instruction. `file` is a base name, or NULL. */
 	char *file;
 	uint32_t line, column;
 	bool wants_line;
@@ -50,8 +52,23 @@ extern const char *const xray_sled_kinds[SLED_KIND_COUNT + 1];
 #define XRAY_UNEVEN_MAP                                                                            \
 	"Instrumentation map entries not evenly divisible by size of an XRay sled entry."
 
+static inline void xray_map_add_with_id(struct xray_map *map, const struct sled *sled, int32_t id)
+{
+	if (!xray_map_function(map, id)) {
+		vec_push(&map->functions, (struct xray_function){ .first_sled = map->sleds.count });
+		map_put(&map->by_id, (uint32_t)id, map->functions.count);
+	}
+	xray_map_function(map, id)->address = sled->function;
+	vec_push(&map->sleds, (struct xray_sled){ *sled, id });
+}
+
 /* Gives the sled the next id, unless it belongs to the same function as the last one. */
-void xray_map_add(struct xray_map *map, const struct sled *sled);
-void xray_map_add_with_id(struct xray_map *map, const struct sled *sled, int32_t id);
+static inline void xray_map_add(struct xray_map *map, const struct sled *sled)
+{
+	const struct xray_sled *last = map->sleds.count ? vec_last(&map->sleds) : NULL;
+	xray_map_add_with_id(map, sled,
+			     last ? last->id + (last->sled.function != sled->function) : 1);
+}
+
 void xray_map_find_elf_symbols(struct xray_map *map);
 bool xray_map_read_macho(struct xray_map *map, const struct file *file, struct error *err);

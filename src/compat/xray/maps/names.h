@@ -1,24 +1,16 @@
-/* What an ELF program says about the function ids in an XRay log, in Fluoro's terms. */
+/* Names the function ids of an XRay log for `fluoro report` and its like, from the ELF program that
+ * wrote the log. The program's code also shows where each tail call leads, which the log does
+ * not. */
 #pragma once
 
-#include "base/map.h"
-#include "object/symbols.h"
-#include "sites/sled_map.h"
+#include "compat/xray/formats/log.h"
 
-struct xray_names {
-	struct sled_map sites;
-	struct symbols *symbols;
-	char *build_id;
-	VEC(uint8_t) tails;      /* by id: what kinds of tail call the function makes */
-	struct map direct_tails; /* the ids of a caller and its target */
-	/* Signs that another program wrote the log; 0 if there are none. */
-	int32_t id_out_of_range, id_without_tail;
-};
+struct foreign_names;
 
-bool xray_names_open(const char *path, struct xray_names *out, struct error *err);
-void xray_names_close(struct xray_names *names);
+struct foreign_names *xray_names_open(const char *path, struct error *err);
+void xray_names_close(struct foreign_names *names);
 
-/* False for an id of a library, or one that the program does not have. */
-bool xray_names_address(struct xray_names *names, int32_t id, uint64_t *out);
-/* Whether a tail call in one function may lead straight to the other. */
-bool xray_names_tail_reaches(struct xray_names *names, int32_t from, int32_t to);
+/* For a log whose functions go into `catalog`. */
+struct xray_namer *xray_names_namer(struct foreign_names *names, struct catalog *catalog);
+/* After reading: warns if `names` is NULL, or if its program cannot have written the log. */
+void xray_names_check(struct foreign_names *names, struct trace *trace);

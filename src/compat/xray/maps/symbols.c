@@ -1,9 +1,10 @@
-/* Names and places as llvm-xray gives them. Unlike symbols.c it picks one of several aliases, and
- * takes a place from the line table, with its column. */
+/* Finds names and source locations as llvm-xray does. Unlike object/symbols.h, it picks one of
+ * several aliases, and takes the location from the line table, with its column. */
 #include "object/symbols.h"
 #include "compat/xray/maps/map.h"
 
-/* libdw also finds a separate debug file, but refuses a library that has no program headers. */
+/* Symbols come from libdw, which also finds a separate debug file. It refuses a library that has no
+ * program headers, and then they come straight from the ELF section in `entries`. */
 struct symbol_source {
 	struct debug_module opened;
 	Elf *elf;

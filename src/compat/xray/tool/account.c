@@ -1,10 +1,10 @@
-/* `fluoro-xray account` */
+/* `fluoro-xray account`: a table of each function's number of calls and latency percentiles. */
 #include <inttypes.h>
 
 #include "base/escape.h"
 #include "compat/xray/tool/durations.h"
 #include "compat/xray/tool/input.h"
-#include "compat/xray/tool/output.h"
+#include "compat/xray/tool/output_file.h"
 
 enum { FORMAT, OUTPUT, MAP, SORT, ORDER, TOP, KEEP_GOING, DEDUCE, RECURSIVE_ONLY };
 enum { SORT_BY_ID = STATISTIC_NONE, SORT_BY_NAME = STATISTIC_LIMIT };
@@ -14,18 +14,15 @@ static const char *const orders[] = { "asc", "dsc", NULL };
 static const char *const sort_keys[] = { "funcid", "count", "min", "med",  "90p",
 					 "99p",    "max",   "sum", "func", NULL };
 
-static const struct option options[] = {
+static const struct tool_option options[] = {
 	[FORMAT] = { "format", "f", OPTION_CHOICE, 0, "How to print it", formats },
-	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
-		     NULL },
-	[MAP] = { "instr_map", "m", OPTION_TEXT, 0, "The binary, or its map, for names", NULL },
+	[OUTPUT] = { OUTPUT_OPTION },
+	[MAP] = { MAP_OPTION },
 	[SORT] = { "sort", "s", OPTION_CHOICE, 0, "The column to sort by", sort_keys },
 	[ORDER] = { "sortorder", "r", OPTION_CHOICE, 0, "Ascending or descending", orders },
 	[TOP] = { "top", "p", OPTION_INTEGER, -1, "Only the first N rows", NULL },
-	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, 0, "Go on after an exit with no entry",
-			 NULL },
-	[DEDUCE] = { "deduce-sibling-calls", "d", OPTION_BOOL, 0,
-		     "Let an exit end the calls inside its own", NULL },
+	[KEEP_GOING] = { KEEP_GOING_OPTION },
+	[DEDUCE] = { DEDUCE_OPTION },
 	[RECURSIVE_ONLY] = { "recursive-calls-only", NULL, OPTION_BOOL, 0,
 			     "Count only calls that are part of a recursion", NULL },
 	{ 0 },
@@ -34,10 +31,10 @@ static const struct option options[] = {
 struct account {
 	struct sink sink;
 	struct xray_replay replay;
-	struct input input;
-	const struct value *values;
+	struct tool_input input;
+	const struct option_value *values;
 	struct durations durations;
-	struct map recursing; /* thread and function */
+	struct map recursing; /* the pairs of thread and function that are in a recursion */
 	double *columns[STATISTIC_LIMIT];
 	VEC(uint32_t) rows; /* functions */
 };
@@ -58,20 +55,18 @@ static void count_if_recursive(struct sink *sink, const struct call *call)
 	count_call(sink, call);
 }
 
-static bool report_mismatch(struct xray_replay *replay, const struct engine *engine,
-			    uint32_t number, const struct event *exit)
+static bool report_mismatch(struct sink *sink, const struct engine *engine, uint32_t thread,
+			    struct xray_record exit)
 {
-	struct account *account = (void *)((char *)replay - offsetof(struct account, replay));
+	struct account *account = (struct account *)sink;
 	const struct trace *trace = &account->input.log->trace;
-	const struct trace_thread *thread = &trace->threads.items[number];
-	struct xray_fields fields = xray_fields_of(exit);
 	if (input_may_report(&account->input)) {
 		fprintf(stderr,
 			"Error processing record: {type: %u; cpu: %u; record-type: %s; "
 			"function-id: %d; tsc: %" PRIu64 "; thread-id: %u; process-id: %u}}\n",
-			fields.type, fields.cpu, exit->kind == EVENT_EXIT ? "exit" : "tail-exit",
-			fields.id, exit->time, thread->tid,
-			trace->processes.items[thread->process].pid);
+			exit.fields.type, exit.fields.cpu,
+			exit.kind == EVENT_EXIT ? "exit" : "tail-exit", exit.fields.id, exit.time,
+			trace->threads.items[thread].tid, trace_pid_of(trace, thread));
 		input_print_stacks(&account->input, engine, true);
 	}
 	return account->values[KEEP_GOING].number;
@@ -80,7 +75,7 @@ static bool report_mismatch(struct xray_replay *replay, const struct engine *eng
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	struct account *account = context;
-	struct input *input = &account->input;
+	struct tool_input *input = &account->input;
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 	int key = account->values[SORT].number;
 	int by_id = COMPARE(input_id(input, a), input_id(input, b)), order = by_id;
@@ -109,7 +104,7 @@ static bool measure(struct account *account, struct error *err)
 	return true;
 }
 
-static char *describe_place(const struct input *input, uint32_t function)
+static char *describe_location(const struct tool_input *input, uint32_t function)
 {
 	const struct xray_function *entry = input_map_entry(input, function);
 	const struct function *recorded = &input->catalog.functions.items[function];
@@ -120,7 +115,8 @@ static char *describe_place(const struct input *input, uint32_t function)
 			       : xstrdup("(unknown)");
 }
 
-/* XRay quotes every text, and a name such as @(1f0) must stay as it is. */
+/* Quotes every text, as XRay does. Text that a spreadsheet would run as a formula gets a leading
+ * apostrophe, except for a name such as @(1f0). */
 static void print_csv_text(FILE *out, const char *text)
 {
 	char *plain = escape_plain(text, "");
@@ -136,7 +132,7 @@ static void print_csv_text(FILE *out, const char *text)
 
 static void print_row(FILE *out, struct account *account, uint32_t function)
 {
-	char *place = describe_place(&account->input, function);
+	char *location = describe_location(&account->input, function);
 	const char *name = input_name(&account->input, function);
 	int32_t id = input_id(&account->input, function);
 	uint64_t count = account->durations.series.items[function].count;
@@ -146,17 +142,17 @@ static void print_row(FILE *out, struct account *account, uint32_t function)
 	if (account->values[FORMAT].number) {
 		fprintf(out, "%d,%" PRIu64 ",%e,%e,%e,%e,%e,%e", id, count, times[0], times[1],
 			times[2], times[3], times[4], times[5]);
-		print_csv_text(out, place);
+		print_csv_text(out, location);
 		print_csv_text(out, name);
 	} else {
 		fprintf(out, "%9d %10" PRIu64 " [%9.6f, %9.6f, %9.6f, %9.6f, %9.6f] %9.6f  ", id,
 			count, times[0], times[1], times[2], times[3], times[4], times[5]);
-		escape_print(out, place);
+		escape_print(out, location);
 		fputs(": ", out);
 		escape_print(out, name);
 	}
 	putc('\n', out);
-	free(place);
+	free(location);
 }
 
 static void print_table(FILE *out, struct account *account)
@@ -183,7 +179,7 @@ static void print_table(FILE *out, struct account *account)
 
 static bool read_log(struct account *account, const char *path, struct error *err)
 {
-	struct input *input = &account->input;
+	struct tool_input *input = &account->input;
 	if (!input_open(input, path, err) ||
 	    !xray_replay(&input->log->trace, &account->sink, &account->replay, err))
 		return fail_because(err, "Failed loading input file '%s'", path);
@@ -192,19 +188,19 @@ static bool read_log(struct account *account, const char *path, struct error *er
 	       fail(err, ERROR_CORRUPT, "Failed accounting function calls in file '%s'.", path);
 }
 
-static bool run(const struct arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct error *err)
 {
-	const struct value *values = args->values;
+	const struct option_value *values = args->values;
 	struct output output = { 0 };
 	struct account account = {
 		.sink.end = values[RECURSIVE_ONLY].number ? count_if_recursive : count_call,
-		.replay.policy = values[DEDUCE].number ? POLICY_XRAY_UNWIND : POLICY_XRAY_STRICT,
+		.replay.policy = values[DEDUCE].number ? XRAY_POLICY_UNWIND : XRAY_POLICY_STRICT,
 		.replay.mismatch = report_mismatch,
 		.values = values,
 		.durations.wants_percentiles = true,
 	};
 	bool done = input_init(&account.input, values[MAP].text, err) &&
-		    output_open(values[OUTPUT].text, args, &output, err) &&
+		    output_file_open(values[OUTPUT].text, args, &output, err) &&
 		    read_log(&account, args->files.items[0], err) && measure(&account, err);
 	if (done)
 		print_table(output.file, &account);
@@ -214,7 +210,7 @@ static bool run(const struct arguments *args, struct error *err)
 	map_free(&account.recursing);
 	durations_free(&account.durations);
 	input_free(&account.input);
-	return output_close(&output, done, err);
+	return output_file_close(&output, done, err);
 }
 
 const struct subcommand account_command = {

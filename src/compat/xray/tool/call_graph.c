@@ -7,40 +7,34 @@
 const char *const graph_statistics[] = { "none", "count", "min", "med", "90p",
 					 "99p",  "max",   "sum", NULL };
 
-struct builder {
+struct graph_builder {
 	struct sink sink;
 	struct xray_replay replay;
-	struct input *input;
+	struct tool_input *input;
 	const struct graph_request *request;
 	bool sorted;
-	struct paths edges; /* each one's `parent` is the caller's vertex */
+	struct call_paths edges; /* each one's `parent` is the caller's vertex */
 	struct durations by_edge, by_vertex;
 };
 
 static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
 {
-	struct paths *edges = &((struct builder *)sink)->edges;
-	struct path *call = &edges->all.items[parent];
+	struct call_paths *edges = &((struct graph_builder *)sink)->edges;
 	(void)thread;
-	if (call->recent_function == function)
-		return call->recent_child;
-	uint32_t caller = parent ? call->function + 1 : 0;
-	uint32_t edge = (uint32_t)map_get(&edges->children, map_pair(caller, function));
-	if (unlikely(!edge))
-		return paths_add(edges, caller, function);
-	call->recent_function = function;
-	return call->recent_child = edge;
+	uint32_t caller = parent ? edges->all.items[parent].function + 1 : 0;
+	return paths_find(edges, parent, caller, function);
 }
 
 static void end_call(struct sink *sink, const struct call *call)
 {
-	durations_add(&((struct builder *)sink)->by_edge, call->node, call_ticks(call));
+	durations_add(&((struct graph_builder *)sink)->by_edge, call->node, call_ticks(call));
 }
 
 static void end_call_with_vertex(struct sink *sink, const struct call *call)
 {
 	end_call(sink, call);
-	durations_add(&((struct builder *)sink)->by_vertex, call->function + 1, call_ticks(call));
+	durations_add(&((struct graph_builder *)sink)->by_vertex, call->function + 1,
+		      call_ticks(call));
 }
 
 static const char *mismatch_cause(const struct graph_request *request)
@@ -48,10 +42,10 @@ static const char *mismatch_cause(const struct graph_request *request)
 	return request->deduce ? "No matching Entry record in stack" : "No matching ENTRY record";
 }
 
-static bool report_mismatch(struct xray_replay *replay, const struct engine *engine,
-			    uint32_t thread, const struct event *exit)
+static bool report_mismatch(struct sink *sink, const struct engine *engine, uint32_t thread,
+			    struct xray_record exit)
 {
-	struct builder *builder = (void *)((char *)replay - offsetof(struct builder, replay));
+	struct graph_builder *builder = (struct graph_builder *)sink;
 	const struct graph_request *request = builder->request;
 	(void)thread, (void)exit;
 	if (builder->sorted && input_may_report(builder->input)) {
@@ -62,23 +56,23 @@ static bool report_mismatch(struct xray_replay *replay, const struct engine *eng
 	return builder->sorted && request->keep_going;
 }
 
-static void builder_free(struct builder *builder)
+static void builder_free(struct graph_builder *builder)
 {
 	paths_free(&builder->edges);
 	durations_free(&builder->by_edge);
 	durations_free(&builder->by_vertex);
 }
 
-static bool build(struct builder *builder, bool sorted, struct error *err)
+static bool build(struct graph_builder *builder, bool sorted, struct error *err)
 {
 	const struct graph_request *request = builder->request;
-	struct input *input = builder->input;
+	struct tool_input *input = builder->input;
 	bool measures_vertices = request->vertex_label || request->vertex_color;
 	builder_free(builder);
-	*builder = (struct builder){
+	*builder = (struct graph_builder){
 		.sink.begin = begin_call,
 		.sink.end = measures_vertices ? end_call_with_vertex : end_call,
-		.replay.policy = request->deduce ? POLICY_XRAY_UNWIND : POLICY_XRAY_STRICT,
+		.replay.policy = request->deduce ? XRAY_POLICY_UNWIND : XRAY_POLICY_STRICT,
 		.replay.mismatch = report_mismatch,
 		.replay.needs_order = !sorted,
 		.input = input,
@@ -95,7 +89,7 @@ static bool build(struct builder *builder, bool sorted, struct error *err)
 	       xray_replay(&input->log->trace, &builder->sink, &builder->replay, err);
 }
 
-static bool measure(struct builder *builder, struct call_graph *graph, struct error *err)
+static bool measure(struct graph_builder *builder, struct call_graph *graph, struct error *err)
 {
 	const struct graph_request *request = builder->request;
 	uint64_t frequency = builder->input->log->header.frequency;
@@ -113,7 +107,7 @@ static bool measure(struct builder *builder, struct call_graph *graph, struct er
 		return false;
 	vec_extend(&graph->has_vertex, vertices);
 	for (size_t i = 1; i < edges; i++) {
-		const struct path *edge = &builder->edges.all.items[i];
+		const struct call_path *edge = &builder->edges.all.items[i];
 		graph->has_vertex.items[edge->function + 1] = true;
 		if (!builder->by_edge.series.items[i].count)
 			continue;
@@ -125,12 +119,12 @@ static bool measure(struct builder *builder, struct call_graph *graph, struct er
 	return true;
 }
 
-/* XRay sorts the records by time first. That shows only if a thread's time runs backward or an
- * error lists the stacks, so the first attempt does without. */
-bool call_graph_read(struct input *input, const struct graph_request *request,
+/* XRay sorts the records by time first. That matters only if a thread's time runs backward or an
+ * error lists the stacks, so the first attempt skips the sort and stops if either happens. */
+bool call_graph_read(struct tool_input *input, const struct graph_request *request,
 		     const char *load_failure, struct call_graph *out, struct error *err)
 {
-	struct builder builder = { .input = input, .request = request };
+	struct graph_builder builder = { .input = input, .request = request };
 	*out = (struct call_graph){ 0 };
 	bool done = build(&builder, false, err);
 	if (done && builder.replay.base.stopped)

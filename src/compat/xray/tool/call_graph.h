@@ -1,4 +1,6 @@
-/* The call graph behind `graph` and `graph-diff`. */
+/* Builds the call graph for `graph` and `graph-diff`. It replays a log, keeps the durations of the
+ * calls along each edge and into each vertex, and reduces them to the statistics that the labels
+ * and colours need. */
 #pragma once
 
 #include "compat/xray/tool/durations.h"
@@ -13,12 +15,12 @@ struct graph_request {
 	enum statistic edge_label, edge_color, vertex_label, vertex_color;
 };
 
-/* What was asked for. Colours are still the statistic's values. */
+/* The requested statistics, by edge or vertex. `colors` are numbers still, not yet colours. */
 struct graph_values {
 	double *labels, *colors;
 };
 
-/* A vertex is a function's place in the catalog plus 1; vertex 0 calls the roots. */
+/* A vertex is a function's index in the catalog plus 1; vertex 0 calls the roots. */
 struct graph_edge {
 	uint32_t from, to;
 };
@@ -29,8 +31,7 @@ struct call_graph {
 	struct graph_values edge_values, vertex_values;
 };
 
-/* `load_failure` is the command's own words, which the file's name follows. Free `out` whatever
- * the result. */
-bool call_graph_read(struct input *input, const struct graph_request *request,
+/* `load_failure` starts the message if the log cannot be read. Free `out` whatever the result. */
+bool call_graph_read(struct tool_input *input, const struct graph_request *request,
 		     const char *load_failure, struct call_graph *out, struct error *err);
 void call_graph_free(struct call_graph *graph);

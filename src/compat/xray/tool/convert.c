@@ -1,31 +1,29 @@
-/* `fluoro-xray convert` */
+/* `fluoro-xray convert`: writes a log in another format, sorted by time unless told otherwise. */
 #include "compat/xray/tool/convert.h"
 
 enum { FORMAT, OUTPUT, MAP, SYMBOLIZE, SORT, DEMANGLE, NO_DEMANGLE };
 
 static const char *const formats[] = { "raw", "yaml", "trace_event", NULL };
 
-static const struct option options[] = {
+static const struct tool_option options[] = {
 	[FORMAT] = { "output-format", "f", OPTION_CHOICE, 0,
 		     "A basic log, YAML, or JSON for Chrome and Perfetto", formats },
-	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
-		     NULL },
+	[OUTPUT] = { OUTPUT_OPTION },
 	[MAP] = { "instr_map", "m", OPTION_TEXT, 0, "The binary, or its map, for --symbolize",
 		  NULL },
 	[SYMBOLIZE] = { "symbolize", "y", OPTION_BOOL, 0, "Give names and not only ids", NULL },
 	[SORT] = { "sort", "s", OPTION_BOOL, 1, "Sort by time, unless this is =false", NULL },
-	[DEMANGLE] = { "demangle", NULL, OPTION_BOOL, 1, "Show names as in the source", NULL },
-	[NO_DEMANGLE] = { "no-demangle", NULL, OPTION_BOOL, 0, "Show the symbols as they are",
-			  NULL },
+	[DEMANGLE] = { DEMANGLE_OPTION },
+	[NO_DEMANGLE] = { NO_DEMANGLE_OPTION },
 	{ 0 },
 };
 
-static bool convert(struct input *input, const struct arguments *args, struct output *output,
-		    struct error *err)
+static bool convert(struct tool_input *input, const struct tool_arguments *args,
+		    struct output *output, struct error *err)
 {
 	static __typeof__(convert_to_raw) *const writers[] = { convert_to_raw, convert_to_yaml,
 							       convert_to_trace_event };
-	const struct value *values = args->values;
+	const struct option_value *values = args->values;
 	const char *path = args->files.items[0];
 	input->demangle = options_demangle(&values[DEMANGLE], &values[NO_DEMANGLE]);
 	if (!input_open(input, path, err) ||
@@ -36,15 +34,15 @@ static bool convert(struct input *input, const struct arguments *args, struct ou
 	return true;
 }
 
-static bool run(const struct arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct error *err)
 {
-	struct input input;
+	struct tool_input input;
 	struct output output = { 0 };
 	bool done = input_init(&input, args->values[MAP].text, err) &&
-		    output_open(args->values[OUTPUT].text, args, &output, err) &&
+		    output_file_open(args->values[OUTPUT].text, args, &output, err) &&
 		    convert(&input, args, &output, err);
 	input_free(&input);
-	return output_close(&output, done, err);
+	return output_file_close(&output, done, err);
 }
 
 const struct subcommand convert_command = {

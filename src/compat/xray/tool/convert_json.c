@@ -1,45 +1,41 @@
-/* Writes Chrome's trace event format, as XRay spells it. */
+/* Writes Chrome's trace event format. The bytes must equal llvm-xray's, whose spacing is irregular,
+ * so the punctuation is spelled out here and only the strings go through base/json.h. */
 #include <math.h>
 
-#include "base/escape.h"
+#include "base/json.h"
 #include "compat/xray/tool/convert.h"
 #include "compat/xray/tool/paths.h"
 
 enum { FIXED_TEXT_LIMIT = 160, FRACTION_BITS = 50 };
 
-struct writer {
+struct json_converter {
 	struct sink sink;
-	struct input *input;
+	struct tool_input *input;
 	struct output *output;
 	bool symbolize, has_events;
 	bool has_pids;
 	unsigned decimals;
 	double microseconds_per_tick;
 	piece_vec names, threads;
-	struct paths paths;
+	struct call_paths paths;
 };
 
-static struct piece describe_name(struct writer *writer, uint32_t function)
+static struct piece describe_name(struct json_converter *writer, uint32_t function)
 {
-	struct piece piece = { 0 };
-	FILE *text = writer->symbolize ? open_memstream(&piece.text, &piece.size) : NULL;
-	if (!text)
-		return piece_of(xasprintf("\"%d\"", input_id(writer->input, function)));
-	escape_json(text, input_name(writer->input, function));
-	fclose(text);
-	return piece;
+	return writer->symbolize ? json_quote(input_name(writer->input, function), false)
+				 : piece_of(xasprintf("\"%d\"", input_id(writer->input, function)));
 }
 
-static struct piece describe_thread(const struct writer *writer, uint32_t number)
+static struct piece describe_thread(const struct json_converter *writer, uint32_t number)
 {
 	const struct trace *trace = &writer->input->log->trace;
-	const struct trace_thread *thread = &trace->threads.items[number];
-	return piece_of(
-		xasprintf("\", \"tid\" : \"%u\", \"pid\" : \"%u\", \"ts\" : \"", thread->tid,
-			  writer->has_pids ? trace->processes.items[thread->process].pid : 1));
+	return piece_of(xasprintf("\", \"tid\" : \"%u\", \"pid\" : \"%u\", \"ts\" : \"",
+				  trace->threads.items[number].tid,
+				  writer->has_pids ? trace_pid_of(trace, number) : 1));
 }
 
-/* As printf would round it. From 4 on, a double has at most FRACTION_BITS bits of fraction. */
+/* Writes what printf would, but faster. A double of 4 or more has at most FRACTION_BITS bits of
+ * fraction, so integer arithmetic can round it exactly. */
 static char *put_time(char *to, double time, unsigned decimals)
 {
 	const uint64_t one = UINT64_C(1) << FRACTION_BITS, scale = decimals == 3 ? 1000 : 10000;
@@ -55,7 +51,7 @@ static char *put_time(char *to, double time, unsigned decimals)
 	return put_digits(to, digits == scale ? 0 : (uint32_t)digits, decimals);
 }
 
-static void write_event(struct writer *writer, char phase, uint32_t thread, uint32_t path,
+static void write_event(struct json_converter *writer, char phase, uint32_t thread, uint32_t path,
 			uint64_t ticks)
 {
 	const struct piece *name = &writer->names.items[writer->paths.all.items[path].function];
@@ -75,7 +71,7 @@ static void write_event(struct writer *writer, char phase, uint32_t thread, uint
 
 static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
 {
-	struct writer *writer = (struct writer *)sink;
+	struct json_converter *writer = (struct json_converter *)sink;
 	vec_extend(&writer->names, (size_t)function + 1);
 	vec_extend(&writer->threads, (size_t)thread + 1);
 	if (unlikely(!writer->names.items[function].text))
@@ -89,33 +85,37 @@ static void write_begin(struct sink *sink, uint32_t thread, uint32_t stack, uint
 			uint64_t time)
 {
 	(void)stack;
-	write_event((struct writer *)sink, 'B', thread, path, time);
+	write_event((struct json_converter *)sink, 'B', thread, path, time);
 }
 
 static void write_end(struct sink *sink, const struct call *call)
 {
-	write_event((struct writer *)sink, 'E', call->thread, call->node, call->end);
+	write_event((struct json_converter *)sink, 'E', call->thread, call->node, call->end);
 }
 
-static void write_frames(FILE *out, const struct writer *writer)
+static void write_frames(struct output *out, const struct json_converter *writer)
 {
-	fputs("\n  ],\n  \"displayTimeUnit\": \"ns\",\n  \"stackFrames\": {", out);
+	output_text(out, "\n  ],\n  \"displayTimeUnit\": \"ns\",\n  \"stackFrames\": {");
 	for (uint32_t i = 1; i < writer->paths.all.count; i++) {
-		const struct path *path = &writer->paths.all.items[i];
-		fprintf(out, "%s\n    \"%u\" : { \"name\" : %s", i > 1 ? "," : "", i - 1,
-			writer->names.items[path->function].text);
-		if (path->parent)
-			fprintf(out, ", \"parent\": \"%u\"", path->parent - 1);
-		fputs(" }", out);
+		const struct call_path *path = &writer->paths.all.items[i];
+		const struct piece *name = &writer->names.items[path->function];
+		char *to = output_reserve(out, FIXED_TEXT_LIMIT + name->size);
+		to = put_number(stpcpy(to, i > 1 ? ",\n    \"" : "\n    \""), i - 1);
+		to = put_piece(put_literal(to, "\" : { \"name\" : "), name);
+		if (path->parent) {
+			to = put_number(put_literal(to, ", \"parent\": \""), path->parent - 1);
+			*to++ = '"';
+		}
+		output_commit(out, put_literal(to, " }"));
 	}
-	fputs("\n  }\n}\n", out);
+	output_text(out, "\n  }\n}\n");
 }
 
-bool convert_to_trace_event(struct input *input, bool symbolize, struct output *output,
+bool convert_to_trace_event(struct tool_input *input, bool symbolize, struct output *output,
 			    struct error *err)
 {
 	const struct xray_header *header = &input->log->header;
-	struct writer writer = {
+	struct json_converter writer = {
 		.sink = { .begin = begin_call, .started = write_begin, .end = write_end },
 		.input = input,
 		.output = output,
@@ -126,11 +126,10 @@ bool convert_to_trace_event(struct input *input, bool symbolize, struct output *
 			header->frequency ? 1e6 / (double)header->frequency : INFINITY,
 	};
 	paths_init(&writer.paths);
-	fputs("{\n  \"traceEvents\": [\n", output->file);
+	output_text(output, "{\n  \"traceEvents\": [\n");
 	bool done = xray_replay(&input->log->trace, &writer.sink,
-				&(struct xray_replay){ .policy = POLICY_XRAY_UNWIND }, err);
-	output_flush(output);
-	write_frames(output->file, &writer);
+				&(struct xray_replay){ .policy = XRAY_POLICY_UNWIND }, err);
+	write_frames(output, &writer);
 	paths_free(&writer.paths);
 	pieces_free(&writer.names);
 	pieces_free(&writer.threads);

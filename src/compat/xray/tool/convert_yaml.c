@@ -6,16 +6,16 @@
 
 enum { FIXED_TEXT_LIMIT = 192 };
 
-/* A record waits for the next one, because its arguments come in the middle of its line. */
-struct writer {
-	struct input *input;
+/* A record is held back until the next one, because its arguments go in the middle of its line. */
+struct yaml_converter {
+	struct tool_input *input;
 	struct output *output;
 	bool symbolize;
 	piece_vec functions, threads;
 	uint64_t records;
 
 	bool waiting;
-	struct event event;
+	struct xray_record record;
 	uint32_t thread;
 	enum note_type note_type; /* 0 for a function record */
 	struct piece event_name, data;
@@ -30,7 +30,7 @@ static struct piece describe_function(int32_t id, const char *name)
 	return piece;
 }
 
-static const struct piece *function_piece(struct writer *writer, uint32_t function)
+static const struct piece *function_piece(struct yaml_converter *writer, uint32_t function)
 {
 	vec_extend(&writer->functions, (size_t)function + 1);
 	struct piece *piece = &writer->functions.items[function];
@@ -41,41 +41,40 @@ static const struct piece *function_piece(struct writer *writer, uint32_t functi
 	return piece;
 }
 
-static const struct piece *thread_piece(struct writer *writer, uint32_t number)
+static const struct piece *thread_piece(struct yaml_converter *writer, uint32_t number)
 {
 	vec_extend(&writer->threads, (size_t)number + 1);
 	struct piece *piece = &writer->threads.items[number];
 	if (unlikely(!piece->text)) {
 		const struct trace *trace = &writer->input->log->trace;
-		const struct trace_thread *thread = &trace->threads.items[number];
-		uint32_t pid = trace->processes.items[thread->process].pid;
+		uint32_t tid = trace->threads.items[number].tid, pid = trace_pid_of(trace, number);
 		/* With a precision of 0, the number 0 prints as nothing. */
-		*piece = piece_of(xasprintf("%s%.0u%s%.0u, kind: ", thread->tid ? ", thread: " : "",
-					    thread->tid, pid ? ", process: " : "", pid));
+		*piece = piece_of(xasprintf("%s%.0u%s%.0u, kind: ", tid ? ", thread: " : "", tid,
+					    pid ? ", process: " : "", pid));
 	}
 	return piece;
 }
 
-static char *put_kind(char *to, const struct writer *writer)
+static char *put_kind(char *to, const struct yaml_converter *writer)
 {
 	if (unlikely(writer->note_type))
 		return stpcpy(to, writer->note_type == NOTE_TYPED ? "typed-event" : "custom-event");
-	if (writer->event.kind == EVENT_EXIT)
+	if (writer->record.kind == EVENT_EXIT)
 		return put_literal(to, "function-exit");
-	if (writer->event.kind == EVENT_TAIL)
+	if (writer->record.kind == EVENT_TAIL)
 		return put_literal(to, "function-tail-exit");
-	if (writer->event.kind == EVENT_ENTRY && !writer->arguments.count)
+	if (writer->record.kind == EVENT_ENTRY && !writer->arguments.count)
 		return put_literal(to, "function-enter");
 	return put_literal(to, "function-enter-arg");
 }
 
-static void write_waiting(struct writer *writer)
+static void write_waiting(struct yaml_converter *writer)
 {
-	const struct event *event = &writer->event;
+	const struct xray_record *record = &writer->record;
 	if (!writer->waiting)
 		return;
 	const struct piece *function =
-		writer->note_type ? &writer->event_name : function_piece(writer, event->function);
+		writer->note_type ? &writer->event_name : function_piece(writer, record->function);
 	const struct piece *thread = thread_piece(writer, writer->thread);
 	char *to = output_reserve(writer->output,
 				  FIXED_TEXT_LIMIT + function->size + thread->size +
@@ -84,14 +83,14 @@ static void write_waiting(struct writer *writer)
 	if (unlikely(!writer->records++))
 		*to++ = '\n';
 	to = put_literal(to, "  - { type: ");
-	to = put_piece(put_number(to, xray_fields_of(event).type), function);
+	to = put_piece(put_number(to, record->fields.type), function);
 	for (size_t i = 0; i < writer->arguments.count; i++) {
 		to = put_number(stpcpy(to, i ? ", " : ", args: [ "), writer->arguments.items[i]);
 		to = stpcpy(to, i + 1 == writer->arguments.count ? " ]" : "");
 	}
-	to = put_piece(put_number(put_literal(to, ", cpu: "), xray_fields_of(event).cpu), thread);
+	to = put_piece(put_number(put_literal(to, ", cpu: "), record->fields.cpu), thread);
 	to = put_kind(to, writer);
-	to = put_number(put_literal(to, ", tsc: "), event->time);
+	to = put_number(put_literal(to, ", tsc: "), record->time);
 	if (likely(!writer->note_type)) {
 		to = put_literal(to, ", data: '' }\n");
 	} else {
@@ -106,11 +105,11 @@ static void write_waiting(struct writer *writer)
 	writer->waiting = false;
 }
 
-/* An event has the id of some function, which is not its own and need not have been entered. */
-static void describe_event(struct writer *writer, const struct note *note)
+/* A custom event carries the id of an earlier record, which may not be in the catalog. */
+static void describe_event(struct yaml_converter *writer, const struct note *note)
 {
 	struct note data = xray_event_data(note);
-	int32_t id = xray_fields_of(&writer->event).id;
+	int32_t id = writer->record.fields.id;
 	const struct xray_function *entry = xray_map_function(&writer->input->map, id);
 	char *name = !writer->symbolize ? NULL
 		     : entry            ? input_symbol_name(entry, writer->input->demangle)
@@ -120,7 +119,7 @@ static void describe_event(struct writer *writer, const struct note *note)
 	free(name);
 }
 
-static void take_batch(struct writer *writer, const struct batch *batch)
+static void take_batch(struct yaml_converter *writer, const struct batch *batch)
 {
 	for (const struct event *event = batch->events; event < batch->events + batch->count;
 	     event++) {
@@ -133,7 +132,7 @@ static void take_batch(struct writer *writer, const struct batch *batch)
 		}
 		write_waiting(writer);
 		writer->waiting = true;
-		writer->event = *event;
+		writer->record = xray_log_record(writer->input->log, event);
 		writer->thread = batch->thread;
 		writer->note_type = note ? note->type : 0;
 		if (note)
@@ -141,23 +140,23 @@ static void take_batch(struct writer *writer, const struct batch *batch)
 	}
 }
 
-bool convert_to_yaml(struct input *input, bool symbolize, struct output *output, struct error *err)
+bool convert_to_yaml(struct tool_input *input, bool symbolize, struct output *output,
+		     struct error *err)
 {
 	const struct xray_header *header = &input->log->header;
 	struct trace *trace = &input->log->trace;
-	struct writer writer = { .input = input, .output = output, .symbolize = symbolize };
-	fprintf(output->file,
-		"---\nheader:\n  version:         %u\n  type:            %u\n"
-		"  constant-tsc:    %s\n  nonstop-tsc:     %s\n  cycle-frequency: %" PRIu64
-		"\nrecords:",
-		header->version, header->type, header->constant_tsc ? "true" : "false",
-		header->nonstop_tsc ? "true" : "false", header->frequency);
+	struct yaml_converter writer = { .input = input, .output = output, .symbolize = symbolize };
+	output_print(output,
+		     "---\nheader:\n  version:         %u\n  type:            %u\n"
+		     "  constant-tsc:    %s\n  nonstop-tsc:     %s\n  cycle-frequency: %" PRIu64
+		     "\nrecords:",
+		     header->version, header->type, header->constant_tsc ? "true" : "false",
+		     header->nonstop_tsc ? "true" : "false", header->frequency);
 	for (struct batch batch; trace->ops->peek(trace, &batch);
 	     trace->ops->consume(trace, batch.count))
 		take_batch(&writer, &batch);
 	write_waiting(&writer);
-	output_flush(output);
-	fputs(writer.records ? "...\n" : "         []\n...\n", output->file);
+	output_text(output, writer.records ? "...\n" : "         []\n...\n");
 	pieces_free(&writer.functions);
 	pieces_free(&writer.threads);
 	vec_free(&writer.arguments);

@@ -26,7 +26,7 @@ static struct hsv to_hsv(uint32_t rgb)
 			     channels[high] };
 }
 
-static struct color from_hsv(struct hsv hsv)
+static struct dot_color from_hsv(struct hsv hsv)
 {
 	/* In each sixth of the circle: which of the three levels red, green and blue take. */
 	static const uint8_t levels_of[6][3] = { { 2, 1, 0 }, { 1, 2, 0 }, { 0, 2, 1 },
@@ -38,12 +38,12 @@ static struct color from_hsv(struct hsv hsv)
 	unsigned rgb = 0;
 	for (size_t i = 0; i < 3; i++)
 		rgb = rgb << 8 | (unsigned)(levels[levels_of[MIN((int)sixths, 5)][i]] * 255 + 0.5);
-	struct color color;
+	struct dot_color color;
 	snprintf(color.text, sizeof color.text, "#%06X", rgb & 0xffffff);
 	return color;
 }
 
-static struct color on_scale(const uint32_t *stops, size_t count, double position)
+static struct dot_color on_scale(const uint32_t *stops, size_t count, double position)
 {
 	position = fmin(fmax(position, 0), 1);
 	double width = 1.0 / (double)(count - 1);
@@ -58,14 +58,14 @@ static struct color on_scale(const uint32_t *stops, size_t count, double positio
 }
 
 /* Both scales are Cynthia Brewer's (colorbrewer2.org): OrRd and PiYG. */
-struct color dot_heat_color(double position)
+struct dot_color dot_heat_color(double position)
 {
 	static const uint32_t stops[] = { 0xFFF7EC, 0xFEE8C8, 0xFDD49E, 0xFDBB84, 0xFC8D59,
 					  0xEF6548, 0xD7301F, 0xB30000, 0x7F0000 };
 	return on_scale(stops, COUNT_OF(stops), position);
 }
 
-struct color dot_change_color(double change)
+struct dot_color dot_change_color(double change)
 {
 	static const uint32_t stops[] = { 0x8E0152, 0xC51B7D, 0xDE77AE, 0xF1B6DA,
 					  0xFDE0EF, 0xF7F7F7, 0xE6F5D0, 0xB8E186,

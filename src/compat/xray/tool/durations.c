@@ -74,7 +74,7 @@ static void keep_count(struct durations *durations, uint32_t series, uint64_t ti
 
 static void add_calls(struct durations *durations, uint32_t series, uint64_t ticks, uint32_t count)
 {
-	struct series *totals = &durations->series.items[series];
+	struct duration_series *totals = &durations->series.items[series];
 	totals->min = totals->count ? MIN(totals->min, ticks) : ticks;
 	totals->max = MAX(totals->max, ticks);
 	totals->count += count;
@@ -87,7 +87,7 @@ void durations_add_slowly(struct durations *durations, uint32_t series, uint64_t
 {
 	vec_extend(&durations->series, (size_t)series + 1);
 	add_calls(durations, series, ticks, 1);
-	struct series *own = &durations->series.items[series];
+	struct duration_series *own = &durations->series.items[series];
 	if (own->count == BUSY_CALLS && own->min < SHORT_TICKS &&
 	    durations->busy_series < BUSY_SERIES_LIMIT) {
 		own->short_calls = xcalloc(SHORT_TICKS, sizeof *own->short_calls);
@@ -99,7 +99,7 @@ void durations_add_slowly(struct durations *durations, uint32_t series, uint64_t
 static void add_short_calls(struct durations *durations)
 {
 	for (uint32_t series = 0; series < durations->series.count; series++) {
-		struct series *own = &durations->series.items[series];
+		struct duration_series *own = &durations->series.items[series];
 		for (uint32_t ticks = 0; ticks < own->short_limit; ticks++)
 			if (own->short_calls[ticks])
 				add_calls(durations, series, ticks, own->short_calls[ticks]);
@@ -110,24 +110,24 @@ static void add_short_calls(struct durations *durations)
 }
 
 /* The search for one series' percentile, a digit at a time from the highest. */
-struct search {
+struct percentile_search {
 	uint64_t prefix; /* the digits found so far */
 	uint64_t rank;   /* among the durations that begin with them */
 	uint64_t counts[DIGITS];
 };
 
 static void count_digits(const struct duration_count *counts, size_t count, unsigned shift,
-			 struct search *searches)
+			 struct percentile_search *searches)
 {
 	for (const struct duration_count *item = counts; item < counts + count; item++) {
-		struct search *search = &searches[item->series];
+		struct percentile_search *search = &searches[item->series];
 		uint64_t digits = item->duration >> shift;
 		if (digits >> DIGIT_BITS == search->prefix)
 			search->counts[digits % DIGITS] += item->count;
 	}
 }
 
-static void choose_digit(struct search *search)
+static void choose_digit(struct percentile_search *search)
 {
 	unsigned digit = 0;
 	for (; digit + 1 < DIGITS && search->rank >= search->counts[digit]; digit++)
@@ -137,7 +137,7 @@ static void choose_digit(struct search *search)
 }
 
 static void count_spilled_digits(struct durations *durations, unsigned shift,
-				 struct search *searches)
+				 struct percentile_search *searches)
 {
 	struct duration_count counts[READ_COUNTS];
 	const struct file *file = &durations->spilled;
@@ -151,7 +151,7 @@ static void count_spilled_digits(struct durations *durations, unsigned shift,
 static void find_percentiles(struct durations *durations, unsigned percent, double *out)
 {
 	size_t count = durations->series.count;
-	struct search *searches = xcalloc(count + 1, sizeof *searches);
+	struct percentile_search *searches = xcalloc(count + 1, sizeof *searches);
 	uint64_t largest = 1;
 	for (size_t i = 0; i < count; i++) {
 		searches[i].rank = durations->series.items[i].count * percent / 100;
@@ -184,7 +184,7 @@ double *durations_measure(struct durations *durations, size_t count, enum statis
 	if (percents[statistic])
 		find_percentiles(durations, percents[statistic], values);
 	for (size_t i = 0; i < count; i++) {
-		const struct series *series = &durations->series.items[i];
+		const struct duration_series *series = &durations->series.items[i];
 		const double totals[STATISTIC_LIMIT] = { [STATISTIC_COUNT] = (double)series->count,
 							 [STATISTIC_MIN] = (double)series->min,
 							 [STATISTIC_MAX] = (double)series->max,

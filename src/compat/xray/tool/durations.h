@@ -1,5 +1,6 @@
-/* The durations of many series of calls, with exact percentiles in bounded memory. Equal durations
- * are counted together, and the counts move to a scratch file when there are too many. */
+/* The durations of many series of calls, such as one for each function, with exact percentiles in
+ * bounded memory. Equal durations are counted together in a hash table, which moves to a scratch
+ * file when it is full. A percentile is then found in a few passes over the counts. */
 #pragma once
 
 #include "base/file.h"
@@ -18,10 +19,10 @@ enum statistic {
 	STATISTIC_LIMIT
 };
 
-struct series {
+struct duration_series {
 	uint64_t count, min, max;
 	double sum;
-	/* A busy series counts its short calls here, by duration, and sums them only at the end. */
+	/* A series with many calls counts the short ones here, indexed by duration, for speed. */
 	uint32_t *short_calls;
 	uint64_t short_limit;
 };
@@ -33,7 +34,7 @@ struct duration_count {
 
 /* All zeros is empty. */
 struct durations {
-	VEC(struct series) series;
+	VEC(struct duration_series) series;
 	bool wants_percentiles;
 	struct duration_count *table; /* open addressing; a count of 0 is a free slot */
 	size_t used, capacity;
@@ -58,7 +59,7 @@ void durations_add_slowly(struct durations *durations, uint32_t series, uint64_t
 static inline void durations_add(struct durations *durations, uint32_t series, uint64_t ticks)
 {
 	if (likely(series < durations->series.count)) {
-		struct series *own = &durations->series.items[series];
+		struct duration_series *own = &durations->series.items[series];
 		if (likely(ticks < own->short_limit && own->short_calls[ticks] < UINT32_MAX - 1)) {
 			own->short_calls[ticks]++;
 			return;
@@ -67,8 +68,8 @@ static inline void durations_add(struct durations *durations, uint32_t series, u
 	durations_add_slowly(durations, series, ticks);
 }
 
-/* Ends the adding. One value for each of the first `count` series, 0 for an empty one; for the
- * caller to free. Times are in seconds, or in ticks if `frequency` is 0. NULL on failure. */
+/* Call after the last addition. Returns a value for each of the first `count` series, for the
+ * caller to free, or NULL on failure. Times are in seconds, or in ticks if `frequency` is 0. */
 double *durations_measure(struct durations *durations, size_t count, enum statistic statistic,
 			  uint64_t frequency, struct error *err);
 void durations_free(struct durations *durations);

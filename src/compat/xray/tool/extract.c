@@ -1,23 +1,22 @@
-/* `fluoro-xray extract` */
+/* `fluoro-xray extract`: prints a binary's instrumentation map as YAML. */
 #include <inttypes.h>
 
 #include "compat/xray/tool/input.h"
-#include "compat/xray/tool/output.h"
+#include "compat/xray/tool/output_file.h"
 #include "compat/xray/tool/yaml_text.h"
 
 enum { OUTPUT, SYMBOLIZE, DEMANGLE, NO_DEMANGLE };
 
-static const struct option options[] = {
-	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
-		     NULL },
+static const struct tool_option options[] = {
+	[OUTPUT] = { OUTPUT_OPTION },
 	[SYMBOLIZE] = { "symbolize", "s", OPTION_BOOL, 0, "Fill in the functions' names", NULL },
-	[DEMANGLE] = { "demangle", NULL, OPTION_BOOL, 1, "Show names as in the source", NULL },
-	[NO_DEMANGLE] = { "no-demangle", NULL, OPTION_BOOL, 0, "Show the symbols as they are",
-			  NULL },
+	[DEMANGLE] = { DEMANGLE_OPTION },
+	[NO_DEMANGLE] = { NO_DEMANGLE_OPTION },
 	{ 0 },
 };
 
-static char *describe_name(const struct xray_map *map, int32_t id, const struct value *values)
+static char *describe_name(const struct xray_map *map, int32_t id,
+			   const struct option_value *values)
 {
 	if (!values[SYMBOLIZE].number)
 		return xstrdup("''");
@@ -28,7 +27,7 @@ static char *describe_name(const struct xray_map *map, int32_t id, const struct 
 	return text;
 }
 
-static void print_map(FILE *out, const struct xray_map *map, const struct value *values)
+static void print_map(FILE *out, const struct xray_map *map, const struct option_value *values)
 {
 	char *name = NULL;
 	fputs(map->sleds.count ? "---\n" : "---\n[]\n", out);
@@ -51,18 +50,18 @@ static void print_map(FILE *out, const struct xray_map *map, const struct value 
 	free(name);
 }
 
-static bool run(const struct arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct error *err)
 {
 	const char *path = args->files.items[0];
 	struct xray_map map;
 	struct output output;
 	if (!xray_map_open(path, &map, err))
 		return fail_because(err, "Cannot extract instrumentation map from '%s'.", path);
-	bool done = output_open(args->values[OUTPUT].text, args, &output, err);
+	bool done = output_file_open(args->values[OUTPUT].text, args, &output, err);
 	if (done)
 		print_map(output.file, &map, args->values);
 	xray_map_close(&map);
-	return output_close(&output, done, err);
+	return output_file_close(&output, done, err);
 }
 
 const struct subcommand extract_command = {

@@ -1,4 +1,6 @@
-/* `fluoro-xray fdr-dump` */
+/* `fluoro-xray fdr-dump`: prints the records of an FDR log in the order of the file. With --verify
+ * it groups the buffers, which XRay calls blocks here, by thread, and checks the order of their
+ * records. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -8,7 +10,7 @@
 
 enum { VERIFY };
 
-static const struct option options[] = {
+static const struct tool_option options[] = {
 	[VERIFY] = { "verify", NULL, OPTION_BOOL, 0,
 		     "Group buffers by thread and check their order", NULL },
 	{ 0 },
@@ -78,7 +80,7 @@ static void print_record(const struct fdr_record *record, unsigned version)
 
 static bool dump(struct fdr_file *fdr, struct error *err)
 {
-	for (struct fdr_record record; fdr->offset < fdr->window.file.size;) {
+	for (struct fdr_record record; fdr->offset < fdr->view.file.size;) {
 		if (!fdr_scan(fdr, &record, err))
 			return false;
 		print_record(&record, fdr->header.version);
@@ -86,18 +88,18 @@ static bool dump(struct fdr_file *fdr, struct error *err)
 	return true;
 }
 
-struct block {
+struct fdr_block {
 	uint64_t start, end;
-	uint64_t extent_end; /* the scanner's, at `start` */
+	uint64_t extent_end; /* what `fdr_file.end` was at `start` */
 	int32_t pid, tid;
 };
 
-typedef VEC(struct block) block_vec;
+typedef VEC(struct fdr_block) block_vec;
 
 static bool list_blocks(struct fdr_file *fdr, block_vec *blocks, struct error *err)
 {
-	for (struct fdr_record record; fdr->offset < fdr->window.file.size;) {
-		struct block block = { .start = fdr->offset, .extent_end = fdr->end };
+	for (struct fdr_record record; fdr->offset < fdr->view.file.size;) {
+		struct fdr_block block = { .start = fdr->offset, .extent_end = fdr->end };
 		if (!fdr_scan(fdr, &record, err))
 			return false;
 		if (record.type == FDR_EXTENTS)
@@ -115,12 +117,13 @@ static bool list_blocks(struct fdr_file *fdr, block_vec *blocks, struct error *e
 
 static int compare_blocks(const void *left, const void *right)
 {
-	const struct block *a = left, *b = right;
+	const struct fdr_block *a = left, *b = right;
 	if (a->pid != b->pid)
 		return COMPARE(a->pid, b->pid);
 	return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->start, b->start);
 }
 
+/* What XRay prints before a record, which depends on the previous one. */
 static const char *lead_in(enum fdr_type previous, enum fdr_type type)
 {
 	bool after_metadata = previous == FDR_NEW_CPU || previous == FDR_TSC_WRAP;
@@ -147,14 +150,14 @@ static const char *lead_in(enum fdr_type previous, enum fdr_type type)
 	}
 }
 
-static bool verify_block(struct fdr_file *fdr, const struct block *block, struct error *err)
+static bool verify_block(struct fdr_file *fdr, const struct fdr_block *block, struct error *err)
 {
 	enum fdr_type previous = FDR_NOTHING;
 	struct fdr_record record;
 	struct error cause;
 	fdr->offset = block->start;
 	fdr->end = block->extent_end;
-	fdr->window.fence = block->end;
+	fdr->view.read_ahead_end = block->end;
 	for (bool ended = false; fdr->offset < block->end;) {
 		if (!fdr_scan(fdr, &record, err))
 			return false;
@@ -181,21 +184,21 @@ static bool verify(struct fdr_file *fdr, struct error *err)
 	return listed && sound;
 }
 
-static bool run(const struct arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct error *err)
 {
-	struct fdr_file fdr = { .window.fence = UINT64_MAX,
+	struct fdr_file fdr = { .view.read_ahead_end = UINT64_MAX,
 				.offset = XRAY_HEADER_SIZE,
 				.end = XRAY_HEADER_SIZE };
-	if (!file_open(args->files.items[0], &fdr.window.file, err))
+	if (!file_open(args->files.items[0], &fdr.view.file, err))
 		return false;
-	const uint8_t *header = window_at(&fdr.window, 0, XRAY_HEADER_SIZE);
+	const uint8_t *header = file_view_at(&fdr.view, 0, XRAY_HEADER_SIZE);
 	if (header)
 		fdr.header = xray_header_parse(header);
 	bool done =
 		header ? (args->values[VERIFY].number ? verify : dump)(&fdr, err)
 		       : fail(err, ERROR_TRUNCATED, "Failed reading %s file header at offset 0.",
-			      fdr.window.file.size < 2 ? "version from" : "the");
-	window_close(&fdr.window);
+			      fdr.view.file.size < 2 ? "version from" : "the");
+	file_view_close(&fdr.view);
 	return done;
 }
 

@@ -1,21 +1,18 @@
-/* `fluoro-xray graph` */
+/* `fluoro-xray graph`: prints the call graph of a log for Graphviz. */
 #include <math.h>
 
 #include "compat/xray/tool/call_graph.h"
 #include "compat/xray/tool/dot.h"
-#include "compat/xray/tool/output.h"
+#include "compat/xray/tool/output_file.h"
 
 enum { OUTPUT, MAP, KEEP_GOING, DEDUCE, EDGE_LABEL, VERTEX_LABEL, EDGE_COLOR, VERTEX_COLOR };
 enum { NAME_LIMIT = 40 };
 
-static const struct option options[] = {
-	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
-		     NULL },
-	[MAP] = { "instr_map", "m", OPTION_TEXT, 0, "The binary, or its map, for names", NULL },
-	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, 0, "Go on after an exit with no entry",
-			 NULL },
-	[DEDUCE] = { "deduce-sibling-calls", "d", OPTION_BOOL, 0,
-		     "Let an exit end the calls inside its own", NULL },
+static const struct tool_option options[] = {
+	[OUTPUT] = { OUTPUT_OPTION },
+	[MAP] = { MAP_OPTION },
+	[KEEP_GOING] = { KEEP_GOING_OPTION },
+	[DEDUCE] = { DEDUCE_OPTION },
 	[EDGE_LABEL] = { "edge-label", "e", OPTION_CHOICE, 0, "Label calls with this",
 			 graph_statistics },
 	[VERTEX_LABEL] = { "vertex-label", "v", OPTION_CHOICE, 0, "Label functions with this",
@@ -49,12 +46,12 @@ static void end_line(FILE *out, enum statistic color, double value, double large
 	fputs("\"];\n", out);
 }
 
-static int32_t vertex_id(const struct input *input, uint32_t vertex)
+static int32_t vertex_id(const struct tool_input *input, uint32_t vertex)
 {
 	return vertex ? input_id(input, vertex - 1) : 0;
 }
 
-static void print_graph(FILE *out, struct input *input, const struct graph_request *request,
+static void print_graph(FILE *out, struct tool_input *input, const struct graph_request *request,
 			const struct call_graph *graph)
 {
 	fputs(request->vertex_label ? "digraph xray {\nnode [shape=record];\n" : "digraph xray {\n",
@@ -83,9 +80,9 @@ static void print_graph(FILE *out, struct input *input, const struct graph_reque
 	fputs("}\n", out);
 }
 
-static bool run(const struct arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct error *err)
 {
-	const struct value *values = args->values;
+	const struct option_value *values = args->values;
 	const struct graph_request request = {
 		.path = args->files.items[0],
 		.keep_going = values[KEEP_GOING].number,
@@ -95,17 +92,17 @@ static bool run(const struct arguments *args, struct error *err)
 		.vertex_label = (enum statistic)values[VERTEX_LABEL].number,
 		.vertex_color = (enum statistic)values[VERTEX_COLOR].number,
 	};
-	struct input input;
+	struct tool_input input;
 	struct call_graph graph = { 0 };
 	struct output output = { 0 };
 	bool done = input_init(&input, values[MAP].text, err) &&
 		    call_graph_read(&input, &request, "Failed loading input file", &graph, err) &&
-		    output_open(values[OUTPUT].text, args, &output, err);
+		    output_file_open(values[OUTPUT].text, args, &output, err);
 	if (done)
 		print_graph(output.file, &input, &request, &graph);
 	call_graph_free(&graph);
 	input_free(&input);
-	return output_close(&output, done, err);
+	return output_file_close(&output, done, err);
 }
 
 const struct subcommand graph_command = {

@@ -1,9 +1,10 @@
-/* `fluoro-xray graph-diff` */
+/* `fluoro-xray graph-diff`: prints for Graphviz how the call graphs of two logs differ. Both logs
+ * share one catalog, so a function is the same vertex in both. */
 #include <math.h>
 
 #include "compat/xray/tool/call_graph.h"
 #include "compat/xray/tool/dot.h"
-#include "compat/xray/tool/output.h"
+#include "compat/xray/tool/output_file.h"
 
 /* MAP, KEEP_GOING and DEDUCE are each followed by the same for the first and the second file. */
 enum {
@@ -25,9 +26,8 @@ enum {
 		name "-2", alias "2", kind, 0, "The same for the second log", NULL                 \
 	}
 
-static const struct option options[] = {
-	[OUTPUT] = { "output", "o", OPTION_TEXT, 0, "Write there and not to standard output",
-		     NULL },
+static const struct tool_option options[] = {
+	[OUTPUT] = { OUTPUT_OPTION },
 	[MAP] = FOR_EACH_FILE("instr-map", "m", OPTION_TEXT, "Ignored, as by llvm-xray"),
 	[KEEP_GOING] =
 		FOR_EACH_FILE("keep-going", "k", OPTION_BOOL, "Go on after an exit with no entry"),
@@ -46,23 +46,23 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-struct diff {
-	const struct value *values;
-	struct input input;
+struct graph_diff {
+	const struct option_value *values;
+	struct tool_input input;
 	struct call_graph graphs[2];
 	FILE *out;
 };
 
-/* An edge or a vertex: whether each graph has it, and there its place among the values. */
-struct pairing {
+/* An edge or a vertex: whether each graph has it, and its index among that graph's values. */
+struct graph_pairing {
 	bool present[2];
 	size_t places[2];
 };
 
-struct change {
+struct graph_change {
 	bool in_both;
 	double label, color;
-	struct color shown;
+	struct dot_color shown;
 };
 
 static double relative_change(double before, double after)
@@ -70,17 +70,20 @@ static double relative_change(double before, double after)
 	return before == after ? 0 : after / before - 1;
 }
 
-static struct change compare(const struct graph_values *before, const struct graph_values *after,
-			     struct pairing pairing, bool colored)
+static struct graph_change compare(const struct graph_values *before,
+				   const struct graph_values *after, struct graph_pairing pairing,
+				   bool colored)
 {
 	if (!pairing.present[0] || !pairing.present[1])
-		return (struct change){ .shown = pairing.present[0] ? (struct color){ "#FF0000" }
-								    : (struct color){ "#00FF00" } };
+		return (struct graph_change){ .shown = pairing.present[0]
+							       ? (struct dot_color){ "#FF0000" }
+							       : (struct dot_color){ "#00FF00" } };
 	size_t old = pairing.places[0], new = pairing.places[1];
 	double color = relative_change(before->colors[old], after->colors[new]);
-	return (struct change){ true, relative_change(before->labels[old], after->labels[new]),
-				color,
-				colored ? dot_change_color(color) : (struct color){ "black" } };
+	return (struct graph_change){
+		true, relative_change(before->labels[old], after->labels[new]), color,
+		colored ? dot_change_color(color) : (struct dot_color){ "black" }
+	};
 }
 
 static void print_percent(FILE *out, double change)
@@ -91,16 +94,18 @@ static void print_percent(FILE *out, double change)
 		fprintf(out, "%.2f%%", 100 * change);
 }
 
-static const char *vertex_name(struct diff *diff, uint32_t vertex)
+static const char *vertex_name(struct graph_diff *diff, uint32_t vertex)
 {
 	return vertex ? input_name(&diff->input, vertex - 1) : "F0";
 }
 
-static void print_edge(struct diff *diff, struct graph_edge edge, struct pairing pairing)
+static void print_edge(struct graph_diff *diff, struct graph_edge edge,
+		       struct graph_pairing pairing)
 {
 	FILE *out = diff->out;
-	struct change change = compare(&diff->graphs[0].edge_values, &diff->graphs[1].edge_values,
-				       pairing, diff->values[EDGE_COLOR].number);
+	struct graph_change change =
+		compare(&diff->graphs[0].edge_values, &diff->graphs[1].edge_values, pairing,
+			diff->values[EDGE_COLOR].number);
 	fprintf(out, "F%u -> F%u [tooltip=\"", edge.from, edge.to);
 	dot_print_name(out, vertex_name(diff, edge.from), SIZE_MAX, false);
 	fputs(" -> ", out);
@@ -112,7 +117,7 @@ static void print_edge(struct diff *diff, struct graph_edge edge, struct pairing
 		change.shown.text, isinf(change.color) ? 1 : fmax(1, change.color));
 }
 
-static void print_edges(struct diff *diff)
+static void print_edges(struct graph_diff *diff)
 {
 	const struct call_graph *before = &diff->graphs[0], *after = &diff->graphs[1];
 	struct map unpaired = { 0 };
@@ -122,18 +127,19 @@ static void print_edges(struct diff *diff)
 	for (size_t i = 0; i < before->edges.count; i++) {
 		struct graph_edge edge = before->edges.items[i];
 		size_t found = (size_t)map_take(&unpaired, map_pair(edge.from, edge.to));
-		print_edge(diff, edge, (struct pairing){ { true, found }, { i, found - 1 } });
+		print_edge(diff, edge, (struct graph_pairing){ { true, found }, { i, found - 1 } });
 	}
 	vec_each (edge, &after->edges)
 		if (map_get(&unpaired, map_pair(edge->from, edge->to)))
-			print_edge(diff, *edge, (struct pairing){ .present = { false, true } });
+			print_edge(diff, *edge,
+				   (struct graph_pairing){ .present = { false, true } });
 	map_free(&unpaired);
 }
 
-static void print_vertex(struct diff *diff, uint32_t vertex)
+static void print_vertex(struct graph_diff *diff, uint32_t vertex)
 {
 	FILE *out = diff->out;
-	struct pairing pairing = { .places = { vertex, vertex } };
+	struct graph_pairing pairing = { .places = { vertex, vertex } };
 	for (size_t i = 0; i < 2; i++)
 		pairing.present[i] = vertex < diff->graphs[i].has_vertex.count &&
 				     diff->graphs[i].has_vertex.items[vertex];
@@ -143,7 +149,7 @@ static void print_vertex(struct diff *diff, uint32_t vertex)
 		fputs("F0 [label=\"F0\"]\n", out);
 		return;
 	}
-	struct change change =
+	struct graph_change change =
 		compare(&diff->graphs[0].vertex_values, &diff->graphs[1].vertex_values, pairing,
 			diff->values[VERTEX_COLOR].number);
 	bool records = diff->values[VERTEX_LABEL].number, labelled = records && change.in_both;
@@ -157,7 +163,7 @@ static void print_vertex(struct diff *diff, uint32_t vertex)
 	fprintf(out, "%s\" color=\"%s\"]\n", labelled ? "}" : "", change.shown.text);
 }
 
-static void print_diff(struct diff *diff)
+static void print_diff(struct graph_diff *diff)
 {
 	fputs("digraph xrayDiff {\n", diff->out);
 	fputs(diff->values[VERTEX_LABEL].number ? "node [shape=record]\n" : "", diff->out);
@@ -167,14 +173,14 @@ static void print_diff(struct diff *diff)
 	fputs("}\n", diff->out);
 }
 
-static bool flag_for(const struct value *plain, size_t file)
+static bool flag_for(const struct option_value *plain, size_t file)
 {
 	return (plain[1 + file].position ? &plain[1 + file] : plain)->number;
 }
 
-static bool read_graph(struct diff *diff, const char *path, size_t file, struct error *err)
+static bool read_graph(struct graph_diff *diff, const char *path, size_t file, struct error *err)
 {
-	const struct value *values = diff->values;
+	const struct option_value *values = diff->values;
 	const struct graph_request request = {
 		path,
 		flag_for(&values[KEEP_GOING], file),
@@ -188,21 +194,21 @@ static bool read_graph(struct diff *diff, const char *path, size_t file, struct 
 			       &diff->graphs[file], err);
 }
 
-static bool run(const struct arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct error *err)
 {
-	struct diff diff = { .values = args->values };
+	struct graph_diff diff = { .values = args->values };
 	struct output output = { 0 };
 	bool done = input_init(&diff.input, NULL, err) &&
 		    read_graph(&diff, args->files.items[0], 0, err) &&
 		    read_graph(&diff, args->files.items[1], 1, err) &&
-		    output_open(args->values[OUTPUT].text, args, &output, err);
+		    output_file_open(args->values[OUTPUT].text, args, &output, err);
 	diff.out = output.file;
 	if (done)
 		print_diff(&diff);
 	call_graph_free(&diff.graphs[0]);
 	call_graph_free(&diff.graphs[1]);
 	input_free(&diff.input);
-	return output_close(&output, done, err);
+	return output_file_close(&output, done, err);
 }
 
 const struct subcommand graph_diff_command = {

@@ -27,13 +27,12 @@ bool fail_because(struct error *err, const char *format, ...)
 
 static uint32_t add_function(struct xray_namer *namer, int32_t id)
 {
-	struct input *input = (struct input *)namer;
+	struct tool_input *input = (struct tool_input *)namer;
 	uint64_t found = map_get(&input->by_id, (uint32_t)id);
 	if (found)
 		return (uint32_t)found - 1;
-	char name[16];
-	snprintf(name, sizeof name, "#%d", id);
-	uint32_t function = catalog_add(&input->catalog, &(struct function){ .name = name });
+	uint32_t function =
+		catalog_add_named(&input->catalog, (struct function){ 0 }, xasprintf("#%d", id));
 	vec_extend(&input->functions, (size_t)function + 1);
 	input->functions.items[function].from_log = true;
 	input->functions.items[function].id = id;
@@ -41,14 +40,14 @@ static uint32_t add_function(struct xray_namer *namer, int32_t id)
 	return function;
 }
 
-bool input_init(struct input *input, const char *map_path, struct error *err)
+bool input_init(struct tool_input *input, const char *map_path, struct error *err)
 {
-	*input = (struct input){ .namer.add = add_function, .demangle = true };
+	*input = (struct tool_input){ .namer.add = add_function, .demangle = true };
 	return !map_path || !*map_path || xray_map_open(map_path, &input->map, err) ||
 	       fail_because(err, "Cannot open instrumentation map '%s'", map_path);
 }
 
-void input_free(struct input *input)
+void input_free(struct tool_input *input)
 {
 	if (input->log)
 		trace_close(&input->log->trace);
@@ -60,7 +59,7 @@ void input_free(struct input *input)
 	xray_map_close(&input->map);
 }
 
-bool input_load(struct input *input, const char *path, struct error *err)
+bool input_load(struct tool_input *input, const char *path, struct error *err)
 {
 	if (!input->log)
 		input->log = xray_log_create(&input->catalog, &input->namer);
@@ -73,7 +72,7 @@ bool input_load(struct input *input, const char *path, struct error *err)
 		     "it."));
 }
 
-bool input_open(struct input *input, const char *path, struct error *err)
+bool input_open(struct tool_input *input, const char *path, struct error *err)
 {
 	if (input->log)
 		trace_close(&input->log->trace);
@@ -81,7 +80,7 @@ bool input_open(struct input *input, const char *path, struct error *err)
 	return input_load(input, path, err);
 }
 
-void input_print_warnings(struct input *input)
+void input_print_warnings(struct tool_input *input)
 {
 	struct trace *trace = &input->log->trace;
 	if (input->errors_unshown)
@@ -99,18 +98,18 @@ void input_print_warnings(struct input *input)
 	fflush(stderr);
 }
 
-static bool is_from_log(const struct input *input, uint32_t function)
+static bool is_from_log(const struct tool_input *input, uint32_t function)
 {
 	return function < input->functions.count && input->functions.items[function].from_log;
 }
 
-int32_t input_id(const struct input *input, uint32_t function)
+int32_t input_id(const struct tool_input *input, uint32_t function)
 {
 	return is_from_log(input, function) ? input->functions.items[function].id
 					    : (int32_t)function + 1;
 }
 
-struct xray_function *input_map_entry(const struct input *input, uint32_t function)
+struct xray_function *input_map_entry(const struct tool_input *input, uint32_t function)
 {
 	return is_from_log(input, function)
 		       ? xray_map_function(&input->map, input->functions.items[function].id)
@@ -138,7 +137,7 @@ char *input_symbol_name(const struct xray_function *function, bool demangle)
 	return name ? close_up_brackets(name) : xstrdup(function->symbol);
 }
 
-const char *input_name(struct input *input, uint32_t function)
+const char *input_name(struct tool_input *input, uint32_t function)
 {
 	const struct xray_function *entry = input_map_entry(input, function);
 	if (!entry)
@@ -149,19 +148,19 @@ const char *input_name(struct input *input, uint32_t function)
 	return *name;
 }
 
-bool input_may_report(struct input *input)
+bool input_may_report(struct tool_input *input)
 {
 	bool within_limit = input->error_lines++ < ERROR_LINE_LIMIT;
 	input->errors_unshown += !within_limit;
 	return within_limit;
 }
 
-void input_print_stacks(struct input *input, const struct engine *engine, bool as_account)
+void input_print_stacks(struct tool_input *input, const struct engine *engine, bool as_account)
 {
 	const struct trace *trace = &input->log->trace;
 	input->error_lines += trace->threads.count;
 	for (uint32_t thread = 0, depth; thread < trace->threads.count; thread++) {
-		if (!calls_depth(engine, thread, &depth))
+		if (!xray_stack_depth(engine, thread, &depth))
 			continue;
 		fprintf(stderr, "Thread ID: %u\n%s", trace->threads.items[thread].tid,
 			as_account && !depth ? "  (empty stack)\n" : "");
@@ -169,7 +168,7 @@ void input_print_stacks(struct input *input, const struct engine *engine, bool a
 		for (; depth; depth--) {
 			fprintf(stderr, "%s#%u\t", as_account ? "  " : "", depth);
 			escape_print(stderr,
-				     input_name(input, calls_function_at(engine, thread, depth)));
+				     input_name(input, xray_stack_function(engine, thread, depth)));
 			putc('\n', stderr);
 		}
 	}

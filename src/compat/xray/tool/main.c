@@ -1,3 +1,5 @@
+/* fluoro-xray, the stand-in for llvm-xray. Each subcommand is a file of this folder, with a table
+ * of its options. Output and messages follow llvm-xray's, because scripts parse them. */
 #include "base/escape.h"
 #include "compat/xray/tool/options.h"
 
@@ -20,7 +22,7 @@ static void print_overview(const char *program)
 
 static bool run(const char *program, char **argv, struct error *err)
 {
-	static const struct option no_options[] = { { 0 } };
+	static const struct tool_option no_options[] = { { 0 } };
 	static const struct subcommand none = { "[subcommand]", "", "", 0, 0, no_options, NULL };
 	const struct subcommand *command = &none;
 	for (size_t i = 0; *argv && i < COUNT_OF(commands); i++)
@@ -28,7 +30,7 @@ static bool run(const char *program, char **argv, struct error *err)
 	if (command == &none && *argv && **argv != '-')
 		return fail(err, ERROR_USAGE, "Unknown subcommand '%s'.  Try: '%s --help'", *argv,
 			    program);
-	struct arguments args;
+	struct tool_arguments args;
 	bool done = options_parse(command, program, argv + (command != &none), &args, err);
 	if (done && args.version)
 		puts("fluoro-xray " FLUORO_VERSION ", compatible with llvm-xray 22");

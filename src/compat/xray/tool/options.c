@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <limits.h>
 
-struct parser {
+struct option_parser {
 	const struct subcommand *command;
 	const char *program;
 	char **argv;
 	int next;
-	struct arguments *out;
+	struct tool_arguments *out;
 };
 
 static bool is_named(const char *name, const char *text, size_t length)
@@ -16,10 +16,10 @@ static bool is_named(const char *name, const char *text, size_t length)
 	return name && strlen(name) == length && !memcmp(name, text, length);
 }
 
-static const struct option *find_option(const struct parser *parser, const char *text,
-					size_t length)
+static const struct tool_option *find_option(const struct option_parser *parser, const char *text,
+					     size_t length)
 {
-	for (const struct option *option = parser->command->options; option->name; option++)
+	for (const struct tool_option *option = parser->command->options; option->name; option++)
 		if (is_named(option->name, text, length) || is_named(option->alias, text, length))
 			return option;
 	return NULL;
@@ -33,8 +33,8 @@ static int find_choice(const char *const *choices, const char *text)
 	return -1;
 }
 
-static bool parse_value(const struct option *option, const char *text, struct value *out,
-			struct error *err)
+static bool parse_value(const struct tool_option *option, const char *text,
+			struct option_value *out, struct error *err)
 {
 	static const char *const truths[] = { "false", "true", "FALSE", "TRUE", "False",
 					      "True",  "0",    "1",     NULL };
@@ -64,11 +64,12 @@ static bool parse_value(const struct option *option, const char *text, struct va
 }
 
 /* `name` is the option as it was spelled. After it comes "=VALUE", or else no value. */
-static bool take_option(struct parser *parser, const char *name, size_t length, struct error *err)
+static bool take_option(struct option_parser *parser, const char *name, size_t length,
+			struct error *err)
 {
-	const struct option *option = find_option(parser, name, length);
+	const struct tool_option *option = find_option(parser, name, length);
 	const char *rest = name[length] == '=' ? name + length : "";
-	struct value *value = &parser->out->values[option - parser->command->options];
+	struct option_value *value = &parser->out->values[option - parser->command->options];
 	struct error cause;
 	const char *text = *rest ? rest + 1 : "";
 	value->position = parser->next;
@@ -81,10 +82,10 @@ static bool take_option(struct parser *parser, const char *name, size_t length, 
 	       fail(err, ERROR_USAGE, "for the --%s option: %s", option->name, cause.text);
 }
 
-static bool is_group(const struct parser *parser, const char *letters, size_t length)
+static bool is_group(const struct option_parser *parser, const char *letters, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {
-		const struct option *option = find_option(parser, letters + i, 1);
+		const struct tool_option *option = find_option(parser, letters + i, 1);
 		if (!option)
 			return false;
 		if (option->kind != OPTION_BOOL)
@@ -93,10 +94,10 @@ static bool is_group(const struct parser *parser, const char *letters, size_t le
 	return length;
 }
 
-/* The spellings that differ between commands are an underscore for a hyphen. */
-static const char *near_miss(const struct parser *parser, const char *text, size_t length)
+/* The option that the text begins, taking "_" and "-" as equal: subcommands differ in that. */
+static const char *near_miss(const struct option_parser *parser, const char *text, size_t length)
 {
-	for (const struct option *option = parser->command->options; option->name; option++) {
+	for (const struct tool_option *option = parser->command->options; option->name; option++) {
 		size_t same = 0;
 		while (same < length && option->name[same] &&
 		       (option->name[same] == text[same] ||
@@ -108,7 +109,7 @@ static const char *near_miss(const struct parser *parser, const char *text, size
 	return NULL;
 }
 
-static bool take_general_option(struct parser *parser, const char *name, size_t length)
+static bool take_general_option(struct option_parser *parser, const char *name, size_t length)
 {
 	static const char *const helps[] = {
 		"h", "help", "help-hidden", "help-list", "help-list-hidden", NULL
@@ -120,7 +121,7 @@ static bool take_general_option(struct parser *parser, const char *name, size_t 
 	return is_named("color", name, length);
 }
 
-static bool take_argument(struct parser *parser, const char *argument, struct error *err)
+static bool take_argument(struct option_parser *parser, const char *argument, struct error *err)
 {
 	const char *name = argument + (argument[1] == '-' ? 2 : 1);
 	size_t length = strcspn(name, "=");
@@ -147,10 +148,10 @@ static bool take_argument(struct parser *parser, const char *argument, struct er
 }
 
 bool options_parse(const struct subcommand *command, const char *program, char **argv,
-		   struct arguments *out, struct error *err)
+		   struct tool_arguments *out, struct error *err)
 {
-	struct parser parser = { command, program, argv, 0, out };
-	*out = (struct arguments){ 0 };
+	struct option_parser parser = { command, program, argv, 0, out };
+	*out = (struct tool_arguments){ 0 };
 	for (size_t i = 0; command->options[i].name; i++)
 		out->values[i].number = command->options[i].initial;
 	for (bool only_files = false; argv[parser.next] && !out->help && !out->version;) {
@@ -179,7 +180,7 @@ void options_print_help(const struct subcommand *command, const char *program)
 	printf("OVERVIEW: XRay Tools\n\nSUBCOMMAND '%s': %s\n\nUSAGE: %s %s [options] %s\n\n"
 	       "OPTIONS:\n",
 	       command->name, command->summary, program, command->name, command->files);
-	for (const struct option *option = command->options; option->name; option++) {
+	for (const struct tool_option *option = command->options; option->name; option++) {
 		printf("  %s%s%s--%s%s", option->alias ? "-" : "",
 		       option->alias ? option->alias : "", option->alias ? ", " : "", option->name,
 		       placeholders[option->kind]);

@@ -1,4 +1,4 @@
-/* `fluoro-xray stack` */
+/* `fluoro-xray stack`: sums the calls of one or more logs by stack; stack_tree.c prints them. */
 #include "base/escape.h"
 #include "compat/xray/tool/durations.h"
 #include "compat/xray/tool/options.h"
@@ -9,8 +9,8 @@ enum { MAP, KEEP_GOING, PER_THREAD, MERGE_THREADS, ALL_STACKS, FORMAT, WEIGHT };
 static const char *const formats[] = { "human", "flame", NULL };
 static const char *const weights[] = { "time", "count", NULL };
 
-static const struct option options[] = {
-	[MAP] = { "instr_map", "m", OPTION_TEXT, 0, "The binary, or its map, for names", NULL },
+static const struct tool_option options[] = {
+	[MAP] = { MAP_OPTION },
 	[KEEP_GOING] = { "keep-going", "k", OPTION_BOOL, 0,
 			 "Go on after an exit with no entry, or an unreadable file", NULL },
 	[PER_THREAD] = { "per-thread-stacks", NULL, OPTION_BOOL, 0, "A report for each thread",
@@ -25,11 +25,11 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-struct stacks {
+struct stack_builder {
 	struct sink sink;
 	struct xray_replay replay;
-	struct input input;
-	const struct arguments *args;
+	struct tool_input input;
+	const struct tool_arguments *args;
 	struct stack_tree tree;
 	VEC(bool) in_leaf; /* per thread: its last record was an entry */
 	size_t next_file;
@@ -38,7 +38,7 @@ struct stacks {
 
 static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
 {
-	struct stacks *stacks = (struct stacks *)sink;
+	struct stack_builder *stacks = (struct stack_builder *)sink;
 	struct stack_tree *tree = &stacks->tree;
 	if (unlikely(!parent)) {
 		parent = paths_child(&tree->paths, 0, thread);
@@ -52,32 +52,31 @@ static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, 
 
 static void end_call(struct sink *sink, const struct call *call)
 {
-	struct stacks *stacks = (struct stacks *)sink;
+	struct stack_builder *stacks = (struct stack_builder *)sink;
 	bool *in_leaf = &stacks->in_leaf.items[call->thread];
-	struct tally_pair *tally =
+	struct call_totals *totals =
 		&stacks->tree.nodes.items[call->node].calls[*in_leaf ? CALLS_LEAF : CALLS_INNER];
-	tally->count++;
-	tally->sum += call_ticks(call);
+	totals->count++;
+	totals->sum += call_ticks(call);
 	*in_leaf = false;
 }
 
-static bool report_mismatch(struct xray_replay *replay, const struct engine *engine,
-			    uint32_t thread, const struct event *exit)
+static bool report_mismatch(struct sink *sink, const struct engine *engine, uint32_t thread,
+			    struct xray_record exit)
 {
 	/* XRay names the record's type field here, and not its kind. */
 	static const char *const types[] = { "Fn Entry", "Fn Exit", "Unknown" };
-	struct stacks *stacks = (void *)((char *)replay - offsetof(struct stacks, replay));
-	struct input *input = &stacks->input;
+	struct stack_builder *stacks = (struct stack_builder *)sink;
+	struct tool_input *input = &stacks->input;
 	bool keep_going = stacks->args->values[KEEP_GOING].number;
 	(void)engine;
 	if (!input_may_report(input))
 		return keep_going;
-	char *name = escape_plain(input_name(input, exit->function), "");
-	char *text =
-		xasprintf("Found record {FuncId: \"%s\", ThreadId: \"%u\", RecordType: \"%s\"} "
-			  "with no matching function entry\n",
-			  name, input->log->trace.threads.items[thread].tid,
-			  types[MIN(xray_fields_of(exit).type, 2)]);
+	char *name = escape_plain(input_name(input, exit.function), "");
+	char *text = xasprintf(
+		"Found record {FuncId: \"%s\", ThreadId: \"%u\", RecordType: \"%s\"} "
+		"with no matching function entry\n",
+		name, input->log->trace.threads.items[thread].tid, types[MIN(exit.fields.type, 2)]);
 	if (keep_going)
 		fputs(text, stderr);
 	else
@@ -89,8 +88,8 @@ static bool report_mismatch(struct xray_replay *replay, const struct engine *eng
 
 static bool load_next_file(struct xray_log *log, void *context)
 {
-	struct stacks *stacks = context;
-	const struct arguments *args = stacks->args;
+	struct stack_builder *stacks = context;
+	const struct tool_arguments *args = stacks->args;
 	if (log)
 		input_print_warnings(&stacks->input);
 	while (stacks->next_file < args->files.count) {
@@ -109,7 +108,7 @@ static bool load_next_file(struct xray_log *log, void *context)
 	return false;
 }
 
-static bool read_logs(struct stacks *stacks, struct error *err)
+static bool read_logs(struct stack_builder *stacks, struct error *err)
 {
 	if (load_next_file(NULL, stacks)) {
 		struct xray_log *log = stacks->input.log;
@@ -124,7 +123,7 @@ static bool read_logs(struct stacks *stacks, struct error *err)
 				   "No instrumented calls were accounted in the input file."));
 }
 
-static bool check_options(const struct value *values, struct error *err)
+static bool check_options(const struct option_value *values, struct error *err)
 {
 	const char *conflict = NULL;
 	if (values[PER_THREAD].number && values[MERGE_THREADS].number)
@@ -137,19 +136,19 @@ static bool check_options(const struct value *values, struct error *err)
 	return !conflict || fail(err, ERROR_CORRUPT, "%s", conflict);
 }
 
-static bool open_map(struct input *input, const char *path, struct error *err)
+static bool open_map(struct tool_input *input, const char *path, struct error *err)
 {
 	return input_init(input, NULL, err) &&
 	       (!path || !*path || xray_map_open(path, &input->map, err) ||
 		fail_because(err, "Cannot open instrumentation map: %s", path));
 }
 
-static bool run(const struct arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct error *err)
 {
-	const struct value *values = args->values;
-	struct stacks stacks = {
+	const struct option_value *values = args->values;
+	struct stack_builder stacks = {
 		.sink = { .begin = begin_call, .end = end_call },
-		.replay = { .policy = POLICY_XRAY_RESET, .mismatch = report_mismatch },
+		.replay = { .policy = XRAY_POLICY_RESET, .mismatch = report_mismatch },
 		.args = args,
 	};
 	paths_init(&stacks.tree.paths);

@@ -9,15 +9,15 @@ enum { TOP_STACKS = 10, NAME_WIDTH = 60 };
 
 #define SEVERAL UINT32_MAX
 
-struct links {
+struct stack_links {
 	uint32_t first_child, next_sibling;
 	size_t line_size; /* of the path's names in flame output */
 };
 
-struct view {
+struct stack_view {
 	const struct stack_tree *tree;
-	struct input *input;
-	struct links *links;
+	struct tool_input *input;
+	struct stack_links *links;
 	/* For a merged tree: each path's only origin in `unmerged`, or SEVERAL. */
 	const struct stack_tree *unmerged;
 	uint32_t *origins;
@@ -35,17 +35,17 @@ static unsigned level_of(const struct stack_tree *tree, uint32_t path)
 	return !parent ? 1 : !parent_of(tree, parent) ? 2 : 3;
 }
 
-static void link_first(struct links *links, uint32_t parent, uint32_t child)
+static void link_first(struct stack_links *links, uint32_t parent, uint32_t child)
 {
 	links[child].next_sibling = links[parent].first_child;
 	links[parent].first_child = child;
 }
 
 /* XRay visits a thread's roots oldest first, and callees newest first. */
-static struct links *link_children(const struct stack_tree *tree)
+static struct stack_links *link_children(const struct stack_tree *tree)
 {
 	uint32_t count = (uint32_t)tree->paths.all.count;
-	struct links *links = xcalloc(count, sizeof *links);
+	struct stack_links *links = xcalloc(count, sizeof *links);
 	for (uint32_t early = 1, late = count - 1; early < count; early++, late--) {
 		if (level_of(tree, early) == 3)
 			link_first(links, parent_of(tree, early), early);
@@ -56,7 +56,7 @@ static struct links *link_children(const struct stack_tree *tree)
 }
 
 /* In pre-order, among the paths of `thread`; 0 after the last. */
-static uint32_t next_path(const struct view *view, uint32_t thread, uint32_t path)
+static uint32_t next_path(const struct stack_view *view, uint32_t thread, uint32_t path)
 {
 	if (view->links[path].first_child)
 		return view->links[path].first_child;
@@ -65,27 +65,27 @@ static uint32_t next_path(const struct view *view, uint32_t thread, uint32_t pat
 	return path == thread ? 0 : view->links[path].next_sibling;
 }
 
-struct ranking {
+struct stack_ranking {
 	const char *title, *label;
 	size_t count;
-	struct ranked {
+	struct ranked_stack {
 		uint64_t value;
 		uint32_t path;
 	} best[TOP_STACKS + 1];
 };
 
 /* Among equals, the one that comes later goes first. */
-static void rank(struct ranking *ranking, uint32_t path, uint64_t value)
+static void rank(struct stack_ranking *ranking, uint32_t path, uint64_t value)
 {
 	size_t at = ranking->count;
 	for (; at && ranking->best[at - 1].value <= value; at--)
 		ranking->best[at] = ranking->best[at - 1];
-	ranking->best[at] = (struct ranked){ value, path };
+	ranking->best[at] = (struct ranked_stack){ value, path };
 	ranking->count = MIN(ranking->count + 1, TOP_STACKS);
 }
 
-static void print_frame(struct input *input, size_t level, uint32_t function,
-			const struct tally_pair *tally)
+static void print_frame(struct tool_input *input, size_t level, uint32_t function,
+			const struct call_totals *totals)
 {
 	char *name = escape_plain(input_name(input, function), "");
 	if (strlen(name) > NAME_WIDTH) {
@@ -94,15 +94,16 @@ static void print_frame(struct input *input, size_t level, uint32_t function,
 			kept--;
 		memcpy(name + kept, "...", sizeof "...");
 	}
-	printf("#%-4zu %-*s %12" PRIu64 " %16" PRIu64 "\n", level, NAME_WIDTH, name, tally->count,
-	       tally->sum);
+	printf("#%-4zu %-*s %12" PRIu64 " %16" PRIu64 "\n", level, NAME_WIDTH, name, totals->count,
+	       totals->sum);
 	free(name);
 }
 
-static void print_stack(const struct view *view, uint32_t leaf)
+static void print_stack(const struct stack_view *view, uint32_t leaf)
 {
 	const struct stack_tree *tree = view->tree;
-	/* XRay shows a path of only one thread with that thread's figures for its callers. */
+	/* If only one thread has this path, XRay shows that thread's figures for its callers
+	 * too. */
 	if (view->origins && view->origins[leaf] != SEVERAL) {
 		tree = view->unmerged;
 		leaf = view->origins[leaf];
@@ -121,14 +122,14 @@ static void print_stack(const struct view *view, uint32_t leaf)
 	vec_free(&chain);
 }
 
-static void print_top_stacks(const struct view *view, const uint32_t *threads, size_t count)
+static void print_top_stacks(const struct stack_view *view, const uint32_t *threads, size_t count)
 {
-	struct ranking rankings[] = { { .title = "sum", .label = "Sum" },
-				      { .title = "count", .label = "Count" } };
+	struct stack_ranking rankings[] = { { .title = "sum", .label = "Sum" },
+					    { .title = "count", .label = "Count" } };
 	size_t stacks = 0;
 	for (const uint32_t *thread = threads; thread < threads + count; thread++) {
 		for (uint32_t path = *thread; (path = next_path(view, *thread, path));) {
-			const struct tally_pair *leaf =
+			const struct call_totals *leaf =
 				&view->tree->nodes.items[path].calls[CALLS_LEAF];
 			if (!leaf->count)
 				continue;
@@ -138,7 +139,7 @@ static void print_top_stacks(const struct view *view, const uint32_t *threads, s
 		}
 	}
 	printf("\nUnique Stacks: %zu\n", stacks);
-	for (const struct ranking *ranking = rankings; ranking < rankings + 2; ranking++) {
+	for (const struct stack_ranking *ranking = rankings; ranking < rankings + 2; ranking++) {
 		printf("Top 10 Stacks by leaf %s:\n\n", ranking->title);
 		for (size_t i = 0; i < ranking->count; i++) {
 			printf("%s: %" PRIu64 "\n", ranking->label, ranking->best[i].value);
@@ -148,12 +149,12 @@ static void print_top_stacks(const struct view *view, const uint32_t *threads, s
 	}
 }
 
-static const struct trace_thread *thread_of(const struct view *view, uint32_t path)
+static const struct trace_thread *thread_of(const struct stack_view *view, uint32_t path)
 {
 	return &view->input->log->trace.threads.items[view->tree->paths.all.items[path].function];
 }
 
-static void print_flame(const struct view *view, uint32_t thread, bool counts)
+static void print_flame(const struct stack_view *view, uint32_t thread, bool counts)
 {
 	const struct stack_tree *tree = view->tree;
 	byte_vec line = { 0 };
@@ -161,7 +162,7 @@ static void print_flame(const struct view *view, uint32_t thread, bool counts)
 	if (!view->origins)
 		snprintf(prefix, sizeof prefix, "thread_%u;", thread_of(view, thread)->tid);
 	for (uint32_t path = thread; (path = next_path(view, thread, path));) {
-		const struct tally_pair *calls = tree->nodes.items[path].calls;
+		const struct call_totals *calls = tree->nodes.items[path].calls;
 		char *name = escape_plain(
 			input_name(view->input, tree->paths.all.items[path].function), ";");
 		line.count = view->links[parent_of(tree, path)].line_size;
@@ -184,7 +185,7 @@ static int compare_threads(const void *left, const void *right, void *view)
 	return order ? order : COMPARE(a, b);
 }
 
-static void print_view(struct view *view, struct stack_style style)
+static void print_view(struct stack_view *view, struct stack_style style)
 {
 	VEC(uint32_t) threads = { 0 };
 	for (uint32_t path = 1; path < view->tree->paths.all.count; path++)
@@ -215,7 +216,7 @@ static uint32_t *merge_threads(const struct stack_tree *tree, struct stack_tree 
 	uint32_t *origins = xcalloc(count, sizeof *origins),
 		 *places = xcalloc(count, sizeof *places);
 	for (uint32_t path = 1; path < count; path++) {
-		const struct path *source = &tree->paths.all.items[path];
+		const struct call_path *source = &tree->paths.all.items[path];
 		uint32_t place = places[path] = paths_child(&merged->paths, places[source->parent],
 							    source->parent ? source->function : 0);
 		origins[place] = origins[place] ? SEVERAL : path;
@@ -231,9 +232,10 @@ static uint32_t *merge_threads(const struct stack_tree *tree, struct stack_tree 
 	return origins;
 }
 
-void stack_tree_print(const struct stack_tree *tree, struct input *input, struct stack_style style)
+void stack_tree_print(const struct stack_tree *tree, struct tool_input *input,
+		      struct stack_style style)
 {
-	struct view view = { .tree = tree, .input = input, .unmerged = tree };
+	struct stack_view view = { .tree = tree, .input = input, .unmerged = tree };
 	struct stack_tree merged = { 0 };
 	paths_init(&merged.paths);
 	if (style.merge_threads) {

@@ -22,7 +22,7 @@ static bool reads_as_other_type(const char *text)
 	return !ready || !regexec(&compiled, text, 0, NULL, 0);
 }
 
-/* LLVM leaves a comma unquoted, which ends the value for whoever reads it back. */
+/* Unlike LLVM, this quotes a comma, which would end the value for whoever reads it back. */
 static enum quoting choose_quoting(const char *text, size_t size)
 {
 	bool plain = size && !isspace((uint8_t)*text) && !isspace((uint8_t)text[size - 1]) &&

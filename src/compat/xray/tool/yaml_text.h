@@ -1,3 +1,5 @@
+/* Quotes text for the YAML that `convert` and `extract` write. It picks plain, single or double
+ * quoting as LLVM does, and base64 for bytes that are not UTF-8. */
 #pragma once
 
 #include <stddef.h>
