@@ -174,21 +174,15 @@ static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 static bool within_limits(const struct index_scan *scan, struct error *err)
 {
 	const struct trace *trace = scan->trace;
-	const struct {
-		uint64_t amount, limit;
-		const char *what;
-	} checks[] = {
-		{ scan->chunk_count, TRACE_CHUNK_LIMIT, "chunks" },
-		{ scan->control_events.count, TRACE_CONTROL_LIMIT, "changes to the recording" },
-		{ MAX(trace->threads.count, trace->processes.count), TRACE_THREAD_LIMIT,
-		  "threads" },
-		{ scan->index->names.size + scan->index->sites.size, TRACE_NAMES_LIMIT,
-		  "bytes of names" },
-	};
-	for (size_t i = 0; i < COUNT_OF(checks); i++)
-		if (checks[i].amount > checks[i].limit)
-			return trace_fail_limit(trace, checks[i].limit, checks[i].what, err);
-	return true;
+	if (scan->chunk_count > TRACE_CHUNK_LIMIT)
+		return trace_fail_limit(trace, TRACE_CHUNK_LIMIT, "chunks", err);
+	if (scan->control_events.count > TRACE_CONTROL_LIMIT)
+		return trace_fail_limit(trace, TRACE_CONTROL_LIMIT, "changes to the recording",
+					err);
+	if (MAX(trace->threads.count, trace->processes.count) > TRACE_THREAD_LIMIT)
+		return trace_fail_limit(trace, TRACE_THREAD_LIMIT, "threads", err);
+	return scan->index->names.size + scan->index->sites.size <= TRACE_NAMES_LIMIT ||
+	       trace_fail_limit(trace, TRACE_NAMES_LIMIT, "bytes of names", err);
 }
 
 static bool scan_chunks(struct index_scan *scan, struct error *err)

@@ -1,7 +1,7 @@
 /* A trace of any format, as the engine sees it: a list of processes and threads, and each thread's
  * events in batches.
  *
- * Each format's reader embeds a `struct trace` and fills in `struct trace_ops`. The user calls
+ * Each format's reader embeds a `struct trace` and fills in `struct trace_ops`. The caller uses
  * `peek` for a batch and `consume` for the part of it that was handled. For Fluoro's own format,
  * index.c scans the file, unpack.c decodes the events and native.c serves them. */
 #pragma once
@@ -22,11 +22,10 @@ enum {
 enum event_kind {
 	EVENT_ENTRY = TAG_ENTRY,
 	EVENT_EXIT = TAG_EXIT,
-	EVENT_TAIL = TAG_TAIL,
-	EVENT_TAIL_OUT = TAG_TAIL_OUT,
+	EVENT_TAIL = TAG_TAIL,         /* a tail call to a traced function */
+	EVENT_TAIL_OUT = TAG_TAIL_OUT, /* a tail call into untraced code */
 	EVENT_NOTE = TAG_NOTE,
-	EVENT_ENTRY_ARGUMENT =
-		TAG_ENTRY_ARGUMENT, /* an entry with an argument, in foreign formats */
+	EVENT_ENTRY_ARGUMENT = TAG_ENTRY_ARGUMENT, /* only in foreign formats */
 };
 
 struct event {

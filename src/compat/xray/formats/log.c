@@ -49,8 +49,7 @@ uint32_t xray_log_find_function(struct xray_log *log, int32_t id)
 
 static void append_word(byte_vec *bytes, uint64_t value)
 {
-	value = htole64(value);
-	bytes_append(bytes, &value, sizeof value);
+	bytes_append(bytes, &(uint64_t){ htole64(value) }, sizeof value);
 }
 
 /* The buffer of payloads may still move, so xray_log_fill sets `data` once the batch is full. */

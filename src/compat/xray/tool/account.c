@@ -31,7 +31,7 @@ static const struct tool_option options[] = {
 struct account {
 	struct sink sink;
 	struct xray_replay replay;
-	struct tool_input input;
+	struct tool_input *input;
 	const struct option_value *values;
 	struct durations durations;
 	struct map recursing; /* the pairs of thread and function that are in a recursion */
@@ -59,15 +59,15 @@ static bool report_mismatch(struct sink *sink, const struct engine *engine, uint
 			    struct xray_record exit)
 {
 	struct account *account = (struct account *)sink;
-	const struct trace *trace = &account->input.log->trace;
-	if (input_may_report(&account->input)) {
+	const struct trace *trace = &account->input->log->trace;
+	if (input_may_report(account->input)) {
 		fprintf(stderr,
 			"Error processing record: {type: %u; cpu: %u; record-type: %s; "
 			"function-id: %d; tsc: %" PRIu64 "; thread-id: %u; process-id: %u}}\n",
 			exit.fields.type, exit.fields.cpu,
 			exit.kind == EVENT_EXIT ? "exit" : "tail-exit", exit.fields.id, exit.time,
 			trace->threads.items[thread].tid, trace_pid_of(trace, thread));
-		input_print_stacks(&account->input, engine, true);
+		input_print_stacks(account->input, engine, true);
 	}
 	return account->values[KEEP_GOING].number;
 }
@@ -75,7 +75,7 @@ static bool report_mismatch(struct sink *sink, const struct engine *engine, uint
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	struct account *account = context;
-	struct tool_input *input = &account->input;
+	struct tool_input *input = account->input;
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 	int key = account->values[SORT].number;
 	int by_id = COMPARE(input_id(input, a), input_id(input, b)), order = by_id;
@@ -91,7 +91,7 @@ static bool measure(struct account *account, struct error *err)
 	size_t count = account->durations.series.count;
 	for (enum statistic i = STATISTIC_COUNT; i < STATISTIC_LIMIT; i++) {
 		account->columns[i] = durations_measure(&account->durations, count, i,
-							account->input.log->header.frequency, err);
+							account->input->log->header.frequency, err);
 		if (!account->columns[i])
 			return false;
 	}
@@ -132,9 +132,9 @@ static void print_csv_text(FILE *out, const char *text)
 
 static void print_row(FILE *out, struct account *account, uint32_t function)
 {
-	char *location = describe_location(&account->input, function);
-	const char *name = input_name(&account->input, function);
-	int32_t id = input_id(&account->input, function);
+	char *location = describe_location(account->input, function);
+	const char *name = input_name(account->input, function);
+	int32_t id = input_id(account->input, function);
 	uint64_t count = account->durations.series.items[function].count;
 	double times[STATISTIC_LIMIT - STATISTIC_MIN];
 	for (size_t i = 0; i < COUNT_OF(times); i++)
@@ -168,18 +168,18 @@ static void print_table(FILE *out, struct account *account)
 	if (account->values[TOP].number > 0)
 		account->rows.count = MIN(account->rows.count, (size_t)account->values[TOP].number);
 	vec_each (function, &account->rows) {
-		struct xray_function *entry = input_map_entry(&account->input, *function);
+		struct xray_function *entry = input_map_entry(account->input, *function);
 		if (entry)
 			entry->wants_line = true;
 	}
-	xray_map_find_lines(&account->input.map);
+	xray_map_find_lines(&account->input->map);
 	vec_each (function, &account->rows)
 		print_row(out, account, *function);
 }
 
 static bool read_log(struct account *account, const char *path, struct error *err)
 {
-	struct tool_input *input = &account->input;
+	struct tool_input *input = account->input;
 	if (!input_open(input, path, err) ||
 	    !xray_replay(&input->log->trace, &account->sink, &account->replay, err))
 		return fail_because(err, "Failed loading input file '%s'", path);
@@ -188,29 +188,29 @@ static bool read_log(struct account *account, const char *path, struct error *er
 	       fail(err, ERROR_CORRUPT, "Failed accounting function calls in file '%s'.", path);
 }
 
-static bool run(const struct tool_arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct tool_input *input, struct output *output,
+		struct error *err)
 {
 	const struct option_value *values = args->values;
-	struct output output = { 0 };
 	struct account account = {
 		.sink.end = values[RECURSIVE_ONLY].number ? count_if_recursive : count_call,
 		.replay.policy = values[DEDUCE].number ? XRAY_POLICY_UNWIND : XRAY_POLICY_STRICT,
 		.replay.mismatch = report_mismatch,
+		.input = input,
 		.values = values,
 		.durations.wants_percentiles = true,
 	};
-	bool done = input_init(&account.input, values[MAP].text, err) &&
-		    output_file_open(values[OUTPUT].text, args, &output, err) &&
+	bool done = input_open_map(input, values[MAP].text, err) &&
+		    output_file_open(values[OUTPUT].text, args, output, err) &&
 		    read_log(&account, args->files.items[0], err) && measure(&account, err);
 	if (done)
-		print_table(output.file, &account);
+		print_table(output->file, &account);
 	for (size_t i = 0; i < STATISTIC_LIMIT; i++)
 		free(account.columns[i]);
 	vec_free(&account.rows);
 	map_free(&account.recursing);
 	durations_free(&account.durations);
-	input_free(&account.input);
-	return output_file_close(&output, done, err);
+	return done;
 }
 
 const struct subcommand account_command = {

@@ -21,8 +21,8 @@ static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, 
 {
 	struct call_paths *edges = &((struct graph_builder *)sink)->edges;
 	(void)thread;
-	uint32_t caller = parent ? edges->all.items[parent].function + 1 : 0;
-	return paths_find(edges, parent, caller, function);
+	/* The function of path 0 is UINT32_MAX, so a root's caller is vertex 0. */
+	return paths_find(edges, parent, edges->all.items[parent].function + 1, function);
 }
 
 static void end_call(struct sink *sink, const struct call *call)

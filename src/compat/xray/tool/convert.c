@@ -18,13 +18,16 @@ static const struct tool_option options[] = {
 	{ 0 },
 };
 
-static bool convert(struct tool_input *input, const struct tool_arguments *args,
-		    struct output *output, struct error *err)
+static bool run(const struct tool_arguments *args, struct tool_input *input, struct output *output,
+		struct error *err)
 {
 	static __typeof__(convert_to_raw) *const writers[] = { convert_to_raw, convert_to_yaml,
 							       convert_to_trace_event };
 	const struct option_value *values = args->values;
 	const char *path = args->files.items[0];
+	if (!input_open_map(input, values[MAP].text, err) ||
+	    !output_file_open(values[OUTPUT].text, args, output, err))
+		return false;
 	input->demangle = options_demangle(&values[DEMANGLE], &values[NO_DEMANGLE]);
 	if (!input_open(input, path, err) ||
 	    (values[SORT].number && !xray_log_sort(input->log, err)) ||
@@ -32,17 +35,6 @@ static bool convert(struct tool_input *input, const struct tool_arguments *args,
 		return fail_because(err, "Failed loading input file '%s'.", path);
 	input_print_warnings(input);
 	return true;
-}
-
-static bool run(const struct tool_arguments *args, struct error *err)
-{
-	struct tool_input input;
-	struct output output = { 0 };
-	bool done = input_init(&input, args->values[MAP].text, err) &&
-		    output_file_open(args->values[OUTPUT].text, args, &output, err) &&
-		    convert(&input, args, &output, err);
-	input_free(&input);
-	return output_file_close(&output, done, err);
 }
 
 const struct subcommand convert_command = {

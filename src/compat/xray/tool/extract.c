@@ -50,18 +50,16 @@ static void print_map(FILE *out, const struct xray_map *map, const struct option
 	free(name);
 }
 
-static bool run(const struct tool_arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct tool_input *input, struct output *output,
+		struct error *err)
 {
 	const char *path = args->files.items[0];
-	struct xray_map map;
-	struct output output;
-	if (!xray_map_open(path, &map, err))
+	if (!xray_map_open(path, &input->map, err))
 		return fail_because(err, "Cannot extract instrumentation map from '%s'.", path);
-	bool done = output_file_open(args->values[OUTPUT].text, args, &output, err);
-	if (done)
-		print_map(output.file, &map, args->values);
-	xray_map_close(&map);
-	return output_file_close(&output, done, err);
+	if (!output_file_open(args->values[OUTPUT].text, args, output, err))
+		return false;
+	print_map(output->file, &input->map, args->values);
+	return true;
 }
 
 const struct subcommand extract_command = {

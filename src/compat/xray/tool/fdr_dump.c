@@ -184,11 +184,13 @@ static bool verify(struct fdr_file *fdr, struct error *err)
 	return listed && sound;
 }
 
-static bool run(const struct tool_arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct tool_input *input, struct output *output,
+		struct error *err)
 {
 	struct fdr_file fdr = { .view.read_ahead_end = UINT64_MAX,
 				.offset = XRAY_HEADER_SIZE,
 				.end = XRAY_HEADER_SIZE };
+	(void)input, (void)output;
 	if (!file_open(args->files.items[0], &fdr.view.file, err))
 		return false;
 	const uint8_t *header = file_view_at(&fdr.view, 0, XRAY_HEADER_SIZE);

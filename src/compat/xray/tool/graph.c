@@ -80,7 +80,8 @@ static void print_graph(FILE *out, struct tool_input *input, const struct graph_
 	fputs("}\n", out);
 }
 
-static bool run(const struct tool_arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct tool_input *input, struct output *output,
+		struct error *err)
 {
 	const struct option_value *values = args->values;
 	const struct graph_request request = {
@@ -92,17 +93,14 @@ static bool run(const struct tool_arguments *args, struct error *err)
 		.vertex_label = (enum statistic)values[VERTEX_LABEL].number,
 		.vertex_color = (enum statistic)values[VERTEX_COLOR].number,
 	};
-	struct tool_input input;
 	struct call_graph graph = { 0 };
-	struct output output = { 0 };
-	bool done = input_init(&input, values[MAP].text, err) &&
-		    call_graph_read(&input, &request, "Failed loading input file", &graph, err) &&
-		    output_file_open(values[OUTPUT].text, args, &output, err);
+	bool done = input_open_map(input, values[MAP].text, err) &&
+		    call_graph_read(input, &request, "Failed loading input file", &graph, err) &&
+		    output_file_open(values[OUTPUT].text, args, output, err);
 	if (done)
-		print_graph(output.file, &input, &request, &graph);
+		print_graph(output->file, input, &request, &graph);
 	call_graph_free(&graph);
-	input_free(&input);
-	return output_file_close(&output, done, err);
+	return done;
 }
 
 const struct subcommand graph_command = {

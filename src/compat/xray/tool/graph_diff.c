@@ -48,7 +48,7 @@ static const struct tool_option options[] = {
 
 struct graph_diff {
 	const struct option_value *values;
-	struct tool_input input;
+	struct tool_input *input;
 	struct call_graph graphs[2];
 	FILE *out;
 };
@@ -96,7 +96,7 @@ static void print_percent(FILE *out, double change)
 
 static const char *vertex_name(struct graph_diff *diff, uint32_t vertex)
 {
-	return vertex ? input_name(&diff->input, vertex - 1) : "F0";
+	return vertex ? input_name(diff->input, vertex - 1) : "F0";
 }
 
 static void print_edge(struct graph_diff *diff, struct graph_edge edge,
@@ -168,7 +168,7 @@ static void print_diff(struct graph_diff *diff)
 	fputs("digraph xrayDiff {\n", diff->out);
 	fputs(diff->values[VERTEX_LABEL].number ? "node [shape=record]\n" : "", diff->out);
 	print_edges(diff);
-	for (uint32_t vertex = 0; vertex <= diff->input.catalog.functions.count; vertex++)
+	for (uint32_t vertex = 0; vertex <= diff->input->catalog.functions.count; vertex++)
 		print_vertex(diff, vertex);
 	fputs("}\n", diff->out);
 }
@@ -190,25 +190,23 @@ static bool read_graph(struct graph_diff *diff, const char *path, size_t file, s
 		(enum statistic)values[VERTEX_LABEL].number,
 		(enum statistic)values[VERTEX_COLOR].number,
 	};
-	return call_graph_read(&diff->input, &request, "Failed Loading Input File",
+	return call_graph_read(diff->input, &request, "Failed Loading Input File",
 			       &diff->graphs[file], err);
 }
 
-static bool run(const struct tool_arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct tool_input *input, struct output *output,
+		struct error *err)
 {
-	struct graph_diff diff = { .values = args->values };
-	struct output output = { 0 };
-	bool done = input_init(&diff.input, NULL, err) &&
-		    read_graph(&diff, args->files.items[0], 0, err) &&
+	struct graph_diff diff = { .values = args->values, .input = input };
+	bool done = read_graph(&diff, args->files.items[0], 0, err) &&
 		    read_graph(&diff, args->files.items[1], 1, err) &&
-		    output_file_open(args->values[OUTPUT].text, args, &output, err);
-	diff.out = output.file;
+		    output_file_open(args->values[OUTPUT].text, args, output, err);
+	diff.out = output->file;
 	if (done)
 		print_diff(&diff);
 	call_graph_free(&diff.graphs[0]);
 	call_graph_free(&diff.graphs[1]);
-	input_free(&diff.input);
-	return output_file_close(&output, done, err);
+	return done;
 }
 
 const struct subcommand graph_diff_command = {

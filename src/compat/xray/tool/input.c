@@ -40,9 +40,8 @@ static uint32_t add_function(struct xray_namer *namer, int32_t id)
 	return function;
 }
 
-bool input_init(struct tool_input *input, const char *map_path, struct error *err)
+bool input_open_map(struct tool_input *input, const char *map_path, struct error *err)
 {
-	*input = (struct tool_input){ .namer.add = add_function, .demangle = true };
 	return !map_path || !*map_path || xray_map_open(map_path, &input->map, err) ||
 	       fail_because(err, "Cannot open instrumentation map '%s'", map_path);
 }
@@ -61,6 +60,7 @@ void input_free(struct tool_input *input)
 
 bool input_load(struct tool_input *input, const char *path, struct error *err)
 {
+	input->namer.add = add_function;
 	if (!input->log)
 		input->log = xray_log_create(&input->catalog, &input->namer);
 	if (access(path, R_OK))

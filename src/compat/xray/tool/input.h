@@ -24,8 +24,8 @@ struct tool_input {
 	uint64_t error_lines, errors_unshown;
 };
 
-/* `map_path` may be NULL. Free the input whatever the result. */
-bool input_init(struct tool_input *input, const char *map_path, struct error *err);
+/* Does nothing if `map_path` is NULL or empty. */
+bool input_open_map(struct tool_input *input, const char *map_path, struct error *err);
 void input_free(struct tool_input *input);
 /* Starts a new log. The error gives only the cause; the caller adds its own first line. */
 bool input_open(struct tool_input *input, const char *path, struct error *err);

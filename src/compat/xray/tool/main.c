@@ -1,7 +1,8 @@
 /* fluoro-xray, the stand-in for llvm-xray. Each subcommand is a file of this folder, with a table
  * of its options. Output and messages follow llvm-xray's, because scripts parse them. */
 #include "base/escape.h"
-#include "compat/xray/tool/options.h"
+#include "compat/xray/tool/input.h"
+#include "compat/xray/tool/output_file.h"
 
 static const struct subcommand *const commands[] = {
 	&account_command, &convert_command,    &extract_command, &fdr_dump_command,
@@ -31,6 +32,8 @@ static bool run(const char *program, char **argv, struct error *err)
 		return fail(err, ERROR_USAGE, "Unknown subcommand '%s'.  Try: '%s --help'", *argv,
 			    program);
 	struct tool_arguments args;
+	struct tool_input input = { .demangle = true };
+	struct output output = { 0 };
 	bool done = options_parse(command, program, argv + (command != &none), &args, err);
 	if (done && args.version)
 		puts("fluoro-xray " FLUORO_VERSION ", compatible with llvm-xray 22");
@@ -39,9 +42,10 @@ static bool run(const char *program, char **argv, struct error *err)
 	else if (done && args.help)
 		options_print_help(command, lbasename(program));
 	else if (done)
-		done = command->run(&args, err);
+		done = command->run(&args, &input, &output, err);
 	vec_free(&args.files);
-	return done;
+	input_free(&input);
+	return output_file_close(&output, done, err);
 }
 
 /* Scripts look for the prefix "llvm-xray: ", whatever the tool is called. */

@@ -43,11 +43,16 @@ struct tool_arguments {
 	bool help, version;
 };
 
+struct output;
+struct tool_input;
+
 struct subcommand {
 	const char *name, *files, *summary;
 	size_t least_files, most_files;
 	const struct tool_option *options;
-	bool (*run)(const struct tool_arguments *args, struct error *err);
+	/* `input` and `output` start empty, and main closes them whatever the result. */
+	bool (*run)(const struct tool_arguments *args, struct tool_input *input,
+		    struct output *output, struct error *err);
 };
 
 extern const struct subcommand account_command, convert_command, extract_command, fdr_dump_command,

@@ -19,7 +19,8 @@ struct call_paths {
 static inline void paths_init(struct call_paths *paths)
 {
 	*paths = (struct call_paths){ 0 };
-	vec_push(&paths->all, (struct call_path){ .recent_function = UINT32_MAX });
+	vec_push(&paths->all,
+		 (struct call_path){ .function = UINT32_MAX, .recent_function = UINT32_MAX });
 }
 
 static __attribute__((noinline, unused)) uint32_t paths_add(struct call_paths *paths,

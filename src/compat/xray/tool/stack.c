@@ -28,7 +28,7 @@ static const struct tool_option options[] = {
 struct stack_builder {
 	struct sink sink;
 	struct xray_replay replay;
-	struct tool_input input;
+	struct tool_input *input;
 	const struct tool_arguments *args;
 	struct stack_tree tree;
 	VEC(bool) in_leaf; /* per thread: its last record was an entry */
@@ -67,7 +67,7 @@ static bool report_mismatch(struct sink *sink, const struct engine *engine, uint
 	/* XRay names the record's type field here, and not its kind. */
 	static const char *const types[] = { "Fn Entry", "Fn Exit", "Unknown" };
 	struct stack_builder *stacks = (struct stack_builder *)sink;
-	struct tool_input *input = &stacks->input;
+	struct tool_input *input = stacks->input;
 	bool keep_going = stacks->args->values[KEEP_GOING].number;
 	(void)engine;
 	if (!input_may_report(input))
@@ -91,11 +91,11 @@ static bool load_next_file(struct xray_log *log, void *context)
 	struct stack_builder *stacks = context;
 	const struct tool_arguments *args = stacks->args;
 	if (log)
-		input_print_warnings(&stacks->input);
+		input_print_warnings(stacks->input);
 	while (stacks->next_file < args->files.count) {
 		const char *path = args->files.items[stacks->next_file++];
 		struct error cause;
-		if (input_load(&stacks->input, path, &cause))
+		if (input_load(stacks->input, path, &cause))
 			return true;
 		if (!args->values[KEEP_GOING].number) {
 			stacks->failure = cause;
@@ -111,7 +111,7 @@ static bool load_next_file(struct xray_log *log, void *context)
 static bool read_logs(struct stack_builder *stacks, struct error *err)
 {
 	if (load_next_file(NULL, stacks)) {
-		struct xray_log *log = stacks->input.log;
+		struct xray_log *log = stacks->input->log;
 		log->next_file = load_next_file;
 		log->context = stacks;
 		if (!xray_replay(&log->trace, &stacks->sink, &stacks->replay, err))
@@ -138,25 +138,27 @@ static bool check_options(const struct option_value *values, struct error *err)
 
 static bool open_map(struct tool_input *input, const char *path, struct error *err)
 {
-	return input_init(input, NULL, err) &&
-	       (!path || !*path || xray_map_open(path, &input->map, err) ||
-		fail_because(err, "Cannot open instrumentation map: %s", path));
+	return !path || !*path || xray_map_open(path, &input->map, err) ||
+	       fail_because(err, "Cannot open instrumentation map: %s", path);
 }
 
-static bool run(const struct tool_arguments *args, struct error *err)
+static bool run(const struct tool_arguments *args, struct tool_input *input, struct output *output,
+		struct error *err)
 {
 	const struct option_value *values = args->values;
 	struct stack_builder stacks = {
 		.sink = { .begin = begin_call, .end = end_call },
 		.replay = { .policy = XRAY_POLICY_RESET, .mismatch = report_mismatch },
+		.input = input,
 		.args = args,
 	};
+	(void)output;
 	paths_init(&stacks.tree.paths);
-	bool done = open_map(&stacks.input, values[MAP].text, err) && check_options(values, err) &&
+	bool done = open_map(input, values[MAP].text, err) && check_options(values, err) &&
 		    read_logs(&stacks, err);
 	if (done)
 		stack_tree_print(
-			&stacks.tree, &stacks.input,
+			&stacks.tree, input,
 			(struct stack_style){ .per_thread = values[PER_THREAD].number,
 					      .merge_threads = values[MERGE_THREADS].number,
 					      .flame = values[FORMAT].number,
@@ -164,7 +166,6 @@ static bool run(const struct tool_arguments *args, struct error *err)
 	paths_free(&stacks.tree.paths);
 	vec_free(&stacks.tree.nodes);
 	vec_free(&stacks.in_leaf);
-	input_free(&stacks.input);
 	return done;
 }
 
