@@ -10,6 +10,7 @@ import json
 import re
 import signal
 from collections import Counter, defaultdict
+from unittest import SkipTest
 
 from support import FLUORO, TESTS, run
 
@@ -47,7 +48,7 @@ class Scenario:
         wanted = 128 + signal.Signals[wanted] if wanted.startswith("SIG") else int(wanted)
         status = result.returncode if result.returncode >= 0 else 128 - result.returncode
         if status == SKIPPED:
-            return []
+            raise SkipTest("the CPU lacks what it needs")
         if (status, result.stdout.strip()) != (wanted, self.header["stdout"][0]):
             return [f"status {status}, output {result.stdout[:200]!r}, {result.stderr[-400:]!r}"]
         return self.wrong_counts(folder) + self.wrong_stacks(folder)

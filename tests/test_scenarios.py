@@ -11,6 +11,10 @@ from support import CLANG, FLUORO, LINK_RUNTIME, SLEDS, run, without_llvm_runtim
 
 
 def check(scenario, clang, flags, recorder, env):
+    if scenario.header["only"] not in ([], [platform.machine()]):
+        raise unittest.SkipTest(f"it is only for {scenario.header['only'][0]}")
+    if scenario.header["needs"] and not recorder:
+        raise unittest.SkipTest("it needs 'fluoro record'")
     with tempfile.TemporaryDirectory(prefix="fluoro-test-") as folder:
         if recorder:
             scenario.build(folder, clang, [*SLEDS, *flags])
@@ -19,21 +23,21 @@ def check(scenario, clang, flags, recorder, env):
             scenario.build(folder, clang, [*SLEDS, without_llvm_runtime(clang), *flags],
                            LINK_RUNTIME)
             result = run(["./main"], cwd=folder, env={"FLUORO_OUTPUT": "trace.fluoro", **env})
-        return [f"{scenario.name}: {problem}" for problem in scenario.problems(result, folder)]
+        return scenario.problems(result, folder)
 
 
 class Scenarios(unittest.TestCase):
     maxDiff = None
 
     def check_all(self, clang, flags, recorder=True, env=None):
-        scenarios = [scenario for scenario in all_scenarios()
-                     if scenario.header["only"] in ([], [platform.machine()])
-                     and (recorder or not scenario.header["needs"])]
+        scenarios = all_scenarios()
         self.assertGreater(len(scenarios), 40)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            results = pool.map(lambda one: check(one, clang, flags.split(), recorder, env or {}),
-                               scenarios)
-        self.assertEqual([problem for problems in results for problem in problems], [])
+            results = [pool.submit(check, one, clang, flags.split(), recorder, env or {})
+                       for one in scenarios]
+        for scenario, result in zip(scenarios, results):
+            with self.subTest(scenario.name):
+                self.assertEqual(result.result(), [])
 
     def test_clang_22(self):
         self.check_all("clang-22", "-O2 -g")
@@ -64,4 +68,4 @@ class Scenarios(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(verbosity=2)

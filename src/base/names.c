@@ -1,7 +1,6 @@
 #include "base/names.h"
 
 #include <fnmatch.h>
-#include <stdbool.h>
 
 #include "base/memory.h"
 
@@ -19,7 +18,7 @@ size_t name_length_without_parameters(const char *name)
 	return strlen(name);
 }
 
-static char *without_parameters(const char *name)
+char *name_without_parameters(const char *name)
 {
 	size_t length = name_length_without_parameters(name);
 	/* Parentheses before "::", as in "(anonymous namespace)::f", are not parameters. */
@@ -48,6 +47,11 @@ static void drop_brackets(char *name)
 	*to = '\0';
 }
 
+bool name_matches(const char *glob, const char *spelling)
+{
+	return !strcmp(glob, spelling) || !fnmatch(glob, spelling, 0);
+}
+
 static enum name_fit fit_of_spelling(const char *typed, const char *spelling)
 {
 	size_t length = strlen(spelling), wanted = strlen(typed);
@@ -58,12 +62,12 @@ static enum name_fit fit_of_spelling(const char *typed, const char *spelling)
 		if (spelling[length - wanted - 1] == ':')
 			return FIT_UNQUALIFIED;
 	}
-	return fnmatch(typed, spelling, 0) ? FIT_NONE : FIT_GLOB;
+	return name_matches(typed, spelling) ? FIT_GLOB : FIT_NONE;
 }
 
 static enum name_fit fit_of_one(const char *typed, const char *name)
 {
-	char *bare = without_parameters(name);
+	char *bare = name_without_parameters(name);
 	char *without_const =
 		xstrndup(name, name[strlen(bare)] ? (size_t)(strrchr(name, ')') + 1 - name) : 0);
 	char *plain = xstrdup(bare);
@@ -138,7 +142,7 @@ void suggestions_consider(struct suggestions *suggestions, const char *glob, con
 void suggestions_consider_function(struct suggestions *suggestions, const char *glob,
 				   const char *name)
 {
-	char *shown = without_parameters(name), *plain = xstrdup(shown);
+	char *shown = name_without_parameters(name), *plain = xstrdup(shown);
 	drop_brackets(plain);
 	const char *colon = strrchr(plain, ':'), *own = colon ? colon + 1 : plain;
 	size_t whole = distance(glob, plain), unqualified = distance(glob, own);

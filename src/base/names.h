@@ -3,6 +3,7 @@
  * best. When nothing matches, `struct suggestions` collects the nearest names for the message. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* From the worst to the best. */
@@ -15,6 +16,10 @@ enum name_fit {
 };
 
 enum name_fit name_fit(const char *typed, const char *name);
+/* A name that holds a glob's special characters, such as operator[], also matches itself. */
+bool name_matches(const char *glob, const char *spelling);
+/* For the caller to free. */
+char *name_without_parameters(const char *name);
 /* Where the parameters begin in a C++ name, or else its length. */
 size_t name_length_without_parameters(const char *name);
 

@@ -114,6 +114,11 @@ void stack_cut(struct engine *engine, struct stack *stack, uint64_t time);
 void stack_shrink(struct engine *engine, struct stack *stack);
 void open_count_move(struct engine *engine, const struct stack *stack, uint32_t function);
 
+static inline bool stack_holds(const struct stack *stack, uint64_t sp)
+{
+	return sp >= stack->low && sp < stack->high;
+}
+
 static inline struct frame *stack_top(const struct stack *stack)
 {
 	return &stack->frames[stack->depth];

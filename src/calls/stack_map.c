@@ -25,11 +25,6 @@ static struct stack *stack_overlapping(struct engine *engine, uint32_t process, 
 	return found ? *found : NULL;
 }
 
-static bool holds(const struct stack *stack, uint64_t sp)
-{
-	return sp >= stack->low && sp < stack->high;
-}
-
 static bool lease_expired(const struct lease *lease)
 {
 	return lease->stack && (lease->depth > lease->stack->depth ||
@@ -39,7 +34,7 @@ static bool lease_expired(const struct lease *lease)
 static struct lease lease_take(struct thread_state *thread, uint64_t high)
 {
 	struct stack *own = thread->own;
-	if (!holds(own, high - 1))
+	if (!stack_holds(own, high - 1))
 		return (struct lease){ 0 };
 	uint32_t depth = own->depth;
 	while (own->frames[depth].sp < high)
@@ -104,12 +99,12 @@ bool stack_map_is_signal_stack(struct thread_state *thread, uint64_t sp)
 
 bool stack_map_is_private(struct thread_state *thread, uint64_t sp)
 {
-	return holds(thread->own, sp) || stack_map_is_signal_stack(thread, sp);
+	return stack_holds(thread->own, sp) || stack_map_is_signal_stack(thread, sp);
 }
 
 bool stack_map_holds(struct engine *engine, const struct stack *stack, uint64_t sp)
 {
-	if (!holds(stack, sp))
+	if (!stack_holds(stack, sp))
 		return false;
 	const struct stack *inner = stack_overlapping(engine, stack->process, sp, sp + 1);
 	return !inner || inner == stack || !inner->lease.stack || lease_expired(&inner->lease);
@@ -170,7 +165,7 @@ static struct stack *find_undeclared(struct engine *engine, uint32_t thread, uin
 struct stack *stack_map_find(struct engine *engine, uint32_t thread, uint64_t sp)
 {
 	struct thread_state *state = &engine->threads.items[thread];
-	bool own = holds(state->own, sp);
+	bool own = stack_holds(state->own, sp);
 	struct stack *stack = stack_overlapping(engine, state->own->process, sp, sp + 1);
 	if (stack && (lease_expired(&stack->lease) || (own && !stack->lease.stack))) {
 		retire(engine, stack);

@@ -9,7 +9,7 @@ static bool run(struct args *args, struct error *err)
 		return fail(
 			err, ERROR_USAGE,
 			"snapshot takes one process id: the traced program's, or its recorder's");
-	char *path = pid_parse(args->operands[0], &pid, err) ? guest_snapshot(pid, err) : NULL;
+	char *path = pid_parse(args->operands[0], &pid, err) ? client_snapshot(pid, err) : NULL;
 	if (!path)
 		return false;
 	say("saved; next: fluoro report %s", path);

@@ -119,12 +119,17 @@ static ALWAYS_INLINE void packer_event(struct packer *p, uint32_t tag, uint64_t 
 	p->times[p->count++] = time;
 }
 
-/* The step holds the distance, or 0 for a caller that is too far to be in the same object. */
-static ALWAYS_INLINE void packer_site(struct packer *p, uint32_t tag, uint64_t field)
+/* The distance that a TAG_SITE holds, or 0 for a caller that is too far to be in the same object.
+ */
+static ALWAYS_INLINE uint32_t site_distance(uint64_t field)
 {
 	int64_t distance = (int64_t)(field << 16) >> 16;
-	uint32_t kept = distance > PACK_FAR_STEP && distance <= INT32_MAX ? (uint32_t)distance : 0;
-	p->codes[p->count] = packer_code(p, (uint64_t)kept << 32 | tag);
+	return distance > PACK_FAR_STEP && distance <= INT32_MAX ? (uint32_t)distance : 0;
+}
+
+static ALWAYS_INLINE void packer_site(struct packer *p, uint32_t tag, uint64_t field)
+{
+	p->codes[p->count] = packer_code(p, (uint64_t)site_distance(field) << 32 | tag);
 	p->times[p->count++] = 0;
 	p->notes++;
 }

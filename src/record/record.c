@@ -32,7 +32,7 @@ static char *explain_silence(const struct recorder *r, const struct program *pro
 			       "shows the calls in progress");
 	if (r->writer.header.skipped)
 		return xstrdup("none of the functions that the filter kept ran");
-	uint64_t count = objects_function_count(&r->objects);
+	uint64_t count = r->objects.last_id;
 	return xasprintf(
 		"none of the %s function%s with sleds ran; plain clang gives sleds only to "
 		"large functions, and 'fluoro cc' to all",
@@ -48,7 +48,7 @@ static void sum_up(struct recorder *r, const struct program *program)
 	result->dropped = wide_count_value(&r->writer.header.dropped);
 	result->overhead_ns = r->drain.slots * r->writer.header.probe_ps / 1000;
 	result->size = r->writer.size;
-	vec_each (dropped, &r->governor.was_dropped)
+	vec_each (dropped, &r->overhead.was_dropped)
 		result->functions_dropped += *dropped;
 	if (!result->events && !result->dropped)
 		result->why_empty = explain_silence(r, program);
@@ -57,11 +57,11 @@ static void sum_up(struct recorder *r, const struct program *program)
 static void start_clock(struct recorder *r)
 {
 	struct timespec wall;
-	r->writer.header.flags = r->host.ticks == monotonic_ns ? 0 : TRACE_CYCLE_COUNTER;
+	r->writer.header.flags = r->server.ticks == monotonic_ns ? 0 : TRACE_CYCLE_COUNTER;
 	clock_gettime(CLOCK_REALTIME, &wall);
-	r->writer.origin = clock_pair_read(r->host.ticks, monotonic_ns);
+	r->writer.origin = clock_pair_read(r->server.ticks, monotonic_ns);
 	r->writer.header.wall_ns = (uint64_t)wall.tv_sec * 1000 * MS + (uint64_t)wall.tv_nsec;
-	r->writer.header.probe_ps = clock_read_cost(r->host.ticks, monotonic_ns);
+	r->writer.header.probe_ps = clock_read_cost(r->server.ticks, monotonic_ns);
 	r->started_ns = r->writer.origin.ns;
 	recorder_calibrate(r);
 }
@@ -69,62 +69,67 @@ static void start_clock(struct recorder *r)
 static void note_options(struct recorder *r)
 {
 	const struct record_options *options = r->options;
-	const struct control_event facts[] = {
+	const struct control_event events[] = {
 		{ .kind = CONTROL_RING, .value = options->ring_size },
 		{ .kind = CONTROL_BUDGET, .value = (uint64_t)(options->budget * 1e6 + 0.5) },
 		{ .kind = CONTROL_MIN_DURATION, .value = options->min_duration_ns },
 		{ .kind = CONTROL_MAX_DEPTH, .value = options->max_depth },
 		{ .kind = CONTROL_ATTACH, .value = options->pid != 0 },
 	};
-	for (size_t i = 0; i < COUNT_OF(facts); i++)
-		if (facts[i].value)
-			journal_add(&r->journal, facts[i]);
+	for (size_t i = 0; i < COUNT_OF(events); i++)
+		if (events[i].value)
+			control_log_add(&r->control_log, events[i]);
 }
 
 static void connect_parts(struct recorder *r)
 {
 	const struct record_options *options = r->options;
-	struct outlet *outlet = &r->outlet;
+	struct pipeline *pipeline = &r->pipeline;
 	r->objects.writer = r->processes.writer = &r->writer;
-	r->journal.objects = &r->objects;
-	r->steering = (struct steering){ .host = &r->host,
-					 .objects = &r->objects,
-					 .journal = &r->journal,
-					 .filter = options->filter,
-					 .triggers = &r->flight.triggers };
+	r->control_log.objects = &r->objects;
+	r->policy = (struct patch_policy){ .server = &r->server,
+					   .objects = &r->objects,
+					   .control_log = &r->control_log,
+					   .filter = options->filter,
+					   .triggers = &r->flight.triggers };
 	vec_each (trigger, &options->triggers)
-		steering_add_trigger(&r->steering, trigger->glob, trigger->ns);
-	r->governor = (struct governor){ .budget = options->budget,
-					 .steering = &r->steering,
-					 .processes = &r->processes };
-	r->thinner.max_depth = options->max_depth;
+		policy_add_trigger(&r->policy, trigger->glob, trigger->ns);
+	r->overhead = (struct overhead_controller){ .budget = options->budget,
+						    .policy = &r->policy,
+						    .processes = &r->processes };
+	call_filter_init(&r->call_filter, &r->objects, options->max_depth);
 	r->flight = (struct flight){ .ring_size = options->ring_size,
 				     .keep = options->keep,
-				     .chunker = &outlet->chunker,
-				     .journal = &r->journal,
-				     .tracking = &outlet->tracking };
-	chunker_init(&outlet->chunker, &r->objects);
-	outlet->journal = &r->journal;
-	outlet->governor = options->budget > 0 ? &r->governor : NULL;
-	outlet->thinner = options->min_duration_ns || options->max_depth ? &r->thinner : NULL;
-	outlet->flight = options->ring_size ? &r->flight : NULL;
-	r->drain = (struct drain){ .host = &r->host, .outlet = outlet, .processes = &r->processes };
+				     .chunker = &pipeline->chunker,
+				     .control_log = &r->control_log,
+				     .checkpointer = &pipeline->checkpointer,
+				     .streams = &pipeline->streams };
+	triggers_init(&r->flight.triggers, &r->objects);
+	chunker_init(&pipeline->chunker, &r->objects);
+	checkpointer_init(&pipeline->checkpointer, &r->control_log);
+	pipeline->overhead = options->budget > 0 ? &r->overhead : NULL;
+	pipeline->call_filter =
+		options->min_duration_ns || options->max_depth ? &r->call_filter : NULL;
+	pipeline->flight = options->ring_size ? &r->flight : NULL;
+	r->drain = (struct drain){ .server = &r->server,
+				   .pipeline = pipeline,
+				   .processes = &r->processes };
 	drain_init(&r->drain);
-	r->host.arena->filtering = options->filter->patterns.count || outlet->governor;
-	r->host.arena->polling = outlet->governor || options->pid;
+	r->server.arena->filtering = options->filter->patterns.count || pipeline->overhead;
+	r->server.arena->polling = pipeline->overhead || options->pid;
 	start_clock(r);
-	r->governor.event_ns = r->writer.header.probe_ps / 1000.0;
+	r->overhead.event_ns = r->writer.header.probe_ps / 1000.0;
 	note_options(r);
 }
 
 static void free_parts(struct recorder *r)
 {
 	drain_free(&r->drain);
+	pipeline_free(&r->pipeline);
 	flight_free(&r->flight);
-	outlet_free(&r->outlet);
-	governor_free(&r->governor);
-	steering_free(&r->steering);
-	journal_free(&r->journal);
+	overhead_free(&r->overhead);
+	policy_free(&r->policy);
+	control_log_free(&r->control_log);
 	objects_free(&r->objects);
 	processes_free(&r->processes);
 	strings_free(&r->warnings);
@@ -133,7 +138,7 @@ static void free_parts(struct recorder *r)
 static bool record_program(struct recorder *r, const struct program *program, struct error *err)
 {
 	struct launch launch = { program, r->options->command, r->options->runtime,
-				 r->host.variable, &r->host.arena->doorbell };
+				 r->server.variable, &r->server.arena->doorbell };
 	if (r->options->call_sites)
 		setenv(CALL_SITES_VARIABLE, "1", true);
 	if (r->options->exact_tails)
@@ -152,7 +157,7 @@ static bool record_program(struct recorder *r, const struct program *program, st
 
 static bool record_process(struct recorder *r, struct attachment *attachment, struct error *err)
 {
-	launch_watch_signals(&r->host.arena->doorbell);
+	launch_watch_signals(&r->server.arena->doorbell);
 	if (!attach_begin(r, attachment, err))
 		return false;
 	r->started_ns = monotonic_ns();
@@ -185,7 +190,7 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 	r->result->status = EXIT_FAILURE;
 	if (!trace_writer_open(r->options->output, &r->writer, err))
 		return false;
-	bool ran = host_create(buffer_size, &r->host, err);
+	bool ran = server_create(buffer_size, &r->server, err);
 	if (ran) {
 		connect_parts(r);
 		ran = attachment ? record_process(r, attachment, err)

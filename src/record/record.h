@@ -1,4 +1,6 @@
-/* Runs a program with the runtime loaded, or attaches to one, and writes its trace. */
+/* The recorder: runs a program with the runtime loaded, or attaches to one, and writes its trace.
+ * session/ holds the shared memory and the main loop, pipeline/ carries events to the file,
+ * policy/ decides which functions are traced, flight/ keeps rings, and attach/ drives ptrace. */
 #pragma once
 
 #include <sys/types.h>

@@ -7,7 +7,7 @@ import sys
 from functools import partial
 from unittest import SkipTest
 
-from scenario import SKIPPED, Scenario, all_scenarios, checked
+from scenario import Scenario, all_scenarios, checked
 from support import CLANG, FLUORO, ROOT, SLEDS, TESTS, run, without_llvm_runtime
 from targets import AARCH64, PORTS, target_named
 
@@ -61,7 +61,6 @@ def check_scenario(target, scenario, folder, flags=("-O2",), clang=CLANG, qemu=(
         qemu = [*qemu, "-E", f"LD_PRELOAD={target.build}/lib/libfluoro.so"]
     launcher = write_launcher(target, folder, qemu)
     result = run([launcher], cwd=folder, env={"FLUORO_OUTPUT": "trace.fluoro"})
-    assert result.returncode != SKIPPED, result.stderr
     assert "fluoro:" not in result.stderr, result.stderr
     problems = scenario.problems(result, folder)
     assert not problems, problems

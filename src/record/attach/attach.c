@@ -25,21 +25,21 @@ enum {
 };
 
 struct attachment {
-	struct subject subject;
-	struct visit *visit;
+	struct tracee tracee;
+	struct ptrace_session *session;
 };
 
 struct attachment *attach_prepare(const struct record_options *options, struct error *err)
 {
 	struct attachment *a = xcalloc(1, sizeof *a);
-	a->visit = mmap(NULL, sizeof *a->visit, PROT_READ | PROT_WRITE,
-			MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (a->visit == MAP_FAILED)
-		xmalloc_failed(sizeof *a->visit);
-	a->visit->subject = &a->subject;
-	if (subject_open(options->pid, options->ignore_seccomp, &a->subject, err) &&
-	    implant_open(options->runtime, &a->subject, &a->visit->implant, err)) {
-		a->visit->unwinder = unwinder_create(&a->subject);
+	a->session = mmap(NULL, sizeof *a->session, PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (a->session == MAP_FAILED)
+		xmalloc_failed(sizeof *a->session);
+	a->session->tracee = &a->tracee;
+	if (tracee_open(options->pid, options->ignore_seccomp, &a->tracee, err) &&
+	    injector_open(options->runtime, &a->tracee, &a->session->injector, err)) {
+		a->session->unwinder = unwinder_create(&a->tracee);
 		return a;
 	}
 	attach_free(a);
@@ -50,59 +50,62 @@ struct attachment *attach_prepare(const struct record_options *options, struct e
 uint64_t attach_buffer_size(const struct attachment *attachment)
 {
 	return MAX(BUFFER_SIZE,
-		   (uint64_t)attachment->subject.thread_count * BLOCKS_PER_THREAD * BLOCK_SPAN);
+		   (uint64_t)attachment->tracee.thread_count * BLOCKS_PER_THREAD * BLOCK_SPAN);
 }
 
-/* In its own session, and without the lock on the trace, it may outlive the recorder. */
-static __attribute__((noreturn)) void be_visitor(const struct recorder *r, struct visit *visit)
+/* The helper may outlive the recorder, so it leaves the terminal and gives up the trace's lock. */
+static __attribute__((noreturn)) void run_helper(const struct recorder *r,
+						 struct ptrace_session *session)
 {
 	sigset_t all;
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	setsid();
 	close(r->writer.fd);
-	visit_run(visit);
+	ptrace_session_run(session);
 	_exit(0);
 }
 
-/* Meanwhile the recorder answers what the runtime asks. A child's end rings the doorbell. */
-static void visit_once(struct recorder *r, struct visit *visit)
+/* Runs the session in a helper process, and meanwhile answers the runtime's requests. The helper's
+ * exit rings the doorbell. */
+static void try_session(struct recorder *r, struct ptrace_session *session)
 {
 	uint64_t start = monotonic_ns();
-	visit->outcome = OUTCOME_FAILED;
-	error_set(&visit->err, ERROR_OS, "the helper that was attaching to process %d died",
-		  visit->pid);
-	pid_t visitor = fork();
-	if (!visitor)
-		be_visitor(r, visit);
-	if (visitor < 0)
-		error_set_os(&visit->err, "cannot start a process");
-	for (uint32_t rung; rung = load_acquire(&r->host.arena->doorbell),
-			    visitor > 0 && !waitpid(visitor, NULL, WNOHANG);) {
-		host_beat(&r->host);
+	session->outcome = OUTCOME_FAILED;
+	error_set(&session->err, ERROR_OS, "the helper that was attaching to process %d died",
+		  session->pid);
+	pid_t helper = fork();
+	if (!helper)
+		run_helper(r, session);
+	if (helper < 0)
+		error_set_os(&session->err, "cannot start a process");
+	for (uint32_t rung; rung = load_acquire(&r->server.arena->doorbell),
+			    helper > 0 && !waitpid(helper, NULL, WNOHANG);) {
+		server_beat(&r->server);
 		recorder_answer_requests(r);
-		host_sleep(&r->host, rung, 100 * MS);
+		server_sleep(&r->server, rung, 100 * MS);
 	}
 	r->result->stop_ns += monotonic_ns() - start;
 }
 
-static bool pay_visit(struct recorder *r, struct visit *visit, pid_t pid, struct remote_call call)
+static bool run_session(struct recorder *r, struct ptrace_session *session, pid_t pid,
+			struct remote_call call)
 {
-	visit->pid = pid;
-	visit->call = call;
-	visit->clock = r->host.ticks;
+	session->pid = pid;
+	session->call = call;
+	session->clock = r->server.ticks;
 	for (uint64_t start = monotonic_ns(), nap = NAP_US;; nap = MIN(2 * nap, LONGEST_NAP_US)) {
-		visit_once(r, visit);
-		if (visit->outcome != OUTCOME_RETRY || monotonic_ns() - start > RETRY_NS)
-			return visit->outcome == OUTCOME_DONE;
+		try_session(r, session);
+		if (session->outcome != OUTCOME_RETRY || monotonic_ns() - start > RETRY_NS)
+			return session->outcome == OUTCOME_DONE;
 		usleep((useconds_t)nap);
 	}
 }
 
 /* Done ahead, so that the process is not stopped while symbols are read. */
-static void admit_modules(struct recorder *r, struct subject *subject)
+static void register_modules(struct recorder *r, struct tracee *tracee)
 {
-	vec_each (module, &subject->modules) {
+	vec_each (module, &tracee->modules) {
 		struct arena_request request = { .function_count =
 							 (uint32_t)module->sites.functions.count };
 		struct stat file;
@@ -111,12 +114,12 @@ static void admit_modules(struct recorder *r, struct subject *subject)
 			continue;
 		request.inode = file.st_ino;
 		snprintf(request.text, sizeof request.text, "%s", module->open_path);
-		module->first_id = recorder_admit(r, &request, &ignored);
+		module->first_id = recorder_register(r, &request, &ignored);
 	}
 }
 
-static void add_introduction(slot_vec *slots, const struct visit *visit, const char *status,
-			     bool first)
+static void add_thread_notes(slot_vec *slots, const struct ptrace_session *session,
+			     const char *status, bool first)
 {
 	enum { THREAD_WORDS = 3 };
 	uint8_t note[THREAD_WORDS * sizeof(uint64_t) + THREAD_NAME_LIMIT] = { 0 };
@@ -124,68 +127,69 @@ static void add_introduction(slot_vec *slots, const struct visit *visit, const c
 	size_t size = MIN(strcspn(name, "\n"), THREAD_NAME_LIMIT);
 	memcpy(note + THREAD_WORDS * sizeof(uint64_t), name, size);
 	slots_add_note(slots, NOTE_THREAD, note, (uint32_t)(THREAD_WORDS * sizeof(uint64_t) + size),
-		       visit->ticks);
-	char *command = first ? proc_read(visit->pid, "cmdline", &size) : NULL;
+		       session->ticks);
+	char *command = first ? proc_read(session->pid, "cmdline", &size) : NULL;
 	if (command)
 		slots_add_note(slots, NOTE_PROCESS, (uint8_t *)command,
-			       (uint32_t)MIN(size, COMMAND_LIMIT), visit->ticks);
+			       (uint32_t)MIN(size, COMMAND_LIMIT), session->ticks);
 	free(command);
 }
 
-/* Returns the end of the thread's findings. */
-static const struct finding *add_calls(slot_vec *slots, const struct recorder *r,
-				       const struct visit *visit, const struct finding *at)
+/* Adds an entry for each call that one thread was in. Returns where the next thread begins. */
+static const struct stack_entry *add_calls(slot_vec *slots, const struct recorder *r,
+					   const struct ptrace_session *session,
+					   const struct stack_entry *at)
 {
 	uint64_t outer_sp = UINT64_MAX;
-	for (; at < visit->findings + visit->finding_count && !at->tid; at++) {
-		const struct open_call *call = &at->call;
+	for (; at < session->stacks + session->stack_entries && !at->tid; at++) {
+		const struct unwound_call *call = &at->call;
 		uint32_t id = call->module->first_id
 				      ? objects_function_at(&r->objects, call->module->first_id,
 							    call->function)
 				      : 0;
-		/* A signal handler's own stack may lie anywhere. */
-		if (!id || r->steering.standings.items[id] == STANDING_FILTERED ||
-		    call->sp >= outer_sp)
+		/* A frame above its caller is on a signal stack, which a checkpoint leaves out. */
+		if (!id || r->policy.states.items[id] == FUNCTION_FILTERED || call->sp >= outer_sp)
 			continue;
-		slots_add_event(slots, tag_make(TAG_ENTRY, id), call->sp, visit->ticks);
+		slots_add_event(slots, tag_make(TAG_ENTRY, id), call->sp, session->ticks);
 		outer_sp = call->sp;
 	}
 	return at;
 }
 
-static void adopt_threads(struct recorder *r, const struct visit *visit)
+static void adopt_threads(struct recorder *r, const struct ptrace_session *session)
 {
-	struct block_info owner = { .process = visit->process,
-				    .pid = (uint32_t)visit->pid,
-				    .ticks = visit->ticks };
-	processes_meet(&r->processes, &owner);
-	r->drain.adopted_process = visit->process;
-	for (const struct finding *at = visit->findings;
-	     at < visit->findings + visit->finding_count;) {
+	struct block_info owner = { .process = session->process,
+				    .pid = (uint32_t)session->pid,
+				    .ticks = session->ticks };
+	processes_add(&r->processes, &owner);
+	r->drain.adopted_process = session->process;
+	for (const struct stack_entry *at = session->stacks;
+	     at < session->stacks + session->stack_entries;) {
 		char *status = proc_read(at->tid, "status", NULL);
 		slot_vec slots = { 0 };
 		owner.tid = (uint32_t)at->tid;
-		owner.stream = fetch_add(&r->host.arena->session.streams, 1) + 1;
+		owner.stream = fetch_add(&r->server.arena->session.streams, 1) + 1;
 		/* A thread in a container knows itself by another id. */
 		long own_id = proc_number(status, "NSpid", UINT_MAX);
 		map_put(&r->drain.stream_by_tid, own_id ? (uint64_t)own_id : owner.tid,
 			owner.stream);
-		add_introduction(&slots, visit, status, at == visit->findings);
-		at = add_calls(&slots, r, visit, at + 1);
-		outlet_adopt(&r->outlet, &(struct run){ &owner, 0, visit->ticks, slots.items,
-							(uint32_t)slots.count, 0 });
+		add_thread_notes(&slots, session, status, at == session->stacks);
+		at = add_calls(&slots, r, session, at + 1);
+		pipeline_adopt(&r->pipeline,
+			       &(struct slot_run){ &owner, 0, session->ticks, slots.items,
+						   (uint32_t)slots.count, 0 });
 		vec_free(&slots);
 		free(status);
 	}
 }
 
-static void give_segment_to(const struct host *host, uid_t user)
+static void give_segment_to(const struct arena_server *server, uid_t user)
 {
 	struct shmid_ds segment;
-	if (shmctl(host->id, IPC_STAT, &segment))
+	if (shmctl(server->id, IPC_STAT, &segment))
 		return;
 	segment.shm_perm.uid = user;
-	shmctl(host->id, IPC_SET, &segment);
+	shmctl(server->id, IPC_SET, &segment);
 }
 
 bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
@@ -193,51 +197,49 @@ bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 	const struct record_options *options = r->options;
 	uint64_t flags = (options->call_sites ? ATTACH_CALL_SITES : 0) |
 			 (options->paused ? ATTACH_PAUSED : 0);
-	struct remote_call call = { .arguments = { (uint64_t)r->host.id, r->host.block_count,
-						   a->subject.stack_top, flags } };
-	implant_find(&a->visit->implant, a->subject.pid);
-	if (!a->visit->implant.base && subject_is_patched(&a->subject))
+	struct remote_call call = { .arguments = { (uint64_t)r->server.id, r->server.block_count,
+						   a->tracee.stack_top, flags } };
+	injector_find(&a->session->injector, a->tracee.pid);
+	if (!a->session->injector.base && tracee_is_patched(&a->tracee))
 		return fail(err, ERROR_OS,
 			    "the sleds of process %d are in use by another tracer, such as XRay's "
 			    "runtime or FLUORO_OUTPUT; turn that off first",
-			    a->subject.pid);
-	give_segment_to(&r->host, a->subject.user);
+			    a->tracee.pid);
+	give_segment_to(&r->server, a->tracee.user);
 	/* A refusal must leave an earlier trace as it is. */
 	r->writer.held_back = true;
-	admit_modules(r, &a->subject);
-	if (!pay_visit(r, a->visit, a->subject.pid, call)) {
-		*err = a->visit->err;
+	register_modules(r, &a->tracee);
+	if (!run_session(r, a->session, a->tracee.pid, call)) {
+		*err = a->session->err;
 		return false;
 	}
 	r->writer.held_back = false;
 	objects_write_all(&r->objects);
 	recorder_write_warnings(r);
-	adopt_threads(r, a->visit);
+	adopt_threads(r, a->session);
 	return true;
 }
 
 void attach_end(struct recorder *r, struct attachment *a)
 {
 	for (uint64_t start = monotonic_ns();
-	     host_has_guests(&r->host) && monotonic_ns() - start < LEAVING_NS;)
+	     server_has_clients(&r->server) && monotonic_ns() - start < LEAVING_NS;)
 		usleep(NAP_US);
-	const struct map *running = &r->processes.running;
-	for (size_t i = 0; i < running->capacity && host_has_guests(&r->host); i++)
-		if (running->entries[i].value &&
-		    !pay_visit(r, a->visit, (pid_t)running->entries[i].key,
-			       (struct remote_call){ 0 }) &&
-		    host_has_guests(&r->host))
+	map_each (entry, &r->processes.running)
+		if (server_has_clients(&r->server) &&
+		    !run_session(r, a->session, (pid_t)entry->key, (struct remote_call){ 0 }) &&
+		    server_has_clients(&r->server))
 			recorder_warn_about(r, "sleds stay on until", "the next traced call",
-					    a->visit->err.text);
+					    a->session->err.text);
 }
 
 void attach_free(struct attachment *attachment)
 {
 	if (!attachment)
 		return;
-	unwinder_free(attachment->visit->unwinder);
-	implant_free(&attachment->visit->implant);
-	munmap(attachment->visit, sizeof *attachment->visit);
-	subject_free(&attachment->subject);
+	unwinder_free(attachment->session->unwinder);
+	injector_free(&attachment->session->injector);
+	munmap(attachment->session, sizeof *attachment->session);
+	tracee_free(&attachment->tracee);
 	free(attachment);
 }

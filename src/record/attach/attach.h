@@ -1,4 +1,6 @@
-/* Puts the runtime into a process that is already running, and later turns it off again. */
+/* Attaching (-p): puts the runtime into a running process, and later turns it off again. tracee.h
+ * inspects the process, and a ptrace session stops it, has the injector load the runtime and the
+ * unwinder find the calls in progress. Those calls begin each thread's stream, as a checkpoint. */
 #pragma once
 
 #include "record/session/recorder.h"

@@ -8,7 +8,7 @@
 #include "format/attach.h"
 
 /* Follows the stub, so that the next recorder finds the runtime again. */
-struct label {
+struct runtime_label {
 	uint64_t identity, base;
 };
 
@@ -19,37 +19,38 @@ static uint64_t page_size(void)
 
 static uint64_t label_offset(void)
 {
-	return align_up(attach_port.stub_size, sizeof(struct label));
+	return align_up(attach_port.stub_size, sizeof(struct runtime_label));
 }
 
 /* The end of a code segment's last page is executable, and never run. */
-static uint64_t room_in(const struct module *module)
+static uint64_t room_in(const struct tracee_module *module)
 {
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(module->sites.binary.elf, i, &segment); i++) {
 		uint64_t end = module->bias + segment.p_vaddr + segment.p_memsz;
-		uint64_t room = align_up(end, page_size()) - label_offset() - sizeof(struct label);
+		uint64_t room =
+			align_up(end, page_size()) - label_offset() - sizeof(struct runtime_label);
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && room >= end)
 			return room;
 	}
 	return 0;
 }
 
-static uint64_t find_room(const struct subject *subject)
+static uint64_t find_room(const struct tracee *tracee)
 {
-	uint64_t room = room_in(subject->libc);
-	vec_each (module, &subject->modules)
+	uint64_t room = room_in(tracee->libc);
+	vec_each (module, &tracee->modules)
 		room = room ? room : room_in(module);
 	return room;
 }
 
-bool implant_open(const char *runtime, const struct subject *subject, struct implant *out,
-		  struct error *err)
+bool injector_open(const char *runtime, const struct tracee *tracee, struct injector *out,
+		   struct error *err)
 {
 	GElf_Phdr segment;
 	size_t size;
 	struct binary binary;
-	*out = (struct implant){ .stub = find_room(subject) };
+	*out = (struct injector){ .stub = find_room(tracee) };
 	if (!binary_open(runtime, &binary, err))
 		return false;
 	out->runtime = binary;
@@ -68,25 +69,25 @@ bool implant_open(const char *runtime, const struct subject *subject, struct imp
 		return fail(err, ERROR_CORRUPT, "%s is damaged, or from another version of Fluoro",
 			    runtime);
 	return out->stub ||
-	       fail(err, ERROR_OS, "process %d has no spare room in its code", subject->pid);
+	       fail(err, ERROR_OS, "process %d has no spare room in its code", tracee->pid);
 }
 
-void implant_find(struct implant *implant, pid_t pid)
+void injector_find(struct injector *injector, pid_t pid)
 {
-	struct label label;
-	bool found = proc_peek(pid, implant->stub + label_offset(), &label, sizeof label) &&
-		     label.identity == implant->identity;
-	implant->base = found ? label.base : 0;
+	struct runtime_label label;
+	bool found = proc_peek(pid, injector->stub + label_offset(), &label, sizeof label) &&
+		     label.identity == injector->identity;
+	injector->base = found ? label.base : 0;
 }
 
-struct loading {
-	const struct implant *implant;
-	const struct subject *subject;
+struct runtime_image {
+	const struct injector *injector;
+	const struct tracee *tracee;
 	uint64_t base;
 	uint8_t *image;
 };
 
-static bool relocate(const struct loading *loading, const GElf_Rela *relocation,
+static bool relocate(const struct runtime_image *loading, const GElf_Rela *relocation,
 		     const GElf_Sym *symbol, const char *name, struct error *err)
 {
 	enum relocation_kind kind =
@@ -95,23 +96,23 @@ static bool relocate(const struct loading *loading, const GElf_Rela *relocation,
 	if (kind == RELOCATION_THREAD)
 		value = (uint64_t)attach_port.spare_tls_offset + symbol->st_value;
 	else if (kind == RELOCATION_SYMBOL && symbol->st_shndx == SHN_UNDEF)
-		value = subject_import(loading->subject, name);
-	if (!kind || relocation->r_offset > loading->implant->size - sizeof value)
+		value = tracee_import(loading->tracee, name);
+	if (!kind || relocation->r_offset > loading->injector->size - sizeof value)
 		return fail(err, ERROR_CORRUPT, "%s was linked in a way that attaching cannot load",
-			    loading->implant->runtime.path);
+			    loading->injector->runtime.path);
 	if (!value && GELF_ST_BIND(symbol->st_info) != STB_WEAK)
 		return fail(
 			err, ERROR_OS,
 			"the C library of process %d lacks %s; Fluoro needs glibc 2.34 or later",
-			loading->subject->pid, name);
+			loading->tracee->pid, name);
 	value += (uint64_t)relocation->r_addend;
 	memcpy(loading->image + relocation->r_offset, &value, sizeof value);
 	return true;
 }
 
-static bool relocate_all(const struct loading *loading, struct error *err)
+static bool relocate_all(const struct runtime_image *loading, struct error *err)
 {
-	Elf *elf = loading->implant->runtime.elf;
+	Elf *elf = loading->injector->runtime.elf;
 	GElf_Shdr header, symbols_header;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
@@ -132,11 +133,11 @@ static bool relocate_all(const struct loading *loading, struct error *err)
 	return true;
 }
 
-static bool system_call(const struct implant *implant, struct tracer *tracer,
+static bool system_call(const struct injector *injector, struct ptracer *tracer,
 			const struct remote_call *call, uint64_t *result, struct error *err)
 {
 	enum { LARGEST_ERROR = 4095 };
-	if (!tracer_call(tracer, implant->stub, call, result))
+	if (!ptracer_call(tracer, injector->stub, call, result))
 		return fail(err, ERROR_OS, "process %d ended, or could not be made to run a call",
 			    tracer->pid);
 	return *result < (uint64_t)-LARGEST_ERROR ||
@@ -146,10 +147,11 @@ static bool system_call(const struct implant *implant, struct tracer *tracer,
 		    tracer->pid, strerror((int)-*result));
 }
 
-static bool copy_segments(const struct loading *loading, struct tracer *tracer, struct error *err)
+static bool copy_segments(const struct runtime_image *loading, struct ptracer *tracer,
+			  struct error *err)
 {
 	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(loading->implant->runtime.elf, i, &segment); i++) {
+	for (int i = 0; gelf_getphdr(loading->injector->runtime.elf, i, &segment); i++) {
 		uint64_t start = loading->base + segment.p_vaddr, page = start & -page_size(),
 			 ignored;
 		struct remote_call protect = { .number = SYS_mprotect,
@@ -162,42 +164,42 @@ static bool copy_segments(const struct loading *loading, struct tracer *tracer, 
 			return fail_os(err, "cannot write to the memory of process %d",
 				       tracer->pid);
 		if (segment.p_flags & PF_X &&
-		    !system_call(loading->implant, tracer, &protect, &ignored, err))
+		    !system_call(loading->injector, tracer, &protect, &ignored, err))
 			return false;
 	}
 	return true;
 }
 
-bool implant_load(struct implant *implant, const struct subject *subject, struct tracer *tracer,
-		  struct error *err)
+bool injector_load(struct injector *injector, const struct tracee *tracee, struct ptracer *tracer,
+		   struct error *err)
 {
-	struct loading loading = { implant, subject, 0, xcalloc(1, implant->size) };
+	struct runtime_image loading = { injector, tracee, 0, xcalloc(1, injector->size) };
 	struct remote_call map = { .number = SYS_mmap,
-				   .arguments = { 0, implant->size, PROT_READ | PROT_WRITE,
+				   .arguments = { 0, injector->size, PROT_READ | PROT_WRITE,
 						  MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX } };
-	const char *file = elf_rawfile(implant->runtime.elf, NULL);
+	const char *file = elf_rawfile(injector->runtime.elf, NULL);
 	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(implant->runtime.elf, i, &segment); i++)
+	for (int i = 0; gelf_getphdr(injector->runtime.elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			memcpy(loading.image + segment.p_vaddr, file + segment.p_offset,
 			       segment.p_filesz);
-	bool loaded = (proc_poke(tracer->caller->tid, implant->stub, attach_port.stub,
+	bool loaded = (proc_poke(tracer->caller->tid, injector->stub, attach_port.stub,
 				 attach_port.stub_size) ||
-		       fail_os(err, "cannot write to the code of process %d", subject->pid)) &&
-		      system_call(implant, tracer, &map, &loading.base, err) &&
+		       fail_os(err, "cannot write to the code of process %d", tracee->pid)) &&
+		      system_call(injector, tracer, &map, &loading.base, err) &&
 		      relocate_all(&loading, err) && copy_segments(&loading, tracer, err);
 	if (loaded) {
-		implant->base = loading.base;
-		proc_poke(tracer->caller->tid, implant->stub + label_offset(),
-			  &(struct label){ implant->identity, implant->base },
-			  sizeof(struct label));
+		injector->base = loading.base;
+		proc_poke(tracer->caller->tid, injector->stub + label_offset(),
+			  &(struct runtime_label){ injector->identity, injector->base },
+			  sizeof(struct runtime_label));
 	}
 	free(loading.image);
 	return loaded;
 }
 
-void implant_free(struct implant *implant)
+void injector_free(struct injector *injector)
 {
-	if (implant->runtime.elf)
-		binary_close(&implant->runtime);
+	if (injector->runtime.elf)
+		binary_close(&injector->runtime);
 }

@@ -1,11 +1,13 @@
-/* Loads libfluoro.so into a process by hand. Its dlopen would take locks that a stopped thread may
- * hold, and needs the file to be visible and readable there. */
+/* The injector loads libfluoro.so into a process by hand: it maps memory there, copies the segments
+ * and applies the relocations. The process's own dlopen would take locks that a stopped thread may
+ * hold, and would need the file to be visible there. Calls go through a small stub, which is
+ * written to the unused end of a code page. */
 #pragma once
 
 #include "record/attach/ptracer.h"
 #include "record/attach/tracee.h"
 
-struct implant {
+struct injector {
 	struct binary runtime;
 	uint64_t identity; /* of the runtime's file */
 	uint64_t size, entry;
@@ -14,10 +16,10 @@ struct implant {
 };
 
 /* Finds room for the stub. `out` is freed whatever the result. */
-bool implant_open(const char *runtime, const struct subject *subject, struct implant *out,
-		  struct error *err);
+bool injector_open(const char *runtime, const struct tracee *tracee, struct injector *out,
+		   struct error *err);
 /* Sets `base` if an earlier recorder has put this very runtime into that process, or its parent. */
-void implant_find(struct implant *implant, pid_t pid);
-bool implant_load(struct implant *implant, const struct subject *subject, struct tracer *tracer,
-		  struct error *err);
-void implant_free(struct implant *implant);
+void injector_find(struct injector *injector, pid_t pid);
+bool injector_load(struct injector *injector, const struct tracee *tracee, struct ptracer *tracer,
+		   struct error *err);
+void injector_free(struct injector *injector);

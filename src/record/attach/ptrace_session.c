@@ -4,96 +4,98 @@
 
 #include "format/attach.h"
 
-static enum outcome stop(struct visit *visit, struct tracer *tracer, bool all)
+static enum session_outcome stop(struct ptrace_session *session, struct ptracer *tracer, bool all)
 {
-	int cause = tracer_stop(tracer, all);
+	int cause = ptracer_stop(tracer, all);
 	if (cause == EAGAIN) {
 		error_set(
-			&visit->err, ERROR_OS,
+			&session->err, ERROR_OS,
 			"process %d cannot be stopped safely just now: its threads are in "
 			"uninterruptible sleep, or in transfers that would be cut short; try again",
-			visit->pid);
+			session->pid);
 		return OUTCOME_RETRY;
 	}
 	if (cause) {
-		subject_explain_refusal(visit->pid, cause, &visit->err);
+		tracee_explain_refusal(session->pid, cause, &session->err);
 		return OUTCOME_FAILED;
 	}
-	implant_find(&visit->implant, tracer->caller->tid);
+	injector_find(&session->injector, tracer->caller->tid);
 	return OUTCOME_DONE;
 }
 
-static enum outcome retry_later(struct visit *visit)
+static enum session_outcome retry_later(struct ptrace_session *session)
 {
 	error_set(
-		&visit->err, ERROR_OS,
+		&session->err, ERROR_OS,
 		"process %d was loading a library, or inside the runtime, at every try; try again",
-		visit->pid);
+		session->pid);
 	return OUTCOME_RETRY;
 }
 
-static enum outcome call_runtime(struct visit *visit, struct tracer *tracer)
+static enum session_outcome call_runtime(struct ptrace_session *session, struct ptracer *tracer)
 {
 	uint64_t returned;
-	visit->call.function = visit->implant.base + visit->implant.entry;
-	if (!tracer_call(tracer, visit->implant.stub, &visit->call, &returned)) {
-		error_set(&visit->err, ERROR_OS, "process %d ended, or could not run the runtime",
-			  visit->pid);
+	session->call.function = session->injector.base + session->injector.entry;
+	if (!ptracer_call(tracer, session->injector.stub, &session->call, &returned)) {
+		error_set(&session->err, ERROR_OS, "process %d ended, or could not run the runtime",
+			  session->pid);
 		return OUTCOME_FAILED;
 	}
 	long result = (long)returned;
 	if (result == ATTACH_RETRY)
-		return retry_later(visit);
+		return retry_later(session);
 	if (result == ATTACH_TAKEN)
-		error_set(&visit->err, ERROR_OS,
-			  "process %d is already being recorded; stop that first", visit->pid);
+		error_set(&session->err, ERROR_OS,
+			  "process %d is already being recorded; stop that first", session->pid);
 	if (result == ATTACH_NO_BUFFERS)
-		error_set(&visit->err, ERROR_OS,
+		error_set(&session->err, ERROR_OS,
 			  "process %d cannot map the buffers; if it limits or locks its memory, "
 			  "try a smaller --buffer-size",
-			  visit->pid);
-	visit->process = (uint32_t)result;
+			  session->pid);
+	session->process = (uint32_t)result;
 	return result < 0 ? OUTCOME_FAILED : OUTCOME_DONE;
 }
 
-static void find_calls(struct visit *visit, struct tracee *thread)
+static void find_calls(struct ptrace_session *session, struct ptraced_thread *thread)
 {
-	open_call_vec calls = unwinder_calls(visit->unwinder, thread);
-	if (visit->finding_count + calls.count < FINDING_LIMIT) {
-		visit->findings[visit->finding_count++] = (struct finding){ .tid = thread->tid };
+	unwound_call_vec calls = unwinder_calls(session->unwinder, thread);
+	if (session->stack_entries + calls.count < STACK_ENTRY_LIMIT) {
+		session->stacks[session->stack_entries++] =
+			(struct stack_entry){ .tid = thread->tid };
 		while (calls.count)
-			visit->findings[visit->finding_count++] =
-				(struct finding){ 0, calls.items[--calls.count] };
+			session->stacks[session->stack_entries++] =
+				(struct stack_entry){ 0, calls.items[--calls.count] };
 	}
 	vec_free(&calls);
 }
 
-static enum outcome start_runtime(struct visit *visit, struct tracer *tracer)
+static enum session_outcome start_runtime(struct ptrace_session *session, struct ptracer *tracer)
 {
-	struct implant *implant = &visit->implant;
+	struct injector *injector = &session->injector;
 	vec_each (thread, &tracer->threads)
-		if (implant->base && thread->stopped &&
-		    *attach_port.pc(&thread->state) - implant->base < implant->size)
-			return retry_later(visit);
-	if (!implant->base && !implant_load(implant, visit->subject, tracer, &visit->err))
+		if (injector->base && thread->stopped &&
+		    *attach_port.pc(&thread->state) - injector->base < injector->size)
+			return retry_later(session);
+	if (!injector->base && !injector_load(injector, session->tracee, tracer, &session->err))
 		return OUTCOME_FAILED;
-	visit->finding_count = 0;
-	visit->ticks = visit->clock();
+	session->stack_entries = 0;
+	session->ticks = session->clock();
 	vec_each (thread, &tracer->threads)
 		if (thread->stopped || thread->sp)
-			find_calls(visit, thread);
-	return call_runtime(visit, tracer);
+			find_calls(session, thread);
+	return call_runtime(session, tracer);
 }
 
-void visit_run(struct visit *visit)
+void ptrace_session_run(struct ptrace_session *session)
 {
-	struct tracer tracer = { .pid = visit->pid };
-	bool starts = visit->call.arguments[1];
-	enum outcome outcome = stop(visit, &tracer, starts);
+	struct ptracer tracer = { .pid = session->pid };
+	bool starts = session->call.arguments[1];
+	enum session_outcome outcome = stop(session, &tracer, starts);
 	if (outcome == OUTCOME_DONE && starts)
-		outcome = start_runtime(visit, &tracer);
-	else if (outcome == OUTCOME_DONE && visit->implant.base) /* an exec leaves nothing to end */
-		outcome = call_runtime(visit, &tracer);
-	tracer_release(&tracer);
-	visit->outcome = outcome;
+		outcome = start_runtime(session, &tracer);
+	else if (outcome == OUTCOME_DONE &&
+		 session->injector.base) /* an exec leaves nothing to end */
+		outcome = call_runtime(session, &tracer);
+	ptracer_release(&tracer);
+	session->outcome = outcome;
 }

@@ -1,36 +1,36 @@
-/* One stop of a process, to start or end the runtime in it. A visit runs in a child process, so
- * that it is completed even if the recorder is killed or stopped meanwhile. */
+/* A ptrace session stops a process once, to start or end the runtime in it. It runs in a helper
+ * process, so that it is completed even if the recorder is killed or stopped meanwhile. */
 #pragma once
 
 #include "record/attach/injector.h"
 #include "record/attach/unwinder.h"
 
-enum { FINDING_LIMIT = 1 << 20 };
+enum { STACK_ENTRY_LIMIT = 1 << 20 };
 
-enum outcome { OUTCOME_FAILED, OUTCOME_DONE, OUTCOME_RETRY };
+enum session_outcome { OUTCOME_FAILED, OUTCOME_DONE, OUTCOME_RETRY };
 
 /* A thread, or with no thread id one of the calls that the last thread was in, outermost first. */
-struct finding {
+struct stack_entry {
 	pid_t tid;
-	struct open_call call;
+	struct unwound_call call;
 };
 
-/* Lies in memory that the child shares. */
-struct visit {
-	/* The user sets these. */
+/* Lies in memory that the helper shares. */
+struct ptrace_session {
+	/* The caller sets these. */
 	pid_t pid;
-	const struct subject *subject;
-	struct implant implant;
+	const struct tracee *tracee;
+	struct injector injector;
 	struct unwinder *unwinder;
 	uint64_t (*clock)(void);
 	struct remote_call call; /* of ATTACH_FUNCTION; with no arguments it ends a recording */
 
-	enum outcome outcome;
+	enum session_outcome outcome;
 	struct error err;
 	uint32_t process; /* the number that the runtime gave it */
 	uint64_t ticks;   /* at which the threads were found */
-	size_t finding_count;
-	struct finding findings[FINDING_LIMIT];
+	size_t stack_entries;
+	struct stack_entry stacks[STACK_ENTRY_LIMIT];
 };
 
-void visit_run(struct visit *visit);
+void ptrace_session_run(struct ptrace_session *session);

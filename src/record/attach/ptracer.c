@@ -56,7 +56,7 @@ static char state_of(pid_t pid, pid_t tid)
 }
 
 /* For a blocked thread, the kernel lists the call, its arguments, the stack pointer and the pc. */
-static bool is_to_be_left(pid_t pid, struct tracee *thread, char state)
+static bool must_not_be_stopped(pid_t pid, struct ptraced_thread *thread, char state)
 {
 	char *line = read_of_thread(pid, thread->tid, "syscall"), *at = line;
 	uint64_t words[CALL_ARGUMENTS + 2] = { 0 };
@@ -72,13 +72,13 @@ static bool is_to_be_left(pid_t pid, struct tracee *thread, char state)
 }
 
 /* Returns 0, or why it was refused. */
-static int seize(struct tracer *tracer, pid_t tid)
+static int seize(struct ptracer *tracer, pid_t tid)
 {
-	struct tracee thread = { .tid = tid };
+	struct ptraced_thread thread = { .tid = tid };
 	char state = state_of(tracer->pid, tid);
 	if (state == 'Z' || state == 'X')
 		return 0;
-	if (!is_to_be_left(tracer->pid, &thread, state)) {
+	if (!must_not_be_stopped(tracer->pid, &thread, state)) {
 		if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD)) {
 			int cause = errno;
 			return strchr("ZX", state_of(tracer->pid, tid)) || cause == ESRCH ? 0
@@ -97,7 +97,7 @@ static bool is_our_stop(int status)
 }
 
 /* A signal that comes first is delivered, and the thread stops at its handler. */
-static void collect_stop(struct tracee *thread)
+static void collect_stop(struct ptraced_thread *thread)
 {
 	int status;
 	pid_t found = waitpid(thread->tid, &status, __WALL | WNOHANG);
@@ -114,7 +114,7 @@ static void collect_stop(struct tracee *thread)
 	}
 }
 
-static bool await_stops(struct tracer *tracer)
+static bool await_stops(struct ptracer *tracer)
 {
 	for (unsigned naps = 0; naps < STOP_NAPS; naps++) {
 		bool waiting = false;
@@ -130,7 +130,7 @@ static bool await_stops(struct tracer *tracer)
 	return false;
 }
 
-static int seize_new(struct tracer *tracer, struct map *seen, bool all)
+static int seize_new(struct ptracer *tracer, struct map *seen, bool all)
 {
 	char path[64];
 	snprintf(path, sizeof path, "/proc/%d/task", tracer->pid);
@@ -149,7 +149,7 @@ static int seize_new(struct tracer *tracer, struct map *seen, bool all)
 	return cause;
 }
 
-int tracer_stop(struct tracer *tracer, bool all)
+int ptracer_stop(struct ptracer *tracer, bool all)
 {
 	struct map seen = { 0 };
 	int cause = 0;
@@ -160,7 +160,7 @@ int tracer_stop(struct tracer *tracer, bool all)
 			cause = EAGAIN;
 	}
 	map_free(&seen);
-	/* One that is in a system call is in no critical sequence. */
+	/* Borrow a thread that is in a system call, if there is one: it is at a safe point. */
 	vec_each (thread, &tracer->threads)
 		if (thread->stopped &&
 		    (!tracer->caller || attach_port.system_call(&tracer->caller->state) < 0))
@@ -172,7 +172,7 @@ int tracer_stop(struct tracer *tracer, bool all)
 
 /* The kernel would have sent a thread that was stopped in a restartable sequence to its abort
  * handler, and will forget to once it has run other code. */
-static void abort_sequence(struct tracee *thread)
+static void abort_sequence(struct ptraced_thread *thread)
 {
 	enum { GET_RSEQ_CONFIGURATION = 0x420f, SEQUENCE_OFFSET = 8 };
 	struct {
@@ -193,9 +193,9 @@ static void abort_sequence(struct tracee *thread)
 		*pc = sequence.abort;
 }
 
-static bool write_frame(struct tracer *tracer)
+static bool write_frame(struct ptracer *tracer)
 {
-	struct tracee *caller = tracer->caller;
+	struct ptraced_thread *caller = tracer->caller;
 	abort_sequence(caller);
 	if (ptrace(PTRACE_GETSIGMASK, caller->tid, sizeof tracer->signal_mask,
 		   &tracer->signal_mask))
@@ -227,8 +227,8 @@ static bool run_to_our_stop(pid_t tid)
 	}
 }
 
-bool tracer_call(struct tracer *tracer, uint64_t stub, const struct remote_call *call,
-		 uint64_t *result)
+bool ptracer_call(struct ptracer *tracer, uint64_t stub, const struct remote_call *call,
+		  uint64_t *result)
 {
 	pid_t tid = tracer->caller->tid;
 	if (!tracer->borrowed && !write_frame(tracer))
@@ -256,7 +256,7 @@ bool tracer_call(struct tracer *tracer, uint64_t stub, const struct remote_call 
 	return false;
 }
 
-void tracer_release(struct tracer *tracer)
+void ptracer_release(struct ptracer *tracer)
 {
 	if (tracer->borrowed) {
 		ptrace(PTRACE_SETSIGMASK, tracer->caller->tid, sizeof tracer->signal_mask,

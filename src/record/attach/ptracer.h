@@ -1,11 +1,11 @@
-/* Stops a process's threads with ptrace and makes one of them run calls. If the tracer dies, that
- * thread finishes its call and goes back to what it was doing.  */
+/* Stops a process's threads with ptrace, and borrows one of them to run calls in the process. If
+ * the ptracer dies, that thread finishes its call and goes back to what it was doing. */
 #pragma once
 
 #include "arch/attach.h"
 #include "record/session/proc.h"
 
-struct tracee {
+struct ptraced_thread {
 	pid_t tid;
 	bool seized, stopped;
 	struct cpu_state state; /* if it is stopped */
@@ -13,10 +13,10 @@ struct tracee {
 };
 
 /* All zeros but for `pid` at first. */
-struct tracer {
+struct ptracer {
 	pid_t pid;
-	VEC(struct tracee) threads;
-	struct tracee *caller;
+	VEC(struct ptraced_thread) threads;
+	struct ptraced_thread *caller;
 	bool borrowed; /* the caller's registers and signal mask are ours */
 	uint64_t signal_mask;
 	struct call_frame frame;
@@ -24,9 +24,9 @@ struct tracer {
 
 /* Stops all threads or just one, except those that it would harm or would have to wait for. Returns
  * 0, EAGAIN if no thread could be stopped, or why ptrace refused. */
-int tracer_stop(struct tracer *tracer, bool all);
+int ptracer_stop(struct ptracer *tracer, bool all);
 /* `stub` is where the port's stub is in the process. */
-bool tracer_call(struct tracer *tracer, uint64_t stub, const struct remote_call *call,
-		 uint64_t *result);
+bool ptracer_call(struct ptracer *tracer, uint64_t stub, const struct remote_call *call,
+		  uint64_t *result);
 /* A thread that was too slow to stop is let go only when the tracer exits. */
-void tracer_release(struct tracer *tracer);
+void ptracer_release(struct ptracer *tracer);

@@ -35,11 +35,11 @@ static char *readable_path(pid_t pid, const struct mapping *mapping)
 	return path;
 }
 
-static void add_module(struct subject *subject, const struct mapping *first, uint64_t end)
+static void add_module(struct tracee *tracee, const struct mapping *first, uint64_t end)
 {
-	struct module module = { .open_path = readable_path(subject->pid, first),
-				 .start = first->start,
-				 .end = end };
+	struct tracee_module module = { .open_path = readable_path(tracee->pid, first),
+					.start = first->start,
+					.end = end };
 	struct error ignored;
 	GElf_Phdr segment = { 0 };
 	if (!sled_map_open(module.open_path, &module.sites, &ignored)) {
@@ -51,10 +51,10 @@ static void add_module(struct subject *subject, const struct mapping *first, uin
 		continue;
 	module.bias = first->start - (segment.p_vaddr - segment.p_offset);
 	module.path = xstrdup(first->path);
-	vec_push(&subject->modules, module);
+	vec_push(&tracee->modules, module);
 }
 
-static void find_modules(struct subject *subject, const mapping_vec *mappings)
+static void find_modules(struct tracee *tracee, const mapping_vec *mappings)
 {
 	const struct mapping *first = NULL;
 	vec_each (mapping, mappings) {
@@ -64,54 +64,54 @@ static void find_modules(struct subject *subject, const mapping_vec *mappings)
 			first = mapping;
 		if (!mapping->executable || !first || strcmp(first->path, mapping->path) != 0)
 			continue;
-		if (subject->modules.count && vec_last(&subject->modules)->start == first->start)
-			vec_last(&subject->modules)->end = mapping->end;
+		if (tracee->modules.count && vec_last(&tracee->modules)->start == first->start)
+			vec_last(&tracee->modules)->end = mapping->end;
 		else
-			add_module(subject, first, mapping->end);
+			add_module(tracee, first, mapping->end);
 	}
 }
 
-static bool is_libc(const struct module *module)
+static bool is_libc(const struct tracee_module *module)
 {
 	return !fnmatch("libc.so.6*", lbasename(module->path), 0);
 }
 
-static uint64_t find_export(const struct module *module, const char *name)
+static uint64_t find_export(const struct tracee_module *module, const char *name)
 {
 	uint64_t address = binary_export(&module->sites.binary, name);
 	return address ? module->bias + address : 0;
 }
 
-uint64_t subject_import(const struct subject *subject, const char *name)
+uint64_t tracee_import(const struct tracee *tracee, const char *name)
 {
-	uint64_t address = find_export(subject->libc, name);
-	vec_each (module, &subject->modules)
+	uint64_t address = find_export(tracee->libc, name);
+	vec_each (module, &tracee->modules)
 		if (!address && !fnmatch("ld*.so*", lbasename(module->path), 0))
 			address = find_export(module, name);
 	return address;
 }
 
-static bool check_modules(struct subject *subject, const char *name, struct error *err)
+static bool check_modules(struct tracee *tracee, const char *name, struct error *err)
 {
 	bool has_sleds = false, is_native = true;
-	vec_each (module, &subject->modules) {
+	vec_each (module, &tracee->modules) {
 		has_sleds |= module->sites.sleds.count != 0;
 		is_native &= module->sites.binary.arch == &TARGET_OPS;
-		subject->libc = is_libc(module) ? module : subject->libc;
+		tracee->libc = is_libc(module) ? module : tracee->libc;
 	}
 	if (!has_sleds)
 		return fail(err, ERROR_OS,
 			    "process %d (%s) has no sleds, nor has any library that it has "
 			    "loaded; " SLEDS_HOW_TO_BUILD,
-			    subject->pid, name);
+			    tracee->pid, name);
 	if (!is_native)
-		return fail(err, ERROR_OS, "process %d (%s) is not a program for %s", subject->pid,
+		return fail(err, ERROR_OS, "process %d (%s) is not a program for %s", tracee->pid,
 			    name, TARGET_OPS.name);
-	return subject->libc ||
+	return tracee->libc ||
 	       fail(err, ERROR_OS,
 		    "process %d (%s) is statically linked, or its glibc cannot be read (after an "
 		    "upgrade only root can); start it under 'fluoro record' instead",
-		    subject->pid, name);
+		    tracee->pid, name);
 }
 
 /* A filter that this process has too, such as a container's, allows what the runtime does. */
@@ -145,8 +145,8 @@ static bool check_status(pid_t pid, const char *status, bool ignore_seccomp, str
 	if (!ignore_seccomp && has_own_filter(status))
 		return fail(err, ERROR_OS,
 			    "process %d has a seccomp filter, which may kill it for the runtime's "
-			    "system calls "
-			    "(shmat, mprotect, membarrier and others); if it allows them, add "
+			    "system calls (shmat, mprotect, membarrier and others); if it allows "
+			    "them, add "
 			    "--ignore-seccomp",
 			    pid);
 	return strncmp(proc_field(status, "x86_Thread_features"), "shstk", strlen("shstk")) != 0 ||
@@ -158,7 +158,7 @@ static bool check_status(pid_t pid, const char *status, bool ignore_seccomp, str
 
 static bool check_recorder(pid_t pid, const mapping_vec *mappings, struct error *err)
 {
-	struct arena *arena = guest_find_arena(mappings);
+	struct arena *arena = client_find_arena(mappings);
 	if (!arena)
 		return true;
 	error_set(err, ERROR_OS,
@@ -177,10 +177,10 @@ static uint64_t stack_top_of(const mapping_vec *mappings)
 	return 0;
 }
 
-bool subject_open(pid_t pid, bool ignore_seccomp, struct subject *out, struct error *err)
+bool tracee_open(pid_t pid, bool ignore_seccomp, struct tracee *out, struct error *err)
 {
 	mapping_vec mappings = { 0 };
-	*out = (struct subject){ 0 };
+	*out = (struct tracee){ 0 };
 	if (!attach_port.stub)
 		return fail(
 			err, ERROR_OS,
@@ -206,18 +206,18 @@ bool subject_open(pid_t pid, bool ignore_seccomp, struct subject *out, struct er
 	return usable;
 }
 
-const struct module *subject_module_at(const struct subject *subject, uint64_t address)
+const struct tracee_module *tracee_module_at(const struct tracee *tracee, uint64_t address)
 {
-	vec_each (module, &subject->modules)
+	vec_each (module, &tracee->modules)
 		if (address >= module->start && address < module->end)
 			return module;
 	return NULL;
 }
 
-bool subject_is_patched(const struct subject *subject)
+bool tracee_is_patched(const struct tracee *tracee)
 {
 	enum { FUNCTIONS_TRIED = 256 };
-	vec_each (module, &subject->modules) {
+	vec_each (module, &tracee->modules) {
 		size_t count = module->sites.functions.count;
 		for (size_t i = 0; i < count; i += count / FUNCTIONS_TRIED + 1) {
 			uint8_t bytes[PATCH_SIZE_LIMIT];
@@ -225,7 +225,7 @@ bool subject_is_patched(const struct subject *subject)
 					     module->bias + module->sites.functions.items[i] };
 			bool on = false;
 			/* LLVM's runtime leaves a sled in a shape that is neither on nor off. */
-			if (proc_peek(subject->pid, code.address, bytes, sizeof bytes) &&
+			if (proc_peek(tracee->pid, code.address, bytes, sizeof bytes) &&
 			    TARGET_OPS.find_entry(binary_code(&module->sites.binary,
 							      module->sites.functions.items[i]),
 						  &on) &&
@@ -236,7 +236,7 @@ bool subject_is_patched(const struct subject *subject)
 	return false;
 }
 
-bool subject_explain_refusal(pid_t pid, int cause, struct error *err)
+bool tracee_explain_refusal(pid_t pid, int cause, struct error *err)
 {
 	char *status = proc_read(pid, "status", NULL);
 	bool untraced = check_tracer(pid, status, err);
@@ -265,12 +265,12 @@ bool subject_explain_refusal(pid_t pid, int cause, struct error *err)
 		    pid, strerror(cause));
 }
 
-void subject_free(struct subject *subject)
+void tracee_free(struct tracee *tracee)
 {
-	vec_each (module, &subject->modules) {
+	vec_each (module, &tracee->modules) {
 		sled_map_close(&module->sites);
 		free(module->path);
 		free(module->open_path);
 	}
-	vec_free(&subject->modules);
+	vec_free(&tracee->modules);
 }

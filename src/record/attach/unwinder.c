@@ -7,10 +7,10 @@
 enum { FRAME_LIMIT = 20000 };
 
 struct unwinder {
-	const struct subject *subject;
+	const struct tracee *tracee;
 	Dwfl *dwfl;
-	struct tracee *thread;
-	open_call_vec calls;
+	struct ptraced_thread *thread;
+	unwound_call_vec calls;
 	size_t frames;
 };
 
@@ -19,7 +19,7 @@ static int find_elf(Dwfl_Module *module, void **known, const char *name, Dwarf_A
 {
 	if (!*known)
 		return dwfl_linux_proc_find_elf(module, known, name, base, path, elf);
-	return open(((const struct module *)*known)->open_path, O_RDONLY | O_CLOEXEC);
+	return open(((const struct tracee_module *)*known)->open_path, O_RDONLY | O_CLOEXEC);
 }
 
 /* Debug files hold no unwind tables that are needed here. */
@@ -32,10 +32,10 @@ static int find_no_debug_file(Dwfl_Module *module, void **known, const char *nam
 }
 
 static int load_tables(Dwfl_Module *module, void **known, const char *name, Dwarf_Addr base,
-		       void *subject)
+		       void *tracee)
 {
 	Dwarf_Addr bias;
-	*known = (void *)subject_module_at(subject, base);
+	*known = (void *)tracee_module_at(tracee, base);
 	if (*known || *name == '[')
 		dwfl_module_eh_cfi(module, &bias);
 	return DWARF_CB_OK;
@@ -62,7 +62,7 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *out, void *unw
 
 static bool set_registers(Dwfl_Thread *state, void *argument)
 {
-	struct tracee *thread = argument;
+	struct ptraced_thread *thread = argument;
 	uint64_t registers[DWARF_REGISTER_LIMIT];
 	dwfl_thread_state_register_pc(state, thread->stopped ? *attach_port.pc(&thread->state)
 							     : thread->pc);
@@ -73,7 +73,7 @@ static bool set_registers(Dwfl_Thread *state, void *argument)
 		state, 0, attach_port.dwarf_registers(&thread->state, registers), registers);
 }
 
-struct unwinder *unwinder_create(const struct subject *subject)
+struct unwinder *unwinder_create(const struct tracee *tracee)
 {
 	static const Dwfl_Callbacks files = { .find_elf = find_elf,
 					      .find_debuginfo = find_no_debug_file };
@@ -82,12 +82,12 @@ struct unwinder *unwinder_create(const struct subject *subject)
 						       .memory_read = read_word,
 						       .set_initial_registers = set_registers };
 	struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
-	unwinder->subject = subject;
+	unwinder->tracee = tracee;
 	unwinder->dwfl = dwfl_begin(&files);
-	dwfl_linux_proc_report(unwinder->dwfl, subject->pid);
+	dwfl_linux_proc_report(unwinder->dwfl, tracee->pid);
 	dwfl_report_end(unwinder->dwfl, NULL, NULL);
-	dwfl_getmodules(unwinder->dwfl, load_tables, (void *)subject, 0);
-	dwfl_attach_state(unwinder->dwfl, subject->libc->sites.binary.elf, subject->pid, &threads,
+	dwfl_getmodules(unwinder->dwfl, load_tables, (void *)tracee, 0);
+	dwfl_attach_state(unwinder->dwfl, tracee->libc->sites.binary.elf, tracee->pid, &threads,
 			  unwinder);
 	return unwinder;
 }
@@ -129,11 +129,11 @@ static bool has_unwind_entry(Dwfl *dwfl, uint64_t pc)
 	return found;
 }
 
-/* A call's place on the stack shows only in its caller's frame. */
+/* The stack pointer at a call's entry is known only from the next frame, its caller's. */
 static int take_frame(Dwfl_Frame *frame, void *argument)
 {
 	struct unwinder *unwinder = argument;
-	open_call_vec *calls = &unwinder->calls;
+	unwound_call_vec *calls = &unwinder->calls;
 	Dwarf_Addr pc, sp;
 	bool is_exact;
 	if (!dwfl_frame_pc(frame, &pc, &is_exact) ||
@@ -142,19 +142,19 @@ static int take_frame(Dwfl_Frame *frame, void *argument)
 	if (calls->count && !vec_last(calls)->sp)
 		vec_last(calls)->sp = sp - attach_port.call_size;
 	pc -= !is_exact;
-	const struct module *module = subject_module_at(unwinder->subject, pc);
+	const struct tracee_module *module = tracee_module_at(unwinder->tracee, pc);
 	if (module && module->sites.sleds.count && has_unwind_entry(unwinder->dwfl, pc))
 		vec_push(calls,
-			 (struct open_call){
+			 (struct unwound_call){
 				 module, function_start(&module->sites.binary, pc - module->bias),
 				 0 });
 	return DWARF_CB_OK;
 }
 
-open_call_vec unwinder_calls(struct unwinder *unwinder, struct tracee *thread)
+unwound_call_vec unwinder_calls(struct unwinder *unwinder, struct ptraced_thread *thread)
 {
 	unwinder->thread = thread;
-	unwinder->calls = (open_call_vec){ 0 };
+	unwinder->calls = (unwound_call_vec){ 0 };
 	unwinder->frames = 0;
 	dwfl_getthread_frames(unwinder->dwfl, thread->tid, take_frame, unwinder);
 	unwinder->calls.count -= unwinder->calls.count && !vec_last(&unwinder->calls)->sp;

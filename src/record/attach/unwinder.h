@@ -1,21 +1,22 @@
-/* Finds the calls that a stopped thread is in the middle of, from the unwind tables. */
+/* Finds the calls that a stopped thread is in the middle of, by walking its stack with the unwind
+ * tables. Without them, a recording that begins by attaching would have no callers. */
 #pragma once
 
 #include "record/attach/ptracer.h"
 #include "record/attach/tracee.h"
 
-struct open_call {
-	const struct module *module;
+struct unwound_call {
+	const struct tracee_module *module;
 	uint64_t function; /* its link-time address */
 	uint64_t sp;       /* at its entry */
 };
 
-typedef VEC(struct open_call) open_call_vec;
+typedef VEC(struct unwound_call) unwound_call_vec;
 
 struct unwinder;
 
 /* Reads the tables, which can be done while the process runs. */
-struct unwinder *unwinder_create(const struct subject *subject);
+struct unwinder *unwinder_create(const struct tracee *tracee);
 /* Those in programs and libraries that have sleds, innermost first. */
-open_call_vec unwinder_calls(struct unwinder *unwinder, struct tracee *thread);
+unwound_call_vec unwinder_calls(struct unwinder *unwinder, struct ptraced_thread *thread);
 void unwinder_free(struct unwinder *unwinder);

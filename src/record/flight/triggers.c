@@ -1,118 +1,91 @@
 #include "record/flight/triggers.h"
 
-enum { ELSEWHERE_LIMIT = 1 << 20 };
-
-static uint64_t threshold_of(const struct triggers *triggers, uint32_t function)
+static uint64_t threshold_of(const struct triggers *triggers, uint32_t id)
 {
-	return function < triggers->thresholds.count ? triggers->thresholds.items[function] : 0;
+	return id < triggers->thresholds.count ? triggers->thresholds.items[id] : 0;
 }
 
-/* The outermost slow call wins, if several end at once. */
-static void judge(const struct triggers *triggers, uint32_t function, uint64_t start, uint64_t end,
-		  struct firing *out)
+static void end(struct sink *sink, const struct call *call)
 {
-	if (end > start && (double)(end - start) >= (double)threshold_of(triggers, function) *
-							    triggers->ticks_per_ns)
-		*out = (struct firing){ { CONTROL_TRIGGER, function, end, end - start }, start };
-}
-
-static void end_calls(const struct triggers *triggers, struct shadow *shadow, enum tag_kind kind,
-		      uint64_t sp, uint64_t ticks, struct firing *out)
-{
-	shadow_frames *frames = &shadow->frames;
-	for (uint32_t depth = shadow_depth_at(shadow, kind, sp); frames->count > depth;
-	     frames->count--)
-		judge(triggers, vec_last(frames)->function, vec_last(frames)->ticks, ticks, out);
-}
-
-/* On a stack of unknown bounds, only the function's own exit ends its call. */
-static void take_foreign(struct triggers *triggers, const struct run *run, const struct slot *slot,
-			 uint32_t tag, struct firing *out)
-{
-	uint64_t key = (uint64_t)run->owner->process << 48 ^ slot_sp(slot),
-		 ticks = run_ticks_at(run, slot);
-	if (!threshold_of(triggers, tag_function(tag)))
+	struct triggers *triggers = (struct triggers *)sink;
+	uint32_t id = live_function_id(&triggers->live, call->function);
+	uint64_t threshold = threshold_of(triggers, id);
+	/* A coroutine that changes threads can be read out of order, and get a negative duration.
+	 */
+	if (!threshold || !call_is_whole(call) ||
+	    (double)(int64_t)call->duration < (double)threshold * triggers->ticks_per_ns)
 		return;
-	uint64_t start = map_take(&triggers->elsewhere, key);
-	if (tag_kind(tag) == TAG_ENTRY && ticks && triggers->elsewhere.count < ELSEWHERE_LIMIT)
-		map_put(&triggers->elsewhere, key, ticks);
-	else if (start && slot_ticks(slot))
-		judge(triggers, tag_function(tag), start, ticks, out);
+	/* Of the slow calls that end at once, the outermost comes last and wins. */
+	if (triggers->firings.count && vec_last(&triggers->firings)->event.ticks == call->end)
+		triggers->firings.count--;
+	vec_push(&triggers->firings,
+		 (struct firing){ { CONTROL_TRIGGER, id, call->end, call->duration },
+				  call->end - call->duration });
 }
 
-static void take_call(struct triggers *triggers, struct shadow *shadow, const struct run *run,
-		      const struct slot *slot, uint32_t tag, struct firing *out)
+void triggers_init(struct triggers *triggers, const struct objects *objects)
 {
-	uint64_t sp = slot_sp(slot);
-	if (!shadow_owns(shadow, sp)) {
-		take_foreign(triggers, run, slot, tag, out);
-		return;
+	triggers->sink = (struct sink){ .end = end };
+	triggers->live = (struct live_engine){ .objects = objects, .sink = &triggers->sink };
+}
+
+/* Saves the engine most of its work. On a thread's own stack, an event that lies below the previous
+ * one that was kept can end no call that the engine knows of, so it matters only if it has a
+ * trigger itself. */
+static struct slot_run relevant_part(struct triggers *triggers, const struct thread_state *state,
+				     const struct slot_run *run)
+{
+	const uint64_t low = state->own->low, size = state->own->high - low;
+	bool one_stack = !triggers->live.engine->coroutines && !state->signal_lease.stack;
+	vec_reserve(&triggers->relevant, run->count);
+	struct slot *out = triggers->relevant.items;
+	uint64_t floor = 0; /* above `low` */
+	for (const struct slot *slot = run->slots; slot < run->slots + run->count; slot++) {
+		uint32_t tag = slot_tag(slot);
+		uint64_t height = slot_sp(slot) - low;
+		if (height < floor && tag_is_call(tag) &&
+		    !threshold_of(triggers, tag_function(tag)))
+			continue;
+		*out++ = *slot;
+		one_stack &= tag_kind(tag) != TAG_NOTE || tag_note_type(tag) != NOTE_STACK;
+		floor = one_stack && tag_is_call(tag) && height < size ? height : 0;
 	}
-	uint64_t ticks =
-		slot_ticks(slot)
-			? run_ticks_at(run, slot)
-			: run_last_ticks(&(struct run){ .ticks = run->ticks,
-							.slots = run->slots,
-							.count = (uint32_t)(slot - run->slots) });
-	end_calls(triggers, shadow, tag_kind(tag), sp, ticks, out);
-	struct shadow_frame *top = shadow_top_at(shadow, sp);
-	if (top)
-		top->last = (uint8_t)tag_kind(tag);
-	if (tag_kind(tag) == TAG_ENTRY && threshold_of(triggers, tag_function(tag)))
-		shadow_push(shadow, (struct shadow_frame){ .sp = sp,
-							   .ticks = ticks,
-							   .function = tag_function(tag) });
+	return (struct slot_run){ run->owner,
+				  run->position,
+				  run->ticks,
+				  triggers->relevant.items,
+				  (uint32_t)(out - triggers->relevant.items),
+				  run->span };
 }
 
-static uint32_t take_note(struct triggers *triggers, struct shadow *shadow, const struct run *run,
-			  uint32_t at, struct firing *out)
+static int compare_firings(const void *left, const void *right)
 {
-	const struct slot *slot = &run->slots[at];
-	uint32_t tag = slot_tag(slot), count = run_note_slots(run, at);
-	if (!count)
-		return 1;
-	if (tag_note_type(tag) == NOTE_SNAPSHOT)
-		*out = (struct firing){ .fact = { .kind = CONTROL_SNAPSHOT,
-						  .ticks = run_ticks_at(run, slot) } };
-	else if (tag_ends_calls(tag) && shadow_owns(shadow, run_note_word(run, at, 0)))
-		end_calls(triggers, shadow, TAG_EXIT, run_note_word(run, at, 0),
-			  run_ticks_at(run, slot), out);
-	else
-		shadow_take_note(shadow, run, at);
-	return count;
+	return COMPARE(((const struct firing *)left)->event.ticks,
+		       ((const struct firing *)right)->event.ticks);
 }
 
-static uint32_t next_of_interest(const struct triggers *triggers, const struct shadow *shadow,
-				 const struct run *run, uint32_t at)
+void triggers_scan(struct triggers *triggers, struct live_thread *thread,
+		   const struct slot_run *run)
 {
-	const uint64_t innermost =
-		shadow->frames.count ? vec_last(&shadow->frames)->sp : UINT64_MAX;
-	for (; at < run->count; at++) {
-		uint32_t tag = slot_tag(&run->slots[at]);
-		if (tag_kind(tag) == TAG_NOTE || slot_sp(&run->slots[at]) >= innermost ||
-		    threshold_of(triggers, tag_function(tag)))
-			break;
-	}
-	return at;
-}
-
-bool triggers_scan(struct triggers *triggers, struct watch *watch, const struct run *run,
-		   uint32_t *at, struct firing *out)
-{
-	*out = (struct firing){ 0 };
-	while (!out->fact.kind &&
-	       (*at = next_of_interest(triggers, &watch->shadow, run, *at)) < run->count) {
-		uint32_t tag = slot_tag(&run->slots[*at]);
-		if (tag_is_call(tag))
-			take_call(triggers, &watch->shadow, run, &run->slots[(*at)++], tag, out);
-		else
-			*at += take_note(triggers, &watch->shadow, run, *at, out);
-	}
-	return out->fact.kind;
+	struct live_engine *live = &triggers->live;
+	struct slot_run relevant =
+		relevant_part(triggers, live_thread_state(live, thread, run->owner), run);
+	triggers->firings.count = 0;
+	if (live_decode(live, thread, &relevant))
+		live_feed(live);
+	for (const struct slot *slot = relevant.slots; slot < relevant.slots + relevant.count;
+	     slot++)
+		if (slot_tag(slot) == tag_make_note(NOTE_SNAPSHOT, 0))
+			vec_push(&triggers->firings,
+				 (struct firing){ .event = { .kind = CONTROL_SNAPSHOT,
+							     .ticks = run_ticks_at(run, slot) } });
+	vec_sort(&triggers->firings, compare_firings);
 }
 
 void triggers_free(struct triggers *triggers)
 {
+	live_engine_free(&triggers->live);
 	vec_free(&triggers->thresholds);
-	map_free(&triggers->elsewhere);
+	vec_free(&triggers->relevant);
+	vec_free(&triggers->firings);
 }

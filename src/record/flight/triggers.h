@@ -1,28 +1,25 @@
-/* Finds the slots at which a flight recorder is to save a window. */
+/* Triggers find the moments at which the flight recorder saves a window: the end of a call that
+ * took longer than its --trigger allows, or a call of fluoro_snapshot(). */
 #pragma once
 
-#include "base/map.h"
-#include "format/control.h"
-#include "record/pipeline/shadow.h"
-
-struct triggers {
-	VEC(uint64_t) thresholds; /* in nanoseconds plus 1, by function id; 0 for most */
-	double ticks_per_ns;
-	struct map elsewhere; /* process and stack pointer to the start of a call on a coroutine's
-				 stack */
-};
-
-/* All zeros at the start of a stream. */
-struct watch {
-	struct shadow shadow; /* of the calls that have a trigger */
-};
+#include "record/pipeline/live_engine.h"
 
 struct firing {
-	struct control_event fact;
+	struct control_event event;
 	uint64_t start; /* of the slow call */
 };
 
-/* Looks at the run from the slot `*at` on. If it finds a cause, it stops after that slot. */
-bool triggers_scan(struct triggers *triggers, struct watch *watch, const struct run *run,
-		   uint32_t *at, struct firing *out);
+struct triggers {
+	struct sink sink;
+	struct live_engine live;
+	VEC(uint64_t) thresholds; /* in nanoseconds plus 1, by function id; 0 for most */
+	double ticks_per_ns;
+	slot_vec relevant;
+	VEC(struct firing) firings; /* in the last run, by time */
+};
+
+void triggers_init(struct triggers *triggers, const struct objects *objects);
+/* Replaces `firings`. */
+void triggers_scan(struct triggers *triggers, struct live_thread *thread,
+		   const struct slot_run *run);
 void triggers_free(struct triggers *triggers);

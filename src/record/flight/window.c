@@ -1,49 +1,50 @@
 #include "record/flight/window.h"
 
-void window_add(struct window *window, const struct ring *ring, const struct journal *journal,
-		uint64_t now)
+void window_add(struct flight_window *window, struct checkpointer *shared,
+		struct recorded_stream *stream)
 {
-	struct excerpt excerpt = { .owner = ring->owner,
-				   .position = ring->tracker.position,
-				   .ticks = now };
+	const struct ring *ring = &stream->ring;
+	struct checkpoint *point = &stream->checkpoint;
+	struct thread_window thread = { .owner = point->owner,
+					.position = point->position,
+					.ticks = stream->ticks };
 	for (size_t i = ring->first; i < ring->segments.count; i++) {
 		ring->segments.items[i]->users++;
-		vec_push(&excerpt.segments, ring->segments.items[i]);
+		vec_push(&thread.segments, ring->segments.items[i]);
 	}
-	const struct segment *first = excerpt.segments.count ? excerpt.segments.items[0] : NULL;
+	const struct ring_segment *first = thread.segments.count ? thread.segments.items[0] : NULL;
 	if (first) {
-		excerpt.position = first->position;
-		excerpt.ticks = first->ticks;
+		thread.position = first->position;
+		thread.ticks = first->ticks;
 	}
-	if (excerpt.position || ring->tracker.shadow.frames.count)
-		tracker_checkpoint(&ring->tracker, journal, ring->owner.process, excerpt.ticks,
-				   &excerpt.checkpoint);
-	vec_push(&window->excerpts, excerpt);
+	if (thread.position || checkpoint_depth(shared, point))
+		thread.checkpoint = checkpoint_slots(shared, point, thread.ticks);
+	vec_push(&window->threads, thread);
 }
 
-static void write_checkpoint(const struct excerpt *excerpt, struct chunker *chunker)
+static void write_checkpoint(const struct thread_window *thread, struct chunker *chunker)
 {
-	struct run run = { &excerpt->owner,
-			   excerpt->position,
-			   excerpt->ticks,
-			   excerpt->checkpoint.items,
-			   (uint32_t)excerpt->checkpoint.count,
-			   0 };
-	if (run.count && !(excerpt->segments.count && excerpt->segments.items[0]->written))
+	struct slot_run run = { &thread->owner,
+				thread->position,
+				thread->ticks,
+				thread->checkpoint.items,
+				(uint32_t)thread->checkpoint.count,
+				0 };
+	if (run.count && !(thread->segments.count && thread->segments.items[0]->written))
 		chunker_checkpoint(chunker, &run);
 }
 
-bool window_write(struct window *window, struct chunker *chunker, uint64_t slots)
+bool window_write(struct flight_window *window, struct chunker *chunker, uint64_t slots)
 {
-	for (; window->next_excerpt < window->excerpts.count; window->next_excerpt++) {
-		const struct excerpt *excerpt = &window->excerpts.items[window->next_excerpt];
+	for (; window->next_thread < window->threads.count; window->next_thread++) {
+		const struct thread_window *thread = &window->threads.items[window->next_thread];
 		if (!slots)
 			return false;
 		if (!window->next_segment)
-			write_checkpoint(excerpt, chunker);
-		for (; window->next_segment < excerpt->segments.count; window->next_segment++) {
-			struct segment *segment = excerpt->segments.items[window->next_segment];
-			struct run run = segment_run(segment, &excerpt->owner);
+			write_checkpoint(thread, chunker);
+		for (; window->next_segment < thread->segments.count; window->next_segment++) {
+			struct ring_segment *segment = thread->segments.items[window->next_segment];
+			struct slot_run run = segment_run(segment, &thread->owner);
 			if (!slots)
 				return false;
 			if (!segment->written)
@@ -56,13 +57,13 @@ bool window_write(struct window *window, struct chunker *chunker, uint64_t slots
 	return true;
 }
 
-void window_free(struct window *window)
+void window_free(struct flight_window *window)
 {
-	vec_each (excerpt, &window->excerpts) {
-		vec_each (segment, &excerpt->segments)
+	vec_each (thread, &window->threads) {
+		vec_each (segment, &thread->segments)
 			segment_release(*segment);
-		vec_free(&excerpt->segments);
-		vec_free(&excerpt->checkpoint);
+		vec_free(&thread->segments);
+		vec_free(&thread->checkpoint);
 	}
-	vec_free(&window->excerpts);
+	vec_free(&window->threads);
 }

@@ -1,128 +1,137 @@
-/* A frame's mark is where its entry is in the output, plus 1. The output is cut back to there if
- * the call turns out short, unless something that must stay has come since. */
+/* The sink copies events to the output as the engine moves past them. When a call ends and was
+ * short, the output is cut back to its entry, unless something that must stay has come since. */
 #include "record/pipeline/call_filter.h"
 
-struct pass {
-	struct thinner *thinner;
-	struct thinning *state;
-	uint32_t count;
-	uint32_t pinned; /* the output up to here stays */
-	const struct slot *site;
-};
-
-static void emit(struct pass *pass, const struct slot *slots, uint32_t count)
+static ALWAYS_INLINE void put(struct call_filter *f, struct slot_range range)
 {
-	memcpy(pass->thinner->slots + pass->count, slots, count * sizeof *slots);
-	pass->count += count;
+	for (uint32_t i = 0; i < range.count; i++)
+		f->slots[f->count++ - f->base] = f->run->slots[range.first + i];
 }
 
-static void emit_event(struct pass *pass, const struct slot *slot)
+static ALWAYS_INLINE void copy_next(struct call_filter *f)
 {
-	if (pass->site)
-		emit(pass, pass->site, 1);
-	emit(pass, slot, 1);
-	if (pass->state->owes_event)
-		pass->pinned = pass->count;
-	pass->state->owes_event = false;
+	const struct event *event = &f->live.batch.events[f->next];
+	enum note_type note =
+		event->kind == EVENT_NOTE ? f->live.batch.notes[event->function].type : 0;
+	/* These go with the call that they are in. Any other event keeps the calls around it. */
+	bool of_call = note ? note == NOTE_ARGUMENT || note == NOTE_TAIL_ARRIVED ||
+				       note == NOTE_CALL_OVER || note == NOTE_RETURNED
+			    : stack_holds(f->own, event->sp);
+	if (note == NOTE_UNWOUND)
+		f->unwound = f->live.ranges.items[f->next];
+	else if (!of_call || (f->verdict != NEXT_DROPPED && !f->thread->hidden_depth))
+		put(f, f->live.ranges.items[f->next]);
+	if (f->verdict == NEXT_PINNED || (!of_call && note != NOTE_UNWOUND))
+		f->pinned = f->count;
+	if (!note)
+		f->unwound.count = 0;
+	f->verdict = NEXT_PLAIN;
+	f->next++;
 }
 
-/* Ends the calls above `depth`, and returns whether any of them stays in the output. */
-static ALWAYS_INLINE bool end_calls(struct pass *pass, uint32_t depth, uint64_t ticks)
+/* Copies the events before `time`, and returns the one at it. */
+static ALWAYS_INLINE const struct event *copy_until(struct call_filter *f, uint64_t time)
 {
-	shadow_frames *frames = &pass->state->shadow.frames;
-	bool kept = false;
-	for (; frames->count > depth; frames->count--) {
-		const struct shadow_frame *frame = vec_last(frames);
-		kept = frame->chain || frame->mark <= pass->pinned || !ticks ||
-		       ((ticks - frame->ticks) & SLOT_FIELD_MASK) >= pass->thinner->min_ticks;
-		if (!kept)
-			pass->count = frame->mark - 1;
-	}
-	return kept;
+	while (f->live.batch.events[f->next].time < time)
+		copy_next(f);
+	return &f->live.batch.events[f->next];
 }
 
-static ALWAYS_INLINE void take_event(struct pass *pass, const struct slot *slot, uint32_t tag)
+/* A call's number is its depth. */
+static uint32_t begin(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
 {
-	struct thinning *state = pass->state;
-	struct shadow *shadow = &state->shadow;
-	enum tag_kind kind = tag_kind(tag);
-	uint64_t sp = slot_sp(slot), ticks = slot_ticks(slot);
-	uint32_t max_depth = pass->thinner->max_depth, depth = shadow_depth_at(shadow, kind, sp);
-	bool is_full = max_depth && depth >= max_depth, ends_any = depth < shadow->frames.count;
-	/* The deepest call that is kept stands for the tail calls that follow it. */
-	const struct shadow_frame *deepest =
-		max_depth && shadow->frames.count == max_depth ? shadow_top_at(shadow, sp) : NULL;
-	if (deepest && kind != TAG_ENTRY)
-		tag = tag_make(kind, deepest->function);
-	state->owes_event |= end_calls(pass, depth, ticks);
-	struct shadow_frame *top = shadow_top_at(shadow, sp);
-	state->hid_last = is_full && (kind == TAG_ENTRY || !top);
-	if (top && (kind != TAG_ENTRY || is_full))
-		top->last = (uint8_t)kind;
-	if (state->hid_last || (kind == TAG_EXIT && ends_any && !state->owes_event))
+	(void)sink, (void)thread, (void)function;
+	return parent + 1;
+}
+
+/* A tail callee ends with its caller, and is kept or dropped with it. */
+static bool is_tail_callee(const struct filtered_thread *thread, uint32_t depth)
+{
+	return thread->calls.items[depth].sp == thread->calls.items[depth - 1].sp;
+}
+
+static void started(struct sink *sink, uint32_t number, uint32_t stack, uint32_t depth,
+		    uint64_t time)
+{
+	struct call_filter *f = (struct call_filter *)sink;
+	struct filtered_thread *thread = f->thread;
+	uint64_t sp = copy_until(f, time)->sp;
+	(void)number;
+	if (stack) {
+		f->verdict = NEXT_PINNED;
 		return;
-	if (kind == TAG_ENTRY)
-		shadow_push(shadow, (struct shadow_frame){ .sp = sp,
-							   .ticks = ticks,
-							   .function = tag_function(tag),
-							   .mark = pass->count + 1 });
-	emit_event(pass, slot);
-	pass->thinner->slots[pass->count - 1].tag = htole32(tag);
+	}
+	vec_extend(&thread->calls, (size_t)depth + 1);
+	thread->calls.items[depth] = (struct filtered_call){ sp, f->count };
+	if (f->max_depth && depth > f->max_depth && !thread->hidden_depth &&
+	    !is_tail_callee(thread, depth))
+		thread->hidden_depth = depth;
 }
 
-static uint32_t take_note(struct pass *pass, const struct run *run, uint32_t at, uint32_t tag)
+/* Returns whether the call is gone from the output. */
+static bool drop(struct call_filter *f, const struct call *call)
 {
-	struct thinning *state = pass->state;
-	uint32_t count = run_note_slots(run, at);
-	enum note_type type = tag_note_type(tag);
-	bool of_last_event = type == NOTE_ARGUMENT || type == NOTE_TAIL_ARRIVED;
-	if (!count || (of_last_event && state->hid_last))
-		return MAX(count, 1);
-	uint64_t sp = tag_ends_calls(tag) ? run_note_word(run, at, 0) : 0;
-	if (shadow_owns(&state->shadow, sp)) {
-		if (!end_calls(pass, shadow_depth_at(&state->shadow, TAG_EXIT, sp),
-			       slot_ticks(&run->slots[at])))
-			return count;
-		state->owes_event = true;
+	struct filtered_thread *thread = f->thread;
+	uint64_t mark = thread->calls.items[call->node].mark;
+	if (thread->hidden_depth) {
+		thread->hidden_depth *= call->node > thread->hidden_depth;
+		return true;
 	}
-	shadow_take_note(&state->shadow, run, at);
-	emit(pass, &run->slots[at], count);
-	if (!of_last_event)
-		pass->pinned = pass->count;
-	return count;
+	if (call->duration >= f->min_ticks || mark < f->pinned || !call_is_whole(call))
+		return false;
+	f->count = mark;
+	return true;
 }
 
-struct run thinner_apply(struct thinner *thinner, struct thinning *state, const struct run *run)
+static void end(struct sink *sink, const struct call *call)
 {
-	struct pass pass = { .thinner = thinner, .state = state };
-	shadow_frames *frames = &state->shadow.frames;
-	if (run->position != state->position)
-		frames->count = 0;
-	state->position = run->position + run->span;
-	for (uint32_t at = 0; at < run->count;) {
-		const struct slot *slot = &run->slots[at];
-		uint32_t tag = slot_tag(slot);
-		if (unlikely(!tag_is_call(tag))) {
-			pass.site = tag_kind(tag) == TAG_SITE ? slot : NULL;
-			at += tag_kind(tag) == TAG_NOTE ? take_note(&pass, run, at, tag) : 1;
-			continue;
-		}
-		if (likely(shadow_owns(&state->shadow, slot_sp(slot)))) {
-			take_event(&pass, slot, tag);
-		} else {
-			emit_event(&pass, slot);
-			pass.pinned = pass.count;
-			state->hid_last = false;
-		}
-		pass.site = NULL;
-		at++;
+	struct call_filter *f = (struct call_filter *)sink;
+	if (!f->run || call->flags & CALL_CUT)
+		return;
+	bool unseen = call->flags & CALL_END_UNSEEN,
+	     by_note = copy_until(f, call->end)->kind == EVENT_NOTE;
+	if (!call->stack && is_tail_callee(f->thread, call->node))
+		return;
+	if (!call->stack && drop(f, call)) {
+		f->verdict = !unseen || by_note ? NEXT_DROPPED : f->verdict;
+		return;
 	}
-	if (pass.site)
-		emit(&pass, pass.site, 1);
-	for (size_t i = frames->count; i && frames->items[i - 1].mark; i--)
-		frames->items[i - 1].mark = 0;
-	struct run thinned = *run;
-	thinned.slots = thinner->slots;
-	thinned.count = pass.count;
-	return thinned;
+	/* A reader needs the same evidence to end this call at the same time. */
+	f->verdict = unseen || call->stack ? NEXT_PINNED : NEXT_KEPT;
+	put(f, f->unwound);
+	f->unwound.count = 0;
+}
+
+void call_filter_init(struct call_filter *filter, const struct objects *objects, uint32_t max_depth)
+{
+	filter->sink = (struct sink){ .begin = begin, .started = started, .end = end };
+	filter->live = (struct live_engine){ .objects = objects, .sink = &filter->sink };
+	filter->max_depth = max_depth;
+}
+
+struct slot_run call_filter_apply(struct call_filter *f, struct filtered_thread *thread,
+				  const struct slot_run *run)
+{
+	if (!run->count || !live_decode(&f->live, &thread->thread, run))
+		return *run;
+	f->own = live_thread_state(&f->live, &thread->thread, run->owner)->own;
+	if (f->live.batch.after_gap || f->own->depth < thread->hidden_depth)
+		thread->hidden_depth = 0;
+	f->run = run;
+	f->thread = thread;
+	f->next = 0;
+	f->base = f->pinned = ++f->count;
+	live_feed(&f->live);
+	while (f->next < f->live.batch.count)
+		copy_next(f);
+	/* These are for the first event of the next run. */
+	put(f, f->unwound);
+	if (tag_kind(slot_tag(&run->slots[run->count - 1])) == TAG_SITE)
+		put(f, (struct slot_range){ run->count - 1, 1 });
+	f->unwound.count = 0;
+	f->run = NULL;
+	return (struct slot_run){
+		run->owner, run->position, run->ticks, f->slots, (uint32_t)(f->count - f->base),
+		run->span
+	};
 }

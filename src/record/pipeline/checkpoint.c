@@ -1,274 +1,286 @@
-/* An event matters to the end of a run only if no later one is further up the stack. A scan from
- * the end finds those few with one comparison for each slot, and only they go to the shadow stack.
- */
+/* Every recording keeps checkpoints, so this must cost almost nothing. An event affects what is
+ * open at the end of a run only if no later event is further up the stack. A scan from the end
+ * finds those few survivors with one comparison for each slot, and only they go to the engine. */
 #include "record/pipeline/checkpoint.h"
 
-enum { NOTE_KEPT_LIMIT = 512, FORK_TOKEN_OFFSET = 16 };
+#include "calls/stack_map.h"
 
+enum { NOTE_KEPT_LIMIT = 512, FORK_TOKEN_OFFSET = 16, FORK_DEPTH_LIMIT = 1024 };
+
+/* The notes that still hold once they are past, in the order that a reader needs them. */
 static const enum note_type lasting[LASTING_NOTES] = { NOTE_THREAD, NOTE_PROCESS, NOTE_THREAD_NAME,
 						       NOTE_SIGNAL_STACK, NOTE_THREAD_EXIT };
 
-/* These need the stack as it is at that point, or change how later slots are read. */
-static bool is_barrier(uint32_t tag)
+/* The scan stops at these: they need the stack as it is there, or change how later slots read. */
+static bool is_barrier(const struct slot_run *run, uint32_t at)
 {
-	enum note_type type = tag_note_type(tag);
+	enum note_type type = tag_note_type(slot_tag(&run->slots[at]));
 	bool found = type == NOTE_FORK || type == NOTE_STACK;
 	for (size_t i = 0; i < LASTING_NOTES; i++)
 		found |= type == lasting[i];
-	return found && tag_kind(tag) == TAG_NOTE;
+	return found && run_note_slots(run, at);
 }
 
-static void apply(struct tracker *tracker, const struct run *run, uint32_t at)
+static struct thread_state *state_of(struct checkpointer *shared, struct checkpoint *point)
 {
-	struct shadow *shadow = &tracker->shadow;
+	return live_thread_state(&shared->live, &point->thread, &point->owner);
+}
+
+/* A call's number is what its TAG_SITE holds, or 0. */
+static uint32_t begin(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
+{
+	struct checkpointer *shared = (struct checkpointer *)sink;
+	(void)thread, (void)parent, (void)function;
+	while (shared->live.batch.events[shared->next_entry].kind != EVENT_ENTRY)
+		shared->next_entry++;
+	struct slot_range range = shared->live.ranges.items[shared->next_entry++];
+	return range.count > 1 ? site_distance(slot_sp(&shared->survivors.items[range.first])) : 0;
+}
+
+void checkpointer_init(struct checkpointer *shared, const struct control_log *control_log)
+{
+	shared->sink = (struct sink){ .begin = begin, .end = muted_sink.end };
+	shared->live =
+		(struct live_engine){ .objects = control_log->objects, .sink = &shared->sink };
+	shared->control_log = control_log;
+}
+
+static void feed(struct checkpointer *shared, struct checkpoint *point, uint64_t ticks)
+{
+	struct slot_run run = { &point->owner,
+				0,
+				ticks,
+				shared->survivors.items,
+				(uint32_t)shared->survivors.count,
+				0 };
+	live_decode(&shared->live, &point->thread, &run);
+	shared->next_entry = 0;
+	live_feed(&shared->live);
+	shared->survivors.count = 0;
+}
+
+/* Adds the slot if it survives, and returns the new floor: earlier events below it do not. */
+static uint64_t consider(struct checkpointer *shared, struct checkpoint *point,
+			 struct thread_state *state, const struct slot_run *run, uint32_t at,
+			 uint64_t floor)
+{
+	slot_vec *out = &shared->survivors;
 	const struct slot *slot = &run->slots[at];
 	uint32_t tag = slot_tag(slot);
-	if (!tag_is_call(tag) && !tag_ends_calls(tag)) {
-		shadow_take_note(shadow, run, at);
-		return;
-	}
-	enum tag_kind kind = tag_is_call(tag) ? tag_kind(tag) : TAG_EXIT;
-	uint64_t sp = tag_is_call(tag) ? slot_sp(slot) : run_note_word(run, at, 0);
-	shadow->frames.count = shadow_depth_at(shadow, kind, sp);
-	tracker->ceiling = MAX(tracker->ceiling, sp + 1);
-	struct shadow_frame *top = shadow_top_at(shadow, sp);
-	bool has_site = at && slot_tag(slot - 1) == tag_make(TAG_SITE, tag_function(tag));
-	if (kind == TAG_ENTRY)
-		shadow_push(shadow, (struct shadow_frame){ .sp = sp,
-							   .ticks = run_ticks_at(run, slot),
-							   .site = has_site ? slot_sp(slot - 1) : 0,
-							   .function = tag_function(tag) });
-	else if (top && top->function == tag_function(tag))
-		top->last = (uint8_t)kind;
-	else if (top)
-		shadow->frames.count = shadow_depth_at(shadow, TAG_EXIT, sp);
-}
-
-struct scan {
-	uint64_t floor; /* earlier events below this leave no trace */
-	uint32_t count;
-	bool elsewhere, ends_in_handler;
-};
-
-/* Whether a slot that the quick test let through can still matter. */
-static bool survives(const struct tracker *tracker, struct scan *scan, const struct run *run,
-		     uint32_t at, uint32_t next_kept)
-{
-	uint32_t tag = slot_tag(&run->slots[at]);
-	if (tag_kind(tag) == TAG_NOTE && tag_note_type(tag) == NOTE_TAIL_ARRIVED)
-		return next_kept - at <= 2; /* a site may lie in between */
 	if (!tag_is_call(tag) && !tag_ends_calls(tag))
-		return false;
-	uint64_t sp = tag_is_call(tag) ? slot_sp(&run->slots[at]) : run_note_word(run, at, 0);
-	if (!shadow_owns(&tracker->shadow, sp)) {
-		bool in_handler = range_holds(tracker->signal_stack, sp);
-		scan->elsewhere |= !in_handler;
-		scan->ends_in_handler |= in_handler && !scan->count;
-		return false;
+		return floor;
+	uint64_t sp = tag_is_call(tag) ? slot_sp(slot) : run_note_word(run, at, 0);
+	bool in_handler = stack_map_is_signal_stack(state, sp);
+	bool own = !in_handler && stack_map_holds(shared->live.engine, state->own, sp);
+	point->inexact |= !own && !in_handler;
+	if (!out->count && (own || in_handler))
+		point->in_handler = in_handler;
+	if (!own || sp < floor)
+		return floor;
+	point->ceiling = MAX(point->ceiling, sp + 1);
+	/* The events before it are left out, so an end must hold whatever is open at `sp`. An exit
+	 * that matches no function does. */
+	if (tag_kind(tag) == TAG_EXIT || tag_kind(tag) == TAG_NOTE) {
+		slots_add_event(out, TAG_EXIT, sp, slot_ticks(slot));
+		return sp + 1;
 	}
-	if (sp < scan->floor)
-		return false;
-	scan->floor = sp + (tag_kind(tag) == TAG_EXIT || tag_kind(tag) == TAG_NOTE);
-	return true;
+	vec_push(out, *slot);
+	if (slot > run->slots && tag_kind(slot_tag(slot - 1)) == TAG_SITE)
+		vec_push(out, *--slot);
+	if (slot > run->slots && slot_tag(slot - 1) == tag_make_note(NOTE_TAIL_ARRIVED, 0))
+		vec_push(out, slot[-1]);
+	return sp;
 }
 
-/* False, with nothing done, if the slots hold a barrier. */
-static bool add_plain(struct tracker *tracker, uint32_t *survivors, const struct run *run,
-		      uint32_t from, uint32_t to)
+/* Takes the slots from `from` until before `to`. False, with nothing fed, if they hold a barrier.
+ */
+static bool take_calls(struct checkpointer *shared, struct checkpoint *point,
+		       const struct slot_run *run, uint32_t from, uint32_t to)
 {
+	struct thread_state *state = state_of(shared, point);
 	const struct slot *slots = run->slots;
-	const uint64_t low = tracker->shadow.own.low;
-	struct scan scan = { .floor = low };
-	for (uint32_t at = to; at-- > from;) {
-		const uint64_t passed = scan.floor - low;
-		while (at > from && slot_sp(&slots[at]) - low < passed)
+	const uint64_t low =
+		MAX(state->own->low, 1); /* a note has 0 there, and must be looked at */
+	const bool was_inexact = point->inexact;
+	slot_vec *out = &shared->survivors;
+	for (uint64_t at = to, floor = low; at-- > from;) {
+		while (at > from && slot_sp(&slots[at]) - low < floor - low)
 			at--;
-		if (is_barrier(slot_tag(&slots[at])) && run_note_slots(run, at))
+		if (is_barrier(run, (uint32_t)at)) {
+			point->inexact = was_inexact;
+			out->count = 0;
 			return false;
-		if (survives(tracker, &scan, run, at, scan.count ? survivors[scan.count - 1] : to))
-			survivors[scan.count++] = at;
+		}
+		floor = consider(shared, point, state, run, (uint32_t)at, floor);
 	}
-	tracker->inexact |= scan.elsewhere;
-	if (scan.count || scan.ends_in_handler)
-		tracker->in_handler = scan.ends_in_handler;
-	while (scan.count)
-		apply(tracker, run, survivors[--scan.count]);
+	for (size_t i = 0; i < out->count / 2; i++) {
+		struct slot later = out->items[i];
+		out->items[i] = out->items[out->count - 1 - i];
+		out->items[out->count - 1 - i] = later;
+	}
+	feed(shared, point, run->ticks);
 	return true;
 }
 
-static void keep_note(struct tracker *tracker, const struct run *run, uint32_t at)
+/* Appends the open calls, outermost first. */
+static void list_frames(struct checkpointer *shared, struct checkpoint *point, frame_list *out)
+{
+	const struct stack *own = state_of(shared, point)->own;
+	vec_each (frame, &point->inherited)
+		if (frame->sp >= point->ceiling)
+			vec_push(out, *frame);
+	for (uint32_t depth = 1; depth <= own->depth; depth++)
+		vec_push(out, own->frames[depth]);
+}
+
+size_t checkpoint_depth(struct checkpointer *shared, struct checkpoint *point)
+{
+	return point->inherited.count + state_of(shared, point)->own->depth;
+}
+
+static void remember_fork(struct checkpointer *shared, struct checkpoint *point, uint64_t token)
+{
+	struct fork_point *fork = &shared->forks[shared->fork_count++ % FORKS_KEPT];
+	fork->inexact = !checkpoint_inherit(shared, point) || point->inexact || point->in_handler ||
+			checkpoint_depth(shared, point) > FORK_DEPTH_LIMIT;
+	frame_list frames = { 0 };
+	list_frames(shared, point, &frames);
+	fork->token = token;
+	fork->frames.count = 0;
+	for (size_t i = 0; i < MIN(frames.count, FORK_DEPTH_LIMIT); i++)
+		vec_push(&fork->frames, frames.items[i]);
+	vec_free(&frames);
+	point->has_forked = true;
+}
+
+static void take_barrier(struct checkpointer *shared, struct checkpoint *point,
+			 const struct slot_run *run, uint32_t at)
 {
 	enum note_type type = tag_note_type(slot_tag(&run->slots[at]));
 	uint8_t payload[NOTE_KEPT_LIMIT];
 	uint32_t size = run_note_payload(run, at, payload, sizeof payload);
-	if (type == NOTE_THREAD && !tracker->notes[0].count) /* it may come twice */
-		tracker->fork_token = run_note_word(run, at, 2);
+	if (type == NOTE_FORK) {
+		remember_fork(shared, point, run_note_word(run, at, 0));
+		return;
+	}
+	if (type == NOTE_THREAD && !point->notes[0].count) /* it may come twice */
+		point->fork_token = run_note_word(run, at, 2);
 	if (type == NOTE_THREAD)
 		store_le64(payload + FORK_TOKEN_OFFSET, 0);
-	if (type == NOTE_SIGNAL_STACK)
-		tracker->signal_stack = (struct stack_range){ run_note_word(run, at, 0),
-							      run_note_word(run, at, 1) };
+	if (type == NOTE_THREAD_EXIT)
+		point->fork_token = point->inherited.count = 0;
 	for (size_t i = 0; i < LASTING_NOTES; i++) {
 		if (type == lasting[i] && size) {
-			tracker->notes[i].count = 0;
-			bytes_append(&tracker->notes[i], payload, size);
+			point->notes[i].count = 0;
+			bytes_append(&point->notes[i], payload, size);
 		}
 	}
-	shadow_take_note(&tracker->shadow, run, at);
+	slots_add_note(&shared->survivors, type, payload, size, slot_ticks(&run->slots[at]));
+	feed(shared, point, run->ticks);
+	point->inexact |= type == NOTE_STACK || state_of(shared, point)->signal_lease.stack;
 }
 
-static void copy_frames(shadow_frames *to, const shadow_frames *from, size_t count)
+void checkpoint_adopt(struct checkpointer *shared, struct checkpoint *point,
+		      const struct slot_run *run)
 {
-	for (size_t i = 0; i < count; i++)
-		vec_push(to, from->items[i]);
-}
-
-static void remember_fork(struct tracker *tracker, struct tracking *shared, uint64_t token)
-{
-	enum { FORK_DEPTH_LIMIT = 1024 };
-	const shadow_frames *frames = &tracker->shadow.frames;
-	struct fork_point *fork = &shared->forks[shared->fork_count++ % FORKS_KEPT];
-	fork->inexact = !tracker_inherit(tracker, shared) || tracker->inexact ||
-			tracker->in_handler || frames->count > FORK_DEPTH_LIMIT;
-	fork->token = token;
-	fork->frames.count = 0;
-	copy_frames(&fork->frames, frames, MIN(frames->count, FORK_DEPTH_LIMIT));
-	tracker->has_forked = true;
-}
-
-static void take_barrier(struct tracker *tracker, struct tracking *shared, const struct run *run,
-			 uint32_t at)
-{
-	enum note_type type = tag_note_type(slot_tag(&run->slots[at]));
-	keep_note(tracker, run, at);
-	tracker->inexact |= type == NOTE_STACK || tracker->shadow.lent.high;
-	if (type == NOTE_FORK)
-		remember_fork(tracker, shared, run_note_word(run, at, 0));
-	if (type == NOTE_THREAD_EXIT) {
-		tracker->shadow.frames.count = 0;
-		tracker->fork_token = 0;
-	}
-}
-
-void tracker_add(struct tracker *tracker, struct tracking *shared, const struct run *run)
-{
-	tracker->inexact |= run->position != tracker->position;
-	/* Little can have changed over the rest of a block that is waiting for a hole to be filled.
-	 */
-	if (run->position - tracker->position > BLOCK_SLOTS) {
-		tracker->shadow.frames.count = 0;
-		tracker->fork_token = 0;
-	}
-	tracker->position = run->position + run->span;
-	if (add_plain(tracker, shared->survivors, run, 0, run->count))
+	if (take_calls(shared, point, run, 0, run->count))
 		return;
 	uint32_t from = 0;
 	for (uint32_t at = 0; at < run->count; at++) {
-		if (is_barrier(slot_tag(&run->slots[at])) && run_note_slots(run, at)) {
-			add_plain(tracker, shared->survivors, run, from, at);
-			take_barrier(tracker, shared, run, at);
+		if (is_barrier(run, at)) {
+			take_calls(shared, point, run, from, at);
+			take_barrier(shared, point, run, at);
 			from = at + 1;
 		}
 	}
-	add_plain(tracker, shared->survivors, run, from, run->count);
-	tracker_inherit(tracker, shared);
+	take_calls(shared, point, run, from, run->count);
+	checkpoint_inherit(shared, point);
 }
 
-void tracker_adopt(struct tracker *tracker, struct tracking *shared, const struct run *checkpoint)
+void checkpoint_advance(struct checkpointer *shared, struct checkpoint *point,
+			const struct slot_run *run)
 {
-	tracker->shadow.own.high = UINT64_MAX;
-	for (uint32_t at = 0; at < checkpoint->count; at++) {
-		if (is_barrier(slot_tag(&checkpoint->slots[at])))
-			take_barrier(tracker, shared, checkpoint, at);
-		else if (tag_is_call(slot_tag(&checkpoint->slots[at])))
-			apply(tracker, checkpoint, at);
+	point->inexact |= run->position != point->position;
+	if (run->position - point->position > BLOCK_SLOTS) { /* a gap, as in live_decode */
+		slots_add_event(&shared->survivors, TAG_EXIT,
+				state_of(shared, point)->own->high - 1, run->ticks);
+		feed(shared, point, run->ticks);
+		point->fork_token = point->inherited.count = 0;
 	}
+	point->position = run->position + run->span;
+	checkpoint_adopt(shared, point, run);
 }
 
-void tracker_introduce(struct tracker *tracker, const struct run *run)
+bool checkpoint_inherit(struct checkpointer *shared, struct checkpoint *point)
 {
-	if (run->count && run_note_slots(run, 0) &&
-	    tag_note_type(slot_tag(run->slots)) == NOTE_THREAD)
-		keep_note(tracker, run, 0);
-}
-
-bool tracker_inherit(struct tracker *tracker, struct tracking *shared)
-{
-	for (size_t i = 0; tracker->fork_token && i < MIN(shared->fork_count, FORKS_KEPT); i++) {
+	for (size_t i = 0; point->fork_token && i < MIN(shared->fork_count, FORKS_KEPT); i++) {
 		const struct fork_point *fork = &shared->forks[i];
-		if (fork->token != tracker->fork_token)
+		if (fork->token != point->fork_token)
 			continue;
-		shadow_frames frames = { 0 };
-		size_t alive = 0;
-		while (alive < fork->frames.count &&
-		       fork->frames.items[alive].sp >= tracker->ceiling)
-			alive++;
-		copy_frames(&frames, &fork->frames, alive);
-		copy_frames(&frames, &tracker->shadow.frames, tracker->shadow.frames.count);
-		vec_free(&tracker->shadow.frames);
-		tracker->shadow.frames = frames;
-		tracker->inexact |= fork->inexact;
-		tracker->fork_token = 0;
+		vec_each (frame, &fork->frames)
+			vec_push(&point->inherited, *frame);
+		point->inexact |= fork->inexact;
+		point->fork_token = 0;
 	}
-	return !tracker->fork_token;
+	return !point->fork_token;
 }
 
-/* A child needs its parent's events up to the fork. */
-bool tracker_is_exact(struct tracker *tracker, struct tracking *shared)
+/* After a fork, a reader must not skip the parent's events: the child's open calls come from them.
+ */
+bool checkpoint_is_exact(struct checkpointer *shared, struct checkpoint *point)
 {
-	return !tracker->inexact && !tracker->in_handler && !tracker->has_forked &&
-	       tracker->shadow.frames.count <= CHECKPOINT_DEPTH_LIMIT &&
-	       tracker_inherit(tracker, shared);
+	return checkpoint_inherit(shared, point) && !point->inexact && !point->in_handler &&
+	       !point->has_forked && !shared->live.restarts &&
+	       checkpoint_depth(shared, point) <= CHECKPOINT_DEPTH_LIMIT;
 }
 
-static void add_frame(slot_vec *out, const struct shadow_frame *frame, uint64_t ticks)
+static void add_frame(slot_vec *out, const struct frame *frame, uint32_t id, uint64_t ticks)
 {
-	if (frame->site)
-		slots_add_event(out, tag_make(TAG_SITE, frame->function), frame->site, 0);
-	slots_add_event(out, tag_make(TAG_ENTRY, frame->function), frame->sp, ticks);
-	if (frame->last != TAG_ENTRY)
-		slots_add_event(out, tag_make(frame->last, frame->function), frame->sp, ticks);
+	if (frame->node)
+		slots_add_event(out, tag_make(TAG_SITE, id), (uint64_t)(int32_t)frame->node, 0);
+	slots_add_event(out, tag_make(TAG_ENTRY, id), frame->sp, ticks);
+	if (frame->state != FRAME_RUNNING)
+		slots_add_event(
+			out,
+			tag_make(frame->state == FRAME_TAILED_OUT ? TAG_TAIL_OUT : TAG_TAIL, id),
+			frame->sp, ticks);
 }
 
-void tracker_checkpoint(const struct tracker *tracker, const struct journal *journal,
-			uint32_t process, uint64_t ticks, slot_vec *out)
+slot_vec checkpoint_slots(struct checkpointer *shared, struct checkpoint *point, uint64_t ticks)
 {
-	const shadow_frames *frames = &tracker->shadow.frames;
-	struct map offs = journal_last_offs(journal, process, ticks);
-	out->count = 0;
+	struct map offs = control_log_last_offs(shared->control_log, point->owner.process, ticks);
+	frame_list frames = { 0 };
+	slot_vec out = { 0 };
+	list_frames(shared, point, &frames);
 	for (size_t i = 0; i < LASTING_NOTES; i++)
-		if (tracker->notes[i].count)
-			slots_add_note(out, lasting[i], tracker->notes[i].items,
-				       (uint32_t)tracker->notes[i].count, ticks);
-	for (size_t i = 0; i < frames->count; i++) {
-		const struct shadow_frame *frame = &frames->items[i];
-		bool near_an_end = MIN(i, frames->count - 1 - i) < CHECKPOINT_DEPTH_LIMIT / 2;
+		if (point->notes[i].count)
+			slots_add_note(&out, lasting[i], point->notes[i].items,
+				       (uint32_t)point->notes[i].count, ticks);
+	for (size_t i = 0; i < frames.count; i++) {
+		uint32_t id = live_function_id(&shared->live, frames.items[i].function);
+		bool near_an_end = MIN(i, frames.count - 1 - i) < CHECKPOINT_DEPTH_LIMIT / 2;
+		/* A call that was open when its sleds went off may have ended unseen. */
 		if (near_an_end &&
-		    frame->ticks >= MAX(map_get(&offs, 0), map_get(&offs, frame->function)))
-			add_frame(out, frame, ticks);
+		    frames.items[i].start >= MAX(map_get(&offs, 0), map_get(&offs, id)))
+			add_frame(&out, &frames.items[i], id, ticks);
 	}
 	map_free(&offs);
+	vec_free(&frames);
+	return out;
 }
 
-struct tracker tracker_branch(const struct tracker *tracker)
+void checkpoint_free(struct checkpoint *point)
 {
-	struct tracker branch = *tracker;
-	branch.shadow.frames = (shadow_frames){ 0 };
-	copy_frames(&branch.shadow.frames, &tracker->shadow.frames, tracker->shadow.frames.count);
+	live_thread_end(&point->thread);
+	vec_free(&point->inherited);
 	for (size_t i = 0; i < LASTING_NOTES; i++)
-		branch.notes[i] = (byte_vec){ 0 };
-	return branch;
+		vec_free(&point->notes[i]);
 }
 
-void tracker_free(struct tracker *tracker)
-{
-	vec_free(&tracker->shadow.frames);
-	for (size_t i = 0; i < LASTING_NOTES; i++)
-		vec_free(&tracker->notes[i]);
-}
-
-void tracking_free(struct tracking *shared)
+void checkpointer_free(struct checkpointer *shared)
 {
 	for (size_t i = 0; i < FORKS_KEPT; i++)
 		vec_free(&shared->forks[i].frames);
+	vec_free(&shared->survivors);
+	live_engine_free(&shared->live);
 }

@@ -1,50 +1,60 @@
-/* Follows which calls a thread has open, so that a reader can begin in the middle of its events. */
+/* A checkpoint is a made-up sequence of entries that leads to the calls that a thread has open. A
+ * reader can begin there: at a time window, or at the oldest event of a ring. This module follows
+ * each thread's own stack to write one. It leaves out coroutines and signal stacks, and says when
+ * that makes a checkpoint inexact. */
 #pragma once
 
 #include "record/pipeline/control_log.h"
-#include "record/pipeline/shadow.h"
+#include "record/pipeline/live_engine.h"
 
-enum { FORKS_KEPT = 1024, CHECKPOINT_DEPTH_LIMIT = 20000 };
+enum { FORKS_KEPT = 1024, CHECKPOINT_DEPTH_LIMIT = 20000, LASTING_NOTES = 5 };
 
-/* What all threads' trackers share. All zeros is ready for use. */
-struct tracking {
+typedef VEC(struct frame) frame_list;
+
+/* What all threads share. */
+struct checkpointer {
+	struct sink sink;
+	struct live_engine live;
+	const struct control_log *control_log;
+	/* A child's events can come before its parent's, so it looks here for its calls later. */
 	struct fork_point {
 		uint64_t token;
-		shadow_frames frames;
+		frame_list frames;
 		bool inexact;
 	} forks[FORKS_KEPT];
 	uint32_t fork_count;
-	uint32_t survivors[BLOCK_SLOTS];
+	slot_vec survivors;
+	uint32_t next_entry; /* in the batch that is being fed */
 };
 
-/* The notes that still hold once they are past, in the order that a reader needs them. */
-enum { LASTING_NOTES = 5 };
-
-/* All zeros at the start of a stream. */
-struct tracker {
-	struct shadow shadow;
-	struct stack_range signal_stack;
-	uint64_t position;   /* of the next run */
-	uint64_t fork_token; /* until the parent's calls have been found */
-	uint64_t ceiling;    /* of those, the ones below this have ended */
-	byte_vec notes[LASTING_NOTES];
-	bool inexact; /* it has met coroutines or a gap */
+/* Set `owner` and zero the rest at the start of a stream. */
+struct checkpoint {
+	struct block_info owner;
+	struct live_thread thread;
+	uint64_t position;             /* of the next run */
+	uint64_t fork_token;           /* until the parent's calls have been found */
+	frame_list inherited;          /* those calls */
+	uint64_t ceiling;              /* the ones among them below this have ended */
+	byte_vec notes[LASTING_NOTES]; /* the latest of each kind that a reader still needs */
+	bool inexact;                  /* it has met coroutines or a gap */
 	bool in_handler, has_forked;
 };
 
-void tracker_add(struct tracker *tracker, struct tracking *shared, const struct run *run);
-/* Begins a stream with the calls of a checkpoint. */
-void tracker_adopt(struct tracker *tracker, struct tracking *shared, const struct run *checkpoint);
-/* Takes only the note that begins a stream, if the run has it. */
-void tracker_introduce(struct tracker *tracker, const struct run *run);
-/* Returns whether there is no parent's stack left to look for. */
-bool tracker_inherit(struct tracker *tracker, struct tracking *shared);
-/* Whether a reader would get the same from a checkpoint here as from all that came before. */
-bool tracker_is_exact(struct tracker *tracker, struct tracking *shared);
-/* Replaces `out` with the slots of a checkpoint. */
-void tracker_checkpoint(const struct tracker *tracker, const struct journal *journal,
-			uint32_t process, uint64_t ticks, slot_vec *out);
-/* A copy that can go on by itself, without the notes. */
-struct tracker tracker_branch(const struct tracker *tracker);
-void tracker_free(struct tracker *tracker);
-void tracking_free(struct tracking *shared);
+void checkpointer_init(struct checkpointer *shared, const struct control_log *control_log);
+void checkpointer_free(struct checkpointer *shared);
+
+/* Moves the checkpoint past the run. */
+void checkpoint_advance(struct checkpointer *shared, struct checkpoint *point,
+			const struct slot_run *run);
+/* Takes the slots of another checkpoint, or the note that begins a stream, without moving. */
+void checkpoint_adopt(struct checkpointer *shared, struct checkpoint *point,
+		      const struct slot_run *run);
+/* Looks for the calls that the process was forked in. False while they are still missing. */
+bool checkpoint_inherit(struct checkpointer *shared, struct checkpoint *point);
+/* Whether a reader would get the same from the checkpoint as from all that came before. */
+bool checkpoint_is_exact(struct checkpointer *shared, struct checkpoint *point);
+/* Its slots, all at the time `ticks`, for the caller to free. */
+slot_vec checkpoint_slots(struct checkpointer *shared, struct checkpoint *point, uint64_t ticks);
+/* How many calls are open. */
+size_t checkpoint_depth(struct checkpointer *shared, struct checkpoint *point);
+void checkpoint_free(struct checkpoint *point);

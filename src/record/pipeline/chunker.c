@@ -8,7 +8,7 @@ void chunker_init(struct chunker *chunker, struct objects *objects)
 	packer_init(&chunker->packer, CHUNK_SLOT_LIMIT, chunker->packer_memory);
 }
 
-static void begin(struct chunker *chunker, const struct run *run)
+static void begin(struct chunker *chunker, const struct slot_run *run)
 {
 	chunker_flush(chunker);
 	chunker->header = chunk_header_for(run->owner);
@@ -17,7 +17,7 @@ static void begin(struct chunker *chunker, const struct run *run)
 	packer_begin(&chunker->packer, run->ticks);
 }
 
-static bool continues(const struct chunker *chunker, const struct run *run)
+static bool continues(const struct chunker *chunker, const struct slot_run *run)
 {
 	const struct chunk_header *header = &chunker->header;
 	return header->slots && header->stream == run->owner->stream &&
@@ -27,7 +27,7 @@ static bool continues(const struct chunker *chunker, const struct run *run)
 	       run->ticks - chunker->packer.first_ticks < LONG_PAUSE;
 }
 
-uint32_t chunker_add(struct chunker *chunker, const struct run *run, bool despite_holes)
+uint32_t chunker_add(struct chunker *chunker, const struct slot_run *run, bool despite_holes)
 {
 	uint32_t taken = run->count;
 	if (!continues(chunker, run))
@@ -50,7 +50,7 @@ void chunker_flush(struct chunker *chunker)
 	chunker->header.slots = 0;
 }
 
-void chunker_checkpoint(struct chunker *chunker, const struct run *run)
+void chunker_checkpoint(struct chunker *chunker, const struct slot_run *run)
 {
 	begin(chunker, run);
 	packer_add_all(&chunker->packer, run->slots, MIN(run->count, CHUNK_SLOT_LIMIT));

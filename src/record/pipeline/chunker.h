@@ -1,4 +1,5 @@
-/* Packs runs into chunks, and writes them with the names that they need. */
+/* The chunker is the pipeline's last stage. It packs consecutive runs of one thread into a chunk,
+ * and writes that to the trace after the names that it needs. */
 #pragma once
 
 #include "record/pipeline/run.h"
@@ -15,8 +16,8 @@ struct chunker {
 void chunker_init(struct chunker *chunker, struct objects *objects);
 /* Adds to the current chunk if the run continues it, and otherwise begins another. Unless
  * `despite_holes`, it stops at a hole. Returns how many slots it took. */
-uint32_t chunker_add(struct chunker *chunker, const struct run *run, bool despite_holes);
+uint32_t chunker_add(struct chunker *chunker, const struct slot_run *run, bool despite_holes);
 void chunker_flush(struct chunker *chunker);
 /* The run's slots are those of a checkpoint. */
-void chunker_checkpoint(struct chunker *chunker, const struct run *run);
+void chunker_checkpoint(struct chunker *chunker, const struct slot_run *run);
 void chunker_free(struct chunker *chunker);

@@ -5,14 +5,15 @@ enum { CHUNK_BLOCKS = CHUNK_SLOT_LIMIT / BLOCK_SLOTS };
 /* A signal handler that interrupts an event leaves a hole until it returns, or for ever if it
  * leaves by siglongjmp. Up to this share of the blocks wait for that. */
 enum { HELD_SHARE = 64 };
-/* A ring would move on past the rest of such a block. */
+/* With a ring the wait is short, or the ring would have moved on past the rest of the block. */
 enum { RING_HOLE_ROUNDS = 20 };
 
 void drain_init(struct drain *drain)
 {
-	drain->blocks = xcalloc(drain->host->block_count, sizeof *drain->blocks);
+	drain->blocks = xcalloc(drain->server->block_count, sizeof *drain->blocks);
 }
 
+/* Gives a block of a thread that was found on attaching the stream that holds its open calls. */
 static void renumber(struct drain *drain, struct block_info *info)
 {
 	uint64_t known = info->process == drain->adopted_process
@@ -25,9 +26,9 @@ static void renumber(struct drain *drain, struct block_info *info)
 	info->stream = (uint32_t)known;
 }
 
-static void survey_block(struct drain *drain, uint32_t index)
+static void scan_block(struct drain *drain, uint32_t index)
 {
-	struct block_info *shared = &drain->host->arena->blocks[index];
+	struct block_info *shared = &drain->server->arena->blocks[index];
 	struct block_progress *block = &drain->blocks[index];
 	uint32_t state = load_acquire(&shared->state);
 	if (state == BLOCK_FREE)
@@ -37,7 +38,7 @@ static void survey_block(struct drain *drain, uint32_t index)
 		block->ticks = block->info.ticks;
 		block->info.state = BLOCK_OPEN;
 		renumber(drain, &block->info);
-		processes_meet(drain->processes, &block->info);
+		processes_add(drain->processes, &block->info);
 	}
 	if (state == BLOCK_CLOSED && block->info.state == BLOCK_OPEN) {
 		block->info.state = BLOCK_CLOSED;
@@ -48,33 +49,33 @@ static void survey_block(struct drain *drain, uint32_t index)
 	vec_push(&drain->ready, block);
 }
 
-void drain_survey(struct drain *drain)
+void drain_scan(struct drain *drain)
 {
 	drain->round++;
 	drain->ready.count = 0;
-	for (uint32_t word = 0; word < drain->host->block_count / 32; word++)
-		for (uint32_t taken = load_relaxed(&drain->host->arena->taken[word]); taken;
+	for (uint32_t word = 0; word < drain->server->block_count / 32; word++)
+		for (uint32_t taken = load_relaxed(&drain->server->arena->taken[word]); taken;
 		     taken &= taken - 1)
-			survey_block(drain, word * 32 + (uint32_t)__builtin_ctz(taken));
+			scan_block(drain, word * 32 + (uint32_t)__builtin_ctz(taken));
 }
 
 static struct slot *slots_of(const struct drain *drain, const struct block_progress *block)
 {
-	return arena_slots(drain->host->arena, block->index);
+	return arena_slots(drain->server->arena, block->index);
 }
 
 static void take_off_backlog(struct drain *drain, struct block_progress *block)
 {
 	if (block->info.state == BLOCK_CLOSED && !block->counted)
-		fetch_add(&drain->host->arena->backlog, UINT32_MAX);
+		fetch_add(&drain->server->arena->backlog, UINT32_MAX);
 	block->counted = true;
 }
 
 static void release(struct drain *drain, struct block_progress *block)
 {
-	struct arena *arena = drain->host->arena;
+	struct arena *arena = drain->server->arena;
 	if (block->info.last || block->info.state == BLOCK_OPEN)
-		outlet_end_stream(drain->outlet, &block->info);
+		pipeline_end_stream(drain->pipeline, &block->info);
 	take_off_backlog(drain, block);
 	drain->held -= block->held_since != 0;
 	memset(slots_of(drain, block), 0, (size_t)block->available * SLOT_SIZE);
@@ -87,12 +88,12 @@ static void release(struct drain *drain, struct block_progress *block)
 static void pass_on(struct drain *drain, struct block_progress *block)
 {
 	uint32_t count = block->available - block->done;
-	struct run run = { &block->info, block->info.position + block->done,
-			   block->ticks, slots_of(drain, block) + block->done,
-			   count,        count };
+	struct slot_run run = { &block->info, block->info.position + block->done,
+				block->ticks, slots_of(drain, block) + block->done,
+				count,        count };
 	if (!count)
 		return;
-	outlet_add(drain->outlet, &run, block->abandoned);
+	pipeline_add(drain->pipeline, &run, block->abandoned);
 	block->done += run.count;
 	block->ticks = run_last_ticks(&run);
 	drain->slots += run.count;
@@ -119,9 +120,9 @@ static void drain_together(struct drain *drain, struct block_progress **blocks, 
 		pass_on(drain, blocks[i]);
 		settle(drain, blocks[i], depth);
 	}
-	if (!drain->outlet->flight)
-		chunker_flush(&drain->outlet->chunker);
-	host_beat(drain->host);
+	if (!drain->pipeline->flight)
+		chunker_flush(&drain->pipeline->chunker);
+	server_beat(drain->server);
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -156,7 +157,7 @@ static bool measure(struct drain *drain, struct block_progress *block, enum drai
 {
 	const struct slot *slots = slots_of(drain, block);
 	bool closed = block->info.state == BLOCK_CLOSED;
-	bool overdue = drain->outlet->flight && block->held_since &&
+	bool overdue = drain->pipeline->flight && block->held_since &&
 		       drain->round - block->held_since > RING_HOLE_ROUNDS;
 	if (depth == DRAIN_LAST || overdue)
 		block->abandoned = true;
@@ -169,8 +170,8 @@ static bool measure(struct drain *drain, struct block_progress *block, enum drai
 	if (depth < DRAIN_OPEN)
 		return false;
 	if (block->abandoned) {
-		/* It may have been closed since the survey, which matters to the backlog. */
-		if (load_acquire(&drain->host->arena->blocks[block->index].state) == BLOCK_CLOSED)
+		/* It may have been closed since the scan, which matters to the backlog. */
+		if (load_acquire(&drain->server->arena->blocks[block->index].state) == BLOCK_CLOSED)
 			block->info.state = BLOCK_CLOSED;
 		block->available = MAX(slots_filled(slots, BLOCK_SLOTS), block->done);
 		return true;
@@ -185,11 +186,11 @@ static bool measure(struct drain *drain, struct block_progress *block, enum drai
 
 size_t drain_blocks(struct drain *drain, enum drain_depth depth)
 {
-	uint32_t block_count = drain->host->block_count;
+	uint32_t block_count = drain->server->block_count;
 	for (uint32_t held = drain->held; held > MAX(block_count / HELD_SHARE, 4); held--)
 		give_up_oldest_hole(drain);
 	struct block_progress **blocks = drain->ready.items;
-	uint64_t now = drain->host->ticks();
+	uint64_t now = drain->server->ticks();
 	size_t count = 0;
 	for (size_t i = 0; i < drain->ready.count; i++)
 		if (measure(drain, blocks[i], depth, now))

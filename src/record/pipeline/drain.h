@@ -1,4 +1,6 @@
-/* Moves events from the arena's blocks into the trace. */
+/* The drain takes slots out of the arena's blocks, gives them to the pipeline in each thread's
+ * order, and frees the blocks. A slot that was reserved and not yet filled is a hole: the rest of
+ * its block is held back until the hole is filled or the thread is gone. */
 #pragma once
 
 #include "record/pipeline/pipeline.h"
@@ -19,13 +21,13 @@ struct block_progress {
 	uint32_t available;  /* in this round */
 	uint64_t ticks;      /* the full clock at or before the next slot */
 	bool counted;        /* taken off the backlog */
-	bool abandoned;      /* its thread is gone */
+	bool abandoned;      /* its holes are no longer waited for */
 	uint64_t held_since; /* in rounds, while it waits for a hole to be filled; or 0 */
 };
 
 struct drain {
-	const struct host *host;
-	struct outlet *outlet;
+	const struct arena_server *server;
+	struct pipeline *pipeline;
 	struct processes *processes;
 	/* A thread that was running when the recorder attached has a stream waiting for it. */
 	uint32_t adopted_process;
@@ -40,7 +42,7 @@ struct drain {
 /* The first three fields are the caller's to set. */
 void drain_init(struct drain *drain);
 /* Looks at the blocks in use, and tells `processes` whose they are. */
-void drain_survey(struct drain *drain);
-/* Drains what the survey found. Returns how many closed blocks that was, drained or not. */
+void drain_scan(struct drain *drain);
+/* Drains what drain_scan found. Returns how many closed blocks that was, drained or not. */
 size_t drain_blocks(struct drain *drain, enum drain_depth depth);
 void drain_free(struct drain *drain);

@@ -7,103 +7,87 @@ enum {
 	LAST_CHECKPOINT_SLOTS = BLOCK_SLOTS,
 };
 
-struct stream {
-	struct thinning thinning;
-	struct tracker tracker;
-	uint64_t since_checkpoint, ticks;
-};
-
-static struct stream *stream_of(struct outlet *outlet, uint32_t number)
+void pipeline_adopt(struct pipeline *pipeline, const struct slot_run *checkpoint)
 {
-	if (!map_get(&outlet->streams, number))
-		map_put(&outlet->streams, number, (uintptr_t)xcalloc(1, sizeof(struct stream)));
-	return map_get_pointer(&outlet->streams, number);
+	struct recorded_stream *stream = stream_of(&pipeline->streams, checkpoint->owner);
+	checkpoint_adopt(&pipeline->checkpointer, &stream->checkpoint, checkpoint);
+	stream->ticks = checkpoint->ticks;
+	if (!pipeline->flight)
+		chunker_checkpoint(&pipeline->chunker, checkpoint);
 }
 
-void outlet_adopt(struct outlet *outlet, const struct run *checkpoint)
+static void write_checkpoint(struct pipeline *pipeline, struct recorded_stream *stream)
 {
-	if (outlet->flight) {
-		flight_adopt(outlet->flight, checkpoint);
+	struct checkpoint *point = &stream->checkpoint;
+	if (!checkpoint_is_exact(&pipeline->checkpointer, point))
 		return;
-	}
-	tracker_adopt(&stream_of(outlet, checkpoint->owner->stream)->tracker, &outlet->tracking,
-		      checkpoint);
-	chunker_checkpoint(&outlet->chunker, checkpoint);
-}
-
-static void write_checkpoint(struct outlet *outlet, struct stream *stream,
-			     const struct block_info *owner)
-{
-	slot_vec slots = { 0 };
-	if (!tracker_is_exact(&stream->tracker, &outlet->tracking))
-		return;
-	tracker_checkpoint(&stream->tracker, outlet->journal, owner->process, stream->ticks,
-			   &slots);
-	chunker_checkpoint(&outlet->chunker,
-			   &(struct run){ owner, stream->tracker.position, stream->ticks,
-					  slots.items, (uint32_t)slots.count, 0 });
+	slot_vec slots = checkpoint_slots(&pipeline->checkpointer, point, stream->ticks);
+	chunker_checkpoint(&pipeline->chunker,
+			   &(struct slot_run){ &point->owner, point->position, stream->ticks,
+					       slots.items, (uint32_t)slots.count, 0 });
 	stream->since_checkpoint = 0;
 	vec_free(&slots);
 }
 
-static void track(struct outlet *outlet, struct stream *stream, const struct run *run)
+static void follow(struct pipeline *pipeline, struct recorded_stream *stream,
+		   const struct slot_run *run)
 {
-	if (stream->tracker.inexact || !run->span)
+	if (stream->checkpoint.inexact || !run->span)
 		return;
-	tracker_add(&stream->tracker, &outlet->tracking, run);
-	stream->ticks = outlet->chunker.packer.ticks;
+	checkpoint_advance(&pipeline->checkpointer, &stream->checkpoint, run);
+	stream->ticks = pipeline->chunker.packer.ticks;
 	stream->since_checkpoint += run->count;
-	if (stream->since_checkpoint >= CHECKPOINT_SLOTS + stream->tracker.shadow.frames.count * 64)
-		write_checkpoint(outlet, stream, run->owner);
+	/* Deep stacks make large checkpoints, which must stay a small part of the trace. */
+	if (stream->since_checkpoint >=
+	    CHECKPOINT_SLOTS + checkpoint_depth(&pipeline->checkpointer, &stream->checkpoint) * 64)
+		write_checkpoint(pipeline, stream);
 }
 
-void outlet_add(struct outlet *outlet, struct run *run, bool despite_holes)
+void pipeline_add(struct pipeline *pipeline, struct slot_run *run, bool despite_holes)
 {
-	struct stream *stream = stream_of(outlet, run->owner->stream);
+	struct recorded_stream *stream = stream_of(&pipeline->streams, run->owner);
 	/* The packer finds a hole by itself, which saves the usual case a pass over the slots. */
-	bool packs_first = !outlet->thinner && !outlet->flight;
+	bool packs_first = !pipeline->call_filter && !pipeline->flight;
 	if (packs_first)
-		run->span = run->count = chunker_add(&outlet->chunker, run, despite_holes);
+		run->span = run->count = chunker_add(&pipeline->chunker, run, despite_holes);
 	else if (!despite_holes)
 		run->span = run->count = slots_before_hole(run->slots, run->count);
-	if (outlet->governor)
-		governor_count(outlet->governor, run);
-	struct run kept =
-		outlet->thinner ? thinner_apply(outlet->thinner, &stream->thinning, run) : *run;
-	if (outlet->flight) {
-		flight_add(outlet->flight, &kept);
+	if (pipeline->overhead)
+		overhead_count(pipeline->overhead, run);
+	if (pipeline->flight)
+		triggers_scan(&pipeline->flight->triggers, &stream->watched, run);
+	struct slot_run kept = pipeline->call_filter ? call_filter_apply(pipeline->call_filter,
+									 &stream->filtered, run)
+						     : *run;
+	if (pipeline->flight) {
+		flight_add(pipeline->flight, stream, &kept);
 		return;
 	}
 	if (!packs_first)
-		chunker_add(&outlet->chunker, &kept, true);
-	track(outlet, stream, &kept);
+		chunker_add(&pipeline->chunker, &kept, true);
+	follow(pipeline, stream, &kept);
 }
 
-static void stream_free(struct stream *stream)
+void pipeline_end_stream(struct pipeline *pipeline, const struct block_info *owner)
 {
-	if (!stream)
-		return;
-	vec_free(&stream->thinning.shadow.frames);
-	tracker_free(&stream->tracker);
-	free(stream);
+	struct recorded_stream *stream = map_get_pointer(&pipeline->streams, owner->stream);
+	if (stream && pipeline->flight) {
+		flight_end_stream(pipeline->flight, stream);
+	} else if (stream) {
+		if (owner->last && stream->since_checkpoint >= LAST_CHECKPOINT_SLOTS)
+			write_checkpoint(pipeline, stream);
+		map_take(&pipeline->streams, owner->stream);
+		stream_free(stream);
+	}
 }
 
-void outlet_end_stream(struct outlet *outlet, const struct block_info *owner)
+void pipeline_free(struct pipeline *pipeline)
 {
-	struct stream *stream =
-		(struct stream *)(uintptr_t)map_take(&outlet->streams, owner->stream);
-	if (outlet->flight)
-		flight_end_stream(outlet->flight, owner->stream);
-	else if (stream && owner->last && stream->since_checkpoint >= LAST_CHECKPOINT_SLOTS)
-		write_checkpoint(outlet, stream, owner);
-	stream_free(stream);
-}
-
-void outlet_free(struct outlet *outlet)
-{
-	for (size_t i = 0; i < outlet->streams.capacity; i++)
-		stream_free((struct stream *)(uintptr_t)outlet->streams.entries[i].value);
-	map_free(&outlet->streams);
-	tracking_free(&outlet->tracking);
-	chunker_free(&outlet->chunker);
+	map_each (entry, &pipeline->streams)
+		stream_free(map_entry_pointer(entry));
+	map_free(&pipeline->streams);
+	if (pipeline->call_filter)
+		live_engine_free(&pipeline->call_filter->live);
+	checkpointer_free(&pipeline->checkpointer);
+	chunker_free(&pipeline->chunker);
 }

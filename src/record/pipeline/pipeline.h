@@ -1,25 +1,24 @@
-/* Where drained slots go: past the governor and the thinner, into chunks or into rings. */
+/* The pipeline takes each run of slots from the drain to the trace. The overhead controller counts
+ * it, the triggers watch it, and the call filter thins it. Then it is packed into chunks, with a
+ * checkpoint now and then, or it goes to the flight recorder's rings. */
 #pragma once
 
 #include "record/flight/flight.h"
-#include "record/pipeline/call_filter.h"
 #include "record/policy/overhead.h"
 
-struct outlet {
+struct pipeline {
 	struct chunker chunker;
-	struct journal *journal;
+	struct checkpointer checkpointer;
 	/* Each is NULL if it is not wanted. */
-	struct governor *governor;
-	struct thinner *thinner;
+	struct overhead_controller *overhead;
+	struct call_filter *call_filter;
 	struct flight *flight;
-
-	struct tracking tracking;
-	struct map streams; /* by number */
+	struct map streams;
 };
 
 /* Starts a stream in the middle of calls, with the slots of a checkpoint. */
-void outlet_adopt(struct outlet *outlet, const struct run *checkpoint);
+void pipeline_adopt(struct pipeline *pipeline, const struct slot_run *checkpoint);
 /* Unless `despite_holes`, it stops at a hole. Cuts the run down to what it took. */
-void outlet_add(struct outlet *outlet, struct run *run, bool despite_holes);
-void outlet_end_stream(struct outlet *outlet, const struct block_info *owner);
-void outlet_free(struct outlet *outlet);
+void pipeline_add(struct pipeline *pipeline, struct slot_run *run, bool despite_holes);
+void pipeline_end_stream(struct pipeline *pipeline, const struct block_info *owner);
+void pipeline_free(struct pipeline *pipeline);

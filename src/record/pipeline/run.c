@@ -1,10 +1,38 @@
 #include "record/pipeline/run.h"
 
-uint64_t run_last_ticks(const struct run *run)
+static bool has_time(const struct slot *slot)
+{
+	uint32_t tag = slot_tag(slot);
+	return (tag_is_call(tag) && tag_kind(tag) != TAG_TAIL) || tag_kind(tag) == TAG_NOTE;
+}
+
+uint32_t run_slots_until(const struct slot_run *run, uint64_t ticks)
+{
+	uint32_t count = 0;
+	while (count < run->count &&
+	       !(has_time(&run->slots[count]) && run_ticks_at(run, &run->slots[count]) > ticks))
+		count++;
+	return count - (count && count < run->count &&
+			tag_kind(slot_tag(&run->slots[count - 1])) == TAG_SITE);
+}
+
+struct slot_run run_split(struct slot_run *run, uint32_t count)
+{
+	struct slot_run part = {
+		run->owner, run->position, run->ticks,
+		run->slots, count,         count < run->count ? count : run->span
+	};
+	*run = (struct slot_run){
+		run->owner,         run->position + part.span, run_last_ticks(&part),
+		run->slots + count, run->count - count,        run->span - part.span
+	};
+	return part;
+}
+
+uint64_t run_last_ticks(const struct slot_run *run)
 {
 	for (const struct slot *slot = run->slots + run->count; slot-- > run->slots;) {
-		uint32_t tag = slot_tag(slot);
-		if ((tag_is_call(tag) && tag_kind(tag) != TAG_TAIL) || tag_kind(tag) == TAG_NOTE)
+		if (has_time(slot))
 			return run_ticks_at(run, slot);
 	}
 	return run->ticks;
@@ -19,13 +47,13 @@ uint32_t slots_before_hole(const struct slot *slots, uint32_t count)
 	return done;
 }
 
-uint32_t run_note_slots(const struct run *run, uint32_t at)
+uint32_t run_note_slots(const struct slot_run *run, uint32_t at)
 {
 	uint32_t tag = slot_tag(&run->slots[at]), count = 1 + note_data_slots(tag_note_size(tag));
 	return tag_kind(tag) == TAG_NOTE && count <= run->count - at ? count : 0;
 }
 
-uint32_t run_note_payload(const struct run *run, uint32_t at, uint8_t *out, uint32_t capacity)
+uint32_t run_note_payload(const struct slot_run *run, uint32_t at, uint8_t *out, uint32_t capacity)
 {
 	uint32_t size = tag_note_size(slot_tag(&run->slots[at]));
 	size = MIN(MIN(size, capacity), (run->count - at - 1) * SLOT_TAG_OFFSET);
@@ -34,9 +62,9 @@ uint32_t run_note_payload(const struct run *run, uint32_t at, uint8_t *out, uint
 	return size;
 }
 
-uint64_t run_note_word(const struct run *run, uint32_t at, unsigned index)
+uint64_t run_note_word(const struct slot_run *run, uint32_t at, unsigned index)
 {
-	uint8_t words[3][sizeof(uint64_t)] = { 0 };
+	uint8_t words[NOTE_WORDS][sizeof(uint64_t)] = { 0 };
 	run_note_payload(run, at, (uint8_t *)words, sizeof words);
 	return load_le64(words[index]);
 }

@@ -1,7 +1,6 @@
 #include "record/policy/filter.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <stdio.h>
 
 #define BYTE_ORDER_MARK "\357\273\277"
@@ -9,7 +8,7 @@
 static void add_glob(struct filter *filter, enum filter_kind kind, const char *glob, size_t length)
 {
 	vec_push(&filter->patterns,
-		 (struct pattern){ .kind = kind, .glob = xstrndup(glob, length) });
+		 (struct filter_pattern){ .kind = kind, .glob = xstrndup(glob, length) });
 }
 
 void filter_add_glob(struct filter *filter, enum filter_kind kind, const char *glob)
@@ -69,8 +68,7 @@ static bool keeps(struct filter *filter, enum filter_kind only, enum filter_kind
 		bool matches = false;
 		const char *last = NULL;
 		vec_each (spelling, spellings) {
-			matches |= !strcmp(pattern->glob, *spelling) ||
-				   !fnmatch(pattern->glob, *spelling, 0);
+			matches |= name_matches(pattern->glob, *spelling);
 			last = *spelling;
 		}
 		pattern->matched |= matches;
@@ -95,7 +93,7 @@ bool filter_keeps_function(struct filter *filter, const char *const *names, size
 	string_vec spellings = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		vec_push(&spellings, xstrdup(names[i]));
-		vec_push(&spellings, xstrndup(names[i], name_length_without_parameters(names[i])));
+		vec_push(&spellings, name_without_parameters(names[i]));
 	}
 	bool kept = keeps(filter, FILTER_ONLY, FILTER_SKIP, &spellings);
 	strings_free(&spellings);

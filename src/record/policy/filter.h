@@ -1,4 +1,5 @@
-/* Which functions a recording leaves unpatched. */
+/* The patterns of --only, --skip and their forms for libraries. They decide by name which functions
+ * are patched at all, and remember whether they ever matched, so that a typo gets a warning. */
 #pragma once
 
 #include "base/error.h"
@@ -7,7 +8,7 @@
 
 enum filter_kind { FILTER_ONLY, FILTER_SKIP, FILTER_ONLY_LIBRARY, FILTER_SKIP_LIBRARY };
 
-struct pattern {
+struct filter_pattern {
 	enum filter_kind kind;
 	char *glob;
 	bool matched;
@@ -16,7 +17,7 @@ struct pattern {
 
 /* All zeros keeps everything. */
 struct filter {
-	VEC(struct pattern) patterns;
+	VEC(struct filter_pattern) patterns;
 };
 
 /* `value` is a glob, or "@FILE" for a file with one on each line. */

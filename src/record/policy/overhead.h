@@ -1,5 +1,6 @@
-/* Keeps the cost of tracing within a share of the program's time, by dropping the functions that
- * are called most, and trying them again later. */
+/* The overhead controller keeps the cost of tracing within --overhead. It counts each function's
+ * calls as they pass through the pipeline, has the patch policy drop the short and frequent ones
+ * when they cost too much, and tries them again later. */
 #pragma once
 
 #include "record/policy/patch_policy.h"
@@ -11,11 +12,11 @@ struct call_rate {
 	uint64_t entered, ticks;
 };
 
-struct governor {
-	/* The user sets these. */
+struct overhead_controller {
+	/* The caller sets these. */
 	double budget; /* a share, such as 0.05 */
 	double event_ns, ticks_per_ns;
-	struct steering *steering;
+	struct patch_policy *policy;
 	const struct processes *processes;
 
 	/* Since the spending last began to exceed the allowance: */
@@ -37,7 +38,7 @@ struct governor {
 	uint64_t retry_ns, retry_interval;
 };
 
-void governor_count(struct governor *governor, const struct run *run);
+void overhead_count(struct overhead_controller *controller, const struct slot_run *run);
 /* After each round of counting. */
-void governor_decide(struct governor *governor, uint64_t now_ns);
-void governor_free(struct governor *governor);
+void overhead_decide(struct overhead_controller *controller, uint64_t now_ns);
+void overhead_free(struct overhead_controller *controller);

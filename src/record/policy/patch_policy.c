@@ -2,27 +2,27 @@
 
 enum { PIN_LIMIT = 4096 };
 
-static void set_standing(struct steering *steering, uint32_t id, enum standing standing)
+static void set_state(struct patch_policy *policy, uint32_t id, enum function_state state)
 {
-	uint32_t *word = &steering->host->arena->skipped[id / 32], bit = UINT32_C(1) << id % 32;
-	bool off = standing == STANDING_FILTERED || standing == STANDING_DROPPED;
-	uint32_t *filtered = &steering->objects->writer->header.skipped;
-	*filtered = *filtered + (standing == STANDING_FILTERED) -
-		    (steering->standings.items[id] == STANDING_FILTERED);
-	steering->standings.items[id] = (uint8_t)standing;
+	uint32_t *word = &policy->server->arena->skipped[id / 32], bit = UINT32_C(1) << id % 32;
+	bool off = state == FUNCTION_FILTERED || state == FUNCTION_DROPPED;
+	uint32_t *filtered = &policy->objects->writer->header.skipped;
+	*filtered = *filtered + (state == FUNCTION_FILTERED) -
+		    (policy->states.items[id] == FUNCTION_FILTERED);
+	policy->states.items[id] = (uint8_t)state;
 	store_relaxed(word, off ? *word | bit : *word & ~bit);
 }
 
-static struct pin *add_pin(struct steering *steering, const char *glob, uint64_t threshold)
+static struct pin *add_pin(struct patch_policy *policy, const char *glob, uint64_t threshold)
 {
-	vec_push(&steering->pins, (struct pin){ .threshold = threshold });
-	filter_add_glob(&vec_last(&steering->pins)->filter, FILTER_ONLY, glob);
-	return vec_last(&steering->pins);
+	vec_push(&policy->pins, (struct pin){ .threshold = threshold });
+	filter_add_glob(&vec_last(&policy->pins)->filter, FILTER_ONLY, glob);
+	return vec_last(&policy->pins);
 }
 
-void steering_add_trigger(struct steering *steering, const char *glob, uint64_t ns)
+void policy_add_trigger(struct patch_policy *policy, const char *glob, uint64_t ns)
 {
-	add_pin(steering, glob, ns + 1);
+	add_pin(policy, glob, ns + 1);
 }
 
 static bool matches(struct filter *filter, const string_vec *names)
@@ -37,91 +37,93 @@ static void add_threshold(struct triggers *triggers, uint32_t id, uint64_t thres
 	*known = *known ? MIN(*known, threshold) : threshold;
 }
 
-static enum standing decide(struct steering *steering, uint32_t id, bool library_kept)
+static enum function_state decide(struct patch_policy *policy, uint32_t id, bool library_kept)
 {
-	string_vec names = objects_names_of(steering->objects, id);
-	enum standing standing = matches(steering->filter, &names) && library_kept
-					 ? STANDING_TRACED
-					 : STANDING_FILTERED;
-	vec_each (pin, &steering->pins) {
+	string_vec names = objects_names_of(policy->objects, id);
+	enum function_state state = matches(policy->filter, &names) && library_kept
+					    ? FUNCTION_TRACED
+					    : FUNCTION_FILTERED;
+	vec_each (pin, &policy->pins) {
 		if (!matches(&pin->filter, &names))
 			continue;
-		standing = STANDING_PINNED;
+		state = FUNCTION_PINNED;
 		if (pin->threshold)
-			add_threshold(steering->triggers, id, pin->threshold);
+			add_threshold(policy->triggers, id, pin->threshold);
 	}
 	strings_free(&names);
-	return standing;
+	return state;
 }
 
-void steering_admit(struct steering *steering)
+void policy_register(struct patch_policy *policy)
 {
-	uint32_t first = (uint32_t)MAX(steering->standings.count, 1),
-		 last = steering->objects->last_id;
-	vec_extend(&steering->standings, (size_t)last + 1);
-	if (!steering->filter->patterns.count && !steering->pins.count)
+	uint32_t first = (uint32_t)MAX(policy->states.count, 1), last = policy->objects->last_id;
+	vec_extend(&policy->states, (size_t)last + 1);
+	if (!policy->filter->patterns.count && !policy->pins.count)
 		return;
 	const char *path = NULL;
 	bool library_kept = true;
 	for (uint32_t id = first; id <= last; id++) {
-		if (path != objects_path_of(steering->objects, id)) {
-			path = objects_path_of(steering->objects, id);
-			library_kept = filter_keeps_library(steering->filter, path);
+		if (path != objects_path_of(policy->objects, id)) {
+			path = objects_path_of(policy->objects, id);
+			library_kept = filter_keeps_library(policy->filter, path);
 		}
-		set_standing(steering, id, decide(steering, id, library_kept));
+		set_state(policy, id, decide(policy, id, library_kept));
 	}
 }
 
-static void pin_now(struct steering *steering, uint32_t id, uint64_t ticks)
+static void pin_now(struct patch_policy *policy, uint32_t id, uint64_t ticks)
 {
-	enum standing standing = steering->standings.items[id];
-	if (standing == STANDING_FILTERED)
-		journal_add(steering->journal, (struct control_event){ CONTROL_DROP, id, 0, true });
-	if (standing == STANDING_FILTERED || standing == STANDING_DROPPED)
-		journal_add(steering->journal,
-			    (struct control_event){ CONTROL_RESTORE, id, ticks, 0 });
-	set_standing(steering, id, STANDING_PINNED);
+	enum function_state state = policy->states.items[id];
+	if (state == FUNCTION_FILTERED)
+		control_log_add(policy->control_log,
+				(struct control_event){ CONTROL_DROP, id, 0, true });
+	if (state == FUNCTION_FILTERED || state == FUNCTION_DROPPED)
+		control_log_add(policy->control_log,
+				(struct control_event){ CONTROL_RESTORE, id, ticks, 0 });
+	set_state(policy, id, FUNCTION_PINNED);
 }
 
-bool steering_pin(struct steering *steering, const char *glob)
+bool policy_pin(struct patch_policy *policy, const char *glob)
 {
-	vec_each (pin, &steering->pins)
+	vec_each (pin, &policy->pins)
 		if (!strcmp(pin->filter.patterns.items->glob, glob))
 			return pin->filter.patterns.items->matched;
-	if (steering->pins.count == PIN_LIMIT)
+	if (policy->pins.count == PIN_LIMIT)
 		return false;
-	struct pin *pin = add_pin(steering, glob, 0);
-	for (uint32_t id = 1; id < steering->standings.count; id++) {
-		string_vec names = objects_names_of(steering->objects, id);
+	struct pin *pin = add_pin(policy, glob, 0);
+	for (uint32_t id = 1; id < policy->states.count; id++) {
+		string_vec names = objects_names_of(policy->objects, id);
 		if (matches(&pin->filter, &names))
-			pin_now(steering, id, steering->host->ticks());
+			pin_now(policy, id, policy->server->ticks());
 		strings_free(&names);
 	}
-	steering_publish(steering);
+	policy_publish(policy);
 	return pin->filter.patterns.items->matched;
 }
 
-void steering_drop(struct steering *steering, uint32_t id, uint64_t ticks)
+void policy_drop(struct patch_policy *policy, uint32_t id, uint64_t ticks)
 {
-	journal_add(steering->journal, (struct control_event){ CONTROL_DROP, id, ticks, false });
-	set_standing(steering, id, STANDING_DROPPED);
+	control_log_add(policy->control_log,
+			(struct control_event){ CONTROL_DROP, id, ticks, false });
+	set_state(policy, id, FUNCTION_DROPPED);
 }
 
-void steering_restore(struct steering *steering, uint32_t id, uint64_t ticks)
+void policy_restore(struct patch_policy *policy, uint32_t id, uint64_t ticks)
 {
-	journal_add(steering->journal, (struct control_event){ CONTROL_RESTORE, id, ticks, 0 });
-	set_standing(steering, id, STANDING_TRACED);
+	control_log_add(policy->control_log,
+			(struct control_event){ CONTROL_RESTORE, id, ticks, 0 });
+	set_state(policy, id, FUNCTION_TRACED);
 }
 
-void steering_publish(const struct steering *steering)
+void policy_publish(const struct patch_policy *policy)
 {
-	fetch_add(&steering->host->arena->generation.count, 1);
+	fetch_add(&policy->server->arena->generation.count, 1);
 }
 
-string_vec steering_complaints(const struct steering *steering)
+string_vec policy_complaints(const struct patch_policy *policy)
 {
-	string_vec complaints = filter_complaints(steering->filter);
-	vec_each (pin, &steering->pins) {
+	string_vec complaints = filter_complaints(policy->filter);
+	vec_each (pin, &policy->pins) {
 		string_vec more = filter_complaints(&pin->filter);
 		vec_each (complaint, &more)
 			vec_push(&complaints, *complaint);
@@ -130,10 +132,10 @@ string_vec steering_complaints(const struct steering *steering)
 	return complaints;
 }
 
-void steering_free(struct steering *steering)
+void policy_free(struct patch_policy *policy)
 {
-	vec_each (pin, &steering->pins)
+	vec_each (pin, &policy->pins)
 		filter_free(&pin->filter);
-	vec_free(&steering->pins);
-	vec_free(&steering->standings);
+	vec_free(&policy->pins);
+	vec_free(&policy->states);
 }

@@ -1,5 +1,7 @@
-/* Which functions have their sleds on: what the filters, the triggers, the program and the overhead
- * budget have asked for. */
+/* The patch policy decides which functions have their sleds on. Filters leave some out, the
+ * overhead controller drops and restores others, and triggers and fluoro_trace_function() pin some
+ * on. It keeps a bit for each function in the arena, and a new patch generation makes processes
+ * apply them. */
 #pragma once
 
 #include "record/flight/triggers.h"
@@ -7,7 +9,7 @@
 #include "record/policy/filter.h"
 #include "record/session/arena_server.h"
 
-enum standing { STANDING_TRACED, STANDING_FILTERED, STANDING_DROPPED, STANDING_PINNED };
+enum function_state { FUNCTION_TRACED, FUNCTION_FILTERED, FUNCTION_DROPPED, FUNCTION_PINNED };
 
 /* Functions that are traced whatever else is asked. */
 struct pin {
@@ -15,26 +17,26 @@ struct pin {
 	uint64_t threshold; /* as in struct triggers */
 };
 
-struct steering {
-	const struct host *host;
+struct patch_policy {
+	const struct arena_server *server;
 	struct objects *objects;
-	struct journal *journal;
+	struct control_log *control_log;
 	struct filter *filter;
 	struct triggers *triggers;
 	VEC(struct pin) pins;
-	byte_vec standings; /* by function id */
+	byte_vec states; /* by function id */
 };
 
 /* Before any object: calls of these functions that last longer than `ns` save a window. */
-void steering_add_trigger(struct steering *steering, const char *glob, uint64_t ns);
+void policy_add_trigger(struct patch_policy *policy, const char *glob, uint64_t ns);
 /* Decides on the functions of the objects that have been admitted since the last call. */
-void steering_admit(struct steering *steering);
+void policy_register(struct patch_policy *policy);
 /* Traces these functions from now on, and returns whether there are any so far. */
-bool steering_pin(struct steering *steering, const char *glob);
-/* Either is for the overhead budget, and takes effect at steering_publish. */
-void steering_drop(struct steering *steering, uint32_t id, uint64_t ticks);
-void steering_restore(struct steering *steering, uint32_t id, uint64_t ticks);
-void steering_publish(const struct steering *steering);
+bool policy_pin(struct patch_policy *policy, const char *glob);
+/* These two are for the overhead controller, and take effect at policy_publish. */
+void policy_drop(struct patch_policy *policy, uint32_t id, uint64_t ticks);
+void policy_restore(struct patch_policy *policy, uint32_t id, uint64_t ticks);
+void policy_publish(const struct patch_policy *policy);
 /* A warning for each pattern that has matched nothing. */
-string_vec steering_complaints(const struct steering *steering);
-void steering_free(struct steering *steering);
+string_vec policy_complaints(const struct patch_policy *policy);
+void policy_free(struct patch_policy *policy);

@@ -17,7 +17,7 @@ static bool is_at_work(const struct arena *arena)
 	       !(load_acquire(&arena->generation.owner) & FUTEX_OWNER_DIED);
 }
 
-struct arena *guest_find_arena(const mapping_vec *mappings)
+struct arena *client_find_arena(const mapping_vec *mappings)
 {
 	vec_each (mapping, mappings) {
 		if (strncmp(mapping->path, SEGMENT_PATH, strlen(SEGMENT_PATH)) != 0 ||
@@ -33,13 +33,13 @@ struct arena *guest_find_arena(const mapping_vec *mappings)
 	return NULL;
 }
 
-struct waiting {
+struct client_wait {
 	struct arena *arena;
 	uint32_t heartbeat, idle_ms;
 };
 
 /* False once the recorder has gone, or stood still for too long. */
-static bool wait_on(struct waiting *waiting, uint32_t *word, uint32_t value)
+static bool wait_on(struct client_wait *waiting, uint32_t *word, uint32_t value)
 {
 	struct arena *arena = waiting->arena;
 	fetch_add(&arena->doorbell, 1);
@@ -52,7 +52,7 @@ static bool wait_on(struct waiting *waiting, uint32_t *word, uint32_t value)
 	       !(load_acquire(&arena->generation.owner) & FUTEX_OWNER_DIED);
 }
 
-static struct arena_request *claim_request(struct waiting *waiting)
+static struct arena_request *claim_request(struct client_wait *waiting)
 {
 	do {
 		for (size_t i = 0; i < ARENA_REQUEST_COUNT; i++)
@@ -65,7 +65,7 @@ static struct arena_request *claim_request(struct waiting *waiting)
 
 static char *ask_for_snapshot(struct arena *arena, struct error *err)
 {
-	struct waiting waiting = { .arena = arena };
+	struct client_wait waiting = { .arena = arena };
 	struct arena_request *request = claim_request(&waiting);
 	if (request) {
 		request->kind = REQUEST_SNAPSHOT;
@@ -91,12 +91,12 @@ static char *ask_for_snapshot(struct arena *arena, struct error *err)
 	return NULL;
 }
 
-char *guest_snapshot(pid_t pid, struct error *err)
+char *client_snapshot(pid_t pid, struct error *err)
 {
 	mapping_vec mappings = { 0 };
 	char *path = NULL;
 	if (proc_mappings(pid, &mappings, err) && proc_share_ipc(pid, err)) {
-		struct arena *arena = guest_find_arena(&mappings);
+		struct arena *arena = client_find_arena(&mappings);
 		if (arena) {
 			path = ask_for_snapshot(arena, err);
 			shmdt(arena);

@@ -1,11 +1,12 @@
-/* Another process's view of an arena: finds the recording that a pid takes part in. */
+/* The arena as another command sees it: finds the recording that a process takes part in, and sends
+ * its recorder a request. `fluoro snapshot` is such a client, as is the runtime. */
 #pragma once
 
 #include "format/arena.h"
 #include "record/session/proc.h"
 
 /* The arena that these mappings hold, attached, if its recorder is still at work; or NULL. */
-struct arena *guest_find_arena(const mapping_vec *mappings);
+struct arena *client_find_arena(const mapping_vec *mappings);
 /* Has the recorder of that process, or the one that it is, write what it holds. Returns the trace's
  * path for the caller to free, or NULL. */
-char *guest_snapshot(pid_t pid, struct error *err);
+char *client_snapshot(pid_t pid, struct error *err);

@@ -39,7 +39,8 @@ static bool counter_is_reliable(void)
 	return listed;
 }
 
-/* The segment takes memory only where it is used. Takes a smaller one where it must. */
+/* The segment takes memory only where it is used. If the system refuses its size, that is halved.
+ */
 static int create_segment(uint64_t buffer_size, uint32_t *block_count)
 {
 	struct rlimit address_space;
@@ -55,8 +56,9 @@ static int create_segment(uint64_t buffer_size, uint32_t *block_count)
 	return id;
 }
 
-/* The list is private, so that no traced process can lead the kernel astray. */
-static void own(struct arena *arena)
+/* Has the kernel mark the arena when the recorder dies, through a robust futex. The list is in
+ * private memory, so that no traced process can change it. */
+static void become_owner(struct arena *arena)
 {
 	static struct robust_list_head head;
 	static struct robust_list entry = { &head.list };
@@ -68,7 +70,7 @@ static void own(struct arena *arena)
 	syscall(SYS_set_robust_list, &head, sizeof head);
 }
 
-bool host_create(uint64_t buffer_size, struct host *out, struct error *err)
+bool server_create(uint64_t buffer_size, struct arena_server *out, struct error *err)
 {
 	out->id = create_segment(buffer_size, &out->block_count);
 	if (out->id < 0)
@@ -88,40 +90,41 @@ bool host_create(uint64_t buffer_size, struct host *out, struct error *err)
 	arena->recorder_pid = (uint32_t)getpid();
 	arena->pid_namespace = (uint32_t)pid_namespace.st_ino;
 	arena->session.cycle_counter = cycle_counter;
-	own(arena);
+	become_owner(arena);
 	snprintf(out->variable, sizeof out->variable, "%d:%u", out->id, out->block_count);
 	return true;
 }
 
-bool host_has_guests(const struct host *host)
+bool server_has_clients(const struct arena_server *server)
 {
 	struct shmid_ds segment;
-	return shmctl(host->id, IPC_STAT, &segment) || segment.shm_nattch > 1;
+	return shmctl(server->id, IPC_STAT, &segment) || segment.shm_nattch > 1;
 }
 
-void host_sleep(const struct host *host, uint32_t rung, uint64_t ns)
+void server_sleep(const struct arena_server *server, uint32_t rung, uint64_t ns)
 {
-	syscall(SYS_futex, &host->arena->doorbell, FUTEX_WAIT, rung,
+	syscall(SYS_futex, &server->arena->doorbell, FUTEX_WAIT, rung,
 		&(struct timespec){ 0, (long)ns });
 }
 
-static void beat(union sigval host)
+static void beat(union sigval server)
 {
-	host_beat(host.sival_ptr);
+	server_beat(server.sival_ptr);
 }
 
-void host_beat_by_timer(struct host *host, bool on)
+void server_beat_by_timer(struct arena_server *server, bool on)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD,
 				  .sigev_notify_function = beat,
-				  .sigev_value.sival_ptr = host };
+				  .sigev_value.sival_ptr = server };
 	struct timespec period = { 0, on ? ARENA_PATIENCE_MS * 1000000L / 10 : 0 };
-	host->has_timer = host->has_timer || !timer_create(CLOCK_MONOTONIC, &event, &host->timer);
-	if (host->has_timer)
-		timer_settime(host->timer, 0, &(struct itimerspec){ period, period }, NULL);
+	server->has_timer =
+		server->has_timer || !timer_create(CLOCK_MONOTONIC, &event, &server->timer);
+	if (server->has_timer)
+		timer_settime(server->timer, 0, &(struct itimerspec){ period, period }, NULL);
 }
 
-void host_wake(uint32_t *word)
+void server_wake(uint32_t *word)
 {
 	syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
 }

@@ -1,4 +1,6 @@
-/* The recorder's side of the arena: its creation, its clock and its doorbell. */
+/* The recorder's side of the arena, the memory that it shares with traced processes. It creates the
+ * arena, chooses the clock, sleeps on the doorbell that clients ring, and keeps up the heartbeat
+ * that tells them it is alive. */
 #pragma once
 
 #include <time.h>
@@ -10,7 +12,7 @@
 #define MS UINT64_C(1000000) /* in nanoseconds */
 
 /* The recorder's own copy of whatever the traced processes could overwrite. */
-struct host {
+struct arena_server {
 	struct arena *arena;
 	int id;
 	uint32_t block_count;
@@ -20,17 +22,17 @@ struct host {
 	char variable[32]; /* the value of ARENA_VARIABLE */
 };
 
-bool host_create(uint64_t buffer_size, struct host *out, struct error *err);
+bool server_create(uint64_t buffer_size, struct arena_server *out, struct error *err);
 /* Whether any other process has the arena attached. */
-bool host_has_guests(const struct host *host);
+bool server_has_clients(const struct arena_server *server);
 /* Returns early if the doorbell no longer reads `rung`. */
-void host_sleep(const struct host *host, uint32_t rung, uint64_t ns);
+void server_sleep(const struct arena_server *server, uint32_t rung, uint64_t ns);
 /* Keeps the heartbeat going during work that may outlast the traced threads' patience. */
-void host_beat_by_timer(struct host *host, bool on);
-void host_wake(uint32_t *word);
+void server_beat_by_timer(struct arena_server *server, bool on);
+void server_wake(uint32_t *word);
 uint64_t monotonic_ns(void);
 
-static inline void host_beat(const struct host *host)
+static inline void server_beat(const struct arena_server *server)
 {
-	fetch_add(&host->arena->heartbeat, 1);
+	fetch_add(&server->arena->heartbeat, 1);
 }

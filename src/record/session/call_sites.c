@@ -7,7 +7,7 @@
 /* Keeps a record, and so a chunk, of bounded size. */
 enum { LIST_LIMIT = 16 };
 
-struct link {
+struct tail_link {
 	uint64_t target;
 	uint32_t from; /* an index in the object */
 };
@@ -15,8 +15,8 @@ struct link {
 struct explainer {
 	const struct site_source *source;
 	struct tail_graph graph;
-	struct map entry_sleds; /* function address to the address of its entry sled */
-	VEC(struct link) links; /* by target */
+	struct map entry_sleds;      /* function address to the address of its entry sled */
+	VEC(struct tail_link) links; /* by target */
 	byte_vec out;
 };
 
@@ -79,7 +79,8 @@ static void put_chain(struct explainer *e, tail_chain frames, const struct call_
 
 static int compare_links(const void *left, const void *right)
 {
-	return COMPARE(((const struct link *)left)->target, ((const struct link *)right)->target);
+	return COMPARE(((const struct tail_link *)left)->target,
+		       ((const struct tail_link *)right)->target);
 }
 
 static void find_links(struct explainer *e)
@@ -89,7 +90,7 @@ static void find_links(struct explainer *e)
 		tail_chain targets =
 			tail_graph_tail_targets(&e->graph, e->source->map->functions.items[from]);
 		vec_each (target, &targets)
-			vec_push(&e->links, (struct link){ *target, from });
+			vec_push(&e->links, (struct tail_link){ *target, from });
 		vec_free(&targets);
 	}
 	vec_sort(&e->links, compare_links);
@@ -97,8 +98,8 @@ static void find_links(struct explainer *e)
 
 static void put_links(struct explainer *e, uint64_t entered)
 {
-	const struct link *first =
-		e->links.count ? bsearch(&(struct link){ .target = entered }, e->links.items,
+	const struct tail_link *first =
+		e->links.count ? bsearch(&(struct tail_link){ .target = entered }, e->links.items,
 					 e->links.count, sizeof *first, compare_links)
 			       : NULL;
 	while (first && first > e->links.items && first[-1].target == entered)

@@ -1,4 +1,6 @@
-/* Explains the call sites that a recording has seen, so that readers need no binary. */
+/* Explains the call sites that a recording with --call-sites has seen: the source line of each, and
+ * the frames that inlining or tail calls hid. That goes into the trace, so readers need no binary.
+ */
 #pragma once
 
 #include "object/symbols.h"

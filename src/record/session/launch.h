@@ -1,4 +1,5 @@
-/* Starts the program, and passes on the signals that are meant for it. */
+/* Starts the program with the runtime preloaded, and passes on the signals that are meant for it.
+ * Once the program has ended, or if there is none, a signal stops the recording instead. */
 #pragma once
 
 #include <sys/types.h>

@@ -1,4 +1,5 @@
-/* The recorder's loop, and its last round. */
+/* The recorder's main loop. Each round reaps children, answers requests, drains the blocks that are
+ * ready, lets the overhead controller decide, and writes. recorder_finish is the last round. */
 #include <sys/wait.h>
 
 #include "record/attach/attach.h"
@@ -12,19 +13,19 @@
 /* How long an untraced process that outlives the program gets to start a traced one. */
 #define STRAGGLER_NS (500 * MS)
 
-/* A program's blocks must be known before the news that it has ended. */
-static void survey(struct recorder *r)
+/* Blocks are scanned first: a process must be known by one before an exec can end it. */
+static void scan_arena(struct recorder *r)
 {
 	struct arena_start starts[ARENA_START_COUNT];
 	size_t count = 0;
 	for (size_t i = 0; i < ARENA_START_COUNT; i++) {
-		struct arena_start *start = &r->host.arena->starts[i];
+		struct arena_start *start = &r->server.arena->starts[i];
 		if (load_acquire(&start->process)) {
 			starts[count++] = *start;
 			store_release(&start->process, 0);
 		}
 	}
-	drain_survey(&r->drain);
+	drain_scan(&r->drain);
 	for (size_t i = 0; i < count; i++)
 		processes_started(&r->processes, starts[i]);
 }
@@ -34,14 +35,14 @@ static void reap_children(struct recorder *r)
 	int status;
 	pid_t pid;
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-		uint64_t ticks = r->host.ticks();
+		uint64_t ticks = r->server.ticks();
 		if (pid == r->child) {
 			launch_stop_forwarding();
 			r->child = 0;
 			r->last_traced_ns = monotonic_ns();
 			r->result->status = launch_status_for_shell(status);
 		}
-		survey(r);
+		scan_arena(r);
 		processes_reaped(&r->processes, (uint32_t)pid, status, ticks);
 	}
 	r->has_descendants = pid == 0;
@@ -49,7 +50,7 @@ static void reap_children(struct recorder *r)
 
 static void update_header(struct recorder *r)
 {
-	uint64_t dropped = wide_count_value(&r->host.arena->dropped);
+	uint64_t dropped = wide_count_value(&r->server.arena->dropped);
 	if (dropped > r->dropped) {
 		trace_writer_count_dropped(&r->writer, dropped - r->dropped);
 		r->dropped = dropped;
@@ -61,11 +62,11 @@ static void update_header(struct recorder *r)
 static void update_probe_cost(struct recorder *r)
 {
 	enum { FEWEST_SAMPLES = 4 };
-	const struct arena *arena = r->host.arena;
+	const struct arena *arena = r->server.arena;
 	uint64_t samples = load_relaxed(&arena->probe_samples),
 		 events = MAX(samples, 1) * PROBE_SAMPLE_EVENTS;
 	double ps = (double)wide_count_value(&arena->probe_ticks) / (double)events /
-		    r->governor.ticks_per_ns * 1000;
+		    r->overhead.ticks_per_ns * 1000;
 	if (samples >= FEWEST_SAMPLES && ps < UINT32_MAX)
 		r->writer.header.probe_ps = (uint32_t)ps;
 }
@@ -75,14 +76,14 @@ static bool should_go_on(struct recorder *r, uint64_t now)
 	if (r->options->duration_ns && now - r->started_ns >= r->options->duration_ns)
 		return false;
 	if (r->options->pid)
-		return !launch_was_interrupted() && host_has_guests(&r->host);
+		return !launch_was_interrupted() && server_has_clients(&r->server);
 	if (r->child)
 		return true;
 	if (!r->has_descendants || launch_was_interrupted())
 		return false;
 	processes_prune(&r->processes);
 	if (!(r->processes.running.count || r->processes.latest_foreign) ||
-	    !host_has_guests(&r->host))
+	    !server_has_clients(&r->server))
 		return now - r->last_traced_ns < STRAGGLER_NS;
 	if (!r->said_waiting)
 		r->options->say(
@@ -96,13 +97,13 @@ static bool should_go_on(struct recorder *r, uint64_t now)
 void recorder_calibrate(struct recorder *r)
 {
 	struct clock_pair origin = r->writer.origin,
-			  latest = clock_pair_read(r->host.ticks, monotonic_ns);
+			  latest = clock_pair_read(r->server.ticks, monotonic_ns);
 	double ticks_per_ns =
 		(double)(latest.ticks - origin.ticks) / (double)MAX(latest.ns - origin.ns, 1);
 	r->writer.latest = latest;
-	r->governor.ticks_per_ns = r->flight.triggers.ticks_per_ns = ticks_per_ns;
-	/* The reader draws the line exactly, with the final rate. */
-	r->thinner.min_ticks =
+	r->overhead.ticks_per_ns = r->flight.triggers.ticks_per_ns = ticks_per_ns;
+	/* The filter errs towards keeping; readers apply the limit exactly, with the final rate. */
+	r->call_filter.min_ticks =
 		(uint64_t)((double)r->options->min_duration_ns * ticks_per_ns * 0.99);
 }
 
@@ -117,20 +118,19 @@ static enum drain_depth usual_depth(const struct record_options *options)
 static bool write_rest(struct recorder *r, bool all)
 {
 	bool more = false;
-	if (r->outlet.flight && r->snapshots_asked)
+	if (r->pipeline.flight && r->snapshots_asked)
 		flight_save(&r->flight, (struct control_event){ .kind = CONTROL_SNAPSHOT,
-								.ticks = r->host.ticks() });
+								.ticks = r->server.ticks() });
 	r->snapshots_begun |= r->snapshots_asked;
 	r->snapshots_asked = 0;
-	if (r->outlet.flight)
+	if (r->pipeline.flight)
 		more = flight_write(&r->flight, all);
 	else
-		journal_write(&r->journal);
+		control_log_write(&r->control_log);
 	if (r->flight.cut_calls)
 		recorder_warn(r, "a slow call was longer than the ring, so its start is missing "
-				 "and it has no "
-				 "duration in reports; use a larger --ring, or --overhead or "
-				 "--min-duration");
+				 "and it has no duration in reports; use a larger --ring, or "
+				 "--overhead or --min-duration");
 	if (all || r->snapshots_begun)
 		update_probe_cost(r);
 	if (r->snapshots_begun && !more) {
@@ -142,17 +142,17 @@ static bool write_rest(struct recorder *r, bool all)
 
 void recorder_run(struct recorder *r)
 {
-	struct arena *arena = r->host.arena;
+	struct arena *arena = r->server.arena;
 	uint64_t next_flush = monotonic_ns() + FLUSH_NS;
 	for (;;) {
 		uint32_t rung = load_acquire(&arena->doorbell),
 			 notes = load_acquire(&arena->snapshots);
-		host_beat(&r->host);
+		server_beat(&r->server);
 		if (!r->options->pid)
 			reap_children(r);
 		recorder_calibrate(r);
 		recorder_answer_requests(r);
-		survey(r);
+		scan_arena(r);
 		uint64_t now = monotonic_ns(), slots = r->drain.slots;
 		if (!should_go_on(r, now))
 			return;
@@ -161,8 +161,8 @@ void recorder_run(struct recorder *r)
 		if (flush)
 			processes_prune(&r->processes);
 		bool busy = drain_blocks(&r->drain, flush ? DRAIN_RECENT : usual_depth(r->options));
-		if (r->outlet.governor)
-			governor_decide(&r->governor, monotonic_ns());
+		if (r->pipeline.overhead)
+			overhead_decide(&r->overhead, monotonic_ns());
 		bool more = write_rest(r, false);
 		if (flush) {
 			update_header(r);
@@ -175,18 +175,18 @@ void recorder_run(struct recorder *r)
 		if (r->options->duration_ns)
 			nap = MIN(nap, r->started_ns + r->options->duration_ns - now);
 		if (!more && r->drain.slots - slots < CHUNK_SLOT_LIMIT / 2)
-			host_sleep(&r->host, rung, nap);
+			server_sleep(&r->server, rung, nap);
 	}
 }
 
 static void write_last(struct recorder *r, uint64_t end_ticks)
 {
-	string_vec complaints = steering_complaints(&r->steering);
+	string_vec complaints = policy_complaints(&r->policy);
 	vec_each (complaint, &complaints)
 		recorder_warn(r, *complaint);
 	strings_free(&complaints);
 	drain_blocks(&r->drain, DRAIN_LAST);
-	if (r->outlet.flight)
+	if (r->pipeline.flight)
 		flight_save(&r->flight, (struct control_event){ 0 });
 	write_rest(r, true);
 	processes_finish(&r->processes, end_ticks);
@@ -200,24 +200,23 @@ static void write_last(struct recorder *r, uint64_t end_ticks)
 void recorder_finish(struct recorder *r, struct attachment *attachment)
 {
 	recorder_answer_requests(r);
-	survey(r);
+	scan_arena(r);
 	processes_prune(&r->processes);
-	if (!host_has_guests(&r->host)) /* any that are left are zombies, or have called exec */
+	if (!server_has_clients(
+		    &r->server)) /* any that are left are zombies, or have called exec */
 		map_free(&r->processes.running);
-	/* While the sleds go off, ends of calls are missed. Readers pass over that. */
-	uint64_t end_ticks = r->host.ticks();
-	const struct map *running = &r->processes.running;
-	for (size_t i = 0; i < running->capacity; i++)
-		if (running->entries[i].value)
-			journal_add(&r->journal,
-				    (struct control_event){ CONTROL_STOP,
-							    (uint32_t)running->entries[i].value,
-							    end_ticks, 0 });
-	store_release(&r->host.arena->finished, 1);
-	steering_publish(&r->steering);
+	/* While the sleds go off, ends of calls are missed, so readers ignore events after this
+	 * time. */
+	uint64_t end_ticks = r->server.ticks();
+	map_each (entry, &r->processes.running)
+		control_log_add(&r->control_log,
+				(struct control_event){ CONTROL_STOP, (uint32_t)entry->value,
+							end_ticks, 0 });
+	store_release(&r->server.arena->finished, 1);
+	policy_publish(&r->policy);
 	if (attachment)
 		attach_end(r, attachment);
-	survey(r);
+	scan_arena(r);
 	recorder_calibrate(r);
 	if (r->writer.started)
 		write_last(r, end_ticks);

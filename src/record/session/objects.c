@@ -8,7 +8,8 @@
 #include "object/demangle.h"
 #include "record/session/call_sites.h"
 
-/* Names are repeated, against damage, whenever that adds at most 1/64 to the trace. */
+/* Names are written again now and then, so that a damaged trace still has them. That adds at most
+ * 1/64 to its size. */
 enum { REPEAT_FACTOR = 64, REPEAT_MINIMUM = 1 << 20 };
 
 enum { SITE_LIMIT = 1 << 20 };
@@ -31,10 +32,10 @@ static uint64_t identity_of(const struct binary *binary, uint64_t *inode)
 {
 	struct stat file = { 0 };
 	fstat(binary->file.fd, &file);
-	uint64_t facts[] = { file.st_dev, file.st_ino, (uint64_t)file.st_size,
-			     (uint64_t)file.st_mtim.tv_sec, (uint64_t)file.st_mtim.tv_nsec };
+	uint64_t events[] = { file.st_dev, file.st_ino, (uint64_t)file.st_size,
+			      (uint64_t)file.st_mtim.tv_sec, (uint64_t)file.st_mtim.tv_nsec };
 	*inode = file.st_ino;
-	return XXH3_64bits(facts, sizeof facts);
+	return XXH3_64bits(events, sizeof events);
 }
 
 static bool open_if_same(const char *path, const struct arena_request *request,
@@ -63,17 +64,22 @@ static bool open_object(const struct arena_request *request, struct sled_map *ou
 	return opened;
 }
 
+static uint32_t frame_size_of(const struct traced_object *object, uint32_t index)
+{
+	const struct binary *binary = &object->sites.binary;
+	return binary->arch->frame_size(binary_code(binary, object->sites.functions.items[index]));
+}
+
 static uint8_t *store_function(uint8_t *to, struct traced_object *object, uint32_t index,
 			       bool located)
 {
-	const struct binary *binary = &object->sites.binary;
 	uint64_t address = object->sites.functions.items[index];
 	struct location location =
 		located ? symbols_locate(object->symbols, address) : (struct location){ 0 };
 	struct named_function function = {
 		.index = index,
 		.address = address,
-		.frame_size = binary->arch->frame_size(binary_code(binary, address)),
+		.frame_size = frame_size_of(object, index),
 		.line = location.line,
 		.file = location.file,
 	};
@@ -123,6 +129,8 @@ static void add_object(struct objects *objects, struct traced_object *object, co
 		uint8_t *end = store_function(objects->buffer, object, i, false);
 		bytes_append(&object->records, objects->buffer, (size_t)(end - objects->buffer));
 		vec_push(&object->offsets, object->records.count);
+		vec_extend(&objects->frame_sizes, (size_t)object->named.first_id + i + 1);
+		*vec_last(&objects->frame_sizes) = frame_size_of(object, i);
 	}
 	objects->last_id += count;
 	vec_extend(&objects->seen, (size_t)objects->last_id + 1);
@@ -131,8 +139,8 @@ static void add_object(struct objects *objects, struct traced_object *object, co
 	write_names(objects, object, 0, false);
 }
 
-uint32_t objects_admit(struct objects *objects, const struct arena_request *request,
-		       struct error *err)
+uint32_t objects_register(struct objects *objects, const struct arena_request *request,
+			  struct error *err)
 {
 	struct traced_object object = { 0 };
 	uint64_t inode;
@@ -274,11 +282,6 @@ const char *objects_finish(struct objects *objects)
 	return unexplained;
 }
 
-uint64_t objects_function_count(const struct objects *objects)
-{
-	return objects->last_id;
-}
-
 void objects_free(struct objects *objects)
 {
 	vec_each (each, &objects->all) {
@@ -296,6 +299,7 @@ void objects_free(struct objects *objects)
 	}
 	vec_free(&objects->all);
 	vec_free(&objects->seen);
+	vec_free(&objects->frame_sizes);
 	map_free(&objects->by_file);
 	map_free(&objects->sites);
 	free(objects->buffer);

@@ -1,5 +1,6 @@
-/* The programs and libraries of a recording: gives out their function ids, and writes the names
- * of the functions that run. */
+/* The programs and libraries of a recording. Each is registered once, however many processes load
+ * it, and gets a range of function ids. The trace gets the names of only those functions that run,
+ * ahead of the first chunk that needs them. */
 #pragma once
 
 #include "base/map.h"
@@ -13,15 +14,16 @@ struct objects {
 	VEC(struct traced_object *) all; /* by first id */
 	struct map by_file;
 	uint32_t last_id;
-	VEC(uint8_t) seen; /* by function id */
-	struct map sites;  /* the packer's steps for those seen so far */
+	VEC(uint8_t) seen;         /* by function id */
+	VEC(uint32_t) frame_sizes; /* likewise */
+	struct map sites;          /* the call sites seen so far, by the packer's step */
 	uint8_t *buffer;
 	uint64_t next_repeat; /* the trace's size at which the names are written again */
 };
 
 /* Returns the object's first function id, or 0. `request` is a private copy. */
-uint32_t objects_admit(struct objects *objects, const struct arena_request *request,
-		       struct error *err);
+uint32_t objects_register(struct objects *objects, const struct arena_request *request,
+			  struct error *err);
 /* In source form: several for a folded function, and a stand-in for a stripped one. */
 string_vec objects_names_of(const struct objects *objects, uint32_t id);
 const char *objects_path_of(const struct objects *objects, uint32_t id);
@@ -30,12 +32,12 @@ uint32_t objects_function_at(const struct objects *objects, uint32_t first_id, u
 /* The trace is going to need this function's name. */
 void objects_use(struct objects *objects, uint32_t id);
 void objects_write_names(struct objects *objects);
-/* Writes what the writer refused while it was held back. */
+/* Writes the names that the writer refused while its `held_back` was set. */
 void objects_write_all(struct objects *objects);
 /* Writes the names that the packed events need, if they are not in the trace yet. */
 void objects_name_events(struct objects *objects, const struct packer *packer);
 /* Writes all names once more, with source locations, and explains the call sites. Returns the path
  * of an object whose sites it could not explain, or NULL. */
 const char *objects_finish(struct objects *objects);
-uint64_t objects_function_count(const struct objects *objects);
+
 void objects_free(struct objects *objects);

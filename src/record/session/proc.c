@@ -71,12 +71,11 @@ bool proc_mappings(pid_t pid, mapping_vec *out, struct error *err)
 	if (!text && errno == ENOENT)
 		return fail(err, ERROR_OS, "there is no process %d", pid);
 	if (!text)
-		return fail(
-			err, ERROR_OS,
-			"no permission to look into process %d: it belongs to another user, has "
-			"more "
-			"privileges, or made itself undumpable; run as root or with CAP_SYS_PTRACE",
-			pid);
+		return fail(err, ERROR_OS,
+			    "no permission to look into process %d: it belongs to another user, "
+			    "has more privileges, or made itself undumpable; run as root or with "
+			    "CAP_SYS_PTRACE",
+			    pid);
 	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
 		vec_push(out, parse_mapping(line));
 	free(text);

@@ -1,4 +1,5 @@
-/* What /proc says of another process, and its memory. */
+/* Reads what /proc says of another process: its status, mappings and namespaces. Also reads and
+ * writes its memory. */
 #pragma once
 
 #include <sys/types.h>

@@ -19,7 +19,7 @@ static void end_process(struct processes *processes, uint32_t pid, enum ending_k
 				   (size_t)(store_varint(payload + 1, (uint8_t)code) - payload));
 }
 
-void processes_meet(struct processes *processes, const struct block_info *block)
+void processes_add(struct processes *processes, const struct block_info *block)
 {
 	if (!block->process || block->process >= PROCESS_LIMIT)
 		return;
@@ -58,9 +58,8 @@ static bool thread_is_gone(uint32_t pid, uint32_t tid)
 static uint32_t *list_running(const struct processes *processes)
 {
 	uint32_t *pids = xcalloc(processes->running.count + 1, sizeof *pids), *end = pids;
-	for (size_t i = 0; i < processes->running.capacity; i++)
-		if (processes->running.entries[i].value)
-			*end++ = (uint32_t)processes->running.entries[i].key;
+	map_each (entry, &processes->running)
+		*end++ = (uint32_t)entry->key;
 	return pids;
 }
 

@@ -1,4 +1,5 @@
-/* The traced processes that are still running, and how each one ends. */
+/* The traced processes that are still running. The recorder learns of one from its first block, and
+ * writes to the trace how it ended: by exit, by a signal, by exec, or not yet. */
 #pragma once
 
 #include "base/map.h"
@@ -12,8 +13,8 @@ struct processes {
 	VEC(uint8_t) known;      /* by number */
 };
 
-/* `block` is a private copy. */
-void processes_meet(struct processes *processes, const struct block_info *block);
+/* Notes the process that owns a block, if it is new. `block` is a private copy. */
+void processes_add(struct processes *processes, const struct block_info *block);
 /* A program started in a process: a traced one that ran there before has ended by exec. */
 void processes_started(struct processes *processes, struct arena_start start);
 void processes_reaped(struct processes *processes, uint32_t pid, int wait_status, uint64_t ticks);

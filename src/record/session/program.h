@@ -1,4 +1,5 @@
-/* Finds the program that the user named, and judges whether it can be traced. */
+/* Finds the program that the user named, as a shell would, and looks at its file before it runs: to
+ * refuse what cannot be traced, and to explain later why a recording is empty. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,6 @@
-/* The state of a recording. Private to src/record. */
+/* The state of a recording, with every part of the recorder in it. record.c connects the parts,
+ * loop.c runs them in rounds, and requests.c answers the traced processes. Private to src/record.
+ */
 #pragma once
 
 #include "record/pipeline/drain.h"
@@ -7,16 +9,16 @@
 struct recorder {
 	const struct record_options *options;
 	struct record_result *result;
-	struct host host;
+	struct arena_server server;
 	struct trace_writer writer;
 	struct objects objects;
 	struct processes processes;
-	struct journal journal;
-	struct steering steering;
-	struct governor governor;
-	struct thinner thinner;
+	struct control_log control_log;
+	struct patch_policy policy;
+	struct overhead_controller overhead;
+	struct call_filter call_filter;
 	struct flight flight;
-	struct outlet outlet;
+	struct pipeline pipeline;
 	struct drain drain;
 	string_vec warnings;
 	size_t warnings_written;
@@ -38,15 +40,16 @@ void recorder_run(struct recorder *r);
 /* Turns the processes' sleds off and writes the rest. `attachment` may be NULL. */
 void recorder_finish(struct recorder *r, struct attachment *attachment);
 
-/* Once for each message: to the user, and into the trace. */
+/* Tells the user, and stores the warning in the trace. A repeated message is left out. */
 void recorder_warn(struct recorder *r, const char *message);
-/* Those from before the trace was begun. */
+/* Stores the warnings that came before the trace file was begun. */
 void recorder_write_warnings(struct recorder *r);
 void recorder_warn_about(struct recorder *r, const char *what, const char *path,
 			 const char *reason);
 /* Returns the object's first function id, or 0. `request` is a private copy. */
-uint32_t recorder_admit(struct recorder *r, const struct arena_request *request, struct error *err);
-/* All but those for a snapshot, which it adds to `snapshots_asked`. */
+uint32_t recorder_register(struct recorder *r, const struct arena_request *request,
+			   struct error *err);
+/* Answers all requests but those for a snapshot, which it adds to `snapshots_asked`. */
 void recorder_answer_requests(struct recorder *r);
 /* Answers those in `snapshots_begun`. */
 void recorder_answer_snapshots(struct recorder *r);

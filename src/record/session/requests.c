@@ -34,13 +34,14 @@ void recorder_warn_about(struct recorder *r, const char *what, const char *path,
 	free(message);
 }
 
-uint32_t recorder_admit(struct recorder *r, const struct arena_request *request, struct error *err)
+uint32_t recorder_register(struct recorder *r, const struct arena_request *request,
+			   struct error *err)
 {
 	/* A large binary's symbols take seconds to read. */
-	host_beat_by_timer(&r->host, true);
-	uint32_t first_id = objects_admit(&r->objects, request, err);
-	steering_admit(&r->steering);
-	host_beat_by_timer(&r->host, false);
+	server_beat_by_timer(&r->server, true);
+	uint32_t first_id = objects_register(&r->objects, request, err);
+	policy_register(&r->policy);
+	server_beat_by_timer(&r->server, false);
 	return first_id;
 }
 
@@ -50,21 +51,22 @@ static uint32_t carry_out(struct recorder *r, const struct arena_request *reques
 	uint32_t answer = 0;
 	switch (request->kind) {
 	case REQUEST_OBJECT:
-		answer = recorder_admit(r, request, &err);
+		answer = recorder_register(r, request, &err);
 		if (!answer)
 			recorder_warn_about(r, "not tracing", request->text, err.text);
 		break;
 	case REQUEST_PAUSE:
 	case REQUEST_RESUME:
-		journal_add(&r->journal,
-			    (struct control_event){ request->kind == REQUEST_PAUSE ? CONTROL_PAUSE
-										   : CONTROL_RESUME,
-						    request->process, request->ticks, 0 });
+		control_log_add(&r->control_log,
+				(struct control_event){ request->kind == REQUEST_PAUSE
+								? CONTROL_PAUSE
+								: CONTROL_RESUME,
+							request->process, request->ticks, 0 });
 		break;
 	case REQUEST_FUNCTION:
-		host_beat_by_timer(&r->host, true);
-		answer = steering_pin(&r->steering, request->text);
-		host_beat_by_timer(&r->host, false);
+		server_beat_by_timer(&r->server, true);
+		answer = policy_pin(&r->policy, request->text);
+		server_beat_by_timer(&r->server, false);
 		break;
 	default:
 		recorder_warn(r, request->text);
@@ -78,7 +80,7 @@ static bool reply(struct arena_request *shared, uint32_t answer)
 	shared->answer = answer;
 	if (shared->kind != REQUEST_WARNING &&
 	    compare_swap(&shared->state, REQUEST_ASKED, REQUEST_ANSWERED)) {
-		host_wake(&shared->state);
+		server_wake(&shared->state);
 		return true;
 	}
 	store_release(&shared->state, REQUEST_FREE);
@@ -88,7 +90,7 @@ static bool reply(struct arena_request *shared, uint32_t answer)
 void recorder_answer_requests(struct recorder *r)
 {
 	for (uint32_t i = 0; i < ARENA_REQUEST_COUNT; i++) {
-		struct arena_request *shared = &r->host.arena->requests[i];
+		struct arena_request *shared = &r->server.arena->requests[i];
 		uint32_t state = load_acquire(&shared->state);
 		if ((state != REQUEST_ASKED && state != REQUEST_GIVEN_UP) ||
 		    r->snapshots_begun >> i & 1)
@@ -108,7 +110,7 @@ void recorder_answer_snapshots(struct recorder *r)
 	int failure = (int)r->writer.header.write_errno;
 	char *path = lrealpath(r->writer.path);
 	for (uint32_t i = 0; i < ARENA_REQUEST_COUNT; i++) {
-		struct arena_request *shared = &r->host.arena->requests[i];
+		struct arena_request *shared = &r->server.arena->requests[i];
 		if (!(r->snapshots_begun >> i & 1))
 			continue;
 		if (failure)
