@@ -3,6 +3,7 @@
 
 #include "analysis/profile/profile.h"
 #include "calls/selection.h"
+#include "compat/xray/formats/foreign.h"
 #include "compat/xray/formats/open.h"
 #include "compat/xray/formats/rules.h"
 #include "export/folded.h"
@@ -21,44 +22,27 @@ static inline void replay_into(const char *path, struct sink *sink, struct catal
 	trace_close(trace);
 }
 
-struct replay_source {
-	struct timeline_source source;
-	struct trace *trace;
-};
-
-static inline const struct trace *replay_current(struct timeline_source *source)
-{
-	return ((struct replay_source *)source)->trace;
-}
-
-static inline void replay_go_on(struct timeline_source *source)
-{
-	(void)source;
-}
-
 /* The file's size picks the format. */
-static inline void replay_export(const char *path, struct catalog *catalog, struct output *out)
+static inline void replay_export(const char *path, struct output *out)
 {
 	static const struct timeline_format *const formats[] = { &perfetto_format, &chrome_format,
 								 &speedscope_format,
 								 &calls_csv_format };
-	static const uint32_t first_thread = 0;
 	struct error err;
-	struct replay replay = { 0 };
-	struct replay_source from = { { catalog, &first_thread, false, replay_current,
-					replay_go_on },
-				      xray_open_any(path, catalog, NULL, &err) };
-	if (!from.trace)
+	struct stat status;
+	if (stat(path, &status))
 		return;
+	struct reader reader = { .options = { .paths = (char *[]){ (char *)path },
+					      .path_count = 1,
+					      .foreign = &xray_foreign_format } };
 	struct timeline *timeline =
-		timeline_create(formats[from.trace->size % COUNT_OF(formats)], &from.source,
+		timeline_create(formats[(size_t)status.st_size % COUNT_OF(formats)], &reader,
 				(struct timeline_options){ .max_depth = 16 }, out);
-	if (xray_replay_any(from.trace, &timeline->sink, &replay, &err))
-		timeline_finish(timeline, &from.trace->warnings);
+	if (reader_read(&reader, &timeline->sink, &err))
+		timeline_finish(timeline);
 	out->failure.kind = 0;
 	timeline_destroy(timeline);
-	vec_free(&replay.open_stacks);
-	trace_close(from.trace);
+	reader_free(&reader);
 }
 
 static inline bool replay_wants(struct selection *selection, uint32_t number)
@@ -127,7 +111,7 @@ static inline void replay_file(const char *path)
 	profile_finish(&profile);
 	tree_finish(&tree);
 	folded_write(&nowhere, &tree, &catalog, FOLDED_TIME);
-	replay_export(path, &catalog, &nowhere);
+	replay_export(path, &nowhere);
 	replay_part(path, &catalog);
 	uint64_t self = 0;
 	vec_each (row, &profile.rows) {

@@ -147,3 +147,11 @@ void json_null(struct json *json, const char *key)
 {
 	write_word(json, key, "null");
 }
+
+void json_strings(struct json *json, const char *key, const string_vec *texts)
+{
+	json_array(json, key);
+	vec_each (text, texts)
+		json_string(json, NULL, *text);
+	json_end(json);
+}

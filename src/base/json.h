@@ -43,6 +43,7 @@ void json_int(struct json *json, const char *key, int64_t number);
 void json_real(struct json *json, const char *key, double number, int decimals);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
+void json_strings(struct json *json, const char *key, const string_vec *texts);
 
 /* For loops that write millions of values: json_quote escapes a string once, with its quotes, and
  * the caller frees it. json_reserve starts an element of an array, and returns room for `size`

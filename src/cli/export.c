@@ -1,4 +1,5 @@
-/* `fluoro export` */
+/* `fluoro export`. The formats that sum up call paths are written from a finished call tree. Those
+ * that keep each call are written by a timeline while the traces are read. */
 #include "cli/input.h"
 #include "cli/output_file.h"
 #include "export/pprof.h"
@@ -7,7 +8,7 @@
 enum { FLAG_FORMAT, FLAG_OUTPUT, FLAG_WEIGHT, FLAG_MAX_DEPTH, FLAG_CLOCK };
 enum { CLOCK_TRACE, CLOCK_WALL };
 
-/* Each path is written whole, so the output grows with the square of the depth. */
+/* The default depth for paths. Each is written whole, so the output grows with its square. */
 enum { PATH_DEPTH = 2048 };
 
 static const flag_table flags = {
@@ -24,10 +25,10 @@ static const flag_table flags = {
 };
 
 /* In the order of the choices of --format. */
-static const struct format {
+static const struct export_format {
 	const struct timeline_format *timeline; /* NULL for one that sums up paths */
 	bool binary;
-	bool long_times; /* JSON's numbers cannot hold nanoseconds since 1970 */
+	bool long_times; /* it can hold nanoseconds since 1970, which JSON's numbers cannot */
 } formats[] = {
 	{ .timeline = NULL },
 	{ &perfetto_format, .binary = true, .long_times = true },
@@ -48,82 +49,48 @@ static void warn_if_cut(const struct tree *tree)
 	}
 }
 
-static struct pprof_facts gather_facts(const struct reader *reader, enum folded_weight weight)
-{
-	struct pprof_facts facts = { .weight = weight, .warnings = &reader->warnings };
-	vec_each (source, &reader->traces) {
-		uint64_t wall_ns = source->trace->wall_ns;
-		if (wall_ns && (!facts.wall_ns || wall_ns < facts.wall_ns))
-			facts.wall_ns = wall_ns;
-		facts.duration += trace_end(source->trace);
-	}
-	return facts;
-}
-
-static bool export_paths(const struct args *args, const struct format *format, uint32_t max_depth,
-			 struct output *out, struct error *err)
+static bool export_paths(const struct args *args, const struct export_format *format,
+			 uint32_t max_depth, struct output *out, struct error *err)
 {
 	struct reader reader = { 0 };
 	struct tree tree;
 	tree_init(&tree, max_depth);
 	bool read = input_read_tree(args, &tree, &reader, err);
 	if (read) {
-		struct pprof_facts facts = gather_facts(&reader, args_choice(args, FLAG_WEIGHT));
+		enum folded_weight weight = args_choice(args, FLAG_WEIGHT);
 		if (!args->values[FLAG_MAX_DEPTH])
 			warn_if_cut(&tree);
 		if (format->binary)
-			pprof_write(out, &tree, &reader.catalog, &facts);
+			pprof_write(out, &tree, &reader, weight);
 		else
-			folded_write(out, &tree, &reader.catalog, facts.weight);
+			folded_write(out, &tree, &reader.catalog, weight);
 	}
 	tree_free(&tree);
 	reader_free(&reader);
 	return read;
 }
 
-struct reading {
-	struct timeline_source source;
-	struct reader reader;
-};
-
-static const struct trace *current_trace(struct timeline_source *source)
+static bool export_calls(const struct args *args, const struct export_format *format,
+			 uint32_t max_depth, struct output *out, struct error *err)
 {
-	struct reader *reader = &((struct reading *)source)->reader;
-	reader_complete_names(reader);
-	return vec_last(&reader->traces)->trace;
-}
-
-static void stop_reading(struct timeline_source *source)
-{
-	struct reader *reader = &((struct reading *)source)->reader;
-	vec_last(&reader->traces)->replay.stopped = true;
-}
-
-static bool export_calls(const struct args *args, const struct format *format, uint32_t max_depth,
-			 struct output *out, struct error *err)
-{
-	struct reading reading = { .source = { .catalog = &reading.reader.catalog,
-					       .first_thread = &reading.reader.thread_count,
-					       .several = args->count > 1,
-					       .current = current_trace,
-					       .stop = stop_reading } };
+	struct reader reader = { 0 };
 	struct timeline_options options = { args_choice(args, FLAG_CLOCK) == CLOCK_WALL,
 					    max_depth };
-	struct timeline *timeline =
-		timeline_create(format->timeline, &reading.source, options, out);
-	bool read = input_options(args, &reading.reader.options, err) &&
-		    reader_read(&reading.reader, &timeline->sink, err);
+	struct timeline *timeline = timeline_create(format->timeline, &reader, options, out);
+	bool read = input_options(args, &reader.options, err) &&
+		    reader_read(&reader, &timeline->sink, err);
 	/* Once the output has failed, reading stops early and its warnings would mislead. */
 	if (!out->failure.kind)
-		input_say_warnings(&reading.reader);
+		input_say_warnings(&reader);
 	if (read)
-		timeline_finish(timeline, &reading.reader.warnings);
+		timeline_finish(timeline);
 	timeline_destroy(timeline);
-	reader_free(&reading.reader);
+	reader_free(&reader);
 	return read;
 }
 
-static bool check_flags(const struct args *args, const struct format *format, struct error *err)
+static bool check_flags(const struct args *args, const struct export_format *format,
+			struct error *err)
 {
 	if (!args->values[FLAG_FORMAT])
 		return fail(err, ERROR_USAGE, "export needs --format %s", flags[FLAG_FORMAT].value);
@@ -136,7 +103,7 @@ static bool check_flags(const struct args *args, const struct format *format, st
 
 static bool run(struct args *args, struct error *err)
 {
-	const struct format *format = &formats[args_choice(args, FLAG_FORMAT)];
+	const struct export_format *format = &formats[args_choice(args, FLAG_FORMAT)];
 	uint32_t max_depth = format->timeline ? UINT32_MAX : PATH_DEPTH;
 	if (!check_flags(args, format, err) || !args_count(args, FLAG_MAX_DEPTH, &max_depth, err))
 		return false;

@@ -80,10 +80,7 @@ void input_print_json(struct json *json, const struct reader *reader)
 {
 	json_uint(json, "events", reader->events);
 	json_uint(json, "dropped_events", reader->dropped);
-	json_array(json, "warnings");
-	vec_each (warning, &reader->warnings)
-		json_string(json, NULL, *warning);
-	json_end(json);
+	json_strings(json, "warnings", &reader->warnings);
 }
 
 void input_print_thread_json(struct json *json, struct thread_origin origin)

@@ -1,11 +1,12 @@
-/* `fluoro view` */
+/* `fluoro view`: writes the viewer and the data of the traces into one HTML file, and opens it in
+ * a browser. */
 #include <fcntl.h>
 #include <spawn.h>
 #include <unistd.h>
 
+#include "cli/input.h"
 #include "cli/output_file.h"
-#include "cli/view_facts.h"
-#include "export/page/page.h"
+#include "export/page/data.h"
 
 enum { FLAG_OUTPUT };
 
@@ -15,67 +16,39 @@ static const flag_table flags = {
 	INPUT_FLAGS,
 };
 
-/* The build makes that file from viewer/. */
+/* Embeds the viewer, which cmake/Viewer.cmake assembles from the files in viewer/. */
 __asm__(".pushsection .rodata\n"
 	"viewer_html: .incbin \"" VIEWER_HTML "\"\n"
 	".byte 0\n"
 	".popsection");
 extern const char viewer_html[] __attribute__((visibility("hidden")));
 
-static bool find_landmarks(const struct args *args, notable_call_vec *out, struct error *err)
-{
-	struct reader reader = { 0 };
-	struct slowest_calls scout;
-	slowest_calls_init(&scout, &reader.thread_count);
-	bool read =
-		input_options(args, &reader.options, err) && reader_read(&reader, &scout.sink, err);
-	if (read)
-		slowest_calls_finish(&scout, OVERVIEW_DETAIL_BUDGET, out);
-	slowest_calls_free(&scout);
-	reader_free(&reader);
-	return read;
-}
-
-static void write_data(const struct args *args, const struct reader *reader,
-		       struct overview *overview, struct output *out)
-{
-	struct json json = { .out = out, .shows_controls = true };
-	byte_vec slices = { 0 };
-	json_object(&json, NULL);
-	view_write_facts(&json, args, reader);
-	page_write_tables(&json, overview, &reader->catalog);
-	page_pack_slices(overview, out->pending.count, &slices);
-	page_write_lanes(&json, overview);
-	json_end(&json);
-	output_write(out, "", 1);
-	output_write(out, slices.items, slices.count);
-	vec_free(&slices);
-}
-
-/* The caller frees `data`, whatever the result. */
 static bool make_data(const struct args *args, struct output *data, struct error *err)
 {
-	notable_call_vec notable_calls;
-	if (!find_landmarks(args, &notable_calls, err))
-		return false;
+	/* Someone who is sent the page must be able to tell that it shows only part of a trace. */
+	string_vec options = { 0 };
+	vec_each (given, &args->given) {
+		const struct flag *flag = &flags[given->flag];
+		if (given->flag != FLAG_OUTPUT && given->flag != INPUT_BINARY)
+			vec_push(&options, concat("--", flag->name, flag->value ? " " : NULL,
+						  given->value, NULL));
+	}
 	struct reader reader = { 0 };
-	struct overview overview;
-	overview_init(&overview, &reader.thread_count, notable_calls);
-	bool made = input_read(args, &overview.sink, &reader, err);
-	if (made)
-		write_data(args, &reader, &overview, data);
-	overview_free(&overview);
+	bool made = input_options(args, &reader.options, err) &&
+		    page_make_data(&reader, &options, data, err);
+	input_say_warnings(&reader);
 	reader_free(&reader);
+	strings_free(&options);
 	return made;
 }
 
-static const char *setting(const char *name)
+static const char *nonempty_env(const char *name)
 {
 	const char *value = getenv(name);
 	return value && *value ? value : NULL;
 }
 
-/* Does not wait: a browser that was not running yet stays in the foreground. */
+/* Does not wait for it: a browser that was not running before would not exit until closed. */
 static int start_browser(const char *browser, const char *path)
 {
 	posix_spawn_file_actions_t actions;
@@ -91,8 +64,8 @@ static int start_browser(const char *browser, const char *path)
 static void open_page(const char *name)
 {
 	char *path = lrealpath(name);
-	const char *browser = setting("BROWSER");
-	if (!browser && (setting("DISPLAY") || setting("WAYLAND_DISPLAY")))
+	const char *browser = nonempty_env("BROWSER");
+	if (!browser && (nonempty_env("DISPLAY") || nonempty_env("WAYLAND_DISPLAY")))
 		browser = "xdg-open";
 	int error = browser ? start_browser(browser, path) : 0;
 	if (!browser)

@@ -181,7 +181,7 @@ static void remember(struct perfetto_writer *writer, struct map *names, uint64_t
 static void introduce_function(struct perfetto_writer *writer, struct sequence *sequence,
 			       uint32_t index)
 {
-	const struct function *function = &writer->timeline.source->catalog->functions.items[index];
+	const struct function *function = &writer->timeline.reader->catalog.functions.items[index];
 	struct interned_function *known = &writer->functions.items[index];
 	uint64_t key = map_pair(sequence->id, index);
 	known->sequence = sequence->id;

@@ -70,16 +70,24 @@ static void write_sample_type(struct pprof_writer *writer, const char *name, con
 	proto_add_message(&writer->profile, PROFILE_SAMPLE_TYPE, &writer->outer);
 }
 
-static void write_facts(struct pprof_writer *writer, const struct pprof_facts *facts)
+static void write_facts(struct pprof_writer *writer, const struct reader *reader,
+			enum folded_weight weight)
 {
+	uint64_t earliest = 0, duration = 0;
+	vec_each (source, &reader->traces) {
+		uint64_t wall_ns = source->trace->wall_ns;
+		if (wall_ns && (!earliest || wall_ns < earliest))
+			earliest = wall_ns;
+		duration += trace_end(source->trace);
+	}
 	proto_add_text(&writer->profile, PROFILE_STRING, "");
 	write_sample_type(writer, "calls", "count");
 	write_sample_type(writer, "time", "nanoseconds");
 	proto_add_number(&writer->profile, PROFILE_DEFAULT_TYPE,
-			 string_index(writer, facts->weight == FOLDED_TIME ? "time" : "calls"));
-	proto_add_number(&writer->profile, PROFILE_TIME, facts->wall_ns);
-	proto_add_number(&writer->profile, PROFILE_DURATION, facts->duration);
-	vec_each (warning, facts->warnings)
+			 string_index(writer, weight == FOLDED_TIME ? "time" : "calls"));
+	proto_add_number(&writer->profile, PROFILE_TIME, earliest);
+	proto_add_number(&writer->profile, PROFILE_DURATION, duration);
+	vec_each (warning, &reader->warnings)
 		proto_add_number(&writer->profile, PROFILE_COMMENT, string_index(writer, *warning));
 }
 
@@ -155,9 +163,10 @@ static void *allocate(void *context, uInt count, uInt size)
 	return xcalloc(count, size);
 }
 
-void pprof_write(struct output *out, const struct tree *tree, const struct catalog *catalog,
-		 const struct pprof_facts *facts)
+void pprof_write(struct output *out, const struct tree *tree, const struct reader *reader,
+		 enum folded_weight weight)
 {
+	const struct catalog *catalog = &reader->catalog;
 	struct pprof_writer writer = {
 		.out = out,
 		.catalog = catalog,
@@ -171,7 +180,7 @@ void pprof_write(struct output *out, const struct tree *tree, const struct catal
 	vec_extend(&writer.path, depth * VARINT_MAX_SIZE);
 	deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,
 		     Z_DEFAULT_STRATEGY);
-	write_facts(&writer, facts);
+	write_facts(&writer, reader, weight);
 	tree_walk(tree, write_sample, &writer);
 	compress_profile(&writer, Z_FINISH);
 	deflateEnd(&writer.gzip);

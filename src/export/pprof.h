@@ -3,12 +3,8 @@
 #pragma once
 
 #include "export/folded.h"
+#include "reader/reader.h"
 
-struct pprof_facts {
-	enum folded_weight weight; /* the value that pprof shows by default */
-	uint64_t wall_ns, duration;
-	const string_vec *warnings;
-};
-
-void pprof_write(struct output *out, const struct tree *tree, const struct catalog *catalog,
-		 const struct pprof_facts *facts);
+/* `weight` is the value that pprof shows by default. */
+void pprof_write(struct output *out, const struct tree *tree, const struct reader *reader,
+		 enum folded_weight weight);

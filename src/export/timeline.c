@@ -61,12 +61,12 @@ static void check_times(struct timeline *timeline, const struct trace *trace)
 
 static struct track *add_thread(struct timeline *timeline, uint32_t thread)
 {
-	const struct trace *trace = timeline->source->current(timeline->source);
+	const struct trace *trace = vec_last(&timeline->reader->traces)->trace;
 	check_times(timeline, trace);
 	timeline->origin = timeline->options.wall_clock ? trace->wall_ns : 0;
 	struct track first = { .trace = trace, .thread = thread };
 	uint32_t pid = track_process(&first)->pid, tid = track_thread(&first)->tid;
-	uint64_t key = map_pair(*timeline->source->first_thread, track_thread(&first)->process);
+	uint64_t key = map_pair(timeline->reader->thread_count, track_thread(&first)->process);
 	const struct track *sibling = map_get_pointer(&timeline->by_process, key);
 	struct track *track = track_create(timeline, TRACK_THREAD, sibling ? sibling : &first);
 	track->thread = thread;
@@ -76,13 +76,13 @@ static struct track *add_thread(struct timeline *timeline, uint32_t thread)
 		track->pid = claim_id(timeline, &timeline->pids, pid);
 		map_put(&timeline->by_process, key, (uintptr_t)track);
 	}
-	map_put(&timeline->by_thread, *timeline->source->first_thread + thread, (uintptr_t)track);
+	map_put(&timeline->by_thread, timeline->reader->thread_count + thread, (uintptr_t)track);
 	return track_publish(timeline, track, tid == pid ? track->pid : tid);
 }
 
 static struct track *find_coroutine(struct timeline *timeline, uint32_t stack)
 {
-	uint64_t key = map_pair(*timeline->source->first_thread, stack);
+	uint64_t key = map_pair(timeline->reader->thread_count, stack);
 	struct track *track = map_get_pointer(&timeline->by_stack, key);
 	if (track)
 		return track;
@@ -94,7 +94,7 @@ static struct track *find_coroutine(struct timeline *timeline, uint32_t stack)
 
 static void switch_track(struct timeline *timeline, uint32_t thread, uint32_t stack)
 {
-	uint32_t number = *timeline->source->first_thread + thread;
+	uint32_t number = timeline->reader->thread_count + thread;
 	timeline->thread = map_get_pointer(&timeline->by_thread, number);
 	if (!timeline->thread)
 		timeline->thread = add_thread(timeline, thread);
@@ -106,7 +106,7 @@ static ALWAYS_INLINE struct track *find_track(struct timeline *timeline, uint32_
 					      uint32_t stack)
 {
 	if (unlikely(timeline->recent_key !=
-		     map_pair(*timeline->source->first_thread + thread, stack)))
+		     map_pair(timeline->reader->thread_count + thread, stack)))
 		switch_track(timeline, thread, stack);
 	return timeline->recent;
 }
@@ -120,8 +120,8 @@ static ALWAYS_INLINE void advance(const struct timeline *timeline, struct track 
 
 static void add_functions(struct timeline *timeline)
 {
-	const struct catalog *catalog = timeline->source->catalog;
-	timeline->source->current(timeline->source);
+	const struct catalog *catalog = &timeline->reader->catalog;
+	reader_complete_names(timeline->reader);
 	for (; timeline->functions < catalog->functions.count; timeline->functions++)
 		if (timeline->format->add_function)
 			timeline->format->add_function(
@@ -183,7 +183,7 @@ static void close_call(struct sink *sink, const struct call *call)
 	struct timeline *timeline = (struct timeline *)sink;
 	struct track *track = find_track(timeline, call->thread, call->stack);
 	if (unlikely(timeline->out->failure.kind)) {
-		timeline->source->stop(timeline->source);
+		vec_last(&timeline->reader->traces)->replay.stopped = true;
 		return;
 	}
 	advance(timeline, track, call->end);
@@ -235,9 +235,8 @@ static void add_mark(struct sink *sink, const struct mark *mark)
 	free(text);
 }
 
-struct timeline *timeline_create(const struct timeline_format *format,
-				 struct timeline_source *source, struct timeline_options options,
-				 struct output *out)
+struct timeline *timeline_create(const struct timeline_format *format, struct reader *reader,
+				 struct timeline_options options, struct output *out)
 {
 	struct timeline *timeline = xcalloc(1, format->size);
 	*timeline = (struct timeline){
@@ -246,7 +245,7 @@ struct timeline *timeline_create(const struct timeline_format *format,
 			  .end = close_call,
 			  .mark = add_mark },
 		.format = format,
-		.source = source,
+		.reader = reader,
 		.out = out,
 		.options = options,
 		.recent_key = NO_KEY,
@@ -273,11 +272,11 @@ static void add_warnings(struct timeline *timeline, const string_vec *warnings)
 	}
 }
 
-void timeline_finish(struct timeline *timeline, const string_vec *warnings)
+void timeline_finish(struct timeline *timeline)
 {
 	if (timeline->out->failure.kind)
 		return;
-	add_warnings(timeline, warnings);
+	add_warnings(timeline, &timeline->reader->warnings);
 	if (timeline->format->finish)
 		timeline->format->finish(timeline);
 }
@@ -321,7 +320,7 @@ char *track_name(const struct track *track)
 char *track_process_name(const struct timeline *timeline, const struct track *track)
 {
 	const struct trace_process *process = track_process(track);
-	bool several = timeline->source->several;
+	bool several = timeline->reader->options.path_count > 1;
 	char pid[32] = "";
 	if (track->pid != process->pid)
 		snprintf(pid, sizeof pid, " (pid %u)", process->pid);

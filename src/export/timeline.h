@@ -7,18 +7,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "calls/calls.h"
-
-/* What the timeline needs to know of the traces while they are read. */
-struct timeline_source {
-	const struct catalog *catalog;
-	const uint32_t *first_thread; /* of the current trace, counting those of all traces */
-	bool several;                 /* more than one trace was given */
-	/* Returns the current trace, after naming the functions that the catalog has so far. */
-	const struct trace *(*current)(struct timeline_source *source);
-	/* Gives up reading, because the output has failed. */
-	void (*stop)(struct timeline_source *source);
-};
+#include "reader/reader.h"
 
 /* Perfetto nests no deeper on one track. Beyond that it silently ends the wrong slices. */
 enum { PERFETTO_LEVELS = 255 };
@@ -88,7 +77,7 @@ struct timeline_options {
 struct timeline {
 	struct sink sink;
 	const struct timeline_format *format;
-	struct timeline_source *source;
+	struct reader *reader;
 	struct output *out;
 	struct timeline_options options;
 	uint64_t origin; /* what the current trace's time 0 is written as */
@@ -107,10 +96,9 @@ extern const struct timeline_format perfetto_format, chrome_format, speedscope_f
 	calls_csv_format;
 
 /* Failures are reported through `out->failure`. */
-struct timeline *timeline_create(const struct timeline_format *format,
-				 struct timeline_source *source, struct timeline_options options,
-				 struct output *out);
-void timeline_finish(struct timeline *timeline, const string_vec *warnings);
+struct timeline *timeline_create(const struct timeline_format *format, struct reader *reader,
+				 struct timeline_options options, struct output *out);
+void timeline_finish(struct timeline *timeline);
 void timeline_destroy(struct timeline *timeline);
 
 static inline const struct trace_thread *track_thread(const struct track *track)

@@ -72,14 +72,12 @@ static void play(struct player *player, uint64_t calls)
 static struct player make_overview(struct player settings, uint64_t calls, struct overview *out)
 {
 	struct slowest_calls finder;
-	notable_call_vec notable_calls;
 	struct player player = settings;
 	slowest_calls_init(&finder, &first_thread);
 	player.sink = &finder.sink;
 	play(&player, calls);
-	slowest_calls_finish(&finder, OVERVIEW_DETAIL_BUDGET, &notable_calls);
+	overview_init(out, &finder);
 	slowest_calls_free(&finder);
-	overview_init(out, &first_thread, notable_calls);
 	player = settings;
 	player.sink = &out->sink;
 	play(&player, calls);

@@ -192,7 +192,6 @@ static void start_call(struct sink *sink, uint32_t thread, uint32_t stack, uint3
 static void end_call(struct sink *sink, const struct call *call)
 {
 	struct overview *overview = (struct overview *)sink;
-	overview->profile.sink.end(&overview->profile.sink, call);
 	overview->tree.sink.end(&overview->tree.sink, call);
 	struct overview_lane *lane = find_lane(overview, call->thread, call->stack, LANE_CALLS);
 	if (unlikely(!lane || !lane->open.count)) /* XRay's profiles have no times */
@@ -243,23 +242,23 @@ static void add_mark(struct sink *sink, const struct mark *mark)
 				 .end = mark->time, .busy = mark->duration, .function = name });
 }
 
-void overview_init(struct overview *overview, const uint32_t *first_thread,
-		   notable_call_vec notable_calls)
+void overview_init(struct overview *overview, struct slowest_calls *finder)
 {
 	*overview = (struct overview){
 		.sink = { .begin = begin_call,
 			  .started = start_call,
 			  .end = end_call,
 			  .mark = add_mark },
-		.first_thread = first_thread,
-		.notable_calls = notable_calls,
+		.first_thread = finder->first_thread,
+		.profile = finder->profile,
 		.recent_key = UINT64_MAX,
 		.slice_limit = OVERVIEW_SLICE_LIMIT,
 	};
-	profile_init(&overview->profile, NULL);
+	slowest_calls_finish(finder, OVERVIEW_DETAIL_BUDGET, &overview->notable_calls);
+	profile_init(&finder->profile, NULL);
 	tree_init(&overview->tree, OVERVIEW_DEPTH_LIMIT);
 	vec_each (notable, &overview->notable_calls)
-		if (notable == notable_calls.items || notable[-1].lane != notable->lane)
+		if (notable == overview->notable_calls.items || notable[-1].lane != notable->lane)
 			map_put(&overview->first_notable, notable->lane, (uintptr_t)notable);
 }
 
@@ -275,6 +274,6 @@ void overview_free(struct overview *overview)
 	map_free(&overview->by_key);
 	map_free(&overview->first_notable);
 	legend_free(&overview->legend);
-	tree_free(&overview->tree);
 	profile_free(&overview->profile);
+	tree_free(&overview->tree);
 }

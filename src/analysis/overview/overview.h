@@ -1,5 +1,5 @@
 /* The data of `fluoro view`: a sink that draws any number of calls in a bounded number of slices
- * (slices.h), and also sums them by function and by path.
+ * (slices.h), and also sums them by path.
  *
  * Calls shorter than the resolution are merged. The resolution starts at zero, and grows whenever
  * the slices become too many. Inside the notable calls, which a first pass has found
@@ -43,7 +43,7 @@ struct overview_lane {
 struct overview {
 	struct sink sink;
 	const uint32_t *first_thread; /* what the current trace's thread 0 is numbered */
-	struct profile profile;
+	struct profile profile;       /* summed in the first pass */
 	struct tree tree;
 	struct legend legend;
 	notable_call_vec notable_calls;
@@ -60,9 +60,8 @@ struct overview {
 	uint64_t resolutions[OVERVIEW_LEVELS]; /* by the `level` of a slice */
 };
 
-/* The overview becomes the owner of `notable_calls`. */
-void overview_init(struct overview *overview, const uint32_t *first_thread,
-		   notable_call_vec notable_calls);
+/* Finishes the first pass, and takes over its profile and its notable calls. */
+void overview_init(struct overview *overview, struct slowest_calls *finder);
 /* Coarsens the resolution until 30% of the slices are gone. False if that cannot be reached. */
 bool overview_coarsen(struct overview *overview);
 void overview_free(struct overview *overview);

@@ -83,6 +83,7 @@ static __attribute__((noinline)) void rank_call(struct slowest_calls_ranking *ra
 static void end_call(struct sink *sink, const struct call *call)
 {
 	struct slowest_calls *finder = (struct slowest_calls *)sink;
+	finder->profile.sink.end(&finder->profile.sink, call);
 	struct slowest_calls_lane *lane = find_lane(finder, call->thread, call->stack);
 	if (unlikely(!lane->open.count)) /* XRay's profiles have no times */
 		return;
@@ -92,7 +93,6 @@ static void end_call(struct sink *sink, const struct call *call)
 		rank_call(ranking, lane, call);
 	ranking->last_lane = lane;
 	ranking->last_ordinal = lane->open.items[lane->open.count].ordinal;
-	finder->profile.sink.end(&finder->profile.sink, call);
 }
 
 void slowest_calls_init(struct slowest_calls *finder, const uint32_t *first_thread)
@@ -162,14 +162,15 @@ static void share_detail(notable_call_vec *notable_calls, uint64_t budget)
 void slowest_calls_finish(struct slowest_calls *finder, uint64_t budget, notable_call_vec *out)
 {
 	*out = (notable_call_vec){ 0 };
-	profile_finish(&finder->profile);
-	vec_each (row, &finder->profile.rows) {
-		uint64_t median = row->measures[MEASURE_P50];
-		vec_each (call, &finder->rankings.items[row->function].calls) {
+	for (size_t function = 0; function < finder->profile.tallies.count; function++) {
+		struct tally *tally = &finder->profile.tallies.items[function];
+		uint64_t median = histogram_percentile(&tally->durations, 50);
+		vec_each (call, &finder->rankings.items[function].calls) {
 			const struct slowest_calls_lane *lane =
 				map_get_pointer(&finder->lanes, call->lane);
-			bool is_main_loop = row->measures[MEASURE_CALLS] < FEW_CALLS &&
-					    call->calls > lane->begun / 2;
+			bool is_main_loop =
+				tally->durations.count + tally->unfinished < FEW_CALLS &&
+				call->calls > lane->begun / 2;
 			if (!call->recursive && !is_main_loop && call->duration > median)
 				call->excess = call->duration - median;
 			vec_push(out, *call);

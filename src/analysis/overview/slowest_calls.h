@@ -1,6 +1,7 @@
 /* The first of the two passes of `fluoro view`: a sink that finds each function's slowest calls,
  * the notable calls. The page lists them, and the second pass (overview.h) keeps more detail inside
- * them. Each is given a resolution here, so that this detail fits a budget. */
+ * them. Each is given a resolution here, so that this detail fits a budget. This pass also sums
+ * the profile that the page shows. */
 #pragma once
 
 #include "analysis/profile/profile.h"

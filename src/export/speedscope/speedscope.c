@@ -81,8 +81,7 @@ static void open_call(struct timeline *timeline, const struct track *track, uint
 {
 	struct speedscope_writer *writer = (struct speedscope_writer *)timeline;
 	if (unlikely(!writer->frames.items[index])) {
-		const struct function *function =
-			&timeline->source->catalog->functions.items[index];
+		const struct function *function = &timeline->reader->catalog.functions.items[index];
 		writer->frames.items[index] =
 			write_frame(writer, function->name, function->file, function->line);
 	}

@@ -1,4 +1,4 @@
-#include "cli/view_facts.h"
+#include "export/page/data.h"
 
 #include "reader/endings.h"
 
@@ -71,31 +71,13 @@ static void write_open_stacks(struct json *json, const struct replay *replay)
 	json_end(json);
 }
 
-/* Whoever gets the page by mail must be able to tell that it shows only a selection. */
-static void write_options(struct json *json, const struct args *args)
+static void write_facts(struct json *json, const struct reader *reader, const string_vec *options)
 {
-	json_array(json, "options");
-	vec_each (given, &args->given) {
-		const struct flag *flag = &args->command->flags[given->flag];
-		if (given->flag < INPUT_FROM || given->flag == INPUT_BINARY)
-			continue;
-		char *text = concat("--", flag->name, flag->value ? " " : NULL, given->value, NULL);
-		json_string(json, NULL, text);
-		free(text);
-	}
-	json_end(json);
-}
-
-void view_write_facts(struct json *json, const struct args *args, const struct reader *reader)
-{
-	write_options(json, args);
+	json_strings(json, "options", options);
 	json_string(json, "version", FLUORO_VERSION);
 	json_uint(json, "events", reader->events);
 	json_uint(json, "dropped_events", reader->dropped);
-	json_array(json, "warnings");
-	vec_each (warning, &reader->warnings)
-		json_string(json, NULL, *warning);
-	json_end(json);
+	json_strings(json, "warnings", &reader->warnings);
 	json_array(json, "traces");
 	vec_each (source, &reader->traces) {
 		const struct trace *trace = source->trace;
@@ -111,4 +93,42 @@ void view_write_facts(struct json *json, const struct args *args, const struct r
 		json_end(json);
 	}
 	json_end(json);
+}
+
+static void write_data(const struct reader *reader, const string_vec *options,
+		       struct overview *overview, struct output *out)
+{
+	struct json json = { .out = out, .shows_controls = true };
+	byte_vec slices = { 0 };
+	json_object(&json, NULL);
+	write_facts(&json, reader, options);
+	page_write_tables(&json, overview, &reader->catalog);
+	page_pack_slices(overview, out->pending.count, &slices);
+	page_write_lanes(&json, overview);
+	json_end(&json);
+	output_write(out, "", 1);
+	output_write(out, slices.items, slices.count);
+	vec_free(&slices);
+}
+
+bool page_make_data(struct reader *reader, const string_vec *options, struct output *out,
+		    struct error *err)
+{
+	struct slowest_calls finder;
+	slowest_calls_init(&finder, &reader->thread_count);
+	bool read = reader_read(reader, &finder.sink, err);
+	if (read) {
+		struct overview overview;
+		overview_init(&overview, &finder);
+		/* The second pass must see the same calls, so the read filter must not see the
+		 * names that were completed at the end of the first. */
+		catalog_free(&reader->catalog);
+		reader->catalog = (struct catalog){ 0 };
+		read = reader_read(reader, &overview.sink, err);
+		if (read)
+			write_data(reader, options, &overview, out);
+		overview_free(&overview);
+	}
+	slowest_calls_free(&finder);
+	return read;
 }
