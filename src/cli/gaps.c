@@ -40,7 +40,7 @@ static void print_owner(const struct trace *trace, enum gap_kind kind,
 	putchar('\n');
 }
 
-/* Returns whether there were any. */
+/* Lists the gaps of at most `limit` functions or processes. Returns whether there were any. */
 static bool print_gaps(const struct trace *trace, enum gap_kind kind, size_t limit,
 		       const char *before)
 {
@@ -69,7 +69,8 @@ static void print_limits(const struct trace_options *options, const char *lead, 
 		printf("%scalls more than %u deep%s\n", lead, options->max_depth, tail);
 }
 
-/* A pattern hides calls whose events were still counted, so the cost cannot be estimated then. */
+/* No estimate is given if only some threads or functions are shown, since the cost is that of all.
+ */
 static void print_cost(const struct reader *reader, uint64_t time)
 {
 	double cost = MIN(floor(reader->probe_ns), (double)time);

@@ -15,6 +15,6 @@ struct output_file {
  * `binary`. */
 bool output_file_open(const struct args *args, const char *path, bool binary,
 		      struct output_file *out, struct error *err);
-/* Also for a file that failed to open. Returns `done` unless writing failed. After a failure, a
- * file is either as it was or removed. */
+/* Call this even if opening failed. `done` says whether the command succeeded, and is returned
+ * unless writing failed. After a failure, the file is either as it was or removed. */
 bool output_file_close(struct output_file *file, bool done, struct error *err);

@@ -85,7 +85,7 @@ static bool holds(const struct explanation *explanation, const struct blame *bla
 static bool find_innermost(const struct explanation *explanation, const struct baseline *baseline,
 			   double share, struct blame *out)
 {
-	const struct collected_call *collected = explanation->capture;
+	const struct collected_call *collected = explanation->collected;
 	bool found = false;
 	for (size_t i = 1; i < collected->usages.count; i++) {
 		struct blame blame = blame_of(&collected->usages.items[i], baseline, true);
@@ -100,7 +100,7 @@ static bool find_innermost(const struct explanation *explanation, const struct b
 static void find_cause(struct explanation *explanation, const struct baseline *baseline)
 {
 	struct blame *cause = &explanation->cause;
-	struct blame own = blame_of(explanation->capture->usages.items, baseline, false);
+	struct blame own = blame_of(explanation->collected->usages.items, baseline, false);
 	/* Test the function's own time first. Under recursion it would count as a callee's too. */
 	if (holds(explanation, &own, MOST)) {
 		*cause = own;
@@ -109,7 +109,7 @@ static void find_cause(struct explanation *explanation, const struct baseline *b
 	if (find_innermost(explanation, baseline, NEARLY_ALL, cause) && cause->reason == REASON_NEW)
 		return;
 	if (explanation->blames.count && holds(explanation, explanation->blames.items, MOST)) {
-		const struct collected_call *collected = explanation->capture;
+		const struct collected_call *collected = explanation->collected;
 		uint64_t usage = map_get(&collected->usage_of, explanation->blames.items->function);
 		*cause = blame_of(&collected->usages.items[usage - 1], baseline, true);
 	} else if (!find_innermost(explanation, baseline, MOST, cause)) {
@@ -121,7 +121,7 @@ static void find_cause(struct explanation *explanation, const struct baseline *b
 /* Takes the heaviest of the paths to the cause. A tree that was cut short may have none. */
 static void find_path(struct explanation *explanation)
 {
-	const struct tree *tree = &explanation->capture->tree;
+	const struct tree *tree = &explanation->collected->tree;
 	const struct tree_node *nodes = tree->nodes.items, *best = NULL;
 	vec_each (node, &tree->nodes)
 		if (node->function == explanation->cause.function &&
@@ -142,7 +142,7 @@ static int compare_blames(const void *left, const void *right)
 
 static void explain(struct explanation *explanation, const struct baseline *baseline)
 {
-	const struct collected_call *collected = explanation->capture;
+	const struct collected_call *collected = explanation->collected;
 	uint64_t duration = collected->call.duration;
 	explanation->compared = baseline->count;
 	explanation->typical = baseline->duration / MAX(baseline->count, 1);
@@ -160,13 +160,13 @@ static void explain(struct explanation *explanation, const struct baseline *base
 static int compare_functions(const void *left, const void *right)
 {
 	const struct explanation *a = left, *b = right;
-	return COMPARE(a->capture->pick.function, b->capture->pick.function);
+	return COMPARE(a->collected->pick.function, b->collected->pick.function);
 }
 
 static int compare_slowest_first(const void *left, const void *right)
 {
-	const struct collected_call *a = ((const struct explanation *)left)->capture;
-	const struct collected_call *b = ((const struct explanation *)right)->capture;
+	const struct collected_call *a = ((const struct explanation *)left)->collected;
+	const struct collected_call *b = ((const struct explanation *)right)->collected;
 	return a->call.duration != b->call.duration ? COMPARE(b->call.duration, a->call.duration)
 						    : COMPARE(a, b);
 }
@@ -176,13 +176,13 @@ explanation_vec explanations_make(const struct collector *collector)
 	explanation_vec explanations = { 0 };
 	vec_each (collected, &collector->calls)
 		if (collected->pick.slow && collected->ended)
-			vec_push(&explanations, (struct explanation){ .capture = collected });
+			vec_push(&explanations, (struct explanation){ .collected = collected });
 	vec_sort(&explanations, compare_functions);
 	for (size_t i = 0; i < explanations.count;) {
-		uint32_t function = explanations.items[i].capture->pick.function;
+		uint32_t function = explanations.items[i].collected->pick.function;
 		struct baseline baseline = baseline_make(collector, function);
 		while (i < explanations.count &&
-		       explanations.items[i].capture->pick.function == function)
+		       explanations.items[i].collected->pick.function == function)
 			explain(&explanations.items[i++], &baseline);
 		baseline_free(&baseline);
 	}

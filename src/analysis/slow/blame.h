@@ -23,7 +23,7 @@ struct blame {
 };
 
 struct explanation {
-	const struct collected_call *capture;
+	const struct collected_call *collected;
 	bool compared;            /* false for the only call of a function */
 	uint64_t typical, extra;  /* the typical calls' mean, and this call's time beyond it */
 	VEC(struct blame) blames; /* by self time, largest first */

@@ -23,8 +23,8 @@ void slow_calls_free(struct slow_calls *slow);
 bool slow_read_calls(struct reader *reader, struct sink *sink, struct error *err);
 
 /* How long the call's stack was switched out. The call's duration does not include that. */
-static inline uint64_t slow_suspended(const struct collected_call *capture)
+static inline uint64_t slow_suspended(const struct collected_call *collected)
 {
-	return MAX(capture->call.end, capture->start + capture->call.duration) - capture->start -
-	       capture->call.duration;
+	return MAX(collected->call.end, collected->start + collected->call.duration) -
+	       collected->start - collected->call.duration;
 }

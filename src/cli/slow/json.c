@@ -121,30 +121,31 @@ static bool print_node(void *context, const struct tree_node *node)
 static void print_call(struct slow_json *out, const struct explanation *explanation,
 		       double min_share)
 {
-	const struct collected_call *capture = explanation->capture;
-	struct thread_origin origin = reader_thread(&out->slow->reader, capture->pick.thread);
-	struct json *json = begin_named(out, NULL, capture->pick.function);
-	json_uint(json, "duration_ns", capture->call.duration);
-	json_uint(json, "start_ns", capture->start);
+	const struct collected_call *collected = explanation->collected;
+	struct thread_origin origin = reader_thread(&out->slow->reader, collected->pick.thread);
+	struct json *json = begin_named(out, NULL, collected->pick.function);
+	json_uint(json, "duration_ns", collected->call.duration);
+	json_uint(json, "start_ns", collected->start);
 	input_print_thread_json(json, origin);
 	json_string(json, "trace", origin.trace->path);
 	json_string(json, "caller",
-		    capture->caller == NO_CALLER ? NULL : slow_name(out->slow, capture->caller));
+		    collected->caller == NO_CALLER ? NULL
+						   : slow_name(out->slow, collected->caller));
 	json_uint(json, "typical_ns", explanation->typical);
 	json_uint(json, "extra_ns", explanation->extra);
-	json_uint(json, "uncertain_ns", capture->call.uncertain);
-	json_uint(json, "suspended_ns", slow_suspended(capture));
-	json_uint(json, "mark_count", capture->mark_count);
-	if (capture->has_argument)
-		json_uint(json, "argument", capture->argument);
+	json_uint(json, "uncertain_ns", collected->call.uncertain);
+	json_uint(json, "suspended_ns", slow_suspended(collected));
+	json_uint(json, "mark_count", collected->mark_count);
+	if (collected->has_argument)
+		json_uint(json, "argument", collected->argument);
 	else
 		json_null(json, "argument");
-	print_marks(json, "context", &capture->context);
-	print_marks(json, "marks", &capture->marks);
+	print_marks(json, "context", &collected->context);
+	print_marks(json, "marks", &collected->marks);
 	print_blames(out, explanation);
 	json_array(json, "tree");
-	out->least = share_of(capture->call.duration, min_share);
-	tree_walk(&capture->tree, print_node, out);
+	out->least = share_of(collected->call.duration, min_share);
+	tree_walk(&collected->tree, print_node, out);
 	json_end(json);
 	json_end(json);
 }

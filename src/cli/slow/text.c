@@ -39,22 +39,23 @@ static void print_list(const struct slow_calls *slow)
 {
 	int width = 0;
 	vec_each (explanation, &slow->explanations)
-		if (explanation->capture->has_argument)
+		if (explanation->collected->has_argument)
 			width = MAX(
 				MAX(width, (int)strlen("  Argument")),
-				snprintf(NULL, 0, "  %" PRIu64, explanation->capture->argument));
+				snprintf(NULL, 0, "  %" PRIu64, explanation->collected->argument));
 	print_heading("%5s  %8s  %7s  %7s  %7s%*s  Cause", "Call", "Duration", "Extra", "Start",
 		      "Thread", width, width ? "Argument" : "");
 	vec_each (explanation, &slow->explanations) {
-		const struct collected_call *capture = explanation->capture;
+		const struct collected_call *collected = explanation->collected;
 		int used = printf("%5td  %8s  %7s  %7s  %7u",
 				  explanation - slow->explanations.items + 1,
-				  units_time(capture->call.duration).text,
+				  units_time(collected->call.duration).text,
 				  explanation->compared ? units_time(explanation->extra).text : "",
-				  units_time(capture->start).text,
-				  reader_thread(&slow->reader, capture->pick.thread).thread->tid);
-		used += capture->has_argument ? printf("%*" PRIu64 "  ", width, capture->argument)
-					      : printf("%*s  ", width, "");
+				  units_time(collected->start).text,
+				  reader_thread(&slow->reader, collected->pick.thread).thread->tid);
+		used += collected->has_argument
+				? printf("%*" PRIu64 "  ", width, collected->argument)
+				: printf("%*s  ", width, "");
 		if (!explanation->extra)
 			puts("(none: a typical call)");
 		else if (explanation->spread)
@@ -134,17 +135,18 @@ static void print_matches(struct slow_calls *slow)
 
 static void print_call_heading(const struct slow_calls *slow, const struct explanation *explanation)
 {
-	const struct collected_call *capture = explanation->capture;
-	struct thread_origin origin = reader_thread(&slow->reader, capture->pick.thread);
+	const struct collected_call *collected = explanation->collected;
+	struct thread_origin origin = reader_thread(&slow->reader, collected->pick.thread);
 	printf("%sCall %td: ", terminal_style(STYLE_BOLD),
 	       explanation - slow->explanations.items + 1);
-	print_name(slow, capture->pick.function);
-	printf(" took %s", units_time(capture->call.duration).text);
+	print_name(slow, collected->pick.function);
+	printf(" took %s", units_time(collected->call.duration).text);
 	if (explanation->compared)
 		printf("; a typical call takes %s", units_time(explanation->typical).text);
 	else
 		fputs("; there is no other call to compare it with", stdout);
-	printf("%s\n  Start:    %.6f s", terminal_style(STYLE_PLAIN), (double)capture->start / 1e9);
+	printf("%s\n  Start:    %.6f s", terminal_style(STYLE_PLAIN),
+	       (double)collected->start / 1e9);
 	if (slow->reader.traces.count > 1) {
 		fputs(" into ", stdout);
 		escape_print(stdout, origin.trace->path);
@@ -154,30 +156,30 @@ static void print_call_heading(const struct slow_calls *slow, const struct expla
 			   origin.thread->name, origin.process->pid);
 	else
 		printf(", in thread %u of process %u\n", origin.thread->tid, origin.process->pid);
-	if (capture->caller != NO_CALLER)
-		terminal_end_with_name(slow_name(slow, capture->caller), printf("  Caller:   "));
-	if (capture->has_argument)
-		printf("  Argument: %" PRIu64 " (0x%" PRIx64 ")\n", capture->argument,
-		       capture->argument);
+	if (collected->caller != NO_CALLER)
+		terminal_end_with_name(slow_name(slow, collected->caller), printf("  Caller:   "));
+	if (collected->has_argument)
+		printf("  Argument: %" PRIu64 " (0x%" PRIx64 ")\n", collected->argument,
+		       collected->argument);
 }
 
-static void print_marks(const struct collected_call *capture)
+static void print_marks(const struct collected_call *collected)
 {
-	vec_each (mark, &capture->context) {
+	vec_each (mark, &collected->context) {
 		char *text = mark_describe(mark);
 		printf("  %-9s %s\n", mark->kind == MARK_SPAN_BEGIN ? "Within:" : "After:", text);
 		free(text);
 	}
-	for (size_t i = 0; i < MIN(capture->marks.count, MARKS_SHOWN); i++) {
-		const struct mark *mark = &capture->marks.items[i];
+	for (size_t i = 0; i < MIN(collected->marks.count, MARKS_SHOWN); i++) {
+		const struct mark *mark = &collected->marks.items[i];
 		char *text = mark_describe(mark);
 		printf("  %-9s %s, %s in\n", i ? "" : "Marks:", text,
-		       units_time(mark->time - MIN(mark->time, capture->start)).text);
+		       units_time(mark->time - MIN(mark->time, collected->start)).text);
 		free(text);
 	}
-	if (capture->mark_count > MARKS_SHOWN)
+	if (collected->mark_count > MARKS_SHOWN)
 		printf("            ... and %s more\n",
-		       units_count(capture->mark_count - MARKS_SHOWN).text);
+		       units_count(collected->mark_count - MARKS_SHOWN).text);
 }
 
 static void print_reason(const struct blame *cause)
@@ -206,7 +208,7 @@ static void print_cause(const struct slow_calls *slow, const struct explanation 
 	printf("  Cause:    %s", terminal_style(STYLE_NOTICE));
 	print_name(slow, cause->function);
 	printf("%s%s, with %.0f%% of the %s\n", terminal_style(STYLE_PLAIN),
-	       cause->function == explanation->capture->pick.function
+	       cause->function == explanation->collected->pick.function
 		       ? " itself or untraced code that it calls"
 		       : "",
 	       share_of_extra(explanation, cause), what);
@@ -217,14 +219,14 @@ static void print_cause(const struct slow_calls *slow, const struct explanation 
 		     "            call, 'fluoro record --exact-tails' settles that.");
 }
 
-static void print_caveats(const struct collected_call *capture)
+static void print_caveats(const struct collected_call *collected)
 {
-	if (capture->call.uncertain > capture->call.duration / 10)
+	if (collected->call.uncertain > collected->call.duration / 10)
 		printf("  Its end was not seen: it may have been over up to %s earlier.\n",
-		       units_time(capture->call.uncertain).text);
-	if (slow_suspended(capture) > capture->call.duration / 10)
+		       units_time(collected->call.uncertain).text);
+	if (slow_suspended(collected) > collected->call.duration / 10)
 		printf("  Its stack was suspended for another %s, which is not counted.\n",
-		       units_time(slow_suspended(capture)).text);
+		       units_time(slow_suspended(collected)).text);
 }
 
 static void print_blames(const struct slow_calls *slow, const struct explanation *explanation)
@@ -280,20 +282,20 @@ static bool print_node(void *context, const struct tree_node *node)
 static void print_call(const struct slow_calls *slow, const struct explanation *explanation,
 		       double min_share)
 {
-	const struct collected_call *capture = explanation->capture;
+	const struct collected_call *collected = explanation->collected;
 	print_call_heading(slow, explanation);
-	print_marks(capture);
+	print_marks(collected);
 	if (explanation->extra)
 		print_cause(slow, explanation);
-	print_caveats(capture);
+	print_caveats(collected);
 	if (explanation->extra && explanation->compared)
 		print_blames(slow, explanation);
 	fputs("\n  ", stdout);
 	print_heading("%7s  %5s  %9s  %7s  Subtree", "Total", "Share", "Calls", "Self");
-	tree_walk(&capture->tree, print_node,
-		  &(struct subtree_printing){ slow, capture->call.duration,
-					      share_of(capture->call.duration, min_share) });
-	if (!capture->tree.max_depth)
+	tree_walk(&collected->tree, print_node,
+		  &(struct subtree_printing){ slow, collected->call.duration,
+					      share_of(collected->call.duration, min_share) });
+	if (!collected->tree.max_depth)
 		puts("  It has too many paths to keep: later ones are in their callers' self "
 		     "time.");
 	if (explanation < vec_last(&slow->explanations))
