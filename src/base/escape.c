@@ -54,25 +54,6 @@ void escape_print(FILE *out, const char *text)
 	free(plain);
 }
 
-void escape_json(FILE *out, const char *text)
-{
-	putc('"', out);
-	for (const char *end = text + strlen(text); text < end;) {
-		wchar_t c;
-		size_t length = escape_decode(text, (size_t)(end - text), &c);
-		if (!length)
-			fprintf(out, "\\\\x%02x", (unsigned char)*text);
-		else if (escape_is_control(c))
-			fprintf(out, "\\u%04x", (unsigned)c);
-		else if (c == '"' || c == '\\')
-			fprintf(out, "\\%c", *text);
-		else
-			fwrite_unlocked(text, 1, length, out);
-		text += MAX(length, 1);
-	}
-	putc('"', out);
-}
-
 char *escape_csv_copy(const char *text)
 {
 	char *plain = escape_plain(text, ""), *field = xmalloc(2 * strlen(plain) + 4), *to = field;

@@ -10,8 +10,6 @@
 size_t escape_decode(const char *text, size_t size, wchar_t *out);
 bool escape_is_control(wchar_t c);
 
-/* With its quotes. */
-void escape_json(FILE *out, const char *text);
 /* One RFC 4180 field. Text that a spreadsheet would run as a formula gets a leading '. */
 void escape_csv(FILE *out, const char *text);
 char *escape_csv_copy(const char *text);

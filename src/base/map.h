@@ -65,6 +65,17 @@ static inline void *map_entry_pointer(const struct map_entry *entry)
 }
 
 void map_put(struct map *map, uint64_t key, uint64_t value);
+
+/* For a map that numbers its keys from 1, in the order in which it first sees them: returns the
+ * key's number, and adds the key if it is new. */
+static inline uint64_t map_intern(struct map *map, uint64_t key)
+{
+	uint64_t number = map_get(map, key);
+	if (!number)
+		map_put(map, key, number = map->count + 1);
+	return number;
+}
+
 /* Removes the key and returns its value, or zero. */
 uint64_t map_take(struct map *map, uint64_t key);
 void map_free(struct map *map);

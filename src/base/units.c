@@ -9,33 +9,33 @@
 
 enum { UNIT_COUNT = 4 };
 
-static struct label fit(uint64_t amount, const char *const units[UNIT_COUNT])
+static struct unit_text fit(uint64_t amount, const char *const units[UNIT_COUNT])
 {
 	double value = (double)amount;
 	unsigned unit = 0;
 	for (; value >= 999.5 && unit < UNIT_COUNT - 1; unit++)
 		value /= 1000;
 	int decimals = unit ? (value < 9.995) + (value < 99.95) : 0;
-	struct label label;
+	struct unit_text label;
 	snprintf(label.text, sizeof label.text, "%.*f %s", decimals, value, units[unit]);
 	return label;
 }
 
-struct label units_time(uint64_t ns)
+struct unit_text units_time(uint64_t ns)
 {
 	return fit(ns, (const char *const[]){ "ns", "us", "ms", "s" });
 }
 
-struct label units_size(uint64_t bytes)
+struct unit_text units_size(uint64_t bytes)
 {
 	return fit(bytes, (const char *const[]){ "B", "kB", "MB", "GB" });
 }
 
-struct label units_count(uint64_t count)
+struct unit_text units_count(uint64_t count)
 {
 	char digits[24];
 	int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
-	struct label label = { { 0 } };
+	struct unit_text label = { { 0 } };
 	char *to = label.text;
 	for (int i = 0; i < length; i++) {
 		if (i && (length - i) % 3 == 0)

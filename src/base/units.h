@@ -5,16 +5,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct label {
+struct unit_text {
 	char text[32];
 };
 
 /* "842 ns", "1.25 ms", "73.0 s" */
-struct label units_time(uint64_t ns);
+struct unit_text units_time(uint64_t ns);
 /* "512 B", "3.20 MB" */
-struct label units_size(uint64_t bytes);
+struct unit_text units_size(uint64_t bytes);
 /* "1,234,567" */
-struct label units_count(uint64_t count);
+struct unit_text units_count(uint64_t count);
 
 /* Reads "250us", "5 ms", "1.5s", "2m" or "0". */
 bool units_parse_time(const char *text, uint64_t *ns);

@@ -10,14 +10,14 @@
 
 enum { NUMBERS_LIMIT = 12 * (NUMBER_SIZE_LIMIT + 1) };
 
-struct open_span {
+struct csv_span {
 	uint64_t start;
 	struct piece columns;
 };
 
 struct thread_rows {
 	struct piece columns; /* the first three */
-	VEC(struct open_span) spans;
+	VEC(struct csv_span) spans;
 };
 
 struct csv_writer {
@@ -104,7 +104,7 @@ static void follow_span(struct timeline *timeline, const struct track *track,
 		char value[NUMBER_SIZE_LIMIT + 1];
 		*put_number(value, mark->value) = '\0';
 		columns = reconcat(columns, columns, ",", value, NULL);
-		vec_push(&thread->spans, (struct open_span){ track->time, piece_of(columns) });
+		vec_push(&thread->spans, (struct csv_span){ track->time, piece_of(columns) });
 	} else if (mark->kind == MARK_SPAN_END && thread->spans.count) {
 		free(thread->spans.items[--thread->spans.count].columns.text);
 	}

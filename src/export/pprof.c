@@ -56,11 +56,9 @@ static void compress_profile(struct pprof_writer *writer, int flush)
 static uint64_t string_index(struct pprof_writer *writer, const char *text)
 {
 	uint64_t key = XXH3_64bits(text, strlen(text));
-	if (*text && !map_get(&writer->strings, key)) {
+	if (*text && !map_get(&writer->strings, key))
 		proto_add_text(&writer->profile, PROFILE_STRING, text);
-		map_put(&writer->strings, key, writer->strings.count + 1);
-	}
-	return map_get(&writer->strings, key);
+	return *text ? map_intern(&writer->strings, key) : 0;
 }
 
 static void write_sample_type(struct pprof_writer *writer, const char *name, const char *unit)
@@ -97,8 +95,7 @@ static uint64_t mapping_id(struct pprof_writer *writer, const struct function *f
 	uint64_t build_id = string_index(writer, function->build_id);
 	uint64_t key = map_pair((uint32_t)file, (uint32_t)build_id);
 	if (!map_get(&writer->mappings, key)) {
-		map_put(&writer->mappings, key, writer->mappings.count + 1);
-		proto_add_number(&writer->outer, MAPPING_ID, writer->mappings.count);
+		proto_add_number(&writer->outer, MAPPING_ID, map_intern(&writer->mappings, key));
 		proto_add_number(&writer->outer, MAPPING_FILE, file);
 		proto_add_number(&writer->outer, MAPPING_BUILD_ID, build_id);
 		/* Otherwise pprof looks for the binary to take names from. */

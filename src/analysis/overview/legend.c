@@ -14,18 +14,12 @@ uint32_t legend_add(struct legend *legend, const struct mark *mark)
 {
 	size_t size = MIN(mark->size, LEGEND_TEXT_LIMIT);
 	uint64_t hash = XXH3_64bits_withSeed(mark->bytes, size, mark->kind);
-	uint64_t number = map_get(&legend->by_hash, hash);
-	bool full = legend->entries.count >= LEGEND_LIMIT;
-	if (!number && full) {
-		hash = mark->kind;
-		number = map_get(&legend->by_hash, hash);
-	}
-	if (!number) {
+	bool full = legend->entries.count >= LEGEND_LIMIT && !map_get(&legend->by_hash, hash);
+	uint64_t number = map_intern(&legend->by_hash, full ? mark->kind : hash);
+	if (number > legend->entries.count) {
 		char *text = full ? xstrdup("(other names)") : name_of(mark, size);
 		vec_push(&legend->entries,
 			 (struct legend_entry){ .kind = mark->kind, .text = text });
-		number = legend->entries.count;
-		map_put(&legend->by_hash, hash, number);
 	}
 	struct legend_entry *entry = &legend->entries.items[number - 1];
 	entry->total += mark->duration;

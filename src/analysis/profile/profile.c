@@ -32,12 +32,10 @@ static void add_by_thread(struct sink *sink, const struct call *call)
 {
 	struct profile *profile = (struct profile *)sink;
 	uint64_t key = map_pair(*profile->first_thread + call->thread, call->function);
-	uint64_t number = map_get(&profile->by_thread, key);
-	if (!number) {
+	uint64_t number = map_intern(&profile->by_thread, key);
+	if (number > profile->tallies.count) {
 		vec_push(&profile->tallies, (struct tally){ 0 });
 		vec_push(&profile->keys, key);
-		number = profile->tallies.count;
-		map_put(&profile->by_thread, key, number);
 	}
 	tally_add(&profile->tallies.items[number - 1], call);
 }

@@ -35,10 +35,7 @@ static struct baseline baseline_make(const struct collector *collector, uint32_t
 		baseline.count++;
 		baseline.duration += collected->call.duration;
 		vec_each (usage, &collected->usages) {
-			uint64_t number = map_get(&baseline.usage_of, usage->function);
-			if (!number)
-				map_put(&baseline.usage_of, usage->function,
-					number = baseline.usages.count);
+			uint64_t number = map_intern(&baseline.usage_of, usage->function);
 			vec_extend(&baseline.usages, number + 1);
 			struct usage *sum = &baseline.usages.items[number];
 			sum->calls += usage->calls;

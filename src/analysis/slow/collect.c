@@ -47,11 +47,9 @@ static uint32_t add_frame(struct collector *collector, uint32_t index, uint32_t 
 			  uint32_t function, uint32_t next)
 {
 	struct collected_call *collected = &collector->calls.items[index];
-	uint64_t usage = map_get(&collected->usage_of, function);
-	if (!usage) {
+	uint64_t usage = map_intern(&collected->usage_of, function);
+	if (usage > collected->usages.count)
 		vec_push(&collected->usages, (struct usage){ .function = function });
-		map_put(&collected->usage_of, function, usage = collected->usages.count);
-	}
 	collected->usages.items[usage - 1].open++;
 	if (!collector->unused_frames) {
 		collector->unused_frames = (uint32_t)collector->frames.count;

@@ -7,9 +7,9 @@ enum { NAMES_LISTED = 10, WIDE_ENOUGH_FOR_ALL = 110 };
 /* A difference in the machine's speed is mentioned only above this ratio. */
 #define NOTABLE_SLOWDOWN 1.15
 
-static struct label growth(double percent)
+static struct unit_text growth(double percent)
 {
-	struct label label = { "0%" };
+	struct unit_text label = { "0%" };
 	if (percent >= 900)
 		snprintf(label.text, sizeof label.text, percent < 1e7 ? "x%.0f" : "x%.0e",
 			 percent / 100 + 1);
@@ -19,17 +19,18 @@ static struct label growth(double percent)
 }
 
 /* "+12%", "x14", or "=" if the two are equal. */
-static struct label relative(uint64_t old, uint64_t new)
+static struct unit_text relative(uint64_t old, uint64_t new)
 {
 	if (!old || !new)
-		return (struct label){ "" };
-	return old == new ? (struct label){ "=" } : growth(100 * ((double)new / (double)old - 1));
+		return (struct unit_text){ "" };
+	return old == new ? (struct unit_text){ "=" }
+			  : growth(100 * ((double)new / (double)old - 1));
 }
 
 /* The verdict, followed by the change beyond noise, or by the size of the noise if that is all. */
-static struct label verdict_of(const struct change *change)
+static struct unit_text verdict_of(const struct change *change)
 {
-	struct label label, size = { "" };
+	struct unit_text label, size = { "" };
 	if (change->percent != 0)
 		size = growth(change->percent);
 	else if (change->noise > 0 && change->noise < 999)
@@ -39,9 +40,9 @@ static struct label verdict_of(const struct change *change)
 	return label;
 }
 
-static struct label time_or_blank(const struct change_side *side)
+static struct unit_text time_or_blank(const struct change_side *side)
 {
-	return side->calls || side->self ? units_time(side->self) : (struct label){ "" };
+	return side->calls || side->self ? units_time(side->self) : (struct unit_text){ "" };
 }
 
 static void print_sides(const struct diff *diff)

@@ -98,11 +98,11 @@ static void print_row(const struct table_layout *layout, const struct function *
 	for (const struct report_column *column = columns; column < columns + COUNT_OF(columns);
 	     column++) {
 		uint64_t value = row->measures[column->measure];
-		struct label label =
+		struct unit_text label =
 			column->measure == MEASURE_CALLS ? units_count(value) : units_time(value);
 		bool is_latency = column->measure >= MEASURE_MIN;
 		if (is_latency && row->unfinished == row->measures[MEASURE_CALLS])
-			label = (struct label){ "-" };
+			label = (struct unit_text){ "-" };
 		if (layout->widths[column->measure])
 			printf("%*s%c ", (int)layout->widths[column->measure], label.text,
 			       footnote_of(column->measure, function, row));

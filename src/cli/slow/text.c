@@ -22,9 +22,9 @@ static double share_of_extra(const struct explanation *explanation, const struct
 	return percent_of(MIN(blame->extra, explanation->extra), explanation->extra);
 }
 
-static struct label mean_count(double count)
+static struct unit_text mean_count(double count)
 {
-	struct label label = units_count((uint64_t)llround(count));
+	struct unit_text label = units_count((uint64_t)llround(count));
 	if (count < 10 && fabs(count - round(count)) >= 0.01)
 		snprintf(label.text, sizeof label.text, "%.2g", count);
 	return label;

@@ -53,12 +53,10 @@ struct path_table {
 
 static uint64_t place_number(struct path_table *places, const char *path)
 {
-	uint64_t hash = XXH3_64bits(path, strlen(path));
-	if (!map_get(&places->by_hash, hash)) {
+	uint64_t number = map_intern(&places->by_hash, XXH3_64bits(path, strlen(path)));
+	if (number > places->paths.count)
 		vec_push(&places->paths, path);
-		map_put(&places->by_hash, hash, places->paths.count);
-	}
-	return map_get(&places->by_hash, hash) - 1;
+	return number - 1;
 }
 
 static void write_functions(struct json *json, const struct catalog *catalog)
