@@ -102,6 +102,49 @@ static void end(struct sink *sink, const struct call *call)
 	f->unwound.count = 0;
 }
 
+/* Whether `exit` ends a short call whose entry is the last of the `count` slots, and which is a
+ * plain callee of what came before. No other call depends on such a pair. */
+static bool ends_short_leaf(const struct call_filter *f, const struct slot *slots, uint32_t count,
+			    const struct slot *exit)
+{
+	const struct slot *entry = slots + count - 1;
+	enum tag_kind before = tag_kind(slot_tag(entry - 1));
+	return slot_tag(entry) == tag_make(TAG_ENTRY, tag_function(slot_tag(exit))) &&
+	       slot_sp(entry) == slot_sp(exit) &&
+	       ((slot_ticks(exit) - slot_ticks(entry)) & SLOT_FIELD_MASK) < f->min_ticks &&
+	       (before == TAG_ENTRY || before == TAG_EXIT) &&
+	       slot_sp(entry - 1) - slot_sp(entry) - (before == TAG_ENTRY) < NEAR_CALL_BYTES;
+}
+
+/* Saves the engine most of its work, by removing short leaf calls, and the events below a call that
+ * was already too deep when the run began. */
+static struct slot_run prune(struct call_filter *f, const struct filtered_thread *thread,
+			     const struct slot_run *run)
+{
+	uint64_t low = f->own->low,
+		 hidden = thread->hidden_depth && !f->live.engine->coroutines
+				  ? thread->calls.items[thread->hidden_depth].sp - low
+				  : 0;
+	uint32_t count = 0;
+	for (uint32_t at = 0; at < run->count; at++) {
+		const struct slot *slot = &run->slots[at];
+		uint32_t tag = slot_tag(slot);
+		if (tag_is_call(tag) && slot_sp(slot) - low < hidden)
+			continue;
+		if (hidden && tag_kind(tag) != TAG_DATA &&
+		    !(tag_ends_calls(tag) && run_note_word(run, at, 0) - low < hidden))
+			hidden = 0;
+		if (tag_kind(tag) == TAG_EXIT && count >= 2 &&
+		    ends_short_leaf(f, f->pruned, count, slot))
+			count--;
+		else
+			f->pruned[count++] = *slot;
+	}
+	return (struct slot_run){
+		run->owner, run->position, run->ticks, f->pruned, count, run->span
+	};
+}
+
 void call_filter_init(struct call_filter *filter, const struct objects *objects, uint32_t max_depth)
 {
 	filter->sink = (struct sink){ .begin = begin, .started = started, .end = end };
@@ -110,13 +153,15 @@ void call_filter_init(struct call_filter *filter, const struct objects *objects,
 }
 
 struct slot_run call_filter_apply(struct call_filter *f, struct filtered_thread *thread,
-				  const struct slot_run *run)
+				  const struct slot_run *whole)
 {
-	if (!run->count || !live_decode(&f->live, &thread->thread, run))
-		return *run;
-	f->own = live_thread_state(&f->live, &thread->thread, run->owner)->own;
-	if (f->live.batch.after_gap || f->own->depth < thread->hidden_depth)
+	f->own = live_thread_state(&f->live, &thread->thread, whole->owner)->own;
+	if (whole->position > thread->thread.position + BLOCK_SLOTS ||
+	    f->own->depth < thread->hidden_depth)
 		thread->hidden_depth = 0;
+	const struct slot_run pruned = prune(f, thread, whole), *run = &pruned;
+	if (!live_decode(&f->live, &thread->thread, run))
+		return *whole;
 	f->run = run;
 	f->thread = thread;
 	f->next = 0;
@@ -126,7 +171,7 @@ struct slot_run call_filter_apply(struct call_filter *f, struct filtered_thread 
 		copy_next(f);
 	/* These are for the first event of the next run. */
 	put(f, f->unwound);
-	if (tag_kind(slot_tag(&run->slots[run->count - 1])) == TAG_SITE)
+	if (run->count && tag_kind(slot_tag(&run->slots[run->count - 1])) == TAG_SITE)
 		put(f, (struct slot_range){ run->count - 1, 1 });
 	f->unwound.count = 0;
 	f->run = NULL;

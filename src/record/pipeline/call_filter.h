@@ -31,11 +31,11 @@ struct call_filter {
 	struct slot_range unwound; /* a NOTE_UNWOUND, kept only if a call that it ends is */
 	uint64_t base, count;      /* slots put out before this run, and up to now */
 	uint64_t pinned;           /* the output up to here cannot be taken back */
-	struct slot slots[BLOCK_SLOTS + 1];
+	struct slot pruned[BLOCK_SLOTS], slots[BLOCK_SLOTS];
 };
 
 void call_filter_init(struct call_filter *filter, const struct objects *objects,
 		      uint32_t max_depth);
 /* The result is valid until the next call. */
 struct slot_run call_filter_apply(struct call_filter *filter, struct filtered_thread *thread,
-				  const struct slot_run *run);
+				  const struct slot_run *whole);
