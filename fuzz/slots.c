@@ -33,45 +33,50 @@ static void add_slot(struct thread_slots *thread, const uint8_t *input, uint64_t
 static void record(struct trace_writer *writer, const struct thread_slots *threads, uint8_t mode)
 {
 	enum { RUN_SLOTS = 50 };
-	static struct thinner thinner = { .min_ticks = 250, .max_depth = 4 };
-	struct objects objects = { .writer = writer };
-	struct journal journal = { .objects = &objects };
-	struct outlet *outlet = xcalloc(1, sizeof *outlet);
+	static struct call_filter filter = { .min_ticks = 250 };
+	struct objects objects = { .writer = writer, .last_id = 3 };
+	struct control_log control_log = { .objects = &objects };
+	struct pipeline *pipeline = xcalloc(1, sizeof *pipeline);
 	struct flight flight = { .ring_size = 600,
 				 .keep = mode >> 2 & 1,
-				 .chunker = &outlet->chunker,
-				 .journal = &journal,
-				 .tracking = &outlet->tracking,
+				 .chunker = &pipeline->chunker,
+				 .control_log = &control_log,
+				 .checkpointer = &pipeline->checkpointer,
+				 .streams = &pipeline->streams,
 				 .triggers.ticks_per_ns = 1 };
+	vec_extend(&objects.frame_sizes, objects.last_id + 1);
 	vec_extend(&flight.triggers.thresholds, 3);
 	flight.triggers.thresholds.items[2] = 300;
-	chunker_init(&outlet->chunker, &objects);
-	outlet->journal = &journal;
-	outlet->thinner = mode & 1 ? &thinner : NULL;
-	outlet->flight = mode & 2 ? &flight : NULL;
+	triggers_init(&flight.triggers, &objects);
+	call_filter_init(&filter, &objects, 4);
+	chunker_init(&pipeline->chunker, &objects);
+	checkpointer_init(&pipeline->checkpointer, &control_log);
+	pipeline->call_filter = mode & 1 ? &filter : NULL;
+	pipeline->flight = mode & 2 ? &flight : NULL;
 	for (uint32_t i = 0; mode & 8 && i < 4; i++)
-		journal_add(&journal,
-			    (struct control_event){
-				    (enum control_kind[]){ CONTROL_PAUSE, CONTROL_RESUME,
-							   CONTROL_DROP, CONTROL_RESTORE }[i],
-				    1, (uint64_t)(i + 1) * 900, 0 });
+		control_log_add(&control_log,
+				(struct control_event){
+					(enum control_kind[]){ CONTROL_PAUSE, CONTROL_RESUME,
+							       CONTROL_DROP, CONTROL_RESTORE }[i],
+					1, (uint64_t)(i + 1) * 900, 0 });
 	for (uint32_t i = 0; i < THREADS; i++) {
 		struct block_info owner = { .stream = i + 1, .process = i / 2 + 1, .last = true };
 		for (uint32_t at = 0; at < threads[i].count; at += RUN_SLOTS) {
 			uint32_t count = MIN(RUN_SLOTS, threads[i].count - at);
-			outlet_add(
-				outlet,
-				&(struct run){ &owner, at, 0, threads[i].slots + at, count, count },
-				true);
+			pipeline_add(pipeline,
+				     &(struct slot_run){ &owner, at, 0, threads[i].slots + at,
+							 count, count },
+				     true);
 		}
-		outlet_end_stream(outlet, &owner);
+		pipeline_end_stream(pipeline, &owner);
 	}
 	flight_save(&flight, (struct control_event){ 0 });
 	flight_write(&flight, true);
+	pipeline_free(pipeline);
 	flight_free(&flight);
-	outlet_free(outlet);
-	journal_free(&journal);
-	free(outlet);
+	vec_free(&objects.frame_sizes);
+	control_log_free(&control_log);
+	free(pipeline);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

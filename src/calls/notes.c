@@ -188,7 +188,7 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 
 void notes_free(struct engine *engine)
 {
-	for (size_t i = 0; i < engine->forks.capacity; i++)
-		free((void *)(uintptr_t)engine->forks.entries[i].value);
+	map_each (entry, &engine->forks)
+		free(map_entry_pointer(entry));
 	map_free(&engine->forks);
 }
