@@ -29,7 +29,7 @@ extern struct process {
 	uint32_t number;       /* in the session */
 	uint32_t pid;
 	const uint32_t *skipped; /* a bit for each function id that stays unpatched; or NULL */
-	bool announced;
+	bool in_trace;
 	bool attached; /* the runtime was put into a running program */
 	bool polling;  /* entries look for orders */
 	bool has_listener;

@@ -29,27 +29,29 @@ static void note_command(void)
 }
 
 /* A process appears in the trace only once it has something to trace. */
-static void announce(void)
+static void enter_trace(void)
 {
-	if (!process.announced) {
+	if (!process.in_trace) {
 		note_command();
-		if (generation_paused())
+		if (load_relaxed(&generation_paused))
 			process.backend->report_pause(true, clock_ticks());
 	}
-	process.announced = true;
+	process.in_trace = true;
 	exact_tails_start();
 }
 
 static void on_fork(void)
 {
-	if (process.announced)
+	if (process.in_trace)
 		note_command();
 }
 
 static void before_fork(void)
 {
-	if (process.announced && thread_ready())
-		thread_note_fork();
+	if (!process.in_trace || !thread_ready())
+		return;
+	this_thread.fork_token = (uint64_t)this_thread.stream << 40 ^ clock_ticks();
+	thread_note(NOTE_FORK, &this_thread.fork_token, 1, NULL, 0);
 }
 
 static void after_fork_in_parent(void)
@@ -66,7 +68,7 @@ static void after_fork_in_child(void)
 static void at_exit(int status, void *unused)
 {
 	(void)unused;
-	if (process.announced && thread_ready())
+	if (process.in_trace && thread_ready())
 		thread_note_named(NOTE_EXIT, &(uint64_t){ (uint64_t)status }, 1);
 	if (process_is_recording())
 		loader_check_sleds();
@@ -90,10 +92,11 @@ void recording_join(struct backend *backend)
 void recording_trace(struct backend *backend)
 {
 	clock_uses_counter = backend->session->cycle_counter;
-	process.announced = false;
+	process.in_trace = false;
 	recording_join(backend);
 	generation_pause(startup_variable(PAUSED_VARIABLE));
-	loader_start((struct loader_callbacks){ .on_object = api_connect, .on_sleds = announce });
+	loader_start(
+		(struct loader_callbacks){ .on_object = api_connect, .on_sleds = enter_trace });
 }
 
 void recording_start(char **arguments, char **environment)

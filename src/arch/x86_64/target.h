@@ -9,7 +9,7 @@
 #define TARGET_SEES_RETURNS
 #define TARGET_RECORDS_SITES
 #define TARGET_POLLS_GENERATION
-#define TARGET_HAS_PROBE
+#define TARGET_HAS_PROBE 1
 #define TARGET_PAGE_LIMIT 4096
 #define TARGET_HOOK_REACH INT32_MAX
 /* The name under which the kernel lists the cycle counter, for as long as it trusts it. */

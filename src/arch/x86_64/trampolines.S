@@ -48,6 +48,13 @@
 	mov	%eax, SLOT_TAG_OFFSET(%rcx)
 .endm
 
+.macro RECORD_AND_RETURN timed
+	RESERVE	\timed
+	COMMIT
+	RESTORE
+	ret
+.endm
+
 /* After a tail call into untraced code. An event further up the stack, or one at the same place
  * that returns elsewhere, shows by itself that the call is over. */
 .macro END_WATCH resume
@@ -70,10 +77,7 @@ BEGIN_HIDDEN(trampoline_fast)
 	SAVE
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
-0:	RESERVE	1
-	COMMIT
-	RESTORE
-	ret
+0:	RECORD_AND_RETURN 1
 1:	END_WATCH 0b
 .Lgeneral:
 	RESTORE
@@ -93,10 +97,7 @@ BEGIN_HIDDEN(trampoline_site)
 	sub	(%rsp), %rax
 	mov	%rax, (%rcx)
 	COMMIT	TAG_ENTRY_TO_SITE
-	RESERVE	1
-	COMMIT
-	RESTORE
-	ret
+	RECORD_AND_RETURN 1
 1:	END_WATCH 0b
 END(trampoline_site)
 
@@ -108,10 +109,7 @@ BEGIN_HIDDEN(trampoline_polling)
 	jne	.Lgeneral
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
-0:	RESERVE	1
-	COMMIT
-	RESTORE
-	ret
+0:	RECORD_AND_RETURN 1
 1:	END_WATCH 0b
 END(trampoline_polling)
 
@@ -119,10 +117,7 @@ BEGIN_HIDDEN(trampoline_tail)
 	SAVE
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
-	RESERVE	0
-	COMMIT
-	RESTORE
-	ret
+	RECORD_AND_RETURN 0
 	/* The call that this one shows to be over needs a time to end at. */
 1:	RESTORE
 	jmp	trampoline_fast

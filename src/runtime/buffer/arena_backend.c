@@ -56,7 +56,7 @@ static bool wait_for_recorder(struct recorder_wait *wait, uint32_t *word, uint32
 		return false;
 	}
 	wake_recorder();
-	sys(SYS_futex, word, FUTEX_WAIT, value, ((long[]){ 0, NAP_US * 1000L }));
+	sys(SYS_futex, word, FUTEX_WAIT, value, SYS_TIME_US(NAP_US));
 	return true;
 }
 

@@ -185,7 +185,7 @@ static void write_names_again(const struct object *object, const struct image *i
 
 static void finish(void)
 {
-	if (!process.announced)
+	if (!process.in_trace)
 		startup_say("nothing was recorded: the program has no sleds; build it with 'fluoro "
 			    "cc'");
 	else if (!was_forked)

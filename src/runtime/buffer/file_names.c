@@ -44,12 +44,6 @@ static struct named_function name_function(const struct symbols_by_address *tabl
 	return function;
 }
 
-static void append(const uint8_t *buffer, const uint8_t *end)
-{
-	BLOCK_SIGNALS_IN_SCOPE();
-	output_append((struct chunk_header){ .type = CHUNK_NAMES }, buffer, (size_t)(end - buffer));
-}
-
 void file_names_write(const struct object *object, const struct image *image, const char *path)
 {
 	struct symbols_by_address table = { .symbols = image_symbols(image) };
@@ -75,7 +69,9 @@ void file_names_write(const struct object *object, const struct image *image, co
 		struct named_function function = name_function(&table, &walk);
 		end = names_store_function(end, &function);
 		if (end - buffer >= NAMES_CHUNK_SIZE || named == object->function_count) {
-			append(buffer, end);
+			BLOCK_SIGNALS_IN_SCOPE();
+			output_append((struct chunk_header){ .type = CHUNK_NAMES }, buffer,
+				      (size_t)(end - buffer));
 			end = first;
 		}
 	}

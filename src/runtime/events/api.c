@@ -58,7 +58,7 @@ static bool handle(const char *name, uint64_t value, enum api_call call)
 		return false;
 	switch (call) {
 	case API_IS_RECORDING:
-		return !generation_paused();
+		return !load_relaxed(&generation_paused);
 	case API_START:
 	case API_STOP:
 		generation_pause(call == API_STOP);
@@ -73,7 +73,7 @@ static bool handle(const char *name, uint64_t value, enum api_call call)
 	case API_MARK:
 	case API_SPAN_BEGIN:
 	case API_SPAN_END:
-		if (generation_paused())
+		if (load_relaxed(&generation_paused))
 			return false;
 		note_mark(call, name, value, (uintptr_t)__builtin_dwarf_cfa(),
 			  (uintptr_t)__builtin_return_address(0));

@@ -26,7 +26,7 @@ static void note_switch(const ucontext_t *target)
 {
 	if (!real_setcontext)
 		contexts_start();
-	if (process.announced && thread_ready())
+	if (process.in_trace && thread_ready())
 		thread_note(NOTE_SWITCH, &(uint64_t){ port_context_stack_pointer(target) }, 1, NULL,
 			    0);
 }

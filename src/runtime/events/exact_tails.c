@@ -101,8 +101,7 @@ bool exact_tails_is_stub(uintptr_t address)
 uintptr_t exact_tails_watch(const struct registers *registers, uintptr_t target,
 			    const uintptr_t *unbound_slot)
 {
-	(void)target;
-	(void)unbound_slot;
+	(void)target, (void)unbound_slot;
 	return port_return_address(registers);
 }
 

@@ -3,9 +3,11 @@
 #include "arch/port.h"
 #include "format/arena.h"
 #include "runtime/sys/clock.h"
-#include "runtime/sys/text.h"
+#include "runtime/sys/sys.h"
 
-#ifdef TARGET_HAS_PROBE
+#ifndef TARGET_HAS_PROBE
+#define TARGET_HAS_PROBE 0 /* compiles the call to port_probe out */
+#endif
 
 enum {
 	BLOCKS_PER_SAMPLE = 32,
@@ -18,8 +20,8 @@ enum {
 void probe_sample(struct thread *thread, const struct thread_block *block)
 {
 	static uint32_t blocks, fastest = UINT32_MAX / INTERRUPTED;
-	if (!process.backend->report_probe || !clock_uses_counter || !thread->position ||
-	    fetch_add(&blocks, 1) % BLOCKS_PER_SAMPLE)
+	if (!TARGET_HAS_PROBE || !process.backend->report_probe || !clock_uses_counter ||
+	    !thread->position || fetch_add(&blocks, 1) % BLOCKS_PER_SAMPLE)
 		return;
 	uint32_t epoch = thread->epoch;
 	thread->epoch = load_relaxed(&process_epoch.value);
@@ -34,12 +36,3 @@ void probe_sample(struct thread *thread, const struct thread_block *block)
 	store_relaxed(&fastest, (uint32_t)MIN(ticks, load_relaxed(&fastest)));
 	process.backend->report_probe((uint32_t)ticks);
 }
-
-#else
-
-void probe_sample(struct thread *thread, const struct thread_block *block)
-{
-	(void)thread, (void)block;
-}
-
-#endif

@@ -9,9 +9,9 @@
 #include "runtime/sys/stack_bounds.h"
 #include "runtime/sys/sys.h"
 
-_Static_assert(offsetof(struct thread, cursor) == THREAD_CURSOR, "the trampolines know this");
-_Static_assert(offsetof(struct thread, epoch) == THREAD_EPOCH, "the trampolines know this");
-_Static_assert(offsetof(struct thread, watch.sp) == THREAD_WATCH_SP &&
+_Static_assert(offsetof(struct thread, cursor) == THREAD_CURSOR &&
+		       offsetof(struct thread, epoch) == THREAD_EPOCH &&
+		       offsetof(struct thread, watch.sp) == THREAD_WATCH_SP &&
 		       offsetof(struct thread, watch.return_address) == THREAD_WATCH_RETURN &&
 		       offsetof(struct thread, watch.slot) == THREAD_WATCH_SLOT,
 	       "the trampolines know this");
@@ -144,17 +144,10 @@ void thread_note_named(enum note_type type, const uint64_t *words, size_t word_c
 	thread_note(type, words, word_count, name, text_length(name));
 }
 
-void thread_note_fork(void)
-{
-	struct thread *thread = &this_thread;
-	thread->fork_token = (uint64_t)thread->stream << 40 ^ clock_ticks();
-	thread_note(NOTE_FORK, &thread->fork_token, 1, NULL, 0);
-}
-
 void thread_note_stack(enum note_type type, const stack_t *stack)
 {
 	uintptr_t low = (uintptr_t)stack->ss_sp;
-	if (process.announced && thread_ready())
+	if (process.in_trace && thread_ready())
 		thread_note(type, (uint64_t[]){ low, low + stack->ss_size }, 2, NULL, 0);
 }
 

@@ -51,6 +51,5 @@ void thread_note(enum note_type type, const uint64_t *words, size_t word_count, 
 		 size_t size);
 /* The same, with the thread's name for the bytes. */
 void thread_note_named(enum note_type type, const uint64_t *words, size_t word_count);
-void thread_note_fork(void);
 /* This one checks for itself whether it is wanted. */
 void thread_note_stack(enum note_type type, const stack_t *stack);

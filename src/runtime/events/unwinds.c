@@ -40,6 +40,6 @@ void unwinds_start(void)
 	static const struct import_hook hooks[] = { { "__cxa_begin_catch", hook_begin_catch,
 						      (void **)&real_begin_catch },
 						    EACH_JUMP(LIST_JUMP) };
-	if (process.announced)
+	if (process.in_trace)
 		imports_redirect(hooks, COUNT_OF(hooks));
 }

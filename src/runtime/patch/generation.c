@@ -10,12 +10,13 @@ enum { LOCK_NAP_US = 50 };
 static const struct patch_generation no_generation;
 const struct patch_generation *generation_wanted = &no_generation;
 struct patch_generation generation_applied;
-static bool paused, unsettled, postponed;
+bool generation_paused;
+static bool unsettled, postponed;
 
 static bool is_wanted(uint32_t id)
 {
 	id %= FUNCTION_ID_LIMIT;
-	return epoch_is_recording() && !paused &&
+	return epoch_is_recording() && !generation_paused &&
 	       !(process.skipped && load_relaxed(&process.skipped[id / 32]) >> id % 32 & 1);
 }
 
@@ -134,18 +135,13 @@ void generation_pause(bool pause)
 {
 	struct signal_mask saved;
 	generation_lock(&saved);
-	if (paused != pause) {
-		store_relaxed(&paused, pause);
-		if (process.announced)
+	if (generation_paused != pause) {
+		store_relaxed(&generation_paused, pause);
+		if (process.in_trace)
 			process.backend->report_pause(pause, clock_ticks());
 		postponed = true;
 	}
 	unlock(&saved);
-}
-
-bool generation_paused(void)
-{
-	return load_relaxed(&paused);
 }
 
 void generation_adopt(struct object *object, const char *path)

@@ -9,6 +9,7 @@
 /* The trampolines compare these too. */
 extern const struct patch_generation *generation_wanted;
 extern struct patch_generation generation_applied;
+extern bool generation_paused; /* by the program, or by `fluoro record --paused` */
 
 /* Never waits: if another thread is patching, it returns false and a later sled tries again. */
 bool generation_apply(void);
@@ -24,7 +25,6 @@ static inline void generation_check(void)
 /* These wait for their turn, and so are not for a sled's path. */
 void generation_apply_now(void);
 void generation_pause(bool paused);
-bool generation_paused(void);
 
 /* For the loader, around its changes to the list of objects. No sled is rewritten from an unlock
  * that is not `settled` until one that is, as code may be unmapped in between. */

@@ -4,7 +4,7 @@
 #include <link.h>
 #include <sys/prctl.h>
 
-#include "runtime/sys/startup.h"
+#include "runtime/sys/image.h"
 #include "runtime/sys/sys.h"
 
 #define SYMBOL_OF(info) (sizeof(void *) == 8 ? ELF64_R_SYM((uint64_t)(info)) : ELF32_R_SYM(info))
@@ -24,14 +24,13 @@ static uintptr_t address_of(const struct tables *tables, int tag)
 
 static void overwrite(void **slot, void *value)
 {
-	uintptr_t page = (uintptr_t)slot & -sys_page_size;
 	/* Any system call that stores a word there tells whether the page is read-only. */
 	bool read_only = sys(SYS_prctl, PR_GET_PDEATHSIG, slot) == -EFAULT;
-	if (read_only && sys(SYS_mprotect, page, sys_page_size, PROT_READ | PROT_WRITE))
+	if (read_only && sys_protect((uintptr_t)slot, sizeof *slot, PROT_READ | PROT_WRITE))
 		return;
 	*slot = value;
 	if (read_only)
-		sys(SYS_mprotect, page, sys_page_size, PROT_READ);
+		sys_protect((uintptr_t)slot, sizeof *slot, PROT_READ);
 }
 
 static void redirect_table(const struct tables *tables, int tag, int size_tag,
@@ -91,16 +90,12 @@ bool imports_has_library(const char *name)
 /* From the object's own headers, because another thread may be changing the loader's list. */
 static const ElfW(Dyn) * dynamic_section(uintptr_t bias)
 {
-	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)bias;
-	if (bias && (!sys_readable(bias, sizeof *header) || load_le32(header) != load_le32(ELFMAG)))
+	if (bias && (!sys_readable(bias, sizeof(ElfW(Ehdr))) ||
+		     load_le32((void *)bias) != load_le32(ELFMAG)))
 		return NULL;
-	const ElfW(Phdr) *segment =
-		(const ElfW(Phdr) *)(bias ? bias + header->e_phoff : startup_auxiliary(AT_PHDR));
-	for (size_t left = bias ? header->e_phnum : startup_auxiliary(AT_PHNUM); left;
-	     left--, segment++)
-		if (segment->p_type == PT_DYNAMIC)
-			return (const ElfW(Dyn) *)(bias + segment->p_vaddr);
-	return NULL;
+	struct image image = image_in_memory(bias);
+	const ElfW(Phdr) *dynamic = image_segment(&image, PT_DYNAMIC);
+	return dynamic ? (const ElfW(Dyn) *)(bias + dynamic->p_vaddr) : NULL;
 }
 
 const char *imports_name_of_slot(uintptr_t bias, const void *slot)

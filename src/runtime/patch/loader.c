@@ -22,20 +22,13 @@ static size_t library_count;
 static struct loader_callbacks callbacks;
 static char full_path[PATH_MAX];
 
-static const ElfW(Phdr) * program_segment(uint32_t type)
-{
-	const ElfW(Phdr) *segments = (const ElfW(Phdr) *)startup_auxiliary(AT_PHDR);
-	for (size_t i = 0, count = startup_auxiliary(AT_PHNUM); i < count; i++)
-		if (segments[i].p_type == type)
-			return &segments[i];
-	return NULL;
-}
-
 /* NULL in a static program. */
 static const struct r_debug *loader_state(void)
 {
-	const ElfW(Phdr) *self = program_segment(PT_PHDR), *dynamic = program_segment(PT_DYNAMIC);
-	if (!program_segment(PT_INTERP) || !self || !dynamic)
+	struct image program = image_in_memory(0);
+	const ElfW(Phdr) *self = image_segment(&program, PT_PHDR),
+			 *dynamic = image_segment(&program, PT_DYNAMIC);
+	if (!image_segment(&program, PT_INTERP) || !self || !dynamic)
 		return NULL;
 	/* A program that names _r_debug has a copy of it, which the loader does not update. */
 	uintptr_t bias = startup_auxiliary(AT_PHDR) - self->p_vaddr;
@@ -278,7 +271,7 @@ void loader_start(struct loader_callbacks new_callbacks)
 	const struct r_debug *state = loader_state();
 	long error = state && !hooked ? patch_hook(state->r_brk, libraries_changed) : 0;
 	hooked = !error;
-	if (error && process.announced)
+	if (error && process.in_trace)
 		process_warn("not tracing", "libraries that are opened later",
 			     "the dynamic loader cannot be watched: ", error);
 }

@@ -22,21 +22,16 @@ enum trampoline_kind {
 	TRAMPOLINE_COUNT
 };
 
-#ifdef TARGET_RECORDS_SITES
-#define SITE_TRAMPOLINE trampoline_site
-#else
-#define SITE_TRAMPOLINE trampoline_general
+#ifndef TARGET_RECORDS_SITES
+#define trampoline_site trampoline_general
 #endif
-
-#ifdef TARGET_POLLS_GENERATION
-#define POLLING_TRAMPOLINE trampoline_polling
-#else
-#define POLLING_TRAMPOLINE trampoline_general
+#ifndef TARGET_POLLS_GENERATION
+#define trampoline_polling trampoline_general
 #endif
 
 static void (*const trampolines[TRAMPOLINE_COUNT])(void) = {
 	trampoline_fast,   trampoline_tail,  trampoline_tail_out, trampoline_general,
-	trampoline_custom, trampoline_typed, SITE_TRAMPOLINE,     POLLING_TRAMPOLINE
+	trampoline_custom, trampoline_typed, trampoline_site,     trampoline_polling,
 };
 
 /* Where a tail call goes decides its tag, if that is known before it runs. */

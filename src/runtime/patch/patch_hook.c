@@ -7,25 +7,16 @@
 
 enum { EXECUTABLE = PROT_READ | PROT_EXEC, HOOK_SIZE_LIMIT = 16 };
 
-/* The loader's headers, as they lie in memory. */
-static struct image loader_image(void)
-{
-	const uint8_t *base = (const uint8_t *)startup_auxiliary(AT_BASE);
-	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)base;
-	return (struct image){ .bytes = base,
-			       .header = header,
-			       .segments = base ? (const void *)(base + header->e_phoff) : NULL };
-}
-
 #ifdef TARGET_HOOKS_CALLERS
 
 /* Calls reach only a short way, so the jump goes in the unused end of the loader's last page. */
 long patch_hook(uintptr_t function, void (*hook)(void))
 {
-	struct image loader = loader_image();
-	for (size_t i = 0; loader.bytes && i < loader.header->e_phnum; i++) {
+	uintptr_t base = startup_auxiliary(AT_BASE);
+	struct image loader = image_in_memory(base);
+	for (size_t i = 0; base && i < loader.segment_count; i++) {
 		const ElfW(Phdr) *segment = &loader.segments[i];
-		uintptr_t text = (uintptr_t)loader.bytes + segment->p_vaddr;
+		uintptr_t text = base + segment->p_vaddr;
 		if (segment->p_type != PT_LOAD || function - text >= segment->p_memsz)
 			continue;
 		uintptr_t end = (uintptr_t)align_up(text + segment->p_memsz, sys_page_size);
@@ -67,8 +58,9 @@ long patch_hook(uintptr_t function, void (*hook)(void))
 	}
 	memcpy(start, patch.on, patch.size);
 	port_flush_code(start, patch.size);
-	struct image loader = loader_image();
-	int guard = loader.bytes ? image_code_guard(&loader, (uintptr_t)loader.bytes) : 0;
+	uintptr_t base = startup_auxiliary(AT_BASE);
+	struct image loader = image_in_memory(base);
+	int guard = base ? image_code_guard(&loader, base) : 0;
 	return sys_protect((uintptr_t)start, patch.size, EXECUTABLE | guard);
 }
 

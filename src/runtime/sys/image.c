@@ -1,5 +1,6 @@
 #include "runtime/sys/image.h"
 
+#include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
 
 /* The flag of mprotect that a GNU property asks for. Most CPUs have none. */
@@ -18,6 +19,7 @@ bool image_parse(struct image *image)
 	if (!header || load_le32(header->e_ident) != load_le32(ELFMAG) ||
 	    header->e_phentsize != sizeof *image->segments)
 		return false;
+	image->segment_count = header->e_phnum;
 	image->segments = range(image, header->e_phoff, header->e_phnum * sizeof *image->segments);
 	image->sections = range(image, header->e_shoff, header->e_shnum * sizeof *image->sections);
 	return image->segments && image->sections && header->e_shstrndx < header->e_shnum;
@@ -40,6 +42,15 @@ bool image_open(const char *path, struct image *out)
 	return false;
 }
 
+struct image image_in_memory(uintptr_t base)
+{
+	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)base;
+	uintptr_t segments = base ? base + header->e_phoff : startup_auxiliary(AT_PHDR);
+	return (struct image){ .segments = (const ElfW(Phdr) *)segments,
+			       .segment_count =
+				       base ? header->e_phnum : startup_auxiliary(AT_PHNUM) };
+}
+
 void image_close(struct image *image)
 {
 	sys_unmap(image->bytes, image->size);
@@ -48,7 +59,7 @@ void image_close(struct image *image)
 
 const ElfW(Phdr) * image_segment(const struct image *image, uint32_t type)
 {
-	for (size_t i = 0; i < image->header->e_phnum; i++)
+	for (size_t i = 0; i < image->segment_count; i++)
 		if (image->segments[i].p_type == type)
 			return &image->segments[i];
 	return NULL;

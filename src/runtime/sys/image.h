@@ -13,6 +13,7 @@ struct image {
 	uint64_t inode;
 	const ElfW(Ehdr) * header;
 	const ElfW(Phdr) * segments;
+	size_t segment_count;
 	const ElfW(Shdr) * sections;
 };
 
@@ -26,6 +27,8 @@ struct image_symbols {
 bool image_open(const char *path, struct image *out);
 /* For an image whose `bytes` and `size` are set. */
 bool image_parse(struct image *image);
+/* The program headers, and no more, of the object loaded at `base`, or of the program for 0. */
+struct image image_in_memory(uintptr_t base);
 void image_close(struct image *image);
 
 /* The first of that type or name, or NULL. */

@@ -7,11 +7,6 @@ enum { KERNEL_SIGNAL_SET_SIZE = _NSIG / 8 };
 
 size_t sys_page_size;
 
-/* The kernel's old timespec, on 32-bit CPUs too. */
-struct kernel_time {
-	long seconds, nanoseconds;
-};
-
 int sys_open(const char *path, int flags)
 {
 	return (int)sys(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_LARGEFILE | O_NOCTTY,
@@ -122,8 +117,7 @@ bool sys_readable(uintptr_t address, size_t size)
 
 void sys_sleep_us(unsigned microseconds)
 {
-	struct kernel_time time = { 0, (long)microseconds * 1000 };
-	sys(SYS_nanosleep, &time, NULL);
+	sys(SYS_nanosleep, SYS_TIME_US(microseconds), NULL);
 }
 
 void signals_block(struct signal_mask *saved)
@@ -132,8 +126,7 @@ void signals_block(struct signal_mask *saved)
 	enum { STACK_NEEDED = 1024 };
 	(void)*((volatile char *)__builtin_frame_address(0) - STACK_NEEDED);
 	struct signal_mask all;
-	for (size_t i = 0; i < COUNT_OF(all.words); i++)
-		all.words[i] = ~0UL;
+	__builtin_memset(&all, 0xff, sizeof all);
 	sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, saved, KERNEL_SIGNAL_SET_SIZE);
 }
 
@@ -145,6 +138,5 @@ void signals_restore(const struct signal_mask *saved)
 void signals_discard(int signal)
 {
 	struct signal_mask one = { { 1UL << (signal - 1) } };
-	struct kernel_time now = { 0, 0 };
-	sys(SYS_rt_sigtimedwait, &one, NULL, &now, KERNEL_SIGNAL_SET_SIZE);
+	sys(SYS_rt_sigtimedwait, &one, NULL, SYS_TIME_US(0), KERNEL_SIGNAL_SET_SIZE);
 }

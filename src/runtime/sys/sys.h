@@ -14,6 +14,8 @@
 	target_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 /* sys(SYS_name, arguments...) gives a negated error number on failure. */
 #define sys(...) SYS_PAD(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+/* A time below one second, as the kernel's old timespec, which 32-bit CPUs take too. */
+#define SYS_TIME_US(microseconds) ((long[]){ 0, 1000L * (microseconds) })
 
 enum { SMALLEST_PAGE = 4096 };
 

@@ -15,17 +15,12 @@ static int64_t threshold_us, depth_limit, unused;
 static struct log_file file;
 
 static const struct runtime_option options[] = {
-	{ "func_duration_threshold_us", .number = &threshold_us },
-	{ "max_stack_depth", .number = &depth_limit },
+	{ "func_duration_threshold_us", .number = &threshold_us,
+	  .initial = &settings.basic_threshold_us },
+	{ "max_stack_depth", .number = &depth_limit, .initial = &settings.basic_depth_limit },
 	{ "thread_buffer_size", .number = &unused },
 	{ 0 },
 };
-
-static void reset_options(void)
-{
-	threshold_us = settings.basic_threshold_us;
-	depth_limit = settings.basic_depth_limit;
-}
 
 static ALWAYS_INLINE uint8_t *put_record(uint8_t *at, uint32_t kind, int32_t id, uint64_t second,
 					 uint64_t third)
@@ -75,7 +70,6 @@ const struct mode basic_mode = {
 	.name = "xray-basic",
 	.variable = "XRAY_BASIC_OPTIONS",
 	.options = options,
-	.reset_options = reset_options,
 	.last_handler = HANDLER_ARGUMENT,
 	.writes_at_exit = true,
 	.open = open_log,

@@ -25,21 +25,14 @@ static int64_t threshold_us, buffer_size, buffer_max, unused;
 static bool no_file_flush;
 
 static const struct runtime_option options[] = {
-	{ "func_duration_threshold_us", .number = &threshold_us },
-	{ "buffer_size", .number = &buffer_size },
-	{ "buffer_max", .number = &buffer_max },
+	{ "func_duration_threshold_us", .number = &threshold_us,
+	  .initial = &settings.fdr_threshold_us },
+	{ "buffer_size", .number = &buffer_size, .initial = &(int64_t){ 16384 } },
+	{ "buffer_max", .number = &buffer_max, .initial = &(int64_t){ 100 } },
 	{ "no_file_flush", .flag = &no_file_flush },
 	{ "grace_period_ms", .number = &unused },
 	{ 0 },
 };
-
-static void reset_options(void)
-{
-	threshold_us = settings.fdr_threshold_us;
-	buffer_size = 16384;
-	buffer_max = 100;
-	no_file_flush = false;
-}
 
 static void note_size(const struct fdr_cursor *cursor)
 {
@@ -175,7 +168,6 @@ const struct mode fdr_mode = {
 	.name = "xray-fdr",
 	.variable = "XRAY_FDR_OPTIONS",
 	.options = options,
-	.reset_options = reset_options,
 	.last_handler = HANDLER_TYPED,
 	.needs_options = true,
 	.open = open_ring,

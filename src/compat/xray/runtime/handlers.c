@@ -5,8 +5,6 @@
 #include "compat/xray/runtime/registry.h"
 #include "runtime/sys/sys.h"
 
-typedef void any_handler(void);
-
 /* A -fxray-shared library does not load without these names. */
 #pragma GCC visibility push(default)
 any_handler *call_handler __asm__("_ZN6__xray19XRayPatchedFunctionE");
@@ -17,7 +15,7 @@ any_handler *typed_handler __asm__("_ZN6__xray21XRayPatchedTypedEventE");
 
 static any_handler **const handlers[HANDLER_COUNT] = { &call_handler, &argument_handler,
 						       &custom_handler, &typed_handler };
-static bool ever_set;
+bool handlers_were_set;
 
 struct delivery {
 	const struct sled_report *report;
@@ -68,7 +66,7 @@ static bool on_sled(const struct sled_report *report)
 		return true;
 	if (delivery.function && registry_identify(report, &delivery.id))
 		port_call_saving_vectors(deliver, &delivery);
-	return xray_only_listens();
+	return xray_only_listens;
 }
 
 /* On the fast path a tail call takes its time from its callee's entry, which must be patched. */
@@ -76,8 +74,8 @@ static bool needs_every_sled(void)
 {
 	any_handler *function = load_acquire(&call_handler);
 	if (function == (any_handler *)handler_of_modes)
-		return !xray_only_listens() && registry_is_partly_patched();
-	return function || !xray_only_listens();
+		return !xray_only_listens && registry_is_partly_patched();
+	return function || !xray_only_listens;
 }
 
 /* Threads may race here. Whichever decides last looks again. */
@@ -90,64 +88,54 @@ void handlers_update_path(void)
 	} while (every != needs_every_sled());
 }
 
-static int set(enum handler handler, any_handler *function)
+int handlers_set(enum handler handler, any_handler *function)
 {
 	if (!xray_ready())
 		return 0;
 	store_release(handlers[handler], function);
-	store_relaxed(&ever_set, true);
+	store_relaxed(&handlers_were_set, true);
 	handlers_update_path();
 	return 1;
 }
 
-void handlers_give_to_modes(enum handler handler)
-{
-	set(handler, (any_handler *)handler_of_modes);
-}
-
-bool handlers_were_ever_set(void)
-{
-	return load_relaxed(&ever_set);
-}
-
 int __xray_set_handler(void (*handler)(int32_t, XRayEntryType))
 {
-	return set(HANDLER_CALL, (any_handler *)handler);
+	return handlers_set(HANDLER_CALL, (any_handler *)handler);
 }
 
 int __xray_remove_handler(void)
 {
-	return set(HANDLER_CALL, NULL);
+	return handlers_set(HANDLER_CALL, NULL);
 }
 
 int __xray_set_handler_arg1(void (*handler)(int32_t, XRayEntryType, uint64_t))
 {
-	return set(HANDLER_ARGUMENT, (any_handler *)handler);
+	return handlers_set(HANDLER_ARGUMENT, (any_handler *)handler);
 }
 
 int __xray_remove_handler_arg1(void)
 {
-	return set(HANDLER_ARGUMENT, NULL);
+	return handlers_set(HANDLER_ARGUMENT, NULL);
 }
 
 int __xray_set_customevent_handler(void (*handler)(void *, size_t))
 {
-	return set(HANDLER_CUSTOM, (any_handler *)handler);
+	return handlers_set(HANDLER_CUSTOM, (any_handler *)handler);
 }
 
 int __xray_remove_customevent_handler(void)
 {
-	return set(HANDLER_CUSTOM, NULL);
+	return handlers_set(HANDLER_CUSTOM, NULL);
 }
 
 int __xray_set_typedevent_handler(void (*handler)(size_t, const void *, size_t))
 {
-	return set(HANDLER_TYPED, (any_handler *)handler);
+	return handlers_set(HANDLER_TYPED, (any_handler *)handler);
 }
 
 int __xray_remove_typedevent_handler(void)
 {
-	return set(HANDLER_TYPED, NULL);
+	return handlers_set(HANDLER_TYPED, NULL);
 }
 
 uint16_t __xray_register_event_type(const char *name)

@@ -4,12 +4,14 @@
 #include "fluoro/xray.h"
 #include "format/common.h"
 
+typedef void any_handler(void);
 enum handler { HANDLER_CALL, HANDLER_ARGUMENT, HANDLER_CUSTOM, HANDLER_TYPED, HANDLER_COUNT };
 
 /* Stands in for the handlers of the built-in modes. It is never called: a sled whose handler this
  * is gets recorded in its thread's block. */
 void handler_of_modes(int32_t id, XRayEntryType type);
-void handlers_give_to_modes(enum handler handler);
+/* Returns 1, or 0 if the program has no sleds. */
+int handlers_set(enum handler handler, any_handler *function);
 /* Decides again whether sleds may take the fast path. Call it when the patched set changes. */
 void handlers_update_path(void);
-bool handlers_were_ever_set(void);
+extern bool handlers_were_set;

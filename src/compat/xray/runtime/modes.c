@@ -47,12 +47,17 @@ static void close_run(struct mode_run *run)
 static void open_run(struct mode_run *run, const char *options)
 {
 	const struct mode *mode = run->mode;
-	if (xray_only_listens()) {
+	if (xray_only_listens) {
 		say(mode->name, " writes no log, because Fluoro is recording this program already");
 		run->status = XRAY_LOG_INITIALIZED;
 		return;
 	}
-	mode->reset_options();
+	for (const struct runtime_option *option = mode->options; option->name; option++) {
+		if (option->flag)
+			*option->flag = false;
+		if (option->initial)
+			*option->number = *option->initial;
+	}
 	options_parse(mode->options, mode->variable, startup_variable(mode->variable));
 	options_parse(mode->options, "the options given to init", options);
 	run->sink = mode->open();
@@ -76,7 +81,7 @@ static XRayLogInitStatus init(size_t buffer_size, size_t buffer_max, void *optio
 	if (status == XRAY_LOG_INITIALIZED && run->sink) {
 		switch_recording(run);
 		for (enum handler handler = 0; handler <= run->mode->last_handler; handler++)
-			handlers_give_to_modes(handler);
+			handlers_set(handler, (any_handler *)handler_of_modes);
 	}
 	return status;
 }
@@ -156,7 +161,7 @@ void modes_finish(void)
 	for (struct mode_run *run = runs; run < runs + COUNT_OF(runs); run++) {
 		if (!run->sink || !(run->by_environment || run->mode->writes_at_exit))
 			continue;
-		if (run->by_environment && !streams_had_output() &&
+		if (run->by_environment && !load_relaxed(&streams_had_output) &&
 		    first_pid == (uint32_t)sys(SYS_getpid))
 			explain_empty_log(run);
 		run->mode->write();

@@ -9,7 +9,6 @@
 struct mode {
 	const char *name, *variable;
 	const struct runtime_option *options;
-	void (*reset_options)(void);
 	enum handler last_handler; /* it takes the handlers up to this one */
 	bool needs_options;        /* init fails without an option string */
 	bool writes_at_exit;       /* even if the program started it */

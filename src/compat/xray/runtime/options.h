@@ -12,7 +12,8 @@ struct runtime_option {
 	const char *name;
 	bool *flag;
 	int64_t *number;
-	char *text; /* of OPTION_TEXT_SIZE bytes */
+	char *text;             /* of OPTION_TEXT_SIZE bytes */
+	const int64_t *initial; /* optional: the default of a mode's number */
 };
 
 /* Reads `text`, which may be NULL. An item that is wrong is reported, naming `source`, and

@@ -48,7 +48,7 @@ static bool switch_registered(struct registered_object *entry, uint32_t function
 	}
 	store_release(&entry->patched_count, count);
 	handlers_update_path();
-	return xray_only_listens() || rewrite_sleds(entry, function, on);
+	return xray_only_listens || rewrite_sleds(entry, function, on);
 }
 
 static XRayPatchingStatus switch_all(bool on)
@@ -67,6 +67,8 @@ static XRayPatchingStatus switch_all(bool on)
 
 static XRayPatchingStatus switch_in_object(int32_t object, uint32_t function, bool on)
 {
+	if (!xray_ready())
+		return NOT_INITIALIZED;
 	if (!lock_try(&lock))
 		return ONGOING;
 	UNLOCK_AFTER_SCOPE(&lock);
@@ -74,11 +76,6 @@ static XRayPatchingStatus switch_in_object(int32_t object, uint32_t function, bo
 	if (!entry)
 		say("cannot patch: no loaded object has that id");
 	return entry && switch_registered(entry, function, on) ? SUCCESS : FAILED;
-}
-
-static XRayPatchingStatus switch_object(int32_t object, bool on)
-{
-	return xray_ready() ? switch_in_object(object, PATCH_ALL_FUNCTIONS, on) : NOT_INITIALIZED;
 }
 
 static XRayPatchingStatus switch_function(int32_t function, int32_t object, bool on)
@@ -101,12 +98,12 @@ XRayPatchingStatus __xray_unpatch(void)
 
 XRayPatchingStatus __xray_patch_object(int32_t object)
 {
-	return switch_object(object, true);
+	return switch_in_object(object, PATCH_ALL_FUNCTIONS, true);
 }
 
 XRayPatchingStatus __xray_unpatch_object(int32_t object)
 {
-	return switch_object(object, false);
+	return switch_in_object(object, PATCH_ALL_FUNCTIONS, false);
 }
 
 XRayPatchingStatus __xray_patch_function_in_object(int32_t function, int32_t object)

@@ -24,19 +24,13 @@ static uint8_t header[LOG_HEADER_SIZE];
 
 static const struct runtime_option options[] = {
 	{ "no_flush", .flag = &no_flush },
-	{ "global_allocator_max", .number = &size_limit },
+	{ "global_allocator_max", .number = &size_limit, .initial = &(int64_t){ 32 << 20 } },
 	{ "per_thread_allocator_max", .number = &unused },
 	{ "stack_allocator_max", .number = &unused },
 	{ "buffers_max", .number = &unused },
 	{ "grace_period_ms", .number = &unused },
 	{ 0 },
 };
-
-static void reset_options(void)
-{
-	size_limit = 32 << 20;
-	no_flush = false;
-}
 
 static void add_events(const struct mode_thread *thread, const struct mode_event *events,
 		       size_t count)
@@ -125,7 +119,6 @@ const struct mode profiling_mode = {
 	.name = "xray-profiling",
 	.variable = "XRAY_PROFILING_OPTIONS",
 	.options = options,
-	.reset_options = reset_options,
 	.last_handler = HANDLER_CALL,
 	.writes_at_exit = true,
 	.open = open_trees,

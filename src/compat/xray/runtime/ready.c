@@ -11,18 +11,18 @@
 enum readiness { NOT_STARTED, WITHOUT_SLEDS, READY };
 
 static uint32_t readiness;
-static bool only_listens;
-static __typeof__(fluoro_listen_v1) *listen = fluoro_listen_v1;
+bool xray_only_listens;
+__typeof__(fluoro_listen_v1) *xray_listen = fluoro_listen_v1;
 
 static enum readiness start(void)
 {
-	__typeof__(listen) preloaded =
-		(__typeof__(listen))loader_preloaded_symbol("fluoro_listen_v1");
+	__typeof__(xray_listen) preloaded =
+		(__typeof__(xray_listen))loader_preloaded_symbol("fluoro_listen_v1");
 	if (preloaded && preloaded(NULL, false))
-		listen = preloaded;
-	only_listens = listen(NULL, false);
+		xray_listen = preloaded;
+	xray_only_listens = xray_listen(NULL, false);
 	port_start();
-	if (!only_listens) {
+	if (!xray_only_listens) {
 		clock_start();
 		clock_uses_counter = clock_counter_is_reliable();
 	}
@@ -49,16 +49,6 @@ bool xray_ready(void)
 void __xray_init(void)
 {
 	xray_ready();
-}
-
-bool xray_only_listens(void)
-{
-	return only_listens;
-}
-
-void xray_listen(sled_listener *listener, bool to_every_sled)
-{
-	listen(listener, to_every_sled);
 }
 
 bool xray_has_started(void)

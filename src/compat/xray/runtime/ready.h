@@ -8,6 +8,7 @@
 /* Sets the API up if need be. False if the program has no sleds. */
 bool xray_ready(void);
 bool xray_has_started(void);
-bool xray_only_listens(void);
-/* Calls fluoro_listen_v1 in whichever copy of the runtime patches the sleds. */
-void xray_listen(sled_listener *listener, bool to_every_sled);
+
+extern bool xray_only_listens;
+/* fluoro_listen_v1, in whichever copy of the runtime patches the sleds. */
+extern __typeof__(fluoro_listen_v1) *xray_listen;

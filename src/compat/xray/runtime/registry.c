@@ -43,7 +43,7 @@ int32_t registry_add(const void *map)
 	*entry = (struct registered_object){ .object = object };
 	if (!index_functions(entry))
 		return -1;
-	if (!xray_only_listens())
+	if (!xray_only_listens)
 		entry->listed = objects_add(&object);
 	next_slot_id += object.function_count;
 	store_release(&entry_count, number + 1);
@@ -84,7 +84,7 @@ static uint32_t function_of_event(const struct object *object, uintptr_t address
 static bool is_wanted(const struct registered_object *entry, const struct sled_report *report)
 {
 	uint32_t count = load_relaxed(&entry->patched_count);
-	if (!xray_only_listens() || count == entry->object.function_count)
+	if (!xray_only_listens || count == entry->object.function_count)
 		return true;
 	if (!count)
 		return false;

@@ -13,8 +13,8 @@ static void at_exit(int status, void *unused)
 	if (!xray_has_started())
 		return;
 	modes_finish();
-	if (settings.patch_premain && !*settings.mode && !handlers_were_ever_set() &&
-	    !xray_only_listens())
+	if (settings.patch_premain && !*settings.mode && !load_relaxed(&handlers_were_set) &&
+	    !xray_only_listens)
 		say("nothing was recorded: XRAY_OPTIONS has patch_premain but no xray_mode");
 }
 

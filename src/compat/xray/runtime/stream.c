@@ -4,12 +4,7 @@
 
 enum { HELD_ENTRY_LIMIT = STREAM_BATCH / 2 };
 
-static bool had_output;
-
-bool streams_had_output(void)
-{
-	return load_relaxed(&had_output);
-}
+bool streams_had_output;
 
 void stream_begin(struct mode_stream *stream, const struct mode_sink *sink,
 		  struct mode_thread thread)
@@ -25,8 +20,8 @@ static void flush_events(struct mode_stream *stream, uint32_t held)
 	uint32_t count = stream->count - held;
 	if (!count)
 		return;
-	if (!streams_had_output())
-		store_relaxed(&had_output, true);
+	if (!load_relaxed(&streams_had_output))
+		store_relaxed(&streams_had_output, true);
 	stream->sink->add_events(&stream->thread, stream->events, count);
 	for (uint32_t i = 0; i < held; i++)
 		stream->events[i] = stream->events[count + i];

@@ -67,4 +67,4 @@ uint32_t stream_feed(struct mode_stream *stream, const struct slot *slots, uint3
 		     uint64_t ticks, bool despite_holes);
 void stream_end(struct mode_stream *stream);
 /* Whether any stream has given its sink something. */
-bool streams_had_output(void);
+extern bool streams_had_output;
