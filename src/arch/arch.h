@@ -1,5 +1,7 @@
-/* One table per CPU. It only reads and computes bytes, so any host can test any port. The
- * runtime links its own CPU's table: every function here may run in a signal handler. */
+/* What Fluoro knows of each CPU's machine code: how to recognise a sled, what to patch it with, and
+ * where a jump goes. Each CPU's sleds.c fills in one struct arch_ops. It only reads and computes
+ * bytes, so any host can test any CPU's. The runtime links its own CPU's table, so all of it must
+ * be safe in a signal handler. */
 #pragma once
 
 #include "format/sled.h"
@@ -15,7 +17,7 @@ enum jump_kind {
 	JUMP_NONE,
 	JUMP_DIRECT,   /* to `target` */
 	JUMP_SLOT,     /* to the address stored at `target` */
-	JUMP_COMPUTED, /* known only from the registers; where one holds it, `target` says which */
+	JUMP_COMPUTED, /* through a register; `target` is its number, where one holds it */
 };
 
 struct jump {
@@ -44,8 +46,8 @@ struct compiler_bug {
 	const char *effect;       /* NULL ends a list */
 	const char *flags[2];     /* that avoid it */
 	bool needs_fixed_address; /* so the flags are of no use for a library */
-	/* If the bug leaves a mark: whether one function's sleds show it, or else the start of the
-	 * name of a helper that a sled's jump goes to in order to return. */
+	/* Optional ways to detect it: a test of one function's sleds, or the name prefix of a
+	 * helper that affected functions jump to in order to return. */
 	bool (*shows_in)(const struct sled *sleds, size_t count);
 	const char *return_helper;
 };

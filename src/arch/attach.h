@@ -1,4 +1,6 @@
-/* What attaching to a running process needs to know of the CPU. A port gives it in attach.c. */
+/* What the recorder needs to know of the CPU in order to attach: the registers of a stopped thread,
+ * and how to make that thread call a function and then carry on. A port provides it in attach.c, or
+ * else links common/no_attach.c. */
 #pragma once
 
 #include "format/common.h"
@@ -31,9 +33,9 @@ enum relocation_kind {
 };
 
 struct attach_ops {
-	/* Position-independent code that makes one call, and then a system call whose end is at
-	 * `stub_marker`. Left to go on from there, as it is if the recorder dies, it restores the
-	 * signal mask and the registers from its frame. NULL if this CPU cannot be attached to. */
+	/* Position-independent code that makes the call, and then a system call that ends at
+	 * `stub_marker`, where the recorder stops it. If the recorder has died, it runs on and
+	 * restores the signal mask and registers by itself. NULL if attaching is unsupported. */
 	const uint8_t *stub;
 	size_t stub_size, stub_marker;
 	size_t state_size;
@@ -43,10 +45,9 @@ struct attach_ops {
 	enum relocation_kind (*relocation)(uint32_t type);
 
 	uint64_t *(*pc)(struct cpu_state *state);
-	/* The one that the thread was stopped in, or -1. */
+	/* The number of the system call that the thread was stopped in, or -1. */
 	long (*system_call)(const struct cpu_state *state);
-	/* If being stopped has failed it with EINTR, makes the kernel try it again and returns
-	 * true. */
+	/* If stopping made that call fail with EINTR, has it restarted and returns true. */
 	bool (*retry_system_call)(struct cpu_state *state);
 	void (*make_frame)(const struct cpu_state *state, uint64_t signal_mask,
 			   struct call_frame *out);
@@ -54,7 +55,7 @@ struct attach_ops {
 			   const struct remote_call *call);
 	uint64_t (*result)(const struct cpu_state *at_marker);
 
-	/* Returns how many, in the order of their numbers. */
+	/* Lists the registers in the order of their DWARF numbers, and returns how many. */
 	unsigned (*dwarf_registers)(const struct cpu_state *state,
 				    uint64_t out[DWARF_REGISTER_LIMIT]);
 	unsigned dwarf_sp;

@@ -1,5 +1,7 @@
-/* What a CPU's folder gives the runtime, and what its trampolines call there. All of it may run
- * in a signal handler. Assembly includes this file too. */
+/* The interface between the runtime and the CPU that it is built for. A port's trampolines.S has
+ * the code that patched sleds call, and its port.c reads the registers that those save. Its
+ * target.h has the constants and the inline functions. All of it is safe in a signal handler.
+ * Assembly includes this file too. */
 #pragma once
 
 /* Offsets in struct thread. */
@@ -9,7 +11,7 @@
 #define THREAD_WATCH_RETURN (THREAD_WATCH_SP + __SIZEOF_POINTER__)
 #define THREAD_WATCH_SLOT (THREAD_WATCH_RETURN + __SIZEOF_POINTER__)
 
-/* Added to a thread's pass while it watches a tail call. */
+/* Set in a thread's epoch while it watches a tail call into untraced code. */
 #define EPOCH_WATCHING 0x10
 /* `known_tails_out` holds port_sled_key values, each at this index. */
 #define KNOWN_TAILS_MASK 1023
@@ -29,7 +31,7 @@ void trampoline_tail(void);
 void trampoline_tail_out(void);
 /* With TARGET_RECORDS_SITES: trampoline_fast for an entry, which records its call site first. */
 void trampoline_site(void);
-/* With TARGET_POLLS_GENERATION: trampoline_fast, unless there are orders to follow. */
+/* With TARGET_POLLS_GENERATION: trampoline_fast, after checking the patch generation. */
 void trampoline_polling(void);
 /* These save the registers and call sled_hit, sled_hit_custom and sled_hit_typed. */
 void trampoline_general(void);
@@ -39,7 +41,7 @@ void trampoline_typed(void);
 void sled_hit(const struct registers *registers);
 void sled_hit_custom(const struct registers *registers);
 void sled_hit_typed(const struct registers *registers);
-/* Called by the stand-ins for libc's context functions, which return the function to go on to. */
+/* Called by the wrappers of libc's context functions. Each returns the real function. */
 void *hook_makecontext(const ucontext_t *context);
 void *hook_setcontext(const ucontext_t *target);
 void *hook_swapcontext(const ucontext_t *saved, const ucontext_t *target);
@@ -47,8 +49,7 @@ void *hook_swapcontext(const ucontext_t *saved, const ucontext_t *target);
 enum { PORT_JUMP_SIZE = 80 };
 
 void port_start(void);
-/* With TARGET_HAS_PROBE: records twice that many events, at the cost that they have in a program.
- */
+/* With TARGET_HAS_PROBE: makes that many calls to an empty traced function. */
 void port_probe(unsigned calls);
 /* Calls code that may use vector registers, which the trampolines do not save. */
 void port_call_saving_vectors(void (*function)(void *), void *argument);
@@ -56,7 +57,7 @@ void port_call_saving_vectors(void (*function)(void *), void *argument);
 uint32_t port_tag(const struct registers *registers);
 /* An address inside the sled or at its end, the same at each hit. */
 uintptr_t port_sled_key(const struct registers *registers);
-/* The same at a call's entry and at its end. */
+/* The stack pointer, adjusted to be the same at a call's entry and at its end. */
 uintptr_t port_stack_pointer(const struct registers *registers);
 uintptr_t port_first_argument(const struct registers *registers);
 void port_event_arguments(const struct registers *registers, enum sled_kind kind, uintptr_t out[3]);
@@ -67,7 +68,7 @@ uintptr_t port_return_address(const struct registers *registers);
 /* Whether the call that was entered at `sp` has provably returned. The stack must be readable from
  * the sled's place to there. */
 bool port_call_is_over(const struct registers *registers, uintptr_t sp, uintptr_t return_address);
-/* The direct call that ends where `code` is PORT_CALL_SIZE bytes in, if it is one. */
+/* Decodes the direct call, if there is one, that ends PORT_CALL_SIZE bytes into `code`. */
 struct jump port_call_before(struct code code);
 enum { PORT_CALL_SIZE = 8 };
 

@@ -1,3 +1,5 @@
+/* The list of all CPUs' tables, in which the tools look one up by ELF header or by target
+ * triple. */
 #include <fnmatch.h>
 #include <stdio.h>
 

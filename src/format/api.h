@@ -1,5 +1,6 @@
-/* How the functions of <fluoro/fluoro.h> reach whichever copy of the runtime is recording, which
- * may come from another release: only ever add to this. */
+/* How the functions of <fluoro/fluoro.h> reach the runtime. Each calls through one pointer, which
+ * the copy of the runtime that is recording fills in. That copy may come from another release, so
+ * this file may only be added to. */
 #pragma once
 
 #include <stdbool.h>

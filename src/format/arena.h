@@ -1,6 +1,18 @@
-/* The memory that `fluoro record` shares with the processes it traces: one System V segment.
- * That needs no descriptor or path, outlives a crash, and is gone when its last user is.
- * Nothing in it can be trusted by the recorder. */
+/* The arena: the memory that `fluoro record` shares with the processes it traces. It holds their
+ * blocks of events, and the requests by which they ask the recorder for something. It is one System
+ * V segment, which needs no descriptor or path, outlives a crash, and is freed with its last user.
+ * A traced program can overwrite any of it, so the recorder trusts nothing that it reads here.
+ *
+ * The states of a request. The client asks, and the recorder is the server:
+ *
+ *   FREE --claim--> WRITING --send--> ASKED --answer--> ANSWERED --read--> FREE
+ *                                       |
+ *                                       +--time out--> GIVEN_UP --discard--> FREE
+ *
+ * The recorder answers and discards; the client makes the other moves. Claim, answer and time out
+ * are compare-and-swaps, so only one of the last two succeeds. The others are release stores.
+ * `state` is read with acquire, which makes the other fields visible. No one waits for a warning,
+ * so the recorder takes it from ASKED straight to FREE. */
 #pragma once
 
 #include "format/chunk.h"
@@ -41,13 +53,13 @@ enum request_kind {
 	REQUEST_PAUSE,
 	REQUEST_RESUME,
 	REQUEST_FUNCTION, /* answered with whether the pattern matches any */
-	REQUEST_SNAPSHOT, /* answered with 1 and the trace's path, or with 0 and the trouble */
+	REQUEST_SNAPSHOT, /* answered with 1 and the trace's path, or with 0 and an error */
 };
 
 struct arena_request {
 	uint32_t state, kind;
 	uint64_t inode, ticks;
-	uint32_t pid, fd; /* where the asker has the object open */
+	uint32_t pid, fd; /* where the client has the object open */
 	uint32_t process;
 	uint32_t function_count;
 	uint32_t answer; /* for an object, its first id; 0 if it cannot be traced */
@@ -55,19 +67,19 @@ struct arena_request {
 	char text[ARENA_TEXT_SIZE]; /* a path, a warning or a pattern */
 };
 
-/* A process looks again at which sleds should be on whenever either word has changed. */
+/* When either word changes, each process works out again which of its sleds should be on. */
 struct patch_generation {
 	uint32_t count;
 	uint32_t owner; /* a robust futex: the kernel marks it when the recorder dies */
 };
 
-/* A program began in this process, so an earlier one there ended by exec. */
+/* Says that a program started under this pid, so any earlier one with that pid has called exec. */
 struct arena_start {
 	uint64_t ticks;
 	uint32_t pid, process;
 };
 
-/* Entries read the orders, so these have a cache line of their own. */
+/* Every function entry may read `generation`, so it has a cache line of its own. */
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct arena {
 	uint32_t magic;
@@ -76,25 +88,27 @@ struct arena {
 	uint32_t pid_namespace;
 	struct session session;
 	uint32_t filtering; /* whether any bit can be set in `skipped` */
-	uint32_t polling;   /* orders are to be followed at once */
+	uint32_t polling;   /* entries check `generation`, so that changes apply at once */
 	_Alignas(64) struct patch_generation generation;
 
+	/* The recorder keeps raising this, to show that it is still working. */
 	_Alignas(64) uint32_t heartbeat;
 	uint32_t doorbell; /* a futex that the recorder sleeps on */
-	uint32_t dozing;   /* it sleeps long, so ring for a closed block too */
-	uint32_t finished; /* it will read no more */
-	uint32_t backlog;
+	uint32_t dozing;   /* it is in a long sleep, so wake it when a block is closed */
+	uint32_t finished; /* the recorder will read no more */
+	uint32_t backlog;  /* closed blocks that it has yet to read */
 	uint32_t start_count;
-	uint32_t snapshots; /* asked for by a note */
-	uint32_t patch_us;  /* spent in following orders */
+	uint32_t snapshots; /* how many NOTE_SNAPSHOT notes have been written */
+	uint32_t patch_us;  /* time that processes have spent on patching */
 	uint32_t probe_samples;
 	struct wide_count probe_ticks, dropped;
 
 	struct arena_start starts[ARENA_START_COUNT];
 	struct arena_request requests[ARENA_REQUEST_COUNT];
-	/* By function id: set before an object's answer, and changed by orders. */
+	/* A bit for each function id whose sleds are to be off. The recorder raises `generation` to
+	 * have a change applied. */
 	uint32_t skipped[FUNCTION_ID_LIMIT / 32];
-	uint32_t taken[ARENA_BLOCK_LIMIT / 32];
+	uint32_t taken[ARENA_BLOCK_LIMIT / 32]; /* a bit for each block that a thread has claimed */
 	_Alignas(64) struct block_info blocks[ARENA_BLOCK_LIMIT];
 };
 

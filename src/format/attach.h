@@ -1,5 +1,6 @@
-/* How `fluoro record -p` starts and stops the copy of libfluoro.so that it has mapped into a
- * process. */
+/* The one function by which `fluoro record -p` starts and stops the copy of libfluoro.so that it
+ * has mapped into a running process. The recorder makes a stopped thread of that process call
+ * it. */
 #pragma once
 
 #include <stdint.h>
@@ -14,7 +15,8 @@ enum attach_failure {
 	ATTACH_NO_BUFFERS = -3,
 };
 
-/* Ends a recording that has finished. Then, unless there are no blocks, starts one in that arena,
- * which needs all other threads to be stopped. Returns the process's number, 0, or a failure. */
+/* First turns off the sleds of a recording that has finished. Then, unless `blocks` is 0, starts a
+ * recording in that arena, for which all other threads must be stopped. Returns the process's
+ * number, 0 if nothing was started, or an attach_failure. */
 __attribute__((visibility("default"))) long fluoro_attach_v1(uint64_t segment, uint64_t blocks,
 							     uint64_t stack_top, uint64_t flags);

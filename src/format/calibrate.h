@@ -1,4 +1,6 @@
-/* How the recorder and a self-recording program both choose and measure their clock. */
+/* Choosing and measuring the clock. Events are timed in ticks, from the CPU's cycle counter if that
+ * is reliable. Readings of both ticks and nanoseconds let a reader convert between them. The
+ * recorder and a program that records itself share this code. */
 #pragma once
 
 #include "format/chunk.h"
@@ -10,7 +12,7 @@
 
 typedef uint64_t clock_reader(void);
 
-/* The same moment on both clocks: the best of a few tries, as one may be interrupted. */
+/* Reads both clocks at one moment. It keeps the best of a few tries, as one may be interrupted. */
 static inline struct clock_pair clock_pair_read(clock_reader *ticks, clock_reader *ns)
 {
 	struct clock_pair best = { 0, 0 };

@@ -1,4 +1,6 @@
-/* The trace file: a header, then independent chunks. docs/trace-format.md describes it. */
+/* The layout of a trace file: a header, then chunks. Each chunk has its own header and checksums,
+ * so damage to one does not affect the others. The payloads are written by pack.h, names.h and
+ * control.h, and docs/trace-format.md describes the whole. */
 #pragma once
 
 #include "format/slot.h"
@@ -28,7 +30,7 @@ struct trace_header {
 	uint32_t size; /* where the chunks begin */
 	uint32_t flags;
 	struct wide_count dropped; /* events that never reached the file */
-	struct wide_count length;  /* of the chunks that did */
+	struct wide_count length;  /* bytes of chunks that were written */
 	uint32_t write_errno;
 	uint32_t probe_ps; /* the cost of one event */
 	uint64_t wall_ns;  /* CLOCK_REALTIME at the start */
@@ -44,7 +46,7 @@ struct clock_pair {
 struct session {
 	struct clock_pair origin;
 	uint32_t cycle_counter;
-	uint32_t streams, processes, function_ids; /* the last one given out */
+	uint32_t streams, processes, function_ids; /* counters that hand out numbers */
 };
 
 enum chunk_type {
@@ -54,7 +56,7 @@ enum chunk_type {
 	CHUNK_WARNING,
 	CHUNK_LIVE, /* a block that a self-recording program has mapped */
 	CHUNK_SITES,
-	CHUNK_CHECKPOINT, /* events that lead to what a stream had open at `position` */
+	CHUNK_CHECKPOINT, /* entries of the calls that a stream had open at `position` */
 	CHUNK_CONTROL,
 };
 

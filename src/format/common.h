@@ -1,4 +1,5 @@
-/* Small helpers that the runtime and the tools share. None calls into libc. */
+/* Small helpers that the runtime and the tools share: atomics, little-endian access and
+ * variable-length integers. None calls into libc, so all are safe in a signal handler. */
 #pragma once
 
 #include <endian.h>

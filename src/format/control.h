@@ -1,4 +1,5 @@
-/* Writes the payload of a facts chunk: what was done to the recording, and when. */
+/* Control events say what was done to a recording and when, such as a pause or a dropped function.
+ * Readers need them to explain gaps. This writes them as the payload of a CHUNK_CONTROL. */
 #pragma once
 
 #include "format/common.h"

@@ -1,4 +1,5 @@
-/* Writes the payload of a names chunk: one object, then any number of its functions. */
+/* Writes the payload of a CHUNK_NAMES, which maps function ids to symbols and source lines. It
+ * holds one object (a program or library), and then any number of that object's functions. */
 #pragma once
 
 #include "format/common.h"

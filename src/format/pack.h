@@ -119,8 +119,7 @@ static ALWAYS_INLINE void packer_event(struct packer *p, uint32_t tag, uint64_t 
 	p->times[p->count++] = time;
 }
 
-/* The distance that a TAG_SITE holds, or 0 for a caller that is too far to be in the same object.
- */
+/* The distance to the caller that a TAG_SITE holds, or 0 if that needs over 32 bits. */
 static ALWAYS_INLINE uint32_t site_distance(uint64_t field)
 {
 	int64_t distance = (int64_t)(field << 16) >> 16;
@@ -177,7 +176,7 @@ static inline uint32_t packer_add(struct packer *packer, const struct slot *slot
 	return done;
 }
 
-/* The same, passing over holes. */
+/* Like packer_add, but skips holes. */
 static inline void packer_add_all(struct packer *p, const struct slot *slots, uint32_t count)
 {
 	for (uint32_t done = 0; done < count; done++)

@@ -1,4 +1,6 @@
-/* The compiler's list of sleds, in the section xray_instr_map. */
+/* A sled is a run of no-ops that the compiler leaves at a function's entry and exits, for a tracer
+ * to patch. The compiler lists them in the section xray_instr_map. This reads the entries of that
+ * list, for any word size and byte order. */
 #pragma once
 
 #include "format/common.h"

@@ -1,4 +1,15 @@
-/* What a traced thread writes: 16-byte slots, in blocks. Assembly includes this file too. */
+/* What a traced thread writes. Each event is a 16-byte slot, and slots are written into blocks that
+ * belong to one thread at a time. A note is an event with a payload, which takes further slots.
+ * Assembly includes this file too.
+ *
+ *   a slot:   zero --reserve--> hole --store the tag--> filled
+ *   a block:  FREE --open--> OPEN --close--> CLOSED --empty and zero--> FREE
+ *
+ * The thread reserves a slot by moving its cursor, atomically against its own signal handlers. It
+ * stores the tag last, and opens and closes the block, all with release order. The consumer loads
+ * tags and `state` with acquire, so it may read an open block up to the first hole. A closed block
+ * can still have a hole, if a signal handler interrupted an event and then filled the block. The
+ * consumer then waits for the tag, or for the thread to end, before it frees the block. */
 #pragma once
 
 #define SLOT_SIZE 16
@@ -9,9 +20,9 @@
 #define TAG_ENTRY_NUMBER 1
 #define TAG_RETURNED_NUMBER 9
 
-/* A block's slots end at a multiple of BLOCK_SPAN, and none lies in the first BLOCK_GUARD bytes
- * of a span. So a reserved address shows by itself whether the block had room: there is no limit
- * variable that a signal handler could change in between. */
+/* A block's slots end at a multiple of BLOCK_SPAN, and none lies in the first BLOCK_GUARD bytes of
+ * a span. So the address of a reserved slot is enough to tell whether the block had room. A
+ * separate limit would not do: a signal handler could change it between two reads. */
 #define BLOCK_SPAN 0x10000
 #define BLOCK_GUARD 0x1000
 #define BLOCK_ROOM_MASK (BLOCK_SPAN - BLOCK_GUARD)
@@ -78,13 +89,12 @@ enum note_type {
 	NOTE_ARGUMENT,     /* the first argument of the call just entered */
 	NOTE_CUSTOM,       /* full size, then up to PAYLOAD_SIZE_LIMIT bytes */
 	NOTE_TYPED,        /* full size, type, then up to PAYLOAD_SIZE_LIMIT bytes */
-	NOTE_UNWOUND,  /* a stack pointer: a catch or longjmp has left the calls at or below it */
-	NOTE_RETURNED, /* a stack pointer: the call that left from there into untraced code ends now
-			*/
-	NOTE_INSTANT,  /* a value, a name */
+	NOTE_UNWOUND,    /* a stack pointer: a catch or longjmp has left the calls at or below it */
+	NOTE_RETURNED,   /* a stack pointer: the untraced tail callee there returns now */
+	NOTE_INSTANT,    /* a value, a name */
 	NOTE_SPAN_BEGIN, /* a value, a name */
 	NOTE_SPAN_END,
-	NOTE_THREAD_NAME, /* that the program chose for the trace */
+	NOTE_THREAD_NAME, /* the name given to fluoro_name_thread */
 	NOTE_SNAPSHOT,
 };
 
@@ -145,8 +155,8 @@ static inline void slot_fill(struct slot *slot, uint32_t tag, uint64_t sp, uint6
 	store_release(&slot->tag, htole32(tag));
 }
 
-/* Ticks from the full clock value `from` to a slot's 48 bits. An event that a signal handler
- * overtook is a little behind its predecessor, and takes that one's time. */
+/* Ticks from the full clock value `from` to a slot's 48-bit time. An event that a signal handler
+ * interrupted can be a little earlier than the one before it. That counts as no time passing. */
 static inline uint64_t ticks_elapsed(uint64_t from, uint64_t low_ticks)
 {
 	uint64_t elapsed = (low_ticks - from) & SLOT_FIELD_MASK;
@@ -163,14 +173,14 @@ static inline uint32_t slots_filled(const struct slot *slots, uint32_t capacity)
 
 enum block_state { BLOCK_FREE, BLOCK_OPEN, BLOCK_CLOSED };
 
-/* Says whose a block is, in the writer's byte order. A stream is one thread's slots. */
+/* Describes a block, in the writer's byte order. A stream is the sequence of one thread's slots. */
 struct block_info {
 	uint32_t state;
 	uint32_t used; /* slots reserved; valid once closed */
 	uint32_t stream, process;
 	uint32_t pid, tid;
 	uint32_t last;      /* closed because its thread is ending */
-	uint32_t ids_local; /* pid and tid mean nothing to other processes */
+	uint32_t ids_local; /* pid and tid are not valid outside the process */
 	uint64_t position;  /* slots that the stream wrote or dropped before this block */
 	uint64_t ticks;     /* the full clock when the block was opened */
 	uint64_t unused[2];

@@ -15,7 +15,7 @@ static uint32_t wanted_epoch(void)
 	       (load_acquire(&fast_path_disabled) ? EPOCH_PROCESS_DISABLED : 0);
 }
 
-/* Threads may race here. Whichever stores last looks again, and so leaves the right value. */
+/* Threads may race here. Each checks again after its store, so the last leaves the right value. */
 static void publish_epoch(void)
 {
 	uint32_t epoch;
@@ -53,7 +53,7 @@ bool process_is_recording(void)
 
 void process_disable_fast_path(bool disabled)
 {
-	process_is_recording(); /* a new pass would hide a fork */
+	process_is_recording(); /* a new epoch would hide a fork, so check for one first */
 	store_release(&fast_path_disabled, disabled);
 	publish_epoch();
 }

@@ -1,11 +1,15 @@
-/* The recording, as one process takes part in it. Safe in a signal handler, but for the starts. */
+/* This process's part in the recording: its back end, its number, and the fast-path epoch.
+ *
+ * The epoch is one word that sums up whether trampolines may record by themselves. Each thread has
+ * a copy, and takes the fast path only while the two are equal. So one store sends every thread to
+ * the general path in C, as when the recording stops. Safe in a signal handler. */
 #pragma once
 
 #include "runtime/buffer/backend.h"
 #include "target.h"
 
 enum epoch_state { EPOCH_FORKED, EPOCH_RECORDING, EPOCH_STOPPED, EPOCH_THREAD_DISABLED };
-/* While recording, a pass also holds the process's number, so that a new recording voids it. */
+/* An epoch includes the process's number, so that threads' copies never match a new recording. */
 enum { EPOCH_STATE_MASK = 0xf, EPOCH_PROCESS_DISABLED = 0x20, EPOCH_NUMBER_SHIFT = 8 };
 
 static inline uint32_t epoch_for(uint32_t process_number)
@@ -13,12 +17,12 @@ static inline uint32_t epoch_for(uint32_t process_number)
 	return process_number << EPOCH_NUMBER_SHIFT | EPOCH_RECORDING;
 }
 
-/* A thread takes the fast path while its own `pass` equals this one. The kernel zeroes the page
- * in a child, so that even a fork that libc knows nothing of cannot write to the parent's block. */
+/* The kernel zeroes this page in a forked child. The epoch then reads EPOCH_FORKED, so even after a
+ * fork that bypasses libc, the child cannot write to its parent's block. */
 extern union epoch_page {
 	struct {
 		uint32_t value;
-		uint32_t patching; /* a lock, whose holder a child does not inherit */
+		uint32_t patching; /* a lock; it is here so that a child finds it free */
 	};
 	char page[TARGET_PAGE_LIMIT];
 } process_epoch;
@@ -29,11 +33,11 @@ extern struct process {
 	uint32_t number;       /* in the session */
 	uint32_t pid;
 	const uint32_t *skipped; /* a bit for each function id that stays unpatched; or NULL */
-	bool in_trace;
-	bool attached; /* the runtime was put into a running program */
-	bool polling;  /* entries look for orders */
-	bool has_listener;
-	bool call_sites; /* entries record where they were called from */
+	bool in_trace;           /* it has sleds, and so appears in the trace */
+	bool attached;           /* the runtime was put into a running program */
+	bool polling;            /* entries check the patch generation */
+	bool has_listener;       /* XRay's API is listening to the sleds */
+	bool call_sites;         /* entries record where they were called from */
 } process;
 
 static inline bool epoch_is_recording(void)
@@ -45,11 +49,11 @@ static inline bool epoch_is_recording(void)
 void process_join(bool forked);
 /* Joins again if this is a forked child that has not done so yet. */
 void process_check_fork(void);
-/* Sends every sled down the general path, or stops doing so. */
+/* Sends every sled to the general path, or allows the fast path again. */
 void process_disable_fast_path(bool disabled);
-/* False once there is no recording. Notices a fork. */
+/* False once the recording has stopped. In a forked child, it first joins the recording. */
 bool process_is_recording(void);
 void process_stop(void);
-/* "<what> <subject>: <reason>", to the user and into the trace. `error` is a negated error
- * number that is added as text, or 0. */
+/* Warns the user and the trace with "<what> <subject>: <reason>". `error` is a negated error number
+ * whose text is appended, or 0. */
 void process_warn(const char *what, const char *subject, const char *reason, long error);

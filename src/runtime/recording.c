@@ -61,7 +61,7 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
-	process_epoch.patching = 0; /* where the kernel does not wipe the page */
+	process_epoch.patching = 0; /* in case the kernel does not zero the page */
 	process_check_fork();
 }
 
@@ -84,7 +84,7 @@ void recording_join(struct backend *backend)
 	if (first)
 		sys(SYS_madvise, &process_epoch, sizeof process_epoch, MADV_WIPEONFORK);
 	process_join(false);
-	/* That takes a lock, which a thread that was stopped for attaching may hold. */
+	/* pthread_atfork takes a lock, which a thread that was stopped for attaching may hold. */
 	if (first && !process.attached)
 		pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

@@ -1,5 +1,6 @@
-/* The runtime starts on a thread that was stopped anywhere, perhaps inside libc with a lock held.
- * The dynamic loader does not know of this copy, and has run none of its constructors. */
+/* The entry point for `fluoro record -p`. It runs on a thread that was stopped at any instruction,
+ * perhaps inside libc with a lock held. The dynamic loader does not know of this copy of
+ * libfluoro.so, and has run none of its constructors. */
 #include "arch/port.h"
 #include "format/attach.h"
 #include "runtime/events/thread.h"
@@ -25,7 +26,8 @@ static long start(const struct attach_call *call)
 		clock_start();
 		process.attached = true;
 	}
-	/* If the recorder dies now the other threads go on, and must find no orders to follow. */
+	/* If the recorder dies here, the other threads resume. The lock keeps them from patching
+	 * while the state is half replaced. */
 	struct signal_mask saved;
 	generation_lock(&saved);
 	loader_forget();
@@ -33,7 +35,7 @@ static long start(const struct attach_call *call)
 	generation_unlock(!backend, &saved);
 	if (!backend)
 		return ATTACH_NO_BUFFERS;
-	/* Threads tell by the number that their stream belongs to an earlier recording. */
+	/* Keep counting, so that threads see a new process number and start new streams. */
 	backend->session->processes = process.number;
 	recording_trace(backend);
 	return (long)process.number;

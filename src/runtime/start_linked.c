@@ -1,4 +1,5 @@
-/* In a program, the entries of .preinit_array run before any constructor. */
+/* The entry point of libfluoro.a. It is listed in .preinit_array, so that it runs before any
+ * constructor and their calls are traced too. */
 #include "compat/xray/runtime/start.h"
 #include "format/arena.h"
 #include "runtime/recording.h"

@@ -1,4 +1,5 @@
-/* libfluoro.so is linked to be initialised before any other library. */
+/* The entry point of a preloaded libfluoro.so. The library is linked to be initialised before any
+ * other, so that calls from their constructors are traced too. */
 #include "runtime/events/contexts.h"
 #include "runtime/recording.h"
 

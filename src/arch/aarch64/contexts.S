@@ -1,6 +1,6 @@
 #include "assembly.inc"
 
-.macro STAND_IN name
+.macro CONTEXT_WRAPPER name
 BEGIN(\name)
 	SIGN_RETURN
 	stp	x29, x30, [sp, #-80]!
@@ -24,4 +24,4 @@ BEGIN(\name)
 END(\name)
 .endm
 
-ALL_STAND_INS
+ALL_CONTEXT_WRAPPERS

@@ -5,9 +5,9 @@
 
 #define OFFSET_IN_STUB 12
 
-/* An unwinder arrives with a stub's address in x30, perhaps signed, and a stub keeps it there.
- * The frame has no size, which libgcc accepts only of a signal frame; and since it then takes
- * the address as it is, the rule gives the last byte of the call. */
+/* The stubs' unwind rules. An unwinder arrives with a stub's address in x30, perhaps signed. The
+ * frame has no size, which libgcc accepts only for a signal frame. It does not subtract 1 from such
+ * a frame's return address, so the rule does that. */
 	.p2align 4
 	.cfi_startproc
 	.cfi_signal_frame
@@ -29,7 +29,7 @@ return_stubs:
 	.cfi_endproc
 	.size	return_stubs, . - return_stubs
 
-/* Shaped like the end of a sled. */
+/* This imitates the end of a sled, so that the trampoline finds a tag. */
 	.word	TAG_RETURNED_NUMBER
 	.word	0
 report_return:

@@ -16,8 +16,8 @@
 
 #define SAVED_SIZE 32
 
-/* The fast trampolines change x16 and the flags. Leaves the thread in x16, the process's pass in
- * w0 and the thread's in w1. */
+/* The fast trampolines change x16 and the flags. This leaves the thread's address in x16, the
+ * process's epoch in w0 and the thread's in w1. */
 .macro SAVE
 	stp	x0, x1, [sp, #-SAVED_SIZE]!
 	.cfi_adjust_cfa_offset SAVED_SIZE
@@ -77,8 +77,9 @@
 	.cfi_def_cfa_offset SAVED_SIZE
 .endm
 
-/* After a tail call into untraced code. An event further up the stack, or one at the same place
- * that returns elsewhere, shows by itself that the call is over. */
+/* The epochs differ. If that is only because a tail call is being watched, and this event is
+ * further up the stack or has another return address, that call is over and the fast path
+ * resumes. */
 .macro END_WATCH resume
 	orr	w2, w0, #EPOCH_WATCHING
 	cmp	w2, w1
@@ -114,7 +115,7 @@ BEGIN_FROM_SLED(trampoline_tail)
 	b.ne	1f
 	RECORD	0
 	FINISH
-	/* The call that this one shows to be over needs a time to end at. */
+	/* A watched call may end here, and needs a time, so read the clock after all. */
 1:	END_WATCH .Ltimed_tail
 .Ltimed_tail:
 	RECORD	1
@@ -192,7 +193,7 @@ BEGIN_FROM_SLED(trampoline_general)
 	RESTORE_ALL
 	.cfi_register x16, x30
 	.cfi_register x30, x17
-	/* port_call_is_over would take a dead copy of the return address for a live one. */
+	/* Erase the saved return address, or port_call_is_over would take the call for open. */
 	str	xzr, [sp, #REGISTER(17)]
 	str	xzr, [sp, #REGISTER(30)]
 	str	xzr, [sp, #KEPT_SCRATCH + 8]

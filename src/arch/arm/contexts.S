@@ -1,6 +1,6 @@
 #include "assembly.inc"
 
-.macro STAND_IN name
+.macro CONTEXT_WRAPPER name
 BEGIN(\name)
 	push	{r0-r4, lr}
 	.cfi_def_cfa_offset 24
@@ -14,4 +14,4 @@ BEGIN(\name)
 END(\name)
 .endm
 
-ALL_STAND_INS
+ALL_CONTEXT_WRAPPERS

@@ -16,12 +16,12 @@
 	.endr
 .endm
 
-/* Stand-ins for libc's context functions. Each tells the runtime, then jumps to the real one with
- * the caller's registers and stack, so that no frame of ours is ever saved in a context. */
-.macro ALL_STAND_INS
+/* Wrappers of libc's context functions. Each tells the runtime, then jumps to the real one with the
+ * caller's registers and stack, so that a saved context never has a frame of the runtime's. */
+.macro ALL_CONTEXT_WRAPPERS
 	.irp	name, makecontext, setcontext, swapcontext
 	.p2align 4
-	STAND_IN \name
+	CONTEXT_WRAPPER \name
 	.endr
 .endm
 

@@ -1,4 +1,5 @@
-/* What the decoders and patch planners share. */
+/* Helpers for each CPU's sleds.c: reading instruction words within bounds, describing jumps, and
+ * building a patch. */
 #pragma once
 
 #include "arch/arch.h"
@@ -45,14 +46,14 @@ static inline struct jump jump_by_register(unsigned number)
 	return (struct jump){ JUMP_COMPUTED, false, number };
 }
 
-/* A stub's jump has a fixed target. */
+/* Keeps only an unconditional jump with a fixed target, as a linker's stub has. */
 static inline struct jump jump_if_fixed(struct jump jump)
 {
 	return jump.kind == JUMP_COMPUTED || jump.conditional ? NO_JUMP : jump;
 }
 
-/* `jump` is what follows the sled. It makes an exit a tail call, whatever the map says. False for
- * a kind that only some CPUs have. */
+/* `jump` is what follows the sled. If there is one, an exit is a tail call, whatever the map says.
+ * False for event sleds, which only some CPUs have. */
 static inline bool shape_from_jump(enum sled_kind map_kind, struct jump jump,
 				   struct sled_shape *out)
 {
@@ -62,7 +63,7 @@ static inline bool shape_from_jump(enum sled_kind map_kind, struct jump jump,
 	return map_kind <= SLED_ENTRY_ARGUMENT;
 }
 
-/* Starts from the sled's present bytes, with a word for the switch. */
+/* Starts a patch from the sled's present bytes, with the first word as its head. */
 static inline void patch_begin(struct code sled, size_t size, struct patch *out)
 {
 	*out = (struct patch){ .size = (uint8_t)size, .head_size = 4 };

@@ -14,7 +14,7 @@ _Static_assert(offsetof(struct registers, flags) == (size_t)REGISTERS_FLAGS &&
 #define TARGET_LINKAGE_SIZE 0
 #endif
 
-/* Some have it save that within this distance of the top of its own. */
+/* Some ABIs save the return address within this distance of the top of the callee's frame. */
 #ifndef TARGET_RETURN_ADDRESS_WITHIN
 #define TARGET_RETURN_ADDRESS_WITHIN UINTPTR_MAX
 #endif
@@ -43,8 +43,8 @@ uintptr_t port_sled_key(const struct registers *registers)
 	return (uintptr_t)registers->sled;
 }
 
-/* One word into the frame, as if the call had pushed: a stack's first function starts at its very
- * end. */
+/* The stack pointer to record: one word lower, as if the call had pushed its return address.
+ * Otherwise a stack's first function, which starts at its very end, would seem to be outside it. */
 static uintptr_t frame_mark(uintptr_t stack_pointer)
 {
 	return stack_pointer + TARGET_FRAME_BIAS - sizeof(void *);
@@ -88,7 +88,7 @@ struct jump port_tail_jump(const struct registers *registers)
 	return jump_to(registers->general[shape.jump.target]);
 }
 
-/* A function that has called on has put its return address on the stack, perhaps signed. */
+/* An open call that has made another has saved its return address on the stack, perhaps signed. */
 bool port_call_is_over(const struct registers *registers, uintptr_t sp, uintptr_t return_address)
 {
 	uintptr_t high = sp - frame_mark(0) + TARGET_LINKAGE_SIZE;

@@ -13,7 +13,7 @@
 
 #include "arch/arch.h"
 
-/* The traced function's registers at the sled. Those that C code keeps may be left out. */
+/* The traced function's registers at the sled. Callee-saved ones may be left out. */
 struct registers {
 	uintptr_t general[32];
 	uintptr_t flags;

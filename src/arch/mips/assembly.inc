@@ -11,7 +11,7 @@
 #define STORE sw
 #define ADD addu
 #define ADDI addiu
-#define ARGUMENT_ROOM 16 /* that a caller leaves for its callee */
+#define ARGUMENT_ROOM 16 /* stack that a caller must leave for its callee */
 #endif
 
 #include "arch/common/assembly.inc"

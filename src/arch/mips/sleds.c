@@ -17,7 +17,7 @@ static size_t sled_words(struct sled_layout layout)
 	return layout.word_size == 4 ? MIPS32_SLED_SIZE / 4 : MIPS64_SLED_SIZE / 4;
 }
 
-/* With the adjustment of t9. */
+/* The sled's size, including the instruction after it that adjusts t9. */
 static size_t full_size(struct sled_layout layout)
 {
 	return layout.word_size == 4 ? MIPS32_SLED_SIZE + 4 : MIPS64_SLED_SIZE;
@@ -37,7 +37,7 @@ static struct jump decode_jump(struct sled_layout layout, struct code code)
 	return mips_region_target(layout, code, MIPS_J);
 }
 
-/* microMIPS has other encodings, so its sleds do not pass. */
+/* microMIPS has other encodings, so its sleds are rejected. */
 static bool is_sled(struct sled_layout layout, struct code code, bool *on)
 {
 	size_t words = sled_words(layout);

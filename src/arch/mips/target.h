@@ -26,8 +26,7 @@
 #define MIPS_SYSCALL_CHANGES                                                                       \
 	"$1", "$3", "$10", "$11", "$12", "$13", "$14", "$15", "$24", "$25", "hi", "lo", "memory"
 
-/* To restart a call, the kernel goes back to the instruction before "syscall", which must set v0.
- */
+/* The kernel restarts a call at the instruction before "syscall", so that one must set v0. */
 static inline long target_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long v0 __asm__("$2"), a0 __asm__("$4") = a, a1 __asm__("$5") = b;

@@ -1,7 +1,7 @@
 #include "assembly.inc"
 
-/* The caller came through its PLT, and takes its own r2 back afterwards. */
-.macro STAND_IN name
+/* The caller came through its PLT, and so restores its own r2 afterwards. */
+.macro CONTEXT_WRAPPER name
 BEGIN(\name)
 	mflr	0
 	stdu	1, -FRAME_SIZE(1)
@@ -22,4 +22,4 @@ BEGIN(\name)
 END(\name)
 .endm
 
-ALL_STAND_INS
+ALL_CONTEXT_WRAPPERS

@@ -1,4 +1,5 @@
-/* Reads a sled's surroundings at run time. */
+/* The runtime's ppc64le port: finds the sled that called a trampoline, and writes the jumps for
+ * islands and hooks. common/link_register.c has the rest of arch/port.h. */
 #include "arch/port.h"
 
 #include "arch/ppc64le/sleds.h"
@@ -37,7 +38,8 @@ static uint8_t *write_address(uint8_t *to, uintptr_t address)
 	return to + ADDRESS_SIZE;
 }
 
-/* A hook is C, which sets r2, and the hooked function's callers expect theirs to last. */
+/* A hook is C code, which changes r2, so the jump to one saves r2 for the hooked function's
+ * caller. */
 void port_write_jump(uint8_t *to, void (*target)(void))
 {
 	if (target == trampoline_general) {

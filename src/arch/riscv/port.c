@@ -1,4 +1,5 @@
-/* Reads a sled's surroundings at run time. */
+/* The runtime's RISC-V port: finds the sled that called a trampoline, and writes the jumps for
+ * islands and hooks. common/link_register.c has the rest of arch/port.h. */
 #include "arch/port.h"
 
 #include <sys/syscall.h>

@@ -16,7 +16,7 @@ BEGIN_HIDDEN(trampoline_general)
 	call	port_hit
 	EACH	LOAD, NOT_KEPT_BY_C
 	.cfi_restore ra
-	/* port_call_is_over would take a dead copy of the return address for a live one. */
+	/* Erase the saved return address, or port_call_is_over would take the call for open. */
 	STORE	zero, REGISTER(1)(sp)
 	LOAD	t0, REGISTERS_RESUME(sp)
 	addi	sp, sp, REGISTERS_SIZE

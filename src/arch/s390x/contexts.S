@@ -1,6 +1,6 @@
 #include "assembly.inc"
 
-.macro STAND_IN name
+.macro CONTEXT_WRAPPER name
 BEGIN(\name)
 	aghi	%r15, -FRAME_SIZE
 	.cfi_adjust_cfa_offset FRAME_SIZE
@@ -16,4 +16,4 @@ BEGIN(\name)
 END(\name)
 .endm
 
-ALL_STAND_INS
+ALL_CONTEXT_WRAPPERS

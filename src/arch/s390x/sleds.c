@@ -76,7 +76,7 @@ static bool entry_is_displaced(const struct sled *sleds, size_t count)
 	return sled_is_entry(sleds->kind) && sleds->address != sleds->function;
 }
 
-/* A lost tail call leaves no mark. A displaced entry shows that neither bug was avoided. */
+/* A lost tail call cannot be detected, but a displaced entry shows that neither bug was avoided. */
 static const struct compiler_bug bugs[] = {
 	{ .effect = "clang moves code ahead of entry sleds, and such functions cannot be traced",
 	  .flags = { "-mllvm", "-enable-post-misched=false" },

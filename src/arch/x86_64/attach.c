@@ -81,7 +81,7 @@ static bool retry_system_call(struct cpu_state *state)
 	return true;
 }
 
-/* The stub returns in user mode, so it must itself do what the kernel would have. */
+/* The stub resumes the thread without the kernel, so it must restart system calls by itself. */
 static void make_frame(const struct cpu_state *state, uint64_t signal_mask, struct call_frame *out)
 {
 	struct user_regs_struct r = registers_of(state);
@@ -135,7 +135,7 @@ const struct attach_ops attach_port = {
 	.stub_size = sizeof stub,
 	.stub_marker = STUB_MARKER,
 	.state_size = sizeof(struct user_regs_struct),
-	/* The thread control block keeps room where the loader once saved vector registers. */
+	/* glibc's thread control block has unused room where it once saved vector registers. */
 	.spare_tls_offset = 0x80,
 	.spare_tls_size = 512,
 	.relocation = relocation,

@@ -1,8 +1,8 @@
-/* Stand-ins for libc's context functions. Each tells the runtime, then jumps to the real one
+/* Wrappers of libc's context functions. Each tells the runtime, then jumps to the real one
  * with the caller's registers and stack, so that no frame of ours is ever saved in a context. */
 #include "arch/x86_64/assembly.inc"
 
-.macro STAND_IN name
+.macro CONTEXT_WRAPPER name
 BEGIN(\name)
 	.irp	register, rax, rdi, rsi, rdx, rcx, r8, r9
 	push	%\register
@@ -18,6 +18,6 @@ BEGIN(\name)
 END(\name)
 .endm
 
-STAND_IN makecontext
-STAND_IN setcontext
-STAND_IN swapcontext
+CONTEXT_WRAPPER makecontext
+CONTEXT_WRAPPER setcontext
+CONTEXT_WRAPPER swapcontext

@@ -1,4 +1,5 @@
-/* Reads a sled's surroundings at run time. */
+/* The runtime's x86-64 port: reads what a trampoline has saved and the code around the sled, and
+ * writes the jumps for islands and hooks. */
 #include "arch/port.h"
 
 #include "arch/common/instructions.h"

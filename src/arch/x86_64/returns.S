@@ -4,9 +4,9 @@
 
 #define PUSH_SIZE 6
 
-/* An unwinder arrives with rip at a stub's start, or inside it after a signal. The frame has no
- * size, which libgcc accepts only of a signal frame; and since it then takes the address as it
- * is, the rule gives the last byte of the call. */
+/* The stubs' unwind rules. An unwinder arrives with rip at a stub's start, or inside it after a
+ * signal. The frame has no size, which libgcc accepts only for a signal frame. It does not subtract
+ * 1 from such a frame's return address, so the rule does that. */
 	.p2align 4
 	.cfi_startproc simple
 	.cfi_signal_frame
@@ -29,8 +29,8 @@ return_stubs:
 	.cfi_endproc
 	.size	return_stubs, . - return_stubs
 
-/* Shaped like an exit sled. It leaves by a jump, because the CPU has already used up its
- * prediction of this return. */
+/* This imitates an exit sled, so that the trampoline finds a tag. It leaves by a jump, because the
+ * CPU has already used its prediction for this return. */
 report_return:
 	.cfi_startproc
 	.byte	0xa9

@@ -1,3 +1,6 @@
+/* The code that patched x86-64 sleds call. The fast trampolines write an event by themselves, while
+ * the thread's epoch matches the process's and its block has room. Otherwise they go to
+ * trampoline_general, which saves the registers and calls C. */
 #include "arch/port.h"
 #include "arch/x86_64/assembly.inc"
 #include "arch/x86_64/sleds.h"
@@ -55,8 +58,9 @@
 	ret
 .endm
 
-/* After a tail call into untraced code. An event further up the stack, or one at the same place
- * that returns elsewhere, shows by itself that the call is over. */
+/* The epochs differ. If that is only because a tail call is being watched, and this event is
+ * further up the stack or has another return address, that call is over and the fast path
+ * resumes. */
 .macro END_WATCH resume
 	or	$EPOCH_WATCHING, %ecx
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
@@ -118,7 +122,7 @@ BEGIN_HIDDEN(trampoline_tail)
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
 	RECORD_AND_RETURN 0
-	/* The call that this one shows to be over needs a time to end at. */
+	/* A watched call may end here, and needs a time, so read the clock after all. */
 1:	RESTORE
 	jmp	trampoline_fast
 END(trampoline_tail)
@@ -161,8 +165,8 @@ BEGIN_HIDDEN(port_probe)
 	ret
 END(port_probe)
 
-/* Builds a struct registers. The handler is C without vector code, and keeps the registers that
- * C keeps. An event sled can have the stack at either parity. */
+/* Builds a struct registers and calls `handler`, which uses no vector registers and preserves the
+ * callee-saved ones. The stack is realigned, because an event sled may leave it unaligned. */
 .macro GENERAL handler, skipped=0
 	.cfi_adjust_cfa_offset \skipped
 	.cfi_offset %rip, -8 - \skipped
@@ -235,7 +239,7 @@ END(trampoline_typed)
 	.endif
 .endm
 
-/* All that can be live while the x87's stack is empty and the upper lanes are zero. */
+/* Moves every register that can be live while the x87's stack is empty and upper lanes are zero. */
 .macro MOVE_VECTORS saving
 	.irp	n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 	MOVE	movaps, %xmm\n, 16*\n, \saving

@@ -1,4 +1,6 @@
-/* Blocks from the memory shared with `fluoro record`, which packs and writes them. */
+/* The back end for `fluoro record`. This is the client side of the shared memory in format/arena.h:
+ * threads claim blocks there and close them, and the recorder packs and writes them. A thread that
+ * has to wait for the recorder gives up when the recorder's heartbeat stops. */
 #include <linux/futex.h>
 #include <sys/shm.h>
 
@@ -15,7 +17,7 @@ enum { NAP_US = 200, POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE */ };
 static struct backend backend;
 static struct arena *arena;
 static uint32_t block_count;
-static uint32_t mapped_blocks; /* those below have their pages in this process */
+static uint32_t mapped_blocks; /* blocks below this index have their pages mapped here */
 static bool stalled, exhausted;
 static uint32_t stalled_heartbeat, exhausted_heartbeat;
 
@@ -41,7 +43,7 @@ struct recorder_wait {
 	uint64_t since;
 };
 
-/* Waits a moment, or until `word` changes from `value`. False if the recorder is not at work. */
+/* Waits briefly, or until `word` changes from `value`. False if the recorder is gone or stalled. */
 static bool wait_for_recorder(struct recorder_wait *wait, uint32_t *word, uint32_t value)
 {
 	uint32_t heartbeat = load_relaxed(&arena->heartbeat);
@@ -93,7 +95,7 @@ static bool take(struct thread_block *out, bool first)
 	}
 	*out = (struct thread_block){ &arena->blocks[index], arena_slots(arena, index),
 				      BLOCK_SLOTS };
-	/* One call here is cheaper than a page fault in each of fifteen unlucky functions. */
+	/* Map all the pages now. Otherwise their page faults are charged to traced functions. */
 	if (!first && index >= mapped_blocks) {
 		mapped_blocks = index + 1;
 		sys(SYS_madvise, (uintptr_t)out->slots & -sys_page_size, BLOCK_ROOM_MASK,
@@ -145,7 +147,7 @@ static uint32_t ask(struct arena_request *request)
 	return answer;
 }
 
-/* Waiting keeps the file in place until the recorder has it open. */
+/* This waits for the answer, so that the file stays open until the recorder has opened it too. */
 static uint32_t describe(const struct object *object, const struct image *image, const char *path)
 {
 	struct arena_request *request = begin_request(REQUEST_OBJECT, path);
@@ -187,8 +189,9 @@ static void report_probe(uint32_t ticks)
 	fetch_add(&arena->probe_samples, 1);
 }
 
-/* An attached process gives the segment back. Threads may still be writing to their blocks, so
- * zeros take its place; they are mapped elsewhere first, since a failure must not leave a hole. */
+/* After detaching, the process lets go of the segment. Threads may still be writing to their
+ * blocks, so zeroed memory replaces it. mremap does that in one step, and leaves no hole if it
+ * fails. */
 static void report_patching(uint64_t ns, bool over)
 {
 	size_t size = arena_span_offset(block_count);
@@ -233,7 +236,7 @@ static void join(uint32_t number, bool forked)
 	store_release(&start->process, number);
 }
 
-/* Only an address that the kernel chose is sure to be free, but it is not aligned enough. */
+/* The segment must be aligned to BLOCK_SPAN, so reserve a larger range and attach inside it. */
 static struct arena *attach(long id, size_t size)
 {
 	static char *room;
@@ -262,7 +265,7 @@ struct backend *arena_backend_open(uint64_t segment, uint64_t blocks)
 	size_t size = arena_span_offset(block_count);
 	struct arena *found = block_count ? attach((long)segment, size) : NULL;
 	if (!found)
-		return NULL; /* the recording is over, and only its variable was inherited */
+		return NULL; /* a stale variable, inherited from an earlier recording */
 	arena = found;
 	if (arena->magic != ARENA_MAGIC || arena->block_count != block_count) {
 		if (arena->magic >> 8 == ARENA_MAGIC >> 8)

@@ -1,4 +1,7 @@
-/* Where blocks come from and where they go: to `fluoro record`, or into a file. */
+/* The interface of a buffer back end, which gives threads empty blocks and takes full ones back.
+ * arena_backend.c passes them to `fluoro record`, and file_backend.c writes the trace by itself.
+ * XRay's modes have a third. All of its functions but `describe` and `finish` may run in a signal
+ * handler, and those that handle blocks are called with signals blocked. */
 #pragma once
 
 #include "format/chunk.h"
@@ -12,36 +15,36 @@ struct thread_block {
 	uint32_t capacity;
 };
 
-/* All but `describe` and `finish` is called on a sled's path, with signals blocked. */
 struct backend {
 	struct session *session;
 	struct wide_count *dropped;
-	bool ids_local; /* this process's pid means nothing to the others */
+	bool ids_local; /* this process is in another pid namespace than the recorder */
 
-	/* Hands out zeroed slots, and leaves `info` for the caller to fill. False if there are
-	 * none just now. `first` says that the thread may never need many. */
+	/* Hands out zeroed slots, and leaves `info` for the caller to fill. False if there are none
+	 * at the moment. `first` is set for a thread's first block, which may be small. */
 	bool (*take)(struct thread_block *out, bool first);
 	/* Takes back a block whose `used` is set. Its holes may still be filled afterwards. */
 	void (*give)(const struct thread_block *block);
 	/* Optional: false while `take` is sure to fail. Signals are not blocked. */
 	bool (*may_have_blocks)(void);
-	/* Makes an object's names known. Returns its first function id, or 0 to leave it alone. */
+	/* Puts an object's names in the trace. Returns its first function id, or 0 to skip it. */
 	uint32_t (*describe)(const struct object *object, const struct image *image,
 			     const char *path);
 	void (*warn)(const char *message);
-	/* This is a new process. The first call comes at the start, and later ones after a fork. */
+	/* Called when the process joins the recording: at the start, and in each forked child. */
 	void (*join)(uint32_t process, bool forked);
 	void (*report_pause)(bool paused, uint64_t ticks);
-	/* Optional, where there is a recorder: */
+	/* These five are optional. Only a back end with a recorder has them. */
 	bool (*want_function)(const char *pattern);      /* false if it matches none */
 	void (*request_snapshot)(void);                  /* a NOTE_SNAPSHOT has been written */
-	void (*report_probe)(uint32_t ticks);            /* of PROBE_SAMPLE_EVENTS events */
-	bool (*recorder_is_gone)(void);                  /* stops the process if that has gone */
-	void (*report_patching)(uint64_t ns, bool over); /* the sleds are as ordered, or all off */
+	void (*report_probe)(uint32_t ticks);            /* what PROBE_SAMPLE_EVENTS events took */
+	bool (*recorder_is_gone)(void);                  /* if so, it also stops the recording */
+	void (*report_patching)(uint64_t ns, bool over); /* `over`: all sleds are off for good */
 	/* Optional: the program is exiting, though more events may follow. */
 	void (*finish)(void);
 };
 
-/* NULL, after saying why where that helps, if there is nothing to record to. */
+/* These return NULL if there is nothing to record to, after saying why if the user can act on
+ * it. */
 struct backend *arena_backend_open(uint64_t segment, uint64_t blocks);
 struct backend *file_backend_open(const char *pattern);

@@ -1,5 +1,6 @@
-/* Blocks that are mapped from the trace file, so that a crash loses none of them. A thread packs
- * its own full block, appends it to the file, and uses it again. */
+/* The back end for FLUORO_OUTPUT, where a program records itself. Its blocks are mapped from the
+ * trace file, so a crash loses none of them. A thread packs its own full block, appends the result
+ * to the file, and uses the block again. */
 #include "format/control.h"
 #include "format/pack.h"
 #include "runtime/buffer/file_names.h"
@@ -12,7 +13,7 @@
 #include "runtime/sys/sys.h"
 
 enum {
-	/* Every process and every live thread adds a block to the file, and most are short. */
+	/* Each thread's block takes room in the file, and most threads record little. */
 	FIRST_BLOCK_SLOTS = 252,
 	HELD_LIMIT = 64,
 	RETRY_NS = 100000000,
@@ -44,7 +45,7 @@ static bool prepare(struct thread_buffer *base)
 	return output_map_block(base->capacity, (uint8_t *)base);
 }
 
-/* False, with nothing done, if the block has a hole and `despite_holes` is not set. */
+/* Packs, writes and zeroes the block. False if it has a hole and `despite_holes` is not set. */
 static bool flush(struct file_buffer *buffer, bool despite_holes)
 {
 	struct block_info *info = buffer->block.info;
@@ -175,7 +176,7 @@ static void join(uint32_t number, bool forked)
 	output_add_member(number);
 }
 
-/* A second copy, far from the first, keeps the names when the file gets a hole. */
+/* A second copy of the names, far from the first, survives damage to that part of the file. */
 static void write_names_again(const struct object *object, const struct image *image,
 			      const char *path)
 {

@@ -1,5 +1,5 @@
-/* Writes an object's names into the trace of a program that records itself. Not for a signal
- * handler. */
+/* Writes an object's function names into the trace of a program that records itself. There is no
+ * recorder to do that, so they come from the object's symbol table. Not for a signal handler. */
 #pragma once
 
 #include "runtime/patch/object.h"

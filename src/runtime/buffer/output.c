@@ -24,7 +24,7 @@ static uint64_t inode;
 static struct output_head *head;
 static uint8_t zeros[BLOCK_SPAN];
 
-/* Absolute, because the program may change directory. */
+/* The path is made absolute, because the program may change directory. */
 static void expand_path(const char *pattern)
 {
 	struct text text = sys_path_start(pattern, path, sizeof path);
@@ -120,8 +120,8 @@ static long lock(int fd, short type)
 	return sys(SYS_FCNTL, fd, F_OFD_SETLK, &(struct flock){ .l_type = type });
 }
 
-/* The mapping keeps the lock after the descriptor is closed. So the lock says whether any
- * process is still recording here, and nobody truncates a file that another has mapped. */
+/* Every recording process holds a read lock, which its mapping keeps after the descriptor is
+ * closed. Only a process that gets the write lock, and so is alone, may truncate the file. */
 static long claim(int fd)
 {
 	struct file_status status;

@@ -1,6 +1,6 @@
-/* The trace file of a program that records itself. It is opened for each write, because the
- * program may close any descriptor. All but output_open may run on a sled's path, with signals
- * blocked. */
+/* The trace file of a program that records itself. Several processes may append to it. It is opened
+ * anew for each write, because the program may close any descriptor. All but output_open is safe in
+ * a signal handler, and must be called with signals blocked. */
 #pragma once
 
 #include <sys/uio.h>
@@ -13,7 +13,7 @@ enum { OUTPUT_MEMBER_COUNT = 32 };
 struct output_head {
 	struct trace_header header;
 	struct session session;
-	/* The latest processes, so that one which calls exec goes on in the same trace. */
+	/* The most recent processes, so that one which calls exec continues in the same trace. */
 	struct output_member {
 		uint32_t pid, start_time;
 	} members[OUTPUT_MEMBER_COUNT];

@@ -12,15 +12,15 @@ static void note_name(enum note_type type, const uint64_t *value, const char *na
 	thread_note(type, value, value ? 1 : 0, name, length);
 }
 
-/* The watched tail call may be over, so that a mark is not inside it; or it may be this very call,
- * which then ends with the mark. */
+/* A tail call into untraced code may still be open. If it has returned, it is ended before the
+ * mark, so that the mark is not shown inside it. If it is this API call, it ends with the mark. */
 static void note_mark(enum api_call call, const char *name, uint64_t value, uintptr_t sp,
 		      uintptr_t return_address)
 {
 	struct tail_watch *watch = &this_thread.watch;
 	uint64_t watched = watch->sp;
-	bool is_it = watched && return_address == watch->return_address;
-	bool is_over = !is_it && thread_owns_address(watch->sp) && thread_owns_address(sp) &&
+	bool is_this_call = watched && return_address == watch->return_address;
+	bool is_over = !is_this_call && thread_owns_address(watch->sp) && thread_owns_address(sp) &&
 		       sp >= watched;
 	if (is_over)
 		thread_note(NOTE_CALL_OVER, &watched, 1, NULL, 0);
@@ -29,9 +29,9 @@ static void note_mark(enum api_call call, const char *name, uint64_t value, uint
 	else
 		note_name(call == API_MARK ? NOTE_INSTANT : NOTE_SPAN_BEGIN, &value, name,
 			  MARK_NAME_LIMIT);
-	if (is_it)
+	if (is_this_call)
 		thread_note(NOTE_RETURNED, &watched, 1, NULL, 0);
-	if (is_it || is_over)
+	if (is_this_call || is_over)
 		watch->sp = 0;
 }
 

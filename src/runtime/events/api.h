@@ -1,4 +1,5 @@
-/* What the functions of <fluoro/fluoro.h> do during a recording. */
+/* Carries out the functions of <fluoro/fluoro.h> during a recording. The program calls the stubs in
+ * api_stubs.c, which forward here. Safe in a signal handler. */
 #pragma once
 
 #include "runtime/sys/image.h"

@@ -1,5 +1,6 @@
-/* The functions of <fluoro/fluoro.h>. They need nothing else, so any library can have a copy,
- * and they are weak, so that both archives can be linked. */
+/* The functions of <fluoro/fluoro.h>. They only forward through a pointer that the runtime fills
+ * in, so any library can link a copy. They are weak, because libfluoro.a and libfluoro-events.a
+ * both have them. */
 #include <fluoro/fluoro.h>
 #include <stddef.h>
 

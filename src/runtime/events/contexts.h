@@ -1,5 +1,6 @@
-/* Notes where coroutine stacks are and when a thread changes to one. Only libfluoro.so does
- * this: in a static program a stand-in would have no way to reach the function it replaces. */
+/* Records where coroutine stacks are and when a thread switches to one, by wrapping makecontext,
+ * setcontext and swapcontext. Only libfluoro.so does this: in a static program a wrapper could not
+ * reach the function that it replaces. */
 #pragma once
 
 /* Not safe in a signal handler; the hooks are, afterwards. */

@@ -16,7 +16,7 @@ enum { PROBE_LIMIT = 32 };
 
 uintptr_t return_slots[RETURN_STUB_COUNT];
 
-/* These act on behalf of the code that they return to. */
+/* These use their return address to identify their caller, so it must not be replaced. */
 #define EACH_CALLER_SENSITIVE(DO)                                                                  \
 	DO(dlopen) DO(dlmopen) DO(dlsym) DO(dlvsym) DO(dl_iterate_phdr) DO(backtrace)
 #define DECLARE(name)                                                                              \
@@ -50,7 +50,7 @@ static bool is_caller_sensitive(const struct registers *registers, uintptr_t tar
 	return false;
 }
 
-/* Slots are only ever added, so a stub means the same for as long as anything holds it. */
+/* A slot is never reused, so a stub's address stays valid however long it is on some stack. */
 static uintptr_t stub_for(uintptr_t address)
 {
 	static uint32_t said_full;

@@ -1,9 +1,9 @@
-/* Measures what an event costs, now and then, on the threads that are making them: a busy sibling
- * core changes that by half. Safe in a signal handler. */
+/* Measures what recording an event costs, for the overhead budget. It samples now and then on the
+ * traced threads themselves, because a busy sibling core changes the cost by half. Safe in a signal
+ * handler. */
 #pragma once
 
 #include "runtime/events/thread.h"
 
-/* Borrows a block that this thread has just taken, and has not made known yet. Signals are blocked.
- */
+/* Writes test events to a block that is not open yet, then erases them. Signals are blocked. */
 void probe_sample(struct thread *thread, const struct thread_block *block);

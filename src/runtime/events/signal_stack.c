@@ -1,4 +1,5 @@
-/* Notes where a thread's signal handlers will run. Safe in a signal handler. */
+/* Replaces sigaltstack, in order to record where a thread's signal handlers will run. Readers can
+ * then tell their frames from those on the thread's own stack. Safe in a signal handler. */
 #include <signal.h>
 
 #include "runtime/events/thread.h"

@@ -1,4 +1,6 @@
-/* The general path: every sled that the fast trampoline does not record by itself. */
+/* The general path: the C code for every sled that a fast trampoline cannot record by itself. It
+ * applies a new patch generation, tells the listener, records the event, and then lets the thread
+ * take the fast path again. */
 #include "runtime/events/sleds.h"
 
 #include "arch/port.h"
@@ -61,7 +63,7 @@ void sled_hit(const struct registers *registers)
 		return;
 	}
 	generation_check();
-	/* A new thread's pass equals that of a process that has none. */
+	/* A new thread's epoch is zero, which would match the zeroed epoch after a fork. */
 	if (unlikely(this_thread.epoch == EPOCH_FORKED))
 		this_thread.epoch = EPOCH_THREAD_DISABLED;
 	if ((load_acquire(&listener) && !report_call(registers)) || !thread_ready())
@@ -86,7 +88,7 @@ void sled_hit(const struct registers *registers)
 	open_fast_path();
 }
 
-/* Untraced, the program never reads the payload, so a bad pointer must not hurt it. */
+/* Without tracing the payload is never read, so a bad pointer must not crash the program now. */
 static void note_payload(enum note_type type, const uint64_t *words, size_t word_count,
 			 uintptr_t data)
 {

@@ -1,5 +1,6 @@
-/* Lets XRay's API hear of sleds, also when another copy of the runtime has patched them.
- * Safe in a signal handler. */
+/* Lets XRay's API listen to sleds as they are hit. The listener may be in a program's libfluoro.a
+ * while a preloaded libfluoro.so has patched the sleds, so this is an exported interface. Safe in a
+ * signal handler. */
 #pragma once
 
 #include "format/sled.h"

@@ -10,9 +10,9 @@ enum { STUB_HOPS = 3, ENTRY_SLED_WITHIN = 32 };
 
 struct destination {
 	uintptr_t function;    /* if it is traced, and otherwise 0 */
-	const uintptr_t *slot; /* the first that a stub jumped through */
+	const uintptr_t *slot; /* the first import slot that a stub jumped through */
 	uintptr_t last;        /* as far as the jump could be followed */
-	bool final;            /* it is outside all traced objects, or no stub was involved */
+	bool final;            /* lazy binding cannot change the result */
 };
 
 /* Follows a jump through linker stubs. */
@@ -65,8 +65,8 @@ static bool is_entering(const struct registers *registers, uintptr_t function)
 	return port_sled_key(registers) - function < ENTRY_SLED_WITHIN;
 }
 
-/* The entry has the tail caller's stack pointer and return address. So it ends that tail call,
- * unless the same instruction has made a new call. */
+/* This entry has the same stack pointer and return address as the watched tail call. So it is that
+ * call's target, unless the call has returned and the same instruction has made a new one. */
 static bool has_arrived(const struct registers *registers, const struct tail_watch *watch)
 {
 	if (exact_tails_is_stub(watch->return_address))

@@ -1,5 +1,7 @@
-/* Whether a tail call leads to a traced function. The stack pointer cannot tell: a tail callee
- * and the caller's next call both enter at the same one. Safe in a signal handler. */
+/* Works out whether a tail call leads to a traced function. A reader could not tell: the tail
+ * callee and the caller's next call both enter at the same stack pointer. So the runtime follows
+ * the jump, and if that leads to untraced code, checks at the next event whether the call has
+ * returned. Safe in a signal handler. */
 #pragma once
 
 #include "arch/port.h"

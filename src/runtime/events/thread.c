@@ -72,7 +72,7 @@ static bool change_block(struct thread *thread, uint32_t wanted)
 	if (!thread->block.info && backend->may_have_blocks && !backend->may_have_blocks())
 		return false;
 	BLOCK_SIGNALS_IN_SCOPE();
-	/* A signal handler may have changed it already. */
+	/* A signal handler may have changed the block already. */
 	if (room_at(thread->cursor) >= wanted)
 		return true;
 	uint64_t ticks = clock_ticks();
@@ -82,7 +82,7 @@ static bool change_block(struct thread *thread, uint32_t wanted)
 
 static void count_drop(struct thread *thread)
 {
-	/* The fast path would keep moving the cursor, and in the end mistake it for a block. */
+	/* With no block, the fast path would keep moving the cursor until it looked valid. */
 	thread->epoch = EPOCH_THREAD_DISABLED;
 	uintptr_t cursor = load_relaxed(&thread->cursor);
 	if (cursor < BLOCK_GUARD)
@@ -91,7 +91,7 @@ static void count_drop(struct thread *thread)
 	wide_count_add(process.backend->dropped, 1);
 }
 
-/* With `restamp`, the time of a change of block comes before the event and not after it. */
+/* `restamp` reads the clock again after a change of block, so that a call is not charged for it. */
 static struct slot *reserve(uint32_t count, bool restamp, uint64_t *ticks)
 {
 	struct thread *thread = &this_thread;
@@ -195,8 +195,7 @@ void thread_begin(void)
 	struct thread *thread = &this_thread;
 	BLOCK_SIGNALS_IN_SCOPE();
 	if (thread->process != process.number) {
-		/* The child of a vfork borrows its parent's thread, and must not put its own id on
-		 * it. */
+		/* A vfork child runs on its parent's thread, which must not get the child's id. */
 		bool borrowed = (uint32_t)sys(SYS_getpid) != process.pid;
 		if (!thread->stack_high)
 			find_stack(thread);

@@ -1,21 +1,23 @@
-/* A thread's stream of slots. Safe in a signal handler, but for the preparing. */
+/* A thread's side of the recording: its current block, and the C functions that write events and
+ * notes to it. The trampolines read and write the first fields of struct thread directly. All but
+ * thread_prepare is safe in a signal handler. */
 #pragma once
 
 #include <signal.h>
 
 #include "runtime/process.h"
 
-/* The last tail call into untraced code, until the next event has shown what became of it. */
+/* The last tail call into untraced code. It is watched until the next event shows if it is over. */
 struct tail_watch {
 	uintptr_t sp; /* 0 if there is none */
 	uintptr_t return_address;
-	const uintptr_t *slot; /* that the loader may be about to bind, or NULL */
+	const uintptr_t *slot; /* its import slot, which may not be bound yet; or NULL */
 };
 
 struct thread {
 	uintptr_t cursor; /* the next slot */
 	uint32_t epoch;
-	uint32_t process; /* the number of the process that the rest is valid in */
+	uint32_t process; /* the fields below are stale unless this is process.number */
 	struct tail_watch watch;
 	struct thread_block block;
 	uint32_t stream, tid;
@@ -30,7 +32,8 @@ extern __thread struct thread this_thread __attribute__((tls_model("initial-exec
 void thread_prepare(bool on_main_thread);
 void thread_begin(void);
 
-/* True if this thread's events are wanted. The functions below need that. */
+/* True if events are wanted; it starts the thread's stream if need be. Call it before those
+ * below. */
 static inline bool thread_ready(void)
 {
 	if (unlikely(!epoch_is_recording()) && !process_is_recording())
@@ -51,5 +54,5 @@ void thread_note(enum note_type type, const uint64_t *words, size_t word_count, 
 		 size_t size);
 /* The same, with the thread's name for the bytes. */
 void thread_note_named(enum note_type type, const uint64_t *words, size_t word_count);
-/* This one checks for itself whether it is wanted. */
+/* Records the bounds of another stack. It calls thread_ready by itself. */
 void thread_note_stack(enum note_type type, const stack_t *stack);

@@ -11,7 +11,8 @@ static const struct patch_generation no_generation;
 const struct patch_generation *generation_wanted = &no_generation;
 struct patch_generation generation_applied;
 bool generation_paused;
-static bool unsettled, postponed;
+static bool unsettled; /* the dynamic loader is changing its list, so patching must wait */
+static bool postponed; /* patch when the lock is next released with the list settled */
 
 static bool is_wanted(uint32_t id)
 {
@@ -43,7 +44,7 @@ static long switch_functions(struct object *object, bool on, size_t *unknown)
 static void update_object(struct object *object, const char *path)
 {
 	size_t unknown = 0;
-	/* The program's own XRay handlers hear of calls through our sleds. */
+	/* Sleds stay on if the program has XRay handlers, which depend on them. */
 	long error = process.has_listener ? 0 : switch_functions(object, false, &unknown);
 	error = error ? error : switch_functions(object, true, &unknown);
 	object->all_on = !error && !unknown && !process.skipped && is_wanted(object->first_id);
@@ -67,7 +68,7 @@ static void update_all(void)
 	if (backend->recorder_is_gone)
 		backend->recorder_is_gone();
 	bool over = !epoch_is_recording();
-	/* Other threads go on at full speed meanwhile. */
+	/* Mark the generation as applied first, so that other threads return to the fast path. */
 	store_relaxed(&generation_applied.count, seen.count);
 	store_relaxed(&generation_applied.owner, seen.owner);
 	for (struct object *object = NULL; (object = objects_next(object));)
@@ -88,7 +89,7 @@ bool generation_apply(void)
 {
 	if (load_relaxed(&process_epoch.patching) || load_relaxed(&unsettled))
 		return false;
-	process_is_recording(); /* notices a fork */
+	process_is_recording(); /* a forked child joins the recording first */
 	BLOCK_SIGNALS_IN_SCOPE();
 	bool locked = try_lock(), applied = locked && !unsettled;
 	if (applied)
@@ -130,7 +131,7 @@ void generation_apply_now(void)
 	unlock(&saved);
 }
 
-/* The fact comes first, since readers pass over what is recorded while the sleds go off. */
+/* The control event comes first, so that readers ignore what is recorded while the sleds go off. */
 void generation_pause(bool pause)
 {
 	struct signal_mask saved;

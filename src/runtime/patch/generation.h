@@ -1,12 +1,14 @@
-/* Keeps the sleds as the recorder and the program want them. The runtime has no thread of its own,
- * so whichever thread first notices a change makes it. Safe in a signal handler. */
+/* Keeps each function's sleds on or off, as the recorder and the program want them. The recorder
+ * marks functions in shared memory and then raises the patch generation. The runtime has no thread
+ * of its own, so the first traced thread to see a new generation does the patching. Safe in a
+ * signal handler. */
 #pragma once
 
 #include "format/arena.h"
 #include "runtime/patch/object.h"
 #include "runtime/sys/sys.h"
 
-/* The trampolines compare these too. */
+/* Patching is due when these two differ. trampoline_polling compares them too. */
 extern const struct patch_generation *generation_wanted;
 extern struct patch_generation generation_applied;
 extern bool generation_paused; /* by the program, or by `fluoro record --paused` */
@@ -22,14 +24,14 @@ static inline void generation_check(void)
 		generation_apply();
 }
 
-/* These wait for their turn, and so are not for a sled's path. */
+/* These two wait for the patching lock, so a sled must not call them. */
 void generation_apply_now(void);
 void generation_pause(bool paused);
 
-/* For the loader, around its changes to the list of objects. No sled is rewritten from an unlock
- * that is not `settled` until one that is, as code may be unmapped in between. */
+/* loader.c holds the lock while it changes the list of objects. Unlocking with `settled` false
+ * suspends all patching until the next settled unlock, as code may be unmapped in between. */
 void generation_lock(struct signal_mask *saved);
 void generation_unlock(bool settled, const struct signal_mask *saved);
-/* Patches an object that has just been listed, under that lock. */
+/* Under that lock: patches a newly listed object, or takes one off the list. */
 void generation_adopt(struct object *object, const char *path);
 void generation_forget(struct object *object);

@@ -24,7 +24,7 @@ static uintptr_t address_of(const struct tables *tables, int tag)
 
 static void overwrite(void **slot, void *value)
 {
-	/* Any system call that stores a word there tells whether the page is read-only. */
+	/* This call stores a word in the slot, and so fails if the page is read-only. */
 	bool read_only = sys(SYS_prctl, PR_GET_PDEATHSIG, slot) == -EFAULT;
 	if (read_only && sys_protect((uintptr_t)slot, sizeof *slot, PROT_READ | PROT_WRITE))
 		return;
@@ -48,9 +48,9 @@ static void redirect_table(const struct tables *tables, int tag, int size_tag,
 		for (const struct import_hook *hook = hooks; hook < hooks + count; hook++) {
 			if (!text_equal(names + symbol->st_name, hook->name))
 				continue;
-			/* A program that is not PIE and takes a function's address gives its own
-			 * stub that name. The stub jumps through this slot, so it must not pass for
-			 * the real one. */
+			/* If a non-PIE program takes a function's address, its PLT stub gets the
+			 * function's name. That stub jumps through this very slot, so look past it
+			 * for the real function. */
 			if (!*hook->real)
 				*hook->real = dlsym(symbol->st_value ? RTLD_NEXT : RTLD_DEFAULT,
 						    hook->name);
@@ -87,7 +87,7 @@ bool imports_has_library(const char *name)
 	return false;
 }
 
-/* From the object's own headers, because another thread may be changing the loader's list. */
+/* Reads the object's own headers, because another thread may be changing the loader's list. */
 static const ElfW(Dyn) * dynamic_section(uintptr_t bias)
 {
 	if (bias && (!sys_readable(bias, sizeof(ElfW(Ehdr))) ||

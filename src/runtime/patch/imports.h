@@ -1,6 +1,6 @@
-/* Redirects calls that the objects loaded at the start make to other libraries. Unlike exporting
- * a function of the same name, this does nothing unless there is a recording, and only where the
- * real function is known to exist. Not for a signal handler. */
+/* Hooks functions of other libraries by rewriting the import slots of the objects that are loaded
+ * at the start. Exporting a function of the same name would affect every run; this changes nothing
+ * unless there is a recording and the real function exists. Not for a signal handler. */
 #pragma once
 
 #include "format/common.h"
@@ -14,6 +14,6 @@ struct import_hook {
 void imports_redirect(const struct import_hook *hooks, size_t count);
 /* Whether a library with this in its name is loaded. */
 bool imports_has_library(const char *name);
-/* The function that the loader will put in a slot of the object at `bias`, or NULL. This one is
+/* The name of the function that an import slot of the object at `bias` is for, or NULL. This one is
  * safe in a signal handler. */
 const char *imports_name_of_slot(uintptr_t bias, const void *slot);

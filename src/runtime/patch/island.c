@@ -19,7 +19,7 @@ static uint8_t *page_at(uintptr_t hint, struct island_site site)
 	return NULL;
 }
 
-/* Below comes first: above a program is where its heap grows. */
+/* Tries below the code first, because a program's heap grows above it. */
 static uint8_t *page_near(struct island_site site)
 {
 	uint8_t *page = NULL;

@@ -1,5 +1,5 @@
-/* A page of jumps near code whose own branches cannot reach the runtime. Not for a signal
- * handler. */
+/* Branch islands. A patched sled can call only a limited distance. If the runtime is further away,
+ * the sled calls a page of jumps that is mapped near it. Not for a signal handler. */
 #pragma once
 
 #include "format/common.h"

@@ -14,7 +14,7 @@ enum { LIBRARY_LIMIT = 8192 };
 static struct library {
 	const struct link_map *link; /* NULL for the program */
 	struct object *object;
-	uint8_t *island; /* from an earlier recording; a thread may still be passing through it */
+	uint8_t *island; /* kept from an earlier recording, as a thread may still be in it */
 	uint64_t inode;
 	bool present, examined;
 } libraries[LIBRARY_LIMIT];
@@ -61,7 +61,7 @@ bool loader_has_preloaded_runtime(void)
 	return preloaded_runtime();
 }
 
-/* The file must be the one that was loaded, whose program headers are in memory. */
+/* Checks that the file is the running program, by comparing it with the headers in memory. */
 static bool open_program_at(const char *path, struct image *image, uintptr_t *bias)
 {
 	if (!path || !image_open(path, image))
@@ -177,7 +177,7 @@ static void add_library(const struct link_map *link)
 		libraries[library_count++] = (struct library){ .link = link, .present = true };
 }
 
-/* The lists are in the same order, so the search usually ends where it starts. */
+/* The loader's list and `libraries` are in the same order, so `hint` is usually right. */
 static struct library *find_library(const struct link_map *link, size_t *hint)
 {
 	for (size_t i = 0; i < library_count; i++) {
@@ -233,9 +233,9 @@ static void update_libraries(void)
 			examine(&libraries[i]);
 }
 
-/* The loader calls a function for debuggers to break on before and after each change, the second
- * time before any new constructor runs. Replacing dlopen would miss those constructors, and
- * change where dlopen searches. */
+/* The loader calls this before and after each change to its list, the second time before any new
+ * constructor runs. A wrapper around dlopen would miss those constructors, and would change where
+ * dlopen searches. */
 static void libraries_changed(void)
 {
 	struct signal_mask saved;
@@ -291,7 +291,7 @@ void loader_each(void (*visit)(const struct object *object, const struct image *
 	}
 }
 
-/* LLVM's runtime, if a program starts it, takes the sleds for itself. */
+/* If the program starts LLVM's XRay runtime, that overwrites the patched sleds. */
 static bool is_taken_over(const struct object *object)
 {
 	bool on = true;

@@ -1,5 +1,6 @@
-/* Traces what the dynamic loader has loaded, and follows what it loads and unloads later.
- * Not for a signal handler. */
+/* Finds the objects that the dynamic loader has loaded, and has those with sleds patched. It hooks
+ * the function that the loader calls for debuggers, and so learns of each dlopen and dlclose. Not
+ * for a signal handler. */
 #pragma once
 
 #include "runtime/patch/object.h"
@@ -11,13 +12,13 @@ struct loader_callbacks {
 
 /* True in the copy of the runtime that is linked into a program, if libfluoro.so is loaded too. */
 bool loader_has_preloaded_runtime(void);
-/* The address of something that this libfluoro.so exports, or 0. */
+/* The address of a symbol in that preloaded libfluoro.so, or 0. */
 uintptr_t loader_preloaded_symbol(const char *name);
 /* Reads the library whose sled map is at `map`, or the program for NULL. False without sleds. */
 bool loader_read_object(const void *map, struct object *out);
 /* False while the dynamic loader is changing its lists. */
 bool loader_is_settled(void);
-/* Between two recordings, which number functions differently, under the orders' lock. */
+/* Forgets all function ids, before attaching again. The caller holds generation_lock. */
 void loader_forget(void);
 /* Patches what is loaded now, and from then on each library as it is loaded. */
 void loader_start(struct loader_callbacks callbacks);

@@ -1,5 +1,6 @@
-/* A loaded program or library that has sleds. Lookups are safe in a signal handler; the list
- * changes only at the start and under the dynamic loader's lock. */
+/* An object is a loaded program or library that has sleds. This reads one from its ELF file, walks
+ * its sleds, and keeps the list in which an address is looked up. Lookups are safe in a signal
+ * handler; the list changes only at the start and under the dynamic loader's lock. */
 #pragma once
 
 #include "arch/arch.h"
@@ -15,16 +16,16 @@ struct code_range {
 enum function_state { FUNCTION_OFF, FUNCTION_TURNING_ON, FUNCTION_ON, FUNCTION_TURNING_OFF };
 
 struct object {
-	uintptr_t start, size; /* spans all its code; no size while the entry is unused */
+	uintptr_t start, size; /* covers all its code; size 0 marks an unused entry */
 	uintptr_t bias;
 	struct code_range code[OBJECT_CODE_LIMIT];
 	const uint8_t *map;
 	size_t sled_count;
 	uint32_t function_count, first_id;
 	uint8_t *island;        /* jumps to the trampolines, if these are out of reach */
-	uint8_t *states;        /* an enum function_state for each, if the recording patches it */
-	bool warned;            /* of trouble with patching it */
-	bool short_event_types; /* its compiler leaves junk above their low 16 bits */
+	uint8_t *states;        /* a function_state for each function; NULL if XRay patches it */
+	bool warned;            /* a failure to patch it has been reported */
+	bool short_event_types; /* only the low 16 bits of a typed event's type are valid */
 	bool all_on;            /* the recording turned on every sled */
 	bool running;           /* some thread may have run its code */
 };

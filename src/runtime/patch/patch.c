@@ -34,7 +34,7 @@ static void (*const trampolines[TRAMPOLINE_COUNT])(void) = {
 	trampoline_custom, trampoline_typed, trampoline_site,     trampoline_polling,
 };
 
-/* Where a tail call goes decides its tag, if that is known before it runs. */
+/* TAG_TAIL if the jump is known now to reach a traced function; otherwise decided at each hit. */
 static enum tag_kind tail_kind(const struct object *object, struct jump jump)
 {
 	if (jump.kind == JUMP_NONE)
@@ -85,7 +85,7 @@ static bool plan(const struct sled_walk *walk, struct patch *out)
 	return true;
 }
 
-/* Where instructions are words, a thread inside must never see half of a changed one. */
+/* Stores whole words where it can, so that a thread in the sled never sees half an instruction. */
 static void write_body(uint8_t *sled, const struct patch *patch)
 {
 	for (size_t i = patch->head_size; i < patch->size;) {
@@ -108,7 +108,7 @@ static void write_head(uint8_t *sled, const uint8_t *head, size_t size)
 		store_release((uint32_t *)sled, htole32(load_le32(head)));
 }
 
-/* Once for many sleds, because on some CPUs it is a system call. */
+/* Flushes the instruction cache once for many sleds, because on some CPUs it is a system call. */
 static void flush(const struct object *object, uintptr_t low, uintptr_t high)
 {
 	for (size_t i = 0; i < OBJECT_CODE_LIMIT; i++) {
@@ -144,7 +144,7 @@ static bool is_changing(const struct sled_walk *walk, bool on)
 	       states[walk->function - 1] == (on ? FUNCTION_TURNING_ON : FUNCTION_TURNING_OFF);
 }
 
-/* A tail call that took its target for traced must get there before the target's sled goes off. */
+/* Tail calls must stop counting on a function's entry sled before that sled goes off. */
 static void mark_turning_off(const struct object *object)
 {
 	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);)
@@ -202,7 +202,7 @@ long patch_object(struct object *object, bool on, size_t *unknown)
 	if (!on && object->states)
 		mark_turning_off(object);
 	error = set_writable(object, true);
-	/* A call whose entry is seen must have its end seen too. */
+	/* Exits go on before entries and off after them, so that every recorded call has an end. */
 	if (!error && on) {
 		*unknown += run_phase(object, on, PHASE_BODIES);
 		if (object->running)

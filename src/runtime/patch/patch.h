@@ -1,12 +1,13 @@
-/* Rewrites code that other threads may be running. One call at a
- * time. Each returns 0 or a negated error number. */
+/* Rewrites code that other threads may be running. A sled's body is written while its head still
+ * jumps over it, the cores are synchronised, and then one aligned store switches the head. It uses
+ * only system calls, and so is safe in a signal handler, but callers must take turns. Errors are
+ * negated error numbers. */
 #pragma once
 
 #include "runtime/patch/object.h"
 
-/* Turns sleds on or off: those of the functions that are coming or going, or all if the object has
- * no `states`. Adds to `unknown` the sleds that it left alone because they do not look like any
- * that the compiler makes. */
+/* Turns sleds on or off: those of the functions whose state says so, or all if the object has no
+ * `states`. Sleds with unexpected bytes are left alone, and counted in `unknown`. */
 long patch_object(struct object *object, bool on, size_t *unknown);
 /* Frees what patching an object needed, after the object was unloaded. */
 void patch_forget(struct object *object);

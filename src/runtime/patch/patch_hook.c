@@ -1,4 +1,5 @@
-/* Hooks the function that the dynamic loader calls for debuggers to break on. */
+/* Hooks the empty function that the dynamic loader calls for debuggers to break on. Usually a jump
+ * is written over it. Where it is too small for one, its callers are redirected instead. */
 #include "arch/port.h"
 #include "runtime/patch/island.h"
 #include "runtime/patch/patch.h"

@@ -2,7 +2,7 @@
 
 uintptr_t known_tails_out[KNOWN_TAILS_MASK + 1];
 
-/* A Bloom filter of the functions whose sleds are about to go off. */
+/* A Bloom filter of the functions whose sleds are about to go off. A false match is harmless. */
 static uint32_t avoided[1024];
 static bool any_avoided;
 

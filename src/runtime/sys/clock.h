@@ -1,4 +1,5 @@
-/* The time of events. All but clock_start is safe in a signal handler. */
+/* The clock that times events: the CPU's cycle counter if it is reliable, and otherwise
+ * CLOCK_MONOTONIC. All but clock_start is safe in a signal handler. */
 #pragma once
 
 #include "format/calibrate.h"

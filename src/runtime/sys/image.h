@@ -1,5 +1,6 @@
-/* An ELF file of this process's own kind, mapped for reading. Section headers and the symbol
- * table are not loaded with a program, so they come from its file. Uses no lock and no malloc. */
+/* A minimal ELF reader, for files of this process's own word size and byte order. Section headers
+ * and the symbol table are not loaded with a program, so the runtime maps the file to read them. It
+ * uses no lock and no malloc, and so is safe in a signal handler. */
 #pragma once
 
 #include <link.h>

@@ -14,7 +14,7 @@ void stack_bounds_of_main(uintptr_t *low, uintptr_t *high)
 {
 	*high = startup_stack_top;
 	uint64_t size = sys_limit(RLIMIT_STACK);
-	/* The program may raise its limit; the loader is the nearest thing in the way. */
+	/* The program may raise its limit, so allow for growth halfway to the dynamic loader. */
 	uintptr_t loader = startup_auxiliary(AT_BASE);
 	if (loader && loader < *high)
 		size = MAX(size, (*high - loader) / 2);

@@ -1,5 +1,5 @@
-/* Where the calling thread's own stack is. pthread_getattr_np would call malloc.
- * Safe in a signal handler. */
+/* Finds the bounds of the calling thread's stack, which tell its frames from those of coroutines
+ * and signal stacks. pthread_getattr_np would call malloc. Safe in a signal handler. */
 #pragma once
 
 #include <stdint.h>

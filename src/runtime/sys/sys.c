@@ -103,7 +103,7 @@ uint64_t sys_limit(int resource)
 
 bool sys_readable(uintptr_t address, size_t size)
 {
-	/* This call reads its argument before it rejects the invalid request. */
+	/* The kernel reads the mask before it rejects the request, so EFAULT means unreadable. */
 	const int invalid_request = -1;
 	if (address < SMALLEST_PAGE || address + size < address)
 		return false;
@@ -122,7 +122,8 @@ void sys_sleep_us(unsigned microseconds)
 
 void signals_block(struct signal_mask *saved)
 {
-	/* If the stack is about to overflow, let it do so while the program's handler can run. */
+	/* Touch the stack first. If it is about to overflow, the program's handler can still
+	 * run. */
 	enum { STACK_NEEDED = 1024 };
 	(void)*((volatile char *)__builtin_frame_address(0) - STACK_NEEDED);
 	struct signal_mask all;

@@ -1,5 +1,6 @@
-/* System calls, made directly: libc's would set errno, be cancellation points, use vector
- * registers, or lead into a sanitizer that has not started. Safe in a signal handler. */
+/* System calls for the runtime, made directly. libc's wrappers would set errno, be cancellation
+ * points, use vector registers, or lead into a sanitizer that has not started yet. Failures are
+ * negated error numbers. Safe in a signal handler. */
 #pragma once
 
 #include <errno.h>
@@ -60,7 +61,7 @@ struct signal_mask {
 
 void signals_block(struct signal_mask *saved);
 void signals_restore(const struct signal_mask *saved);
-/* Takes back a blocked signal that a failed write of ours has raised. */
+/* Removes a pending signal, such as SIGPIPE, that a failed write of the runtime's has raised. */
 void signals_discard(int signal);
 
 #define BLOCK_SIGNALS_IN_SCOPE()                                                                   \

@@ -1,4 +1,5 @@
-/* The runtime's own string functions; sys.h says why. Safe in a signal handler. */
+/* The runtime's own string functions. libc's may use vector registers, which the trampolines do not
+ * save, or be replaced by a sanitizer. Safe in a signal handler. */
 #pragma once
 
 #include <string.h>

@@ -1,4 +1,5 @@
-/* xray-basic: every thread appends 32-byte records to one file. */
+/* The mode xray-basic. Every thread turns its events into 32-byte records, and appends them to one
+ * file as its blocks fill. */
 #include "compat/xray/runtime/log_file.h"
 #include "compat/xray/runtime/mode_backend.h"
 #include "compat/xray/runtime/modes.h"
@@ -32,7 +33,7 @@ static ALWAYS_INLINE uint8_t *put_record(uint8_t *at, uint32_t kind, int32_t id,
 	return at + RECORD_SIZE;
 }
 
-/* The writer's state is only scratch space here, and so need not be cleared. */
+/* The thread's state is only scratch space here, so it need not be cleared. */
 static void add_events(const struct mode_thread *thread, const struct mode_event *events,
 		       size_t count)
 {

@@ -1,4 +1,5 @@
-/* One thread's calls, merged by path, for xray-profiling. Safe on a sled's path. */
+/* The call tree of xray-profiling. Each node stands for one path of calls in one thread, and adds
+ * up the count and time of the calls along it. Safe in a signal handler. */
 #pragma once
 
 #include "compat/xray/runtime/stream.h"

@@ -1,4 +1,5 @@
-/* xray-fdr: compact records, of which the latest are kept in memory. */
+/* The mode xray-fdr, XRay's flight recorder. Threads encode their events as compact records in the
+ * buffers of fdr_ring.h, which keeps the latest in memory until the program flushes them. */
 #include "compat/xray/runtime/fdr_ring.h"
 #include "compat/xray/runtime/log_file.h"
 #include "compat/xray/runtime/modes.h"
@@ -9,7 +10,7 @@
 enum {
 	CALL_SIZE = 8,
 	PREAMBLE_SIZE = FDR_OWNER_SIZE + FDR_METADATA_SIZE,
-	/* A jump of the clock, an entry and its argument. */
+	/* The most that one event writes: a clock record, an entry and its argument. */
 	LONGEST_CALL = FDR_METADATA_SIZE + CALL_SIZE + FDR_METADATA_SIZE,
 	SMALLEST_BUFFER = 128,
 };

@@ -1,4 +1,6 @@
-/* The buffers of xray-fdr. Threads take them in turn, overwriting the oldest. */
+/* The ring of buffers behind xray-fdr. A thread that needs a buffer takes the oldest that is not in
+ * use, and overwrites it. Each buffer links to its thread's next one, so that a thread's records
+ * can be written in order. */
 #pragma once
 
 #include "fluoro/xray.h"
@@ -23,7 +25,7 @@ enum fdr_metadata {
 enum { FDR_OWNER_SIZE = 3 * FDR_METADATA_SIZE };
 
 struct fdr_buffer {
-	struct fdr_buffer *successor; /* its thread's next, unless that has a new `turn` by now */
+	struct fdr_buffer *successor; /* its thread's next; stale once that one's `turn` changes */
 	uint32_t successor_turn, turn;
 	uint32_t taken, size;
 	bool written;
@@ -45,12 +47,12 @@ static inline uint8_t *fdr_put_metadata(uint8_t *at, enum fdr_metadata kind, uin
 bool fdr_ring_create(uint64_t buffer_size, uint64_t buffer_count);
 void fdr_ring_destroy(void);
 
-/* Safe on a sled's path. */
+/* These three are safe in a signal handler. */
 void fdr_ring_clear(void);
 /* Gives back `full`, which may be NULL, for an empty buffer. NULL if all are taken. */
 struct fdr_buffer *fdr_ring_exchange(struct fdr_buffer *full);
 void fdr_ring_release(struct fdr_buffer *buffer);
 
-/* For when no thread has a buffer. Not for a signal handler. */
+/* These two read the ring, once no thread has a buffer. Not for a signal handler. */
 XRayBuffer fdr_ring_next(XRayBuffer previous);
 bool fdr_ring_write(void);

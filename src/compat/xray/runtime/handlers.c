@@ -33,7 +33,8 @@ static void deliver(void *argument)
 {
 	const struct delivery *delivery = argument;
 	const uintptr_t *values = delivery->report->arguments;
-	XRayEntryType type = (XRayEntryType)delivery->report->kind; /* they count alike */
+	XRayEntryType type =
+		(XRayEntryType)delivery->report->kind; /* the two enums have equal values */
 	any_handler *function = delivery->function;
 	int saved = errno;
 	if (delivery->handler == HANDLER_CALL)
@@ -69,7 +70,8 @@ static bool on_sled(const struct sled_report *report)
 	return xray_only_listens;
 }
 
-/* On the fast path a tail call takes its time from its callee's entry, which must be patched. */
+/* Whether the fast path must be off. It gives a tail call the time of its callee's entry, and so
+ * the modes cannot use it if only some functions are patched. */
 static bool needs_every_sled(void)
 {
 	any_handler *function = load_acquire(&call_handler);
@@ -78,7 +80,7 @@ static bool needs_every_sled(void)
 	return function || !xray_only_listens;
 }
 
-/* Threads may race here. Whichever decides last looks again. */
+/* Threads may race here. Each checks again afterwards, so the last leaves the right setting. */
 void handlers_update_path(void)
 {
 	bool every;
@@ -140,7 +142,7 @@ int __xray_remove_typedevent_handler(void)
 
 uint16_t __xray_register_event_type(const char *name)
 {
-	/* Inverted, so that a free place differs from a null name. */
+	/* Keys are inverted pointers, so that a null name differs from a free entry. */
 	static uintptr_t keys[UINT16_MAX];
 	uintptr_t key = ~(uintptr_t)name;
 	uint16_t type = 0;

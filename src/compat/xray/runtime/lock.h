@@ -1,4 +1,5 @@
-/* A lock for the API's rare calls. No sled waits for one. Only lock_try is for a signal handler. */
+/* A spin lock for the rare calls of XRay's API. No sled ever waits for one. In a signal handler
+ * only lock_try is safe, because the interrupted code may hold the lock. */
 #pragma once
 
 #include "runtime/sys/sys.h"

@@ -1,5 +1,5 @@
-/* The log functions: the named modes, the installed one, and the way to its buffers. No lock is
- * held while a mode runs, so it may call back. */
+/* The __xray_log_* functions: registering modes, installing one, and calling it. No lock is held
+ * while a mode's function runs, so it may call back into the API. */
 #include "compat/xray/runtime/lock.h"
 #include "compat/xray/runtime/modes.h"
 #include "runtime/sys/text.h"

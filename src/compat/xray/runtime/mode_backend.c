@@ -21,7 +21,7 @@ struct mode_buffer {
 	struct thread_buffer base;
 	uint32_t pid;
 	uint32_t is_late; /* its thread is past its last destructor, and will not give it back */
-	uint32_t first, count; /* the blocks that are not fed yet */
+	uint32_t first, count; /* the ring of blocks that the stream has yet to read */
 	struct mode_block blocks[BUFFER_BLOCKS];
 	struct mode_stream stream;
 	_Alignas(uint64_t) uint8_t sink_state[SINK_STATE_LIMIT];
@@ -31,7 +31,7 @@ static const struct mode_sink *sink;
 static uint32_t recording; /* the process's number in it, or 0 if there is none */
 static uint32_t pool_pid;
 
-/* Feeds the blocks in order, and stops at a hole if no more than `may_wait` of them are left. */
+/* Feeds the blocks to the stream in order. It waits at a hole if at most `may_wait` are left. */
 static void feed(struct mode_buffer *buffer, uint32_t may_wait)
 {
 	for (; buffer->count;
@@ -106,7 +106,7 @@ static struct mode_buffer *enter_buffer(void)
 	buffer->pid = process.pid;
 	buffer->is_late = pool_thread_is_ending;
 	store_relaxed(&buffer->base.owner, this_thread.tid);
-	/* Either this sees the recording end, or mode_backend_end sees the buffer busy. */
+	/* Either this load sees the recording end, or mode_backend_end sees the buffer busy. */
 	if (__atomic_load_n(&recording, __ATOMIC_SEQ_CST) != this_thread.process) {
 		store_release(&buffer->base.state, BUFFER_CLOSED);
 		return NULL;
@@ -175,7 +175,7 @@ static void close_buffer(struct mode_buffer *buffer)
 
 void mode_backend_end(void)
 {
-	process_is_recording(); /* notices a fork */
+	process_is_recording(); /* a forked child joins the recording first */
 	process_stop();
 	__atomic_store_n(&recording, 0, __ATOMIC_SEQ_CST);
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);

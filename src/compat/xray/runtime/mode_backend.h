@@ -1,5 +1,6 @@
-/* The backend of blocks for XRay's modes. Each thread has a lane of them, and feeds its own full
- * blocks to the mode's sink. Not for a signal handler, and one call at a time. */
+/* The buffer back end of XRay's modes. Each thread has a buffer from the pool, and feeds its own
+ * full blocks through a stream to the mode's sink. These two functions are not for a signal
+ * handler, and callers must take turns. */
 #pragma once
 
 #include "compat/xray/runtime/stream.h"

@@ -16,9 +16,9 @@ static struct mode_run {
 
 static struct mode_run *selected, *recording;
 static struct lock lock;
-static uint32_t first_pid; /* a forked child may well record nothing */
+static uint32_t first_pid; /* only this process warns of an empty log */
 
-/* With signals blocked, a handler that calls exit cannot find the lock held by its own thread. */
+/* Signals are blocked so that a handler which calls exit cannot deadlock on its own thread. */
 #define ENTER_IN_SCOPE()                                                                           \
 	BLOCK_SIGNALS_IN_SCOPE();                                                                  \
 	LOCK_IN_SCOPE(&lock)
@@ -71,7 +71,7 @@ static XRayLogInitStatus init(size_t buffer_size, size_t buffer_max, void *optio
 	ENTER_IN_SCOPE();
 	struct mode_run *run = selected;
 	bool acceptable = xray_ready() && (options || !run->mode->needs_options);
-	/* With XRay, naming such a mode only selects it, and the program's options count. */
+	/* In LLVM's XRay, XRAY_OPTIONS only selects such a mode, so the program's options win. */
 	if (acceptable && run->by_environment && run->mode->next_buffer &&
 	    run->status == XRAY_LOG_INITIALIZED)
 		close_run(run);

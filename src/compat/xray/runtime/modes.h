@@ -1,4 +1,6 @@
-/* The built-in modes, and the life cycle that they share. Not for a signal handler. */
+/* XRay's built-in modes: xray-basic, xray-fdr and xray-profiling. Each describes itself in a struct
+ * mode, and modes.c takes it through the life cycle of the API: select, init, finalize and flush.
+ * Not for a signal handler. */
 #pragma once
 
 #include "compat/xray/runtime/handlers.h"

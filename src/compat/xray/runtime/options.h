@@ -1,4 +1,5 @@
-/* XRay's option syntax: name=value items. Not for a signal handler. */
+/* Parses XRay's option syntax: name=value items between spaces, commas or colons, with `include`
+ * for files. Each user of it has a table of the options that it knows. Not for a signal handler. */
 #pragma once
 
 #include <limits.h>
@@ -7,7 +8,7 @@
 
 enum { OPTION_TEXT_SIZE = PATH_MAX };
 
-/* Exactly one of the three places is set. A table ends with a row that has no name. */
+/* Exactly one of `flag`, `number` and `text` is set. A table ends with a row that has no name. */
 struct runtime_option {
 	const char *name;
 	bool *flag;

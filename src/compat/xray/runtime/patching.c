@@ -1,4 +1,6 @@
-/* The patching functions, and the two by which a -fxray-shared library comes and goes. */
+/* The __xray_patch* and __xray_unpatch* functions, and the two with which a -fxray-shared library
+ * registers and deregisters itself. If Fluoro is recording the program, they leave the sleds alone
+ * and only note which functions the handlers should see. */
 #include "compat/xray/runtime/handlers.h"
 #include "compat/xray/runtime/lock.h"
 #include "compat/xray/runtime/ready.h"
@@ -8,7 +10,7 @@
 #include "runtime/patch/patch.h"
 #include "runtime/patch/tail_cache.h"
 
-/* A library offers its own trampolines. Ours are used instead. */
+/* A library passes its own trampolines. They are ignored, and the runtime's are used. */
 struct library_trampolines {
 	void (*entry)(void), (*exit)(void), (*tail)(void), (*entry_argument)(void);
 };
@@ -129,7 +131,7 @@ XRayPatchingStatus __xray_unpatch_function(int32_t id)
 int32_t __xray_register_dso(const void *map, const void *map_end, const void *index,
 			    const void *index_end, struct library_trampolines trampolines)
 {
-	/* The index may cover only part of the library, and the map says it all. */
+	/* The index may cover only part of the library, so only the map is used. */
 	(void)index, (void)index_end, (void)trampolines;
 	if (!map || map == map_end || !xray_ready())
 		return -1;
@@ -147,8 +149,8 @@ bool __xray_deregister_dso(int32_t object)
 	LOCK_IN_SCOPE(&lock);
 	struct registered_object *entry = object > 0 ? registry_open_object(object) : NULL;
 	if (entry) {
-		/* At exit its code stays, and other threads may be in it. So the sleds go off, and
-		 * the island that a thread may be about to jump through is kept. */
+		/* At exit the code stays mapped, and other threads may be running it. So turn the
+		 * sleds off, but keep the island, which a thread may be about to jump through. */
 		if (entry->patched_count)
 			switch_registered(entry, PATCH_ALL_FUNCTIONS, false);
 		store_release(&entry->closed, true);

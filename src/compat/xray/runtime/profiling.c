@@ -1,4 +1,5 @@
-/* xray-profiling: a call tree for each thread, printed when the thread or the recording ends. */
+/* The mode xray-profiling. Each thread builds a call tree, which is turned into a block of the
+ * profile when the thread or the recording ends. */
 #include "compat/xray/runtime/call_tree.h"
 #include "compat/xray/runtime/log_file.h"
 #include "compat/xray/runtime/modes.h"

@@ -80,7 +80,7 @@ static uint32_t function_of_event(const struct object *object, uintptr_t address
 	return function;
 }
 
-/* A guest hears of every sled, because the recording has turned them all on. */
+/* Under Fluoro's recording all sleds are on, so leave out those that the API has not patched. */
 static bool is_wanted(const struct registered_object *entry, const struct sled_report *report)
 {
 	uint32_t count = load_relaxed(&entry->patched_count);

@@ -1,5 +1,6 @@
-/* The program and its -fxray-shared libraries, under XRay's numbers. An entry is never removed.
- * All but registry_add is safe in a signal handler. */
+/* The objects that XRay's API knows: the program, which is number 0, and its -fxray-shared
+ * libraries. It translates between XRay's packed ids and the runtime's function ids. An entry is
+ * never removed. All but registry_add is safe in a signal handler. */
 #pragma once
 
 #include "runtime/events/sleds.h"
@@ -9,7 +10,7 @@ enum { REGISTRY_LIMIT = 256, ID_FUNCTION_BITS = 24 };
 
 struct registered_object {
 	struct object object;
-	struct object *listed; /* its place in the runtime's list, unless we are a guest */
+	struct object *listed; /* its place in the runtime's list; NULL if XRay only listens */
 	uint32_t *first_sleds; /* by function, with one more entry at the end */
 	uint8_t *patched;      /* by function: what the API has asked for */
 	uint32_t patched_count, closed;
@@ -22,7 +23,7 @@ int32_t registry_add(const void *map);
 struct registered_object *registry_object(int32_t number);
 /* NULL also if it is closed. */
 struct registered_object *registry_open_object(int32_t number);
-/* The member with only that function's sleds. */
+/* A copy of the object that has only this function's sleds. */
 struct object registry_function(const struct registered_object *entry, uint32_t function);
 
 /* Gives the packed id of the function that a sled is in. False if the API has not patched it. */

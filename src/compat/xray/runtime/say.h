@@ -1,4 +1,5 @@
-/* Messages on standard error, each made of several strings. Safe in a signal handler. */
+/* Messages from XRay's API on standard error. Each is given as a list of strings, because there is
+ * no printf here. Safe in a signal handler. */
 #pragma once
 
 #include "runtime/sys/sys.h"

@@ -9,7 +9,7 @@
 struct settings settings;
 
 static bool wants_help, wants_basic, wants_fdr;
-static int64_t unused; /* for what our design has no need of */
+static int64_t unused; /* for options that are accepted and have no effect */
 
 static const struct runtime_option table[] = {
 	{ "patch_premain", .flag = &settings.patch_premain },

@@ -1,4 +1,5 @@
-/* What XRAY_OPTIONS says. It is read before any constructor runs, and never changes after. */
+/* The settings in XRAY_OPTIONS and __xray_default_options. They are read before any constructor
+ * runs and never change afterwards, so a signal handler may use them. */
 #pragma once
 
 #include "compat/xray/runtime/options.h"

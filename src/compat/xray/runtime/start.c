@@ -20,7 +20,7 @@ static void at_exit(int status, void *unused)
 
 void xray_start_with_program(void)
 {
-	/* Registered first, it runs last: after the calls that destructors make. */
+	/* This is registered first so that it runs last, after the calls that destructors make. */
 	on_exit(at_exit, NULL);
 	if (!settings_read() || !xray_ready())
 		return;

@@ -1,5 +1,6 @@
-/* XRay's API costs a program nothing until an option or a call asks for it. */
+/* Acts on XRAY_OPTIONS when the program starts, and writes the logs that are due when it exits. Not
+ * for a signal handler. */
 #pragma once
 
-/* Acts on XRAY_OPTIONS. Call it after recording_start, before any constructor. */
+/* Call this after recording_start, and before any constructor. */
 void xray_start_with_program(void);

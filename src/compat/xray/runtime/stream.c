@@ -33,7 +33,7 @@ static bool is_entry(const struct mode_event *event)
 	return event->type == ENTRY || event->type == LOG_ARGS_ENTRY;
 }
 
-/* The entries at the end stay, because their calls may yet prove short. */
+/* Trailing entries are held back, because their calls may yet turn out too short to keep. */
 static void make_room(struct mode_stream *stream)
 {
 	uint32_t held = 0;
@@ -183,8 +183,8 @@ static void add_slot(struct mode_stream *stream, const struct slot *slot, const 
 		add_end(stream, slot, tag);
 }
 
-/* Does what add_slot would for a run of the program's own entries and exits, with no depth limit
- * and all in registers. Returns the first slot that is left. */
+/* A faster add_slot for a run of the main program's entries and exits, when there is no depth
+ * limit. Returns the first slot that it did not handle. */
 static const struct slot *add_plain_slots(struct mode_stream *stream, const struct slot *slot,
 					  const struct slot *end)
 {

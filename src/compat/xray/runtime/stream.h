@@ -1,5 +1,6 @@
-/* Turns one thread's slots into XRay's events, less those that a mode's options leave out.
- * Safe in a signal handler. */
+/* Turns one thread's slots into XRay's events, and hands them in batches to a mode's sink. On the
+ * way it drops the calls that are too short or too deep for the mode's options. Safe in a signal
+ * handler. */
 #pragma once
 
 #include "compat/xray/runtime/call_stack.h"
@@ -31,7 +32,7 @@ struct mode_thread {
 	void *state; /* the sink's `state_size` bytes, zeroed at first */
 };
 
-/* Where a mode takes events. Threads call it at the same time, on a sled's path. */
+/* Where a mode receives events. Many threads call it at once, perhaps in signal handlers. */
 struct mode_sink {
 	size_t state_size;
 	void (*add_events)(const struct mode_thread *thread, const struct mode_event *events,
@@ -39,19 +40,19 @@ struct mode_sink {
 	/* These three are optional. */
 	void (*add_message)(const struct mode_thread *thread, const struct mode_message *message);
 	void (*end_thread)(const struct mode_thread *thread);
-	/* This is a forked child, which must not repeat what its parent has gathered. */
+	/* Called in a forked child, which must not write what its parent has gathered. */
 	void (*forget_parent)(void);
 	/* A shorter call is left out, unless something inside it is kept. */
 	uint64_t threshold_ticks;
 	uint32_t depth_limit;
-	bool keeps_arguments; /* of short calls too */
+	bool keeps_arguments; /* a call with a logged argument is kept even if it is short */
 };
 
 struct mode_stream {
 	const struct mode_sink *sink;
 	struct mode_thread thread;
 	uint64_t now;
-	struct slot untimed_tail; /* waits for the next event's time, if it has a tag */
+	struct slot untimed_tail; /* if it has a tag: a tail call that awaits a time */
 	uint32_t program_functions, count;
 	struct call_stack stack; /* by stack pointer; used only with a depth limit */
 	bool awaits_argument;
