@@ -38,8 +38,7 @@ static uint8_t *write_address(uint8_t *to, uintptr_t address)
 	return to + ADDRESS_SIZE;
 }
 
-/* A hook is C code, which changes r2, so the jump to one saves r2 for the hooked function's
- * caller. */
+/* A hook is C code and changes r2, so the jump to one preserves r2 for the caller. */
 void port_write_jump(uint8_t *to, void (*target)(void))
 {
 	if (target == trampoline_general) {

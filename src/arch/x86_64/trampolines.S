@@ -23,9 +23,9 @@
 	mov	-32(%rsp), %rsi
 .endm
 
-/* Leaves the slot in rcx, with all but the tag written, and changes rsi. The clock is read before the
- * slot is reserved: if a signal handler comes in between, this event merely looks early, and the
- * packer moves it to the handler's end. */
+/* Leaves the slot in rcx, with all but the tag written, and changes rsi. The clock is read before
+ * the slot is reserved: if a signal handler comes in between, this event merely looks early, and
+ * the packer moves it to the handler's end. */
 .macro RESERVE timed
 	.if \timed
 	rdtsc

@@ -190,8 +190,7 @@ static void report_probe(uint32_t ticks)
 }
 
 /* After detaching, the process lets go of the segment. Threads may still be writing to their
- * blocks, so zeroed memory replaces it. mremap does that in one step, and leaves no hole if it
- * fails. */
+ * blocks, so zeroed memory replaces it. mremap does that in one step, so there is never a gap. */
 static void report_patching(uint64_t ns, bool over)
 {
 	size_t size = arena_span_offset(block_count);

@@ -44,7 +44,6 @@ struct backend {
 	void (*finish)(void);
 };
 
-/* These return NULL if there is nothing to record to, after saying why if the user can act on
- * it. */
+/* NULL if there is nothing to record to. They say why, if the user can act on it. */
 struct backend *arena_backend_open(uint64_t segment, uint64_t blocks);
 struct backend *file_backend_open(const char *pattern);

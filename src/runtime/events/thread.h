@@ -32,8 +32,7 @@ extern __thread struct thread this_thread __attribute__((tls_model("initial-exec
 void thread_prepare(bool on_main_thread);
 void thread_begin(void);
 
-/* True if events are wanted; it starts the thread's stream if need be. Call it before those
- * below. */
+/* True if events are wanted. It starts the thread's stream, so call it before those below. */
 static inline bool thread_ready(void)
 {
 	if (unlikely(!epoch_is_recording()) && !process_is_recording())

@@ -122,8 +122,7 @@ void sys_sleep_us(unsigned microseconds)
 
 void signals_block(struct signal_mask *saved)
 {
-	/* Touch the stack first. If it is about to overflow, the program's handler can still
-	 * run. */
+	/* If the stack is about to overflow, make it do so while the program's handler can run. */
 	enum { STACK_NEEDED = 1024 };
 	(void)*((volatile char *)__builtin_frame_address(0) - STACK_NEEDED);
 	struct signal_mask all;

@@ -5,8 +5,8 @@
 #include "runtime/recording.h"
 #include "runtime/sys/startup.h"
 
-/* A buffer uses one block, and more only while a signal handler keeps an event from filling its
- * slot. Once all are waiting, that event is given up. */
+/* A thread normally uses one block. It needs more only while an event that a signal handler
+ * interrupted has left a hole. When all the blocks are waiting for it, that event is dropped. */
 enum { BUFFER_BLOCKS = 8 };
 
 struct mode_block {
