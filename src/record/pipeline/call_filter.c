@@ -2,10 +2,25 @@
  * short, the output is cut back to its entry, unless something that must stay has come since. */
 #include "record/pipeline/call_filter.h"
 
+#include "calls/stack_map.h"
+
 static ALWAYS_INLINE void put(struct call_filter *f, struct slot_range range)
 {
 	for (uint32_t i = 0; i < range.count; i++)
 		f->slots[f->count++ - f->base] = f->run->slots[range.first + i];
+}
+
+/* Whether the event is kept or dropped with the call that it is in. Any other, such as a mark or an
+ * event on a coroutine's stack, is kept, and so are the calls around it. */
+static ALWAYS_INLINE bool is_of_call(const struct call_filter *f, const struct event *event,
+				     enum note_type note)
+{
+	uint32_t first = f->live.ranges.items[f->next].first;
+	if (note && !tag_ends_calls(slot_tag(&f->run->slots[first])))
+		return note == NOTE_ARGUMENT || note == NOTE_TAIL_ARRIVED;
+	uint64_t sp = note ? run_note_word(f->run, first, 0) : event->sp;
+	return f->live.engine->coroutines ? stack_map_holds(f->live.engine, f->own, sp)
+					  : stack_holds(f->own, sp);
 }
 
 static ALWAYS_INLINE void copy_next(struct call_filter *f)
@@ -13,15 +28,12 @@ static ALWAYS_INLINE void copy_next(struct call_filter *f)
 	const struct event *event = &f->live.batch.events[f->next];
 	enum note_type note =
 		event->kind == EVENT_NOTE ? f->live.batch.notes[event->function].type : 0;
-	/* These go with the call that they are in. Any other event keeps the calls around it. */
-	bool of_call = note ? note == NOTE_ARGUMENT || note == NOTE_TAIL_ARRIVED ||
-				       note == NOTE_CALL_OVER || note == NOTE_RETURNED
-			    : stack_holds(f->own, event->sp);
-	if (note == NOTE_UNWOUND)
+	bool of_call = is_of_call(f, event, note);
+	if (of_call && note == NOTE_UNWOUND)
 		f->unwound = f->live.ranges.items[f->next];
 	else if (!of_call || (f->verdict != NEXT_DROPPED && !f->thread->hidden_depth))
 		put(f, f->live.ranges.items[f->next]);
-	if (f->verdict == NEXT_PINNED || (!of_call && note != NOTE_UNWOUND))
+	if (!of_call || f->verdict == NEXT_PINNED)
 		f->pinned = f->count;
 	if (!note)
 		f->unwound.count = 0;
@@ -32,7 +44,7 @@ static ALWAYS_INLINE void copy_next(struct call_filter *f)
 /* Copies the events before `time`, and returns the one at it. */
 static ALWAYS_INLINE const struct event *copy_until(struct call_filter *f, uint64_t time)
 {
-	while (f->live.batch.events[f->next].time < time)
+	while (f->live.batch.events[f->next].time < time && f->next + 1 < f->live.batch.count)
 		copy_next(f);
 	return &f->live.batch.events[f->next];
 }
@@ -55,12 +67,10 @@ static void started(struct sink *sink, uint32_t number, uint32_t stack, uint32_t
 {
 	struct call_filter *f = (struct call_filter *)sink;
 	struct filtered_thread *thread = f->thread;
-	uint64_t sp = copy_until(f, time)->sp;
 	(void)number;
-	if (stack) {
-		f->verdict = NEXT_PINNED;
+	if (stack)
 		return;
-	}
+	uint64_t sp = copy_until(f, time)->sp;
 	vec_extend(&thread->calls, (size_t)depth + 1);
 	thread->calls.items[depth] = (struct filtered_call){ sp, f->count };
 	if (f->max_depth && depth > f->max_depth && !thread->hidden_depth &&
@@ -86,18 +96,18 @@ static bool drop(struct call_filter *f, const struct call *call)
 static void end(struct sink *sink, const struct call *call)
 {
 	struct call_filter *f = (struct call_filter *)sink;
-	if (!f->run || call->flags & CALL_CUT)
+	if (call->stack || call->flags & CALL_CUT)
 		return;
 	bool unseen = call->flags & CALL_END_UNSEEN,
 	     by_note = copy_until(f, call->end)->kind == EVENT_NOTE;
-	if (!call->stack && is_tail_callee(f->thread, call->node))
+	if (is_tail_callee(f->thread, call->node))
 		return;
-	if (!call->stack && drop(f, call)) {
+	if (drop(f, call)) {
 		f->verdict = !unseen || by_note ? NEXT_DROPPED : f->verdict;
 		return;
 	}
 	/* A reader needs the same evidence to end this call at the same time. */
-	f->verdict = unseen || call->stack ? NEXT_PINNED : NEXT_KEPT;
+	f->verdict = unseen ? NEXT_PINNED : NEXT_PLAIN;
 	put(f, f->unwound);
 	f->unwound.count = 0;
 }
@@ -174,7 +184,7 @@ struct slot_run call_filter_apply(struct call_filter *f, struct filtered_thread 
 	if (run->count && tag_kind(slot_tag(&run->slots[run->count - 1])) == TAG_SITE)
 		put(f, (struct slot_range){ run->count - 1, 1 });
 	f->unwound.count = 0;
-	f->run = NULL;
+
 	return (struct slot_run){
 		run->owner, run->position, run->ticks, f->slots, (uint32_t)(f->count - f->base),
 		run->span

@@ -27,7 +27,7 @@ struct call_filter {
 	struct filtered_thread *thread;
 	const struct stack *own;
 	uint32_t next; /* the first event that has not been put out or dropped */
-	enum { NEXT_PLAIN, NEXT_DROPPED, NEXT_KEPT, NEXT_PINNED } verdict; /* on that event */
+	enum { NEXT_PLAIN, NEXT_DROPPED, NEXT_PINNED } verdict; /* on that event */
 	struct slot_range unwound; /* a NOTE_UNWOUND, kept only if a call that it ends is */
 	uint64_t base, count;      /* slots put out before this run, and up to now */
 	uint64_t pinned;           /* the output up to here cannot be taken back */
