@@ -70,8 +70,9 @@ static void summarize(const struct record_result *result, const struct record_op
 {
 	const char *output = options->output;
 	if (result->why_empty) {
-		say("%s: %s", result->written ? "no events were recorded" : "no trace was written",
-		    result->why_empty);
+		say("no events were recorded: %s", result->why_empty);
+		if (result->moved_to)
+			say("the earlier trace is now %s", result->moved_to);
 		return;
 	}
 	if (result->write_errno)
@@ -184,6 +185,7 @@ static bool record(struct args *args, struct record_options *options, struct err
 		summarize(&result, options);
 	args->status = result.status;
 	free(result.why_empty);
+	free(result.moved_to);
 	free(runtime);
 	return ran;
 }

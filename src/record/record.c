@@ -17,33 +17,22 @@ static uint64_t children_cpu_ns(void)
 	       (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
 }
 
-static char *explain_silence(const struct recorder *r, const struct program *program)
-{
-	if (r->warnings.count)
-		return xstrdup(r->warnings.items[0]);
-	if (!r->writer.started && program)
-		return program_explain_silence(program);
-	if (r->options->paused)
-		return xstrdup("nothing ran after a call of fluoro_start()");
-	if (r->drain.slots && (r->options->min_duration_ns || r->options->max_depth))
-		return xstrdup("no call was long enough");
-	if (r->options->pid)
-		return xstrdup("no traced function was entered or left meanwhile; 'fluoro report' "
-			       "shows the calls in progress");
-	if (r->writer.header.skipped)
-		return xstrdup("none of the functions that the filter kept ran");
-	uint64_t count = r->objects.last_id;
-	return xasprintf(
-		"none of the %s function%s with sleds ran; plain clang gives sleds only to "
-		"large functions, and 'fluoro cc' to all",
-		units_count(count).text, plural(count));
-}
-
-/* `program` is NULL after attaching. */
-static void sum_up(struct recorder *r, const struct program *program)
+/* An earlier trace must not pass for the result of this recording, so there is always a new one. */
+static void write_why_empty(struct recorder *r)
 {
 	struct record_result *result = r->result;
-	result->written = r->writer.started;
+	result->why_empty = notices_explain_silence(r);
+	result->moved_to = trace_writer_move_earlier(&r->writer);
+	char *text = xasprintf("no events were recorded: %s", result->why_empty);
+	trace_writer_chunk(&r->writer, (struct chunk_header){ .type = CHUNK_WARNING }, text,
+			   strlen(text));
+	recorder_write_warnings(r);
+	free(text);
+}
+
+static void sum_up(struct recorder *r)
+{
+	struct record_result *result = r->result;
 	result->events = r->writer.events;
 	result->dropped = wide_count_value(&r->writer.header.dropped);
 	result->overhead_ns = r->drain.slots * r->writer.header.probe_ps / 1000;
@@ -51,7 +40,7 @@ static void sum_up(struct recorder *r, const struct program *program)
 	vec_each (dropped, &r->overhead.was_dropped)
 		result->functions_dropped += *dropped;
 	if (!result->events && !result->dropped)
-		result->why_empty = explain_silence(r, program);
+		write_why_empty(r);
 }
 
 static void start_clock(struct recorder *r)
@@ -151,7 +140,7 @@ static bool record_program(struct recorder *r, const struct program *program, st
 	}
 	recorder_run(r);
 	recorder_finish(r, NULL);
-	sum_up(r, program);
+	sum_up(r);
 	return true;
 }
 
@@ -166,7 +155,7 @@ static bool record_process(struct recorder *r, struct attachment *attachment, st
 			"attached; Ctrl-C ends the recording and leaves the process running");
 	recorder_run(r);
 	recorder_finish(r, attachment);
-	sum_up(r, NULL);
+	sum_up(r);
 	r->result->status = EXIT_SUCCESS;
 	return true;
 }
@@ -187,6 +176,7 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 	uint64_t buffer_size = r->options->buffer_size;
 	if (!buffer_size)
 		buffer_size = attachment ? attach_buffer_size(attachment) : UINT64_MAX;
+	r->program = program;
 	r->result->status = EXIT_FAILURE;
 	if (!trace_writer_open(r->options->output, &r->writer, err))
 		return false;

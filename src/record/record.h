@@ -31,7 +31,7 @@ struct record_options {
 
 struct record_result {
 	int status;      /* as a shell gives it; also set if the program could not be run */
-	bool written;    /* false if nothing had sleds, and so no trace was made */
+	char *moved_to;  /* where an earlier trace was put, or NULL; for the caller to free */
 	char *why_empty; /* if there are no events; for the caller to free */
 	uint64_t events, dropped, size;
 	uint64_t overhead_ns, cpu_ns;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -63,6 +64,27 @@ bool trace_writer_open(const char *path, struct trace_writer *out, struct error 
 	memcpy(out->header.magic, TRACE_MAGIC, sizeof out->header.magic);
 	ZSTD_CCtx_setParameter(out->general, ZSTD_c_compressionLevel, 1);
 	return true;
+}
+
+char *trace_writer_move_earlier(struct trace_writer *writer)
+{
+	struct stat status;
+	if (writer->started || fstat(writer->fd, &status) || !S_ISREG(status.st_mode) ||
+	    !status.st_size)
+		return NULL;
+	/* A symbolic link stays, and leads to the new trace. */
+	bool is_link = !lstat(writer->path, &status) && S_ISLNK(status.st_mode);
+	char *path = is_link ? lrealpath(writer->path) : xstrdup(writer->path);
+	char *old = concat(path, ".old", NULL);
+	if (rename(path, old)) {
+		free(old);
+		old = NULL;
+	} else {
+		close(writer->fd);
+		writer->fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
+	}
+	free(path);
+	return old;
 }
 
 static bool write_at(struct trace_writer *writer, uint64_t offset, const void *data, size_t size)

@@ -23,6 +23,9 @@ struct trace_writer {
 
 /* Checks that `path` can be written, and leaves an earlier file there as it is. */
 bool trace_writer_open(const char *path, struct trace_writer *out, struct error *err);
+/* Before the first chunk: renames an earlier file to PATH.old, so that it is not replaced. Returns
+ * that name for the caller to free, or NULL if nothing was moved. */
+char *trace_writer_move_earlier(struct trace_writer *writer);
 /* Appends a chunk. The first one replaces the earlier file. */
 bool trace_writer_chunk(struct trace_writer *writer, struct chunk_header header,
 			const void *payload, size_t size);

@@ -48,7 +48,8 @@ bool window_write(struct flight_window *window, struct chunker *chunker, uint64_
 			if (!slots)
 				return false;
 			if (!segment->written)
-				slots -= MIN(slots, chunker_add(chunker, &run, true));
+				chunker_add(chunker, &run, true);
+			slots -= segment->written ? 0 : MIN(slots, run.count);
 			segment->written = true;
 		}
 		window->next_segment = 0;

@@ -3,12 +3,16 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/names.h"
+
 #define BYTE_ORDER_MARK "\357\273\277"
 
 static void add_glob(struct filter *filter, enum filter_kind kind, const char *glob, size_t length)
 {
 	vec_push(&filter->patterns,
 		 (struct filter_pattern){ .kind = kind, .glob = xstrndup(glob, length) });
+	glob_set_add(&filter->sets[kind], vec_last(&filter->patterns)->glob,
+		     (uint32_t)filter->patterns.count - 1);
 }
 
 void filter_add_glob(struct filter *filter, enum filter_kind kind, const char *glob)
@@ -57,28 +61,25 @@ bool filter_add(struct filter *filter, enum filter_kind kind, const char *value,
 		fail(err, ERROR_CORRUPT, "%s holds no pattern, so nothing would be traced", path));
 }
 
-/* `spellings` name the same thing; the last is the one to suggest. */
+/* `spellings` name the same thing. */
+static bool any_matches(struct filter *filter, enum filter_kind kind, const string_vec *spellings)
+{
+	glob_matches matches = { 0 };
+	vec_each (spelling, spellings)
+		glob_set_find(&filter->sets[kind], *spelling, &matches);
+	vec_each (number, &matches)
+		filter->patterns.items[*number].matched = true;
+	bool any = matches.count;
+	vec_free(&matches);
+	return any;
+}
+
 static bool keeps(struct filter *filter, enum filter_kind only, enum filter_kind skip,
 		  const string_vec *spellings)
 {
-	bool narrowed = false, wanted = false, refused = false;
-	vec_each (pattern, &filter->patterns) {
-		if (pattern->kind != only && pattern->kind != skip)
-			continue;
-		bool matches = false;
-		const char *last = NULL;
-		vec_each (spelling, spellings) {
-			matches |= name_matches(pattern->glob, *spelling);
-			last = *spelling;
-		}
-		pattern->matched |= matches;
-		if (!pattern->matched && last)
-			suggestions_consider(&pattern->suggestions, pattern->glob, last);
-		narrowed |= pattern->kind == only;
-		wanted |= pattern->kind == only && matches;
-		refused |= pattern->kind == skip && matches;
-	}
-	return (wanted || !narrowed) && !refused;
+	bool refused = any_matches(filter, skip, spellings);
+	return (any_matches(filter, only, spellings) || !filter->sets[only].links.count) &&
+	       !refused;
 }
 
 bool filter_keeps_library(struct filter *filter, const char *path)
@@ -100,25 +101,11 @@ bool filter_keeps_function(struct filter *filter, const char *const *names, size
 	return kept;
 }
 
-string_vec filter_complaints(const struct filter *filter)
-{
-	string_vec complaints = { 0 };
-	vec_each (pattern, &filter->patterns) {
-		if (pattern->matched)
-			continue;
-		char *text = xasprintf("'%s' matches no %s with sleds", pattern->glob,
-				       pattern->kind >= FILTER_ONLY_LIBRARY ? "program or library"
-									    : "function");
-		vec_push(&complaints, suggestions_append(&pattern->suggestions, text));
-	}
-	return complaints;
-}
-
 void filter_free(struct filter *filter)
 {
-	vec_each (pattern, &filter->patterns) {
+	vec_each (pattern, &filter->patterns)
 		free(pattern->glob);
-		suggestions_free(&pattern->suggestions);
-	}
 	vec_free(&filter->patterns);
+	for (size_t kind = 0; kind < FILTER_KINDS; kind++)
+		glob_set_free(&filter->sets[kind]);
 }

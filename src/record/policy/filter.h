@@ -3,21 +3,26 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/memory.h"
-#include "base/names.h"
+#include "record/policy/glob_set.h"
 
-enum filter_kind { FILTER_ONLY, FILTER_SKIP, FILTER_ONLY_LIBRARY, FILTER_SKIP_LIBRARY };
+enum filter_kind {
+	FILTER_ONLY,
+	FILTER_SKIP,
+	FILTER_ONLY_LIBRARY,
+	FILTER_SKIP_LIBRARY,
+	FILTER_KINDS
+};
 
 struct filter_pattern {
 	enum filter_kind kind;
 	char *glob;
 	bool matched;
-	struct suggestions suggestions;
 };
 
 /* All zeros keeps everything. */
 struct filter {
 	VEC(struct filter_pattern) patterns;
+	struct glob_set sets[FILTER_KINDS];
 };
 
 /* `value` is a glob, or "@FILE" for a file with one on each line. */
@@ -26,6 +31,4 @@ void filter_add_glob(struct filter *filter, enum filter_kind kind, const char *g
 bool filter_keeps_library(struct filter *filter, const char *path);
 /* `names` are in source form; a folded function has several, and a stripped one its stand-in. */
 bool filter_keeps_function(struct filter *filter, const char *const *names, size_t count);
-/* A warning for each pattern that has matched nothing. */
-string_vec filter_complaints(const struct filter *filter);
 void filter_free(struct filter *filter);

@@ -120,18 +120,6 @@ void policy_publish(const struct patch_policy *policy)
 	fetch_add(&policy->server->arena->generation.count, 1);
 }
 
-string_vec policy_complaints(const struct patch_policy *policy)
-{
-	string_vec complaints = filter_complaints(policy->filter);
-	vec_each (pin, &policy->pins) {
-		string_vec more = filter_complaints(&pin->filter);
-		vec_each (complaint, &more)
-			vec_push(&complaints, *complaint);
-		vec_free(&more);
-	}
-	return complaints;
-}
-
 void policy_free(struct patch_policy *policy)
 {
 	vec_each (pin, &policy->pins)

@@ -37,6 +37,4 @@ bool policy_pin(struct patch_policy *policy, const char *glob);
 void policy_drop(struct patch_policy *policy, uint32_t id, uint64_t ticks);
 void policy_restore(struct patch_policy *policy, uint32_t id, uint64_t ticks);
 void policy_publish(const struct patch_policy *policy);
-/* A warning for each pattern that has matched nothing. */
-string_vec policy_complaints(const struct patch_policy *policy);
 void policy_free(struct patch_policy *policy);

@@ -156,6 +156,7 @@ void recorder_run(struct recorder *r)
 		uint64_t now = monotonic_ns(), slots = r->drain.slots;
 		if (!should_go_on(r, now))
 			return;
+		notices_say_early(r, now);
 		bool flush = now >= next_flush || r->snapshots_asked || notes != r->snapshot_notes;
 		r->snapshot_notes = notes;
 		if (flush)
@@ -181,10 +182,7 @@ void recorder_run(struct recorder *r)
 
 static void write_last(struct recorder *r, uint64_t end_ticks)
 {
-	string_vec complaints = policy_complaints(&r->policy);
-	vec_each (complaint, &complaints)
-		recorder_warn(r, *complaint);
-	strings_free(&complaints);
+	notices_warn_of_patterns(r);
 	drain_blocks(&r->drain, DRAIN_LAST);
 	if (r->pipeline.flight)
 		flight_save(&r->flight, (struct control_event){ 0 });

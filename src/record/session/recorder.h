@@ -3,12 +3,14 @@
  */
 #pragma once
 
+#include "record/notices.h"
 #include "record/pipeline/drain.h"
 #include "record/record.h"
 
 struct recorder {
 	const struct record_options *options;
 	struct record_result *result;
+	const struct program *program; /* NULL after attaching */
 	struct arena_server server;
 	struct trace_writer writer;
 	struct objects objects;
@@ -20,6 +22,7 @@ struct recorder {
 	struct flight flight;
 	struct pipeline pipeline;
 	struct drain drain;
+	struct notices notices;
 	string_vec warnings;
 	size_t warnings_written;
 	pid_t child; /* 0 once it has ended */

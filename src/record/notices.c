@@ -1,0 +1,82 @@
+#include "record/notices.h"
+
+#include "base/units.h"
+#include "record/policy/unmatched.h"
+#include "record/session/program.h"
+#include "record/session/recorder.h"
+#include "sites/sled_map.h"
+
+/* A program is taken to have started once it has loaded nothing with sleds for this long. */
+#define SETTLING_NS (200 * MS)
+
+static void tell_of_patterns(struct recorder *r, bool so_far)
+{
+	server_beat_by_timer(&r->server, true);
+	string_vec warnings = unmatched_warnings(&r->policy, so_far);
+	server_beat_by_timer(&r->server, false);
+	vec_each (warning, &warnings) {
+		if (so_far)
+			r->options->say(*warning);
+		else
+			recorder_warn(r, *warning);
+	}
+	strings_free(&warnings);
+}
+
+static void say_no_sleds(const struct recorder *r)
+{
+	const struct program *program = r->program;
+	if (!program || r->warnings.count || (program->has_sleds && !program->changes_user))
+		return;
+	char *text =
+		program->changes_user
+			? program_explain_silence(program)
+			: xasprintf("nothing is traced so far: %s has no sleds, nor has anything "
+				    "it loaded or ran; " SLEDS_HOW_TO_BUILD,
+				    program->path);
+	r->options->say(text);
+	free(text);
+}
+
+void notices_say_early(struct recorder *r, uint64_t now)
+{
+	struct notices *notices = &r->notices;
+	if (!notices->changed_ns || notices->functions != r->objects.last_id)
+		notices->changed_ns = now;
+	notices->functions = r->objects.last_id;
+	bool *said = notices->functions ? &notices->said_unmatched : &notices->said_no_sleds;
+	if (*said || (!r->options->pid && now - notices->changed_ns < SETTLING_NS))
+		return;
+	*said = true;
+	if (notices->functions)
+		tell_of_patterns(r, true);
+	else
+		say_no_sleds(r);
+}
+
+void notices_warn_of_patterns(struct recorder *r)
+{
+	tell_of_patterns(r, false);
+}
+
+char *notices_explain_silence(const struct recorder *r)
+{
+	if (r->warnings.count)
+		return xstrdup(r->warnings.items[0]);
+	if (!r->writer.started && r->program)
+		return program_explain_silence(r->program);
+	if (r->options->paused)
+		return xstrdup("nothing ran after a call of fluoro_start()");
+	if (r->drain.slots && (r->options->min_duration_ns || r->options->max_depth))
+		return xstrdup("no call was long enough");
+	if (r->options->pid)
+		return xstrdup("no traced function was entered or left meanwhile; 'fluoro report' "
+			       "shows the calls in progress");
+	if (r->writer.header.skipped)
+		return xstrdup("none of the functions that the filter kept ran");
+	uint64_t count = r->objects.last_id;
+	return xasprintf(
+		"none of the %s function%s with sleds ran; plain clang gives sleds only to "
+		"large functions, and 'fluoro cc' to all",
+		units_count(count).text, plural(count));
+}
