@@ -1,7 +1,12 @@
 /* The arena: the memory that `fluoro record` shares with the processes it traces. It holds their
- * blocks of events, and the requests by which they ask the recorder for something. It is one System
- * V segment, which needs no descriptor or path, outlives a crash, and is freed with its last user.
- * A traced program can overwrite any of it, so the recorder trusts nothing that it reads here.
+ * blocks of events, and the requests by which they ask the recorder for something. It is made of
+ * System V segments, which need no descriptor or path, outlive a crash, and are freed with their
+ * last user. A traced program can overwrite any of it, so the recorder trusts nothing that it reads
+ * here.
+ *
+ * One segment is the header, struct arena, which names the others. Blocks come in extents, which a
+ * process maps when it needs them. A segment can only be attached whole, so the extents are spread
+ * over several of growing size, and a process with tight limits does without the larger ones.
  *
  * The states of a request. The client asks, and the recorder is the server:
  *
@@ -26,15 +31,22 @@
 #define PAUSED_VARIABLE "FLUORO_PAUSED"
 /* Marks a program that is linked with libfluoro.a. */
 #define RUNTIME_SECTION ".fluoro_runtime"
-#define ARENA_MAGIC 0x464c4102 /* the last byte counts changes to this file's layout */
+#define ARENA_MAGIC 0x464c4103 /* the last byte counts changes to this file's layout */
 
 enum {
 	ARENA_BLOCK_LIMIT = 16384,
+	EXTENT_BLOCKS = 4,
+	EXTENT_SIZE = EXTENT_BLOCKS * BLOCK_SPAN,
+	ARENA_EXTENT_LIMIT = ARENA_BLOCK_LIMIT / EXTENT_BLOCKS,
+	ARENA_SEGMENT_COUNT = 7,
+	ARENA_SKIPPED_SIZE = FUNCTION_ID_LIMIT / 8,
 	ARENA_REQUEST_COUNT = 16,
 	ARENA_START_COUNT = 256,
 	ARENA_TEXT_SIZE = 4096,
 	/* Threads wait for the recorder while this many closed blocks are unread. */
 	ARENA_BACKLOG_LIMIT = 512,
+	/* Threads that never wait drop their events instead, while this many are. */
+	ARENA_LIVE_BACKLOG_LIMIT = 4096,
 	/* A recorder whose heartbeat stands still for this long is not waited for. */
 	ARENA_PATIENCE_MS = 2000,
 	PROBE_SAMPLE_EVENTS = 64,
@@ -87,7 +99,12 @@ struct arena {
 	uint32_t recorder_pid;
 	uint32_t pid_namespace;
 	struct session session;
-	uint32_t filtering; /* whether any bit can be set in `skipped` */
+	uint32_t segments[ARENA_SEGMENT_COUNT]; /* the ids of those that hold extents */
+	/* It has a bit for each function id whose sleds are to be off. The recorder raises
+	 * `generation` to have a change applied. */
+	uint32_t skipped_segment;
+	uint32_t filtering; /* whether any of those bits can be set */
+	uint32_t live;      /* threads never wait for the recorder */
 	uint32_t polling;   /* entries check `generation`, so that changes apply at once */
 	_Alignas(64) struct patch_generation generation;
 
@@ -97,6 +114,9 @@ struct arena {
 	uint32_t dozing;   /* it is in a long sleep, so wake it when a block is closed */
 	uint32_t finished; /* the recorder will read no more */
 	uint32_t backlog;  /* closed blocks that it has yet to read */
+	uint32_t starved;  /* a thread found no block, so the recorder should free all it can */
+	uint32_t sweeps;   /* how often it has done so */
+	uint32_t holes_given_up; /* it has freed a block that a living thread may yet write to */
 	uint32_t start_count;
 	uint32_t snapshots; /* how many NOTE_SNAPSHOT notes have been written */
 	uint32_t patch_us;  /* time that processes have spent on patching */
@@ -105,20 +125,34 @@ struct arena {
 
 	struct arena_start starts[ARENA_START_COUNT];
 	struct arena_request requests[ARENA_REQUEST_COUNT];
-	/* A bit for each function id whose sleds are to be off. The recorder raises `generation` to
-	 * have a change applied. */
-	uint32_t skipped[FUNCTION_ID_LIMIT / 32];
-	uint32_t taken[ARENA_BLOCK_LIMIT / 32]; /* a bit for each block that a thread has claimed */
-	_Alignas(64) struct block_info blocks[ARENA_BLOCK_LIMIT];
+	uint32_t taken[ARENA_EXTENT_LIMIT]; /* a bit for each block that a thread has claimed */
 };
 
-/* The segment is attached at a multiple of BLOCK_SPAN. */
-static inline size_t arena_span_offset(uint32_t block)
+/* The first extent of a segment. */
+static inline uint32_t arena_segment_start(uint32_t segment)
 {
-	return (size_t)align_up(sizeof(struct arena), BLOCK_SPAN) + (size_t)block * BLOCK_SPAN;
+	static const uint16_t starts[ARENA_SEGMENT_COUNT + 1] = {
+		0, 4, 12, 28, 92, 348, 1372, ARENA_EXTENT_LIMIT
+	};
+	return starts[segment];
 }
 
-static inline struct slot *arena_slots(struct arena *arena, uint32_t block)
+static inline uint32_t arena_segment_of(uint32_t extent)
 {
-	return (struct slot *)((char *)arena + arena_span_offset(block) + BLOCK_GUARD);
+	uint32_t segment = 0;
+	while (extent >= arena_segment_start(segment + 1))
+		segment++;
+	return segment;
+}
+
+/* An extent describes its blocks in the guard of the first, which has no slots. */
+static inline struct block_info *extent_info(char *extent, uint32_t block)
+{
+	_Static_assert(EXTENT_BLOCKS * sizeof(struct block_info) <= BLOCK_GUARD, "they fit");
+	return (struct block_info *)(void *)extent + block;
+}
+
+static inline struct slot *extent_slots(char *extent, uint32_t block)
+{
+	return (struct slot *)(void *)(extent + (size_t)block * BLOCK_SPAN + BLOCK_GUARD);
 }

@@ -171,6 +171,13 @@ static inline uint32_t slots_filled(const struct slot *slots, uint32_t capacity)
 	return capacity;
 }
 
+static inline bool slots_have_hole(const struct slot *slots, uint32_t count)
+{
+	while (count && slot_tag(&slots[count - 1]))
+		count--;
+	return count;
+}
+
 enum block_state { BLOCK_FREE, BLOCK_OPEN, BLOCK_CLOSED };
 
 /* Describes a block, in the writer's byte order. A stream is the sequence of one thread's slots. */

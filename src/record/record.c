@@ -106,6 +106,7 @@ static void connect_parts(struct recorder *r)
 	drain_init(&r->drain);
 	r->server.arena->filtering = options->filter->patterns.count || pipeline->overhead;
 	r->server.arena->polling = pipeline->overhead || options->pid;
+	r->server.arena->live = pipeline->overhead || options->pid || options->ring_size;
 	start_clock(r);
 	r->overhead.event_ns = r->writer.header.probe_ps / 1000.0;
 	note_options(r);
@@ -173,9 +174,7 @@ static void wait_for_program(struct recorder *r)
 static bool record_into_file(struct recorder *r, const struct program *program,
 			     struct attachment *attachment, struct error *err)
 {
-	uint64_t buffer_size = r->options->buffer_size;
-	if (!buffer_size)
-		buffer_size = attachment ? attach_buffer_size(attachment) : UINT64_MAX;
+	uint64_t buffer_size = r->options->buffer_size ? r->options->buffer_size : UINT64_MAX;
 	r->program = program;
 	r->result->status = EXIT_FAILURE;
 	if (!trace_writer_open(r->options->output, &r->writer, err))

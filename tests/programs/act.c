@@ -120,9 +120,11 @@ UNTRACED static void scribble_on_buffers(unsigned seed)
 	FILE *maps = fopen("/proc/self/maps", "r");
 	char line[512];
 	while (fgets(line, sizeof line, maps)) {
-		unsigned *start = (unsigned *)strtoul(line, NULL, 16);
-		for (int i = 0; strstr(line, "SYSV") && i < 200000; i++)
-			start[rand_r(&seed) % (1 << 20)] =
+		char *dash;
+		unsigned *start = (unsigned *)strtoul(line, &dash, 16),
+			 *end = (unsigned *)strtoul(dash + 1, NULL, 16);
+		for (int i = 0; strstr(line, "SYSV") && i < (end - start) / 5; i++)
+			start[rand_r(&seed) % (end - start)] =
 				(unsigned)rand_r(&seed) >> rand_r(&seed) % 31;
 	}
 	fclose(maps);

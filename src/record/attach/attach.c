@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,13 +15,7 @@
 /* A busy process turns its own sleds off within this time, and need not be stopped. */
 #define LEAVING_NS (20 * MS)
 
-enum {
-	BUFFER_SIZE = 128 << 20,
-	BLOCKS_PER_THREAD = 4,
-	COMMAND_LIMIT = 256,
-	NAP_US = 500,
-	LONGEST_NAP_US = 25000
-};
+enum { COMMAND_LIMIT = 256, NAP_US = 500, LONGEST_NAP_US = 25000 };
 
 struct attachment {
 	struct tracee tracee;
@@ -44,13 +37,6 @@ struct attachment *attach_prepare(const struct record_options *options, struct e
 	}
 	attach_free(a);
 	return NULL;
-}
-
-/* Smaller than usual, since a process that locks its memory would make all of it resident. */
-uint64_t attach_buffer_size(const struct attachment *attachment)
-{
-	return MAX(BUFFER_SIZE,
-		   (uint64_t)attachment->tracee.thread_count * BLOCKS_PER_THREAD * BLOCK_SPAN);
 }
 
 /* The helper may outlive the recorder, so it leaves the terminal and gives up the trace's lock. */
@@ -183,15 +169,6 @@ static void adopt_threads(struct recorder *r, const struct ptrace_session *sessi
 	}
 }
 
-static void give_segment_to(const struct arena_server *server, uid_t user)
-{
-	struct shmid_ds segment;
-	if (shmctl(server->id, IPC_STAT, &segment))
-		return;
-	segment.shm_perm.uid = user;
-	shmctl(server->id, IPC_SET, &segment);
-}
-
 bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 {
 	const struct record_options *options = r->options;
@@ -205,7 +182,7 @@ bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 			    "the sleds of process %d are in use by another tracer, such as XRay's "
 			    "runtime or FLUORO_OUTPUT; turn that off first",
 			    a->tracee.pid);
-	give_segment_to(&r->server, a->tracee.user);
+	server_give_to(&r->server, a->tracee.user);
 	/* A refusal must leave an earlier trace as it is. */
 	r->writer.held_back = true;
 	register_modules(r, &a->tracee);

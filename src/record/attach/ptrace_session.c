@@ -49,8 +49,8 @@ static enum session_outcome call_runtime(struct ptrace_session *session, struct 
 			  "process %d is already being recorded; stop that first", session->pid);
 	if (result == ATTACH_NO_BUFFERS)
 		error_set(&session->err, ERROR_OS,
-			  "process %d cannot map the buffers; if it limits or locks its memory, "
-			  "try a smaller --buffer-size",
+			  "process %d cannot map 1 MB of buffers; its limit on address space or on "
+			  "locked memory may be used up",
 			  session->pid);
 	session->process = (uint32_t)result;
 	return result < 0 ? OUTCOME_FAILED : OUTCOME_DONE;

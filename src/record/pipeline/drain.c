@@ -7,6 +7,8 @@ enum { CHUNK_BLOCKS = CHUNK_SLOT_LIMIT / BLOCK_SLOTS };
 enum { HELD_SHARE = 64 };
 /* With a ring the wait is short, or the ring would have moved on past the rest of the block. */
 enum { RING_HOLE_ROUNDS = 20 };
+/* Fewer open blocks than this are not worth a sweep. */
+enum { SWEEP_SLACK = 8 };
 
 void drain_init(struct drain *drain)
 {
@@ -28,7 +30,7 @@ static void renumber(struct drain *drain, struct block_info *info)
 
 static void scan_block(struct drain *drain, uint32_t index)
 {
-	struct block_info *shared = &drain->server->arena->blocks[index];
+	struct block_info *shared = server_block(drain->server, index);
 	struct block_progress *block = &drain->blocks[index];
 	uint32_t state = load_acquire(&shared->state);
 	if (state == BLOCK_FREE)
@@ -51,22 +53,24 @@ static void scan_block(struct drain *drain, uint32_t index)
 
 void drain_scan(struct drain *drain)
 {
+	drain->starved |= __atomic_exchange_n(&drain->server->arena->starved, 0, __ATOMIC_ACQUIRE);
 	drain->round++;
 	drain->ready.count = 0;
-	for (uint32_t word = 0; word < drain->server->block_count / 32; word++)
-		for (uint32_t taken = load_relaxed(&drain->server->arena->taken[word]); taken;
-		     taken &= taken - 1)
-			scan_block(drain, word * 32 + (uint32_t)__builtin_ctz(taken));
+	for (uint32_t extent = 0; extent < drain->server->block_count / EXTENT_BLOCKS; extent++)
+		for (uint32_t taken = load_relaxed(&drain->server->arena->taken[extent]) %
+				      (1 << EXTENT_BLOCKS);
+		     taken; taken &= taken - 1)
+			scan_block(drain, extent * EXTENT_BLOCKS + (uint32_t)__builtin_ctz(taken));
 }
 
 static struct slot *slots_of(const struct drain *drain, const struct block_progress *block)
 {
-	return arena_slots(drain->server->arena, block->index);
+	return server_slots(drain->server, block->index);
 }
 
 static void take_off_backlog(struct drain *drain, struct block_progress *block)
 {
-	if (block->info.state == BLOCK_CLOSED && !block->counted)
+	if (!block->counted)
 		fetch_add(&drain->server->arena->backlog, UINT32_MAX);
 	block->counted = true;
 }
@@ -74,15 +78,18 @@ static void take_off_backlog(struct drain *drain, struct block_progress *block)
 static void release(struct drain *drain, struct block_progress *block)
 {
 	struct arena *arena = drain->server->arena;
-	if (block->info.last || block->info.state == BLOCK_OPEN)
+	bool closed = block->info.state == BLOCK_CLOSED;
+	if (block->info.last || !closed)
 		pipeline_end_stream(drain->pipeline, &block->info);
-	take_off_backlog(drain, block);
 	drain->held -= block->held_since != 0;
 	memset(slots_of(drain, block), 0, (size_t)block->available * SLOT_SIZE);
 	block->info.state = BLOCK_FREE;
-	store_relaxed(&arena->blocks[block->index].state, BLOCK_FREE);
-	__atomic_fetch_and(&arena->taken[block->index / 32], ~(1U << block->index % 32),
-			   __ATOMIC_RELEASE);
+	store_relaxed(&server_block(drain->server, block->index)->state, BLOCK_FREE);
+	__atomic_fetch_and(&arena->taken[block->index / EXTENT_BLOCKS],
+			   ~(1U << block->index % EXTENT_BLOCKS), __ATOMIC_RELEASE);
+	/* This comes last: a thread that sees no backlog expects no more blocks to come free. */
+	if (closed)
+		take_off_backlog(drain, block);
 }
 
 static void pass_on(struct drain *drain, struct block_progress *block)
@@ -107,7 +114,8 @@ static void settle(struct drain *drain, struct block_progress *block, enum drain
 	if (block->done == block->available) {
 		release(drain, block);
 	} else if (!block->held_since) {
-		take_off_backlog(drain, block);
+		if (closed)
+			take_off_backlog(drain, block);
 		block->held_since = drain->round;
 		drain->held++;
 	}
@@ -140,6 +148,13 @@ static bool follows(const struct block_progress *earlier, const struct block_pro
 	       later->ticks - earlier->ticks < LONG_PAUSE;
 }
 
+/* Its thread is alive, and has to keep the block mapped in case it fills the hole after all. */
+static void give_up_hole(struct drain *drain, struct block_progress *block)
+{
+	store_release(&drain->server->arena->holes_given_up, 1);
+	block->abandoned = true;
+}
+
 static void give_up_oldest_hole(struct drain *drain)
 {
 	struct block_progress *oldest = NULL;
@@ -148,7 +163,7 @@ static void give_up_oldest_hole(struct drain *drain)
 		    (!oldest || (*each)->held_since < oldest->held_since))
 			oldest = *each;
 	if (oldest)
-		oldest->abandoned = true;
+		give_up_hole(drain, oldest);
 }
 
 /* Decides how much of a block to read. False if it has nothing to give in this round. */
@@ -159,19 +174,19 @@ static bool measure(struct drain *drain, struct block_progress *block, enum drai
 	bool closed = block->info.state == BLOCK_CLOSED;
 	bool overdue = drain->pipeline->flight && block->held_since &&
 		       drain->round - block->held_since > RING_HOLE_ROUNDS;
-	if (depth == DRAIN_LAST || overdue)
+	if (depth == DRAIN_LAST)
 		block->abandoned = true;
-	else if (depth == DRAIN_RECENT && (!closed || block->held_since) && !block->abandoned)
-		block->abandoned = processes_thread_is_gone(drain->processes, &block->info);
+	else if (overdue)
+		give_up_hole(drain, block);
 	if (closed) {
 		block->available = block->info.used;
 		return !block->held_since || block->abandoned || slot_tag(&slots[block->done]);
 	}
-	if (depth < DRAIN_OPEN)
+	if (depth < DRAIN_OPEN && !block->abandoned)
 		return false;
 	if (block->abandoned) {
 		/* It may have been closed since the scan, which matters to the backlog. */
-		if (load_acquire(&drain->server->arena->blocks[block->index].state) == BLOCK_CLOSED)
+		if (load_acquire(&server_block(drain->server, block->index)->state) == BLOCK_CLOSED)
 			block->info.state = BLOCK_CLOSED;
 		block->available = MAX(slots_filled(slots, BLOCK_SLOTS), block->done);
 		return true;
@@ -184,8 +199,35 @@ static bool measure(struct drain *drain, struct block_progress *block, enum drai
 	return block->available > block->done;
 }
 
+static bool awaits_its_thread(const struct block_progress *block)
+{
+	return (block->info.state == BLOCK_OPEN || block->held_since) && !block->abandoned;
+}
+
+/* A process that ends leaves its blocks open. Asking after their threads takes a system call each,
+ * so between flushes it is done only when they have doubled, or when blocks have run out. */
+static void sweep(struct drain *drain, enum drain_depth depth, bool starved)
+{
+	size_t open = 0;
+	vec_each (block, &drain->ready)
+		open += awaits_its_thread(*block);
+	if (!starved && depth != DRAIN_RECENT && open < 2 * drain->open_after_sweep + SWEEP_SLACK)
+		return;
+	drain->open_after_sweep = 0;
+	vec_each (each, &drain->ready) {
+		struct block_progress *block = *each;
+		if (!awaits_its_thread(block))
+			continue;
+		block->abandoned = processes_thread_is_gone(drain->processes, &block->info) ||
+				   (starved && processes_is_zombie(&block->info));
+		drain->open_after_sweep += !block->abandoned;
+	}
+}
+
 size_t drain_blocks(struct drain *drain, enum drain_depth depth)
 {
+	struct arena *arena = drain->server->arena;
+	sweep(drain, depth, drain->starved);
 	uint32_t block_count = drain->server->block_count;
 	for (uint32_t held = drain->held; held > MAX(block_count / HELD_SHARE, 4); held--)
 		give_up_oldest_hole(drain);
@@ -198,17 +240,22 @@ size_t drain_blocks(struct drain *drain, enum drain_depth depth)
 	drain->ready.count = count;
 	vec_sort(&drain->ready, compare_blocks);
 
-	bool hurried =
-		depth != DRAIN_FULL_CHUNKS || count > MIN(ARENA_BACKLOG_LIMIT, block_count / 2) / 2;
+	bool hurried = depth != DRAIN_FULL_CHUNKS || drain->starved ||
+		       count > MIN(ARENA_BACKLOG_LIMIT, block_count / 2) / 2;
 	for (size_t first = 0; first < count;) {
 		size_t run = 1;
 		while (first + run < count && run < CHUNK_BLOCKS &&
 		       follows(blocks[first + run - 1], blocks[first + run]))
 			run++;
 		if (hurried || run == CHUNK_BLOCKS || blocks[first + run - 1]->info.last ||
-		    blocks[first]->held_since)
+		    blocks[first + run - 1]->abandoned || blocks[first]->held_since)
 			drain_together(drain, blocks + first, run, depth);
 		first += run;
+	}
+	if (drain->starved) {
+		drain->starved = false;
+		fetch_add(&arena->sweeps, 1);
+		server_wake(&arena->sweeps);
 	}
 	return count;
 }

@@ -36,7 +36,9 @@ struct drain {
 	VEC(struct block_progress *) ready;
 	uint64_t round;
 	uint32_t held;
-	uint64_t slots; /* drained so far */
+	bool starved;            /* a thread has run out of blocks */
+	size_t open_after_sweep; /* blocks whose threads were alive when last asked after */
+	uint64_t slots;          /* drained so far */
 };
 
 /* The first three fields are the caller's to set. */

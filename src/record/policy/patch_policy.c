@@ -4,7 +4,7 @@ enum { PIN_LIMIT = 4096 };
 
 static void set_state(struct patch_policy *policy, uint32_t id, enum function_state state)
 {
-	uint32_t *word = &policy->server->arena->skipped[id / 32], bit = UINT32_C(1) << id % 32;
+	uint32_t *word = &policy->server->skipped[id / 32], bit = UINT32_C(1) << id % 32;
 	bool off = state == FUNCTION_FILTERED || state == FUNCTION_DROPPED;
 	uint32_t *filtered = &policy->objects->writer->header.skipped;
 	*filtered = *filtered + (state == FUNCTION_FILTERED) -

@@ -15,7 +15,7 @@
 #include "base/memory.h"
 #include "target.h"
 
-enum { BLOCKS_PER_WORD = 32, ADDRESS_SPACE_SHARE = 16 };
+enum { FEWEST_EXTENTS = (2 << 20) / EXTENT_SIZE, ADDRESS_SPACE_SHARE = 8 };
 
 uint64_t monotonic_ns(void)
 {
@@ -39,21 +39,38 @@ static bool counter_is_reliable(void)
 	return listed;
 }
 
-/* The segment takes memory only where it is used. If the system refuses its size, that is halved.
- */
-static int create_segment(uint64_t buffer_size, uint32_t *block_count)
+/* A segment takes memory only where it is used. NULL with errno set on failure. */
+static void *create_segment(size_t size, int *id)
+{
+	*id = shmget(IPC_PRIVATE, size, SHM_NORESERVE | 0600);
+	if (*id < 0)
+		return NULL;
+	void *start = shmat(*id, NULL, 0);
+	/* Linux keeps a removed segment, and lets others attach it, until its last user is gone. */
+	shmctl(*id, IPC_RMID, NULL);
+	return start == MAP_FAILED ? NULL : start;
+}
+
+/* If the system refuses a segment, the recording makes do with the smaller ones. */
+static bool create_extents(uint64_t buffer_size, struct arena_server *server)
 {
 	struct rlimit address_space;
 	getrlimit(RLIMIT_AS, &address_space);
-	uint64_t wanted =
-		MIN(buffer_size, address_space.rlim_cur / ADDRESS_SPACE_SHARE) / BLOCK_SPAN;
-	int id = -1;
-	for (uint64_t words = MAX(MIN(wanted, ARENA_BLOCK_LIMIT) / BLOCKS_PER_WORD, 1);
-	     words && id < 0; words /= 2) {
-		*block_count = (uint32_t)words * BLOCKS_PER_WORD;
-		id = shmget(IPC_PRIVATE, arena_span_offset(*block_count), SHM_NORESERVE | 0600);
+	uint64_t size = MIN(buffer_size, address_space.rlim_cur / ADDRESS_SPACE_SHARE),
+		 wanted = MAX(MIN(size / EXTENT_SIZE, ARENA_EXTENT_LIMIT), FEWEST_EXTENTS);
+	uint32_t count = 0;
+	for (uint32_t i = 0; count < wanted; i++) {
+		uint32_t end = (uint32_t)MIN(arena_segment_start(i + 1), wanted);
+		char *at = create_segment((size_t)(end - count) * EXTENT_SIZE,
+					  &server->segment_ids[i]);
+		if (!at)
+			break;
+		server->arena->segments[i] = (uint32_t)server->segment_ids[i];
+		for (; count < end; at += EXTENT_SIZE)
+			server->extents[count++] = at;
 	}
-	return id;
+	server->block_count = count * EXTENT_BLOCKS;
+	return count;
 }
 
 /* Has the kernel mark the arena when the recorder dies, through a robust futex. The list is in
@@ -72,15 +89,11 @@ static void become_owner(struct arena *arena)
 
 bool server_create(uint64_t buffer_size, struct arena_server *out, struct error *err)
 {
-	out->id = create_segment(buffer_size, &out->block_count);
-	if (out->id < 0)
+	struct arena *arena = out->arena = create_segment(sizeof *arena, &out->id);
+	out->skipped = arena ? create_segment(ARENA_SKIPPED_SIZE, &out->skipped_id) : NULL;
+	if (!out->skipped || !create_extents(buffer_size, out))
 		return fail_os(err, "cannot create shared memory for the buffers (see 'ipcs -l')");
-	struct arena *arena = out->arena = shmat(out->id, NULL, 0);
-	bool attached = arena != MAP_FAILED || fail_os(err, "cannot map the buffers");
-	/* Linux keeps a removed segment, and lets others attach it, until its last user is gone. */
-	shmctl(out->id, IPC_RMID, NULL);
-	if (!attached)
-		return false;
+	arena->skipped_segment = (uint32_t)out->skipped_id;
 	struct stat pid_namespace = { 0 };
 	stat("/proc/self/ns/pid", &pid_namespace);
 	bool cycle_counter = counter_is_reliable();
@@ -93,6 +106,23 @@ bool server_create(uint64_t buffer_size, struct arena_server *out, struct error 
 	become_owner(arena);
 	snprintf(out->variable, sizeof out->variable, "%d:%u", out->id, out->block_count);
 	return true;
+}
+
+static void give_segment_to(int id, uid_t user)
+{
+	struct shmid_ds segment;
+	if (shmctl(id, IPC_STAT, &segment))
+		return;
+	segment.shm_perm.uid = user;
+	shmctl(id, IPC_SET, &segment);
+}
+
+void server_give_to(const struct arena_server *server, uid_t user)
+{
+	give_segment_to(server->id, user);
+	give_segment_to(server->skipped_id, user);
+	for (uint32_t i = 0; arena_segment_start(i) < server->block_count / EXTENT_BLOCKS; i++)
+		give_segment_to(server->segment_ids[i], user);
 }
 
 bool server_has_clients(const struct arena_server *server)

@@ -3,6 +3,7 @@
  * that tells them it is alive. */
 #pragma once
 
+#include <sys/types.h>
 #include <time.h>
 
 #include "base/error.h"
@@ -16,6 +17,9 @@ struct arena_server {
 	struct arena *arena;
 	int id;
 	uint32_t block_count;
+	int segment_ids[ARENA_SEGMENT_COUNT], skipped_id;
+	char *extents[ARENA_EXTENT_LIMIT];
+	uint32_t *skipped; /* a bit for each function id */
 	clock_reader *ticks;
 	timer_t timer;
 	bool has_timer;
@@ -23,6 +27,8 @@ struct arena_server {
 };
 
 bool server_create(uint64_t buffer_size, struct arena_server *out, struct error *err);
+/* Lets that user's processes attach the arena. */
+void server_give_to(const struct arena_server *server, uid_t user);
 /* Whether any other process has the arena attached. */
 bool server_has_clients(const struct arena_server *server);
 /* Returns early if the doorbell no longer reads `rung`. */
@@ -35,4 +41,14 @@ uint64_t monotonic_ns(void);
 static inline void server_beat(const struct arena_server *server)
 {
 	fetch_add(&server->arena->heartbeat, 1);
+}
+
+static inline struct block_info *server_block(const struct arena_server *server, uint32_t index)
+{
+	return extent_info(server->extents[index / EXTENT_BLOCKS], index % EXTENT_BLOCKS);
+}
+
+static inline struct slot *server_slots(const struct arena_server *server, uint32_t index)
+{
+	return extent_slots(server->extents[index / EXTENT_BLOCKS], index % EXTENT_BLOCKS);
 }

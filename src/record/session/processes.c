@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "record/session/proc.h"
+
 enum { PROCESS_LIMIT = 1 << 24 };
 
 static void end_process(struct processes *processes, uint32_t pid, enum ending_kind kind, int code,
@@ -78,6 +80,18 @@ bool processes_thread_is_gone(const struct processes *processes, const struct bl
 		return false;
 	return map_get(&processes->running, block->pid) != block->process ||
 	       thread_is_gone(block->pid, block->tid);
+}
+
+bool processes_is_zombie(const struct block_info *block)
+{
+	/* Only a process's first thread stays as a zombie. */
+	char *status = block->ids_local || block->tid != block->pid
+			       ? NULL
+			       : proc_read((pid_t)block->pid, "status", NULL);
+	const char *state = status ? proc_field(status, "State") : "";
+	bool zombie = state[strspn(state, " \t")] == 'Z';
+	free(status);
+	return zombie;
 }
 
 void processes_finish(struct processes *processes, uint64_t ticks)

@@ -21,6 +21,8 @@ void processes_reaped(struct processes *processes, uint32_t pid, int wait_status
 /* Forgets those that have ended as the children of others. */
 void processes_prune(struct processes *processes);
 bool processes_thread_is_gone(const struct processes *processes, const struct block_info *block);
+/* Whether the block's process has ended, though its parent has not waited for it. */
+bool processes_is_zombie(const struct block_info *block);
 /* Notes the rest as still running. */
 void processes_finish(struct processes *processes, uint64_t ticks);
 void processes_free(struct processes *processes);

@@ -2,9 +2,9 @@
  * threads claim blocks there and close them, and the recorder packs and writes them. A thread that
  * has to wait for the recorder gives up when the recorder's heartbeat stops. */
 #include <linux/futex.h>
-#include <sys/shm.h>
+#include <sys/resource.h>
 
-#include "format/arena.h"
+#include "runtime/buffer/arena_map.h"
 #include "runtime/patch/generation.h"
 #include "runtime/patch/object.h"
 #include "runtime/process.h"
@@ -12,12 +12,18 @@
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
 
-enum { NAP_US = 200, POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE */ };
+enum {
+	NAP_US = 200,
+	POPULATE_WRITE = 23, /* MADV_POPULATE_WRITE */
+	/* The backlog may take this share of a limited address space. */
+	ADDRESS_SPACE_SHARE = 16,
+	SMALLEST_BACKLOG = 16,
+};
 
 static struct backend backend;
 static struct arena *arena;
-static uint32_t block_count;
-static uint32_t mapped_blocks; /* blocks below this index have their pages mapped here */
+static uint32_t backlog_limit;
+static bool never_waits, said_no_room;
 static bool stalled, exhausted;
 static uint32_t stalled_heartbeat, exhausted_heartbeat;
 
@@ -62,46 +68,52 @@ static bool wait_for_recorder(struct recorder_wait *wait, uint32_t *word, uint32
 	return true;
 }
 
-/* The lowest free block is the likeliest to be mapped and cached. */
-static bool claim(uint32_t *out)
+/* False at once in a live recording. */
+static bool wait_for_blocks(struct recorder_wait *wait, uint32_t *word, uint32_t value)
 {
-	for (uint32_t word = 0; word < block_count / 32; word++) {
-		for (uint32_t taken; ~(taken = load_relaxed(&arena->taken[word]));) {
-			uint32_t bit = (uint32_t)__builtin_ctz(~taken);
-			if (compare_swap(&arena->taken[word], taken, taken | 1U << bit)) {
-				*out = word * 32 + bit;
-				return true;
-			}
-		}
+	if (!load_relaxed(&arena->starved) && compare_swap(&arena->starved, 0, 1))
+		wake_recorder();
+	return !never_waits && wait_for_recorder(wait, word, value);
+}
+
+/* Blocks come free when the backlog is read, and when the recorder sweeps up after threads that are
+ * gone. The second sweep from now is the first that is sure to begin later. */
+static long claim(struct thread_block *out, bool *fresh)
+{
+	struct recorder_wait wait = { 0 };
+	uint32_t backlog, first_sweep = load_acquire(&arena->sweeps);
+	while ((backlog = load_relaxed(&arena->backlog)) > backlog_limit)
+		if (!wait_for_blocks(&wait, &arena->backlog, backlog))
+			break;
+	if (never_waits && backlog > backlog_limit)
+		return -EAGAIN;
+	for (;;) {
+		uint32_t sweeps = load_acquire(&arena->sweeps);
+		backlog = load_acquire(&arena->backlog);
+		long error = arena_map_claim(out, fresh);
+		if (!error || (!backlog && (exhausted || sweeps - first_sweep >= 2)) ||
+		    !wait_for_blocks(&wait, &arena->sweeps, sweeps))
+			return error;
 	}
-	return false;
 }
 
 static bool take(struct thread_block *out, bool first)
 {
-	struct recorder_wait wait = { 0 };
-	uint32_t index, backlog;
-	while ((backlog = load_relaxed(&arena->backlog)) >
-		       MIN(ARENA_BACKLOG_LIMIT, block_count / 2) &&
-	       wait_for_recorder(&wait, &arena->backlog, backlog))
-		continue;
 	if (recorder_is_gone() || !process_is_recording())
 		return false;
+	bool fresh = !first;
+	long error = claim(out, &fresh);
 	exhausted_heartbeat = load_relaxed(&arena->heartbeat);
-	while ((exhausted = !claim(&index))) {
-		backlog = load_relaxed(&arena->backlog);
-		if (!backlog || !wait_for_recorder(&wait, &arena->backlog, backlog))
-			return false;
+	exhausted = error;
+	if (error && !recorder_is_gone() && error != -EAGAIN && !said_no_room) {
+		said_no_room = true;
+		process_warn("dropping", "events", "the program cannot map more buffers: ", error);
 	}
-	*out = (struct thread_block){ &arena->blocks[index], arena_slots(arena, index),
-				      BLOCK_SLOTS };
 	/* Map all the pages now. Otherwise their page faults are charged to traced functions. */
-	if (!first && index >= mapped_blocks) {
-		mapped_blocks = index + 1;
+	if (!error && fresh)
 		sys(SYS_madvise, (uintptr_t)out->slots & -sys_page_size, BLOCK_ROOM_MASK,
 		    POPULATE_WRITE);
-	}
-	return true;
+	return !error;
 }
 
 static bool may_have_blocks(void)
@@ -113,6 +125,7 @@ static void give(const struct thread_block *block)
 {
 	fetch_add(&arena->backlog, 1);
 	store_release(&block->info->state, BLOCK_CLOSED);
+	arena_map_leave(block);
 	if (load_relaxed(&arena->dozing) && compare_swap(&arena->dozing, 1, 0))
 		wake_recorder();
 }
@@ -157,7 +170,15 @@ static uint32_t describe(const struct object *object, const struct image *image,
 	request->pid = process.pid;
 	request->fd = (uint32_t)image->fd;
 	request->function_count = object->function_count;
-	return ask(request);
+	uint32_t first_id = ask(request);
+	if (!first_id || !process.skipped)
+		return first_id;
+	const uint32_t *skipped = arena_map_skipped(first_id + object->function_count - 1);
+	if (skipped)
+		process.skipped = skipped;
+	else
+		process_warn("not tracing", path, "", -ENOMEM);
+	return skipped ? first_id : 0;
 }
 
 static void report_pause(bool paused, uint64_t ticks)
@@ -189,19 +210,12 @@ static void report_probe(uint32_t ticks)
 	fetch_add(&arena->probe_samples, 1);
 }
 
-/* After detaching, the process lets go of the segment. Threads may still be writing to their
- * blocks, so zeroed memory replaces it. mremap does that in one step, so there is never a gap. */
+/* After detaching, the process lets go of the arena. */
 static void report_patching(uint64_t ns, bool over)
 {
-	size_t size = arena_span_offset(block_count);
 	fetch_add(&arena->patch_us, (uint32_t)(ns >> 10));
-	if (!over || !process.attached || arena->magic != ARENA_MAGIC)
-		return;
-	void *zeros = sys_map(NULL, size, PROT_READ | PROT_WRITE,
-			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (zeros &&
-	    sys_failed(sys(SYS_mremap, zeros, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, arena)))
-		sys_unmap(zeros, size);
+	if (over && process.attached && arena->magic == ARENA_MAGIC)
+		arena_map_close();
 }
 
 static void warn(const char *message)
@@ -224,7 +238,9 @@ static bool in_other_pid_namespace(void)
 
 static void join(uint32_t number, bool forked)
 {
-	mapped_blocks = 0;
+	if (forked)
+		arena_map_forked();
+	exhausted = false;
 	backend.ids_local = in_other_pid_namespace();
 	if (forked || backend.ids_local)
 		return;
@@ -235,49 +251,36 @@ static void join(uint32_t number, bool forked)
 	store_release(&start->process, number);
 }
 
-/* The segment must be aligned to BLOCK_SPAN, so reserve a larger range and attach inside it. */
-static struct arena *attach(long id, size_t size)
+/* Any other error means a stale variable, inherited from an earlier recording. */
+static void explain_failure(long error)
 {
-	static char *room;
-	static size_t room_size;
-	size_t alignment = MAX(BLOCK_SPAN, (size_t)SHMLBA);
-	bool fresh = size + alignment > room_size;
-	if (fresh)
-		room = sys_map(NULL, size + alignment, PROT_NONE,
-			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (!room) {
-		startup_say("not tracing: this process has no room for the buffers; try a smaller "
-			    "--buffer-size");
-		return NULL;
-	}
-	long address = sys(SYS_shmat, id, align_up((uintptr_t)room, alignment), SHM_REMAP);
-	if (sys_failed(address) && fresh)
-		sys_unmap(room, size + alignment);
-	if (fresh)
-		room_size = sys_failed(address) ? 0 : size + alignment;
-	return sys_failed(address) ? NULL : (struct arena *)address;
+	if (error == -EPROTO)
+		startup_say("this program was linked with another version of libfluoro.a");
+	else if (error == -ENOMEM || error == -EAGAIN)
+		startup_say("not tracing: this process has no room for 1 MB of buffers");
 }
 
 struct backend *arena_backend_open(uint64_t segment, uint64_t blocks)
 {
-	block_count = (uint32_t)MIN(blocks, ARENA_BLOCK_LIMIT);
-	size_t size = arena_span_offset(block_count);
-	struct arena *found = block_count ? attach((long)segment, size) : NULL;
-	if (!found)
-		return NULL; /* a stale variable, inherited from an earlier recording */
-	arena = found;
-	if (arena->magic != ARENA_MAGIC || arena->block_count != block_count) {
-		if (arena->magic >> 8 == ARENA_MAGIC >> 8)
-			startup_say("this program was linked with another version of libfluoro.a");
-		sys(SYS_shmdt, arena);
+	long error = 0;
+	struct arena *found = blocks && blocks <= ARENA_BLOCK_LIMIT
+				      ? arena_map_open(segment, (uint32_t)blocks, &error)
+				      : NULL;
+	if (!found) {
+		explain_failure(error);
 		return NULL;
 	}
-	sys(SYS_madvise, arena, size, MADV_DONTDUMP);
-	process.skipped = arena->filtering ? arena->skipped : NULL;
+	arena = found;
+	never_waits = arena->live;
+	uint64_t room =
+		MAX(sys_limit(RLIMIT_AS) / ADDRESS_SPACE_SHARE / BLOCK_SPAN, SMALLEST_BACKLOG);
+	backlog_limit = (uint32_t)MIN(room, never_waits ? ARENA_LIVE_BACKLOG_LIMIT
+							: MIN(ARENA_BACKLOG_LIMIT, blocks / 2));
+	process.skipped = arena->filtering ? arena_map_skipped(0) : NULL;
 	process.polling = arena->polling;
 	generation_applied = arena->generation;
 	store_release(&generation_wanted, &arena->generation);
-	stalled = exhausted = false;
+	stalled = said_no_room = false;
 	process.call_sites = startup_variable(CALL_SITES_VARIABLE);
 	backend = (struct backend){
 		.session = &arena->session,

@@ -13,6 +13,7 @@ struct thread_block {
 	struct block_info *info; /* NULL if the thread has no block */
 	struct slot *slots;
 	uint32_t capacity;
+	uint32_t extent; /* of the arena */
 };
 
 struct backend {

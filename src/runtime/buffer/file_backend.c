@@ -40,7 +40,7 @@ static bool prepare(struct thread_buffer *base)
 	struct file_buffer *buffer = (struct file_buffer *)base;
 	struct slot *slots = buffer_slots(base, 0);
 	buffer->block =
-		(struct thread_block){ (struct block_info *)slots - 1, slots, base->capacity };
+		(struct thread_block){ (struct block_info *)slots - 1, slots, base->capacity, 0 };
 	packer_init(&buffer->packer, base->capacity, buffer->memory);
 	return output_map_block(base->capacity, (uint8_t *)base);
 }

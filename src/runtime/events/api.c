@@ -1,6 +1,7 @@
 #include "runtime/events/api.h"
 
 #include "format/api.h"
+#include "runtime/buffer/arena_map.h"
 #include "runtime/events/thread.h"
 #include "runtime/patch/generation.h"
 
@@ -54,6 +55,12 @@ static bool trace_function(const char *name)
 static bool handle(const char *name, uint64_t value, enum api_call call)
 {
 	generation_check();
+	if (call == API_TRIM_BUFFERS || call == API_UNLOCK_BUFFERS) {
+		process_is_recording(); /* a forked child joins the recording first */
+		BLOCK_SIGNALS_IN_SCOPE();
+		(call == API_TRIM_BUFFERS ? arena_map_trim : arena_map_unlock)();
+		return true;
+	}
 	if (!thread_ready())
 		return false;
 	switch (call) {

@@ -14,6 +14,11 @@ static inline bool forward(const char *name, uint64_t value, enum api_call call)
 	return recording ? recording(name, value, call) : false;
 }
 
+__attribute__((weak)) bool fluoro_forward(enum api_call call)
+{
+	return forward(NULL, 0, call);
+}
+
 __attribute__((weak)) bool fluoro_is_recording(void)
 {
 	return forward(NULL, 0, API_IS_RECORDING);

@@ -87,6 +87,9 @@ static void count_drop(struct thread *thread)
 	uintptr_t cursor = load_relaxed(&thread->cursor);
 	if (cursor < BLOCK_GUARD)
 		target_local_swap(&thread->cursor, cursor, 0);
+	/* An event that races with the end of the recording was not wanted, so it is not lost. */
+	if (!epoch_is_recording())
+		return;
 	thread->position++;
 	wide_count_add(process.backend->dropped, 1);
 }

@@ -127,8 +127,8 @@ static bool take(struct thread_block *out, bool first)
 		return false;
 	uint32_t index = (buffer->first + buffer->count++) % BUFFER_BLOCKS;
 	struct mode_block *block = &buffer->blocks[index];
-	*out = (struct thread_block){ &block->info, buffer_slots(&buffer->base, index),
-				      BLOCK_SLOTS };
+	*out = (struct thread_block){ &block->info, buffer_slots(&buffer->base, index), BLOCK_SLOTS,
+				      0 };
 	memset(out->slots, 0, (size_t)block->dirty * SLOT_SIZE);
 	*block = (struct mode_block){ .dirty = BLOCK_SLOTS };
 	store_release(&buffer->base.state, BUFFER_HELD);
