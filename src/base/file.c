@@ -8,9 +8,14 @@
 
 bool file_open(const char *path, struct file *out, struct error *err)
 {
-	struct stat status;
 	/* O_NONBLOCK: opening a pipe that has no writer must not hang. */
-	out->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return file_adopt(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), path, out, err);
+}
+
+bool file_adopt(int fd, const char *path, struct file *out, struct error *err)
+{
+	struct stat status;
+	out->fd = fd;
 	if (out->fd < 0)
 		return fail_os(err, "cannot open %s", path);
 	if (fstat(out->fd, &status) || !S_ISREG(status.st_mode)) {

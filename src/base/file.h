@@ -14,6 +14,8 @@ struct file {
 };
 
 bool file_open(const char *path, struct file *out, struct error *err);
+/* The same for the result of a call that opens it, which may be -1. */
+bool file_adopt(int fd, const char *path, struct file *out, struct error *err);
 /* False unless all `size` bytes were read. */
 bool file_read(const struct file *file, uint64_t offset, size_t size, void *out);
 void file_close(struct file *file);

@@ -1,6 +1,7 @@
 #include "object/binary.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 Elf_Scn *binary_next_section(const struct binary *binary, Elf_Scn *section, const char *name)
@@ -103,6 +104,16 @@ bool binary_open(const char *path, struct binary *out, struct error *err)
 {
 	*out = (struct binary){ .path = xstrdup(path) };
 	if (file_open(path, &out->file, err) && read_binary(out, err))
+		return true;
+	binary_close(out);
+	return false;
+}
+
+bool binary_open_descriptor(int fd, const char *path, struct binary *out, struct error *err)
+{
+	*out = (struct binary){ .path = xstrdup(path) };
+	if (file_adopt(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, &out->file, err) &&
+	    read_binary(out, err))
 		return true;
 	binary_close(out);
 	return false;

@@ -21,6 +21,8 @@ struct binary {
 };
 
 bool binary_open(const char *path, struct binary *out, struct error *err);
+/* The same for a file that is open. The descriptor stays the caller's. */
+bool binary_open_descriptor(int fd, const char *path, struct binary *out, struct error *err);
 void binary_close(struct binary *binary);
 
 /* NULL if there is no such section. */

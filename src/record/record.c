@@ -122,6 +122,7 @@ static void free_parts(struct recorder *r)
 	control_log_free(&r->control_log);
 	objects_free(&r->objects);
 	processes_free(&r->processes);
+	map_free(&r->member_pids);
 	strings_free(&r->warnings);
 }
 

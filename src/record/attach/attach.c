@@ -92,15 +92,12 @@ static bool run_session(struct recorder *r, struct ptrace_session *session, pid_
 static void register_modules(struct recorder *r, struct tracee *tracee)
 {
 	vec_each (module, &tracee->modules) {
-		struct arena_request request = { .function_count =
-							 (uint32_t)module->sites.functions.count };
-		struct stat file;
+		const struct binary *binary = &module->sites.binary;
+		struct object_file file = { binary->file.fd, module->path, binary->path,
+					    (uint32_t)module->sites.functions.count };
 		struct error ignored;
-		if (!request.function_count || fstat(module->sites.binary.file.fd, &file))
-			continue;
-		request.inode = file.st_ino;
-		snprintf(request.text, sizeof request.text, "%s", module->open_path);
-		module->first_id = recorder_register(r, &request, &ignored);
+		if (file.function_count)
+			module->first_id = recorder_register(r, &file, &ignored);
 	}
 }
 

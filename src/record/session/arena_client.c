@@ -17,11 +17,16 @@ static bool is_at_work(const struct arena *arena)
 	       !(load_acquire(&arena->generation.owner) & FUTEX_OWNER_DIED);
 }
 
+bool client_is_segment(const struct mapping *mapping)
+{
+	return !strncmp(mapping->path, SEGMENT_PATH, strlen(SEGMENT_PATH)) && !mapping->offset;
+}
+
 struct arena *client_find_arena(const mapping_vec *mappings)
 {
 	vec_each (mapping, mappings) {
-		if (strncmp(mapping->path, SEGMENT_PATH, strlen(SEGMENT_PATH)) != 0 ||
-		    mapping->offset || mapping->end - mapping->start < sizeof(struct arena))
+		if (!client_is_segment(mapping) ||
+		    mapping->end - mapping->start < sizeof(struct arena))
 			continue;
 		struct arena *arena = shmat((int)mapping->inode, NULL, 0);
 		if (arena == MAP_FAILED)

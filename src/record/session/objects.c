@@ -28,40 +28,13 @@ struct traced_object {
 	struct map by_address; /* to the index plus 1; filled on first use */
 };
 
-static uint64_t identity_of(const struct binary *binary, uint64_t *inode)
+static uint64_t identity_of(int fd)
 {
 	struct stat file = { 0 };
-	fstat(binary->file.fd, &file);
-	uint64_t events[] = { file.st_dev, file.st_ino, (uint64_t)file.st_size,
-			      (uint64_t)file.st_mtim.tv_sec, (uint64_t)file.st_mtim.tv_nsec };
-	*inode = file.st_ino;
-	return XXH3_64bits(events, sizeof events);
-}
-
-static bool open_if_same(const char *path, const struct arena_request *request,
-			 struct sled_map *out, struct error *err)
-{
-	uint64_t inode;
-	if (!sled_map_open(path, out, err))
-		return false;
-	identity_of(&out->binary, &inode);
-	if (inode == request->inode && out->functions.count == request->function_count &&
-	    out->binary.arch)
-		return true;
-	sled_map_close(out);
-	return fail(err, ERROR_OS, "%s is not the file that was loaded", path);
-}
-
-/* The path is better for finding debug files; the descriptor works for a deleted file too. */
-static bool open_object(const struct arena_request *request, struct sled_map *out,
-			struct error *err)
-{
-	struct error ignored;
-	char *by_descriptor = xasprintf("/proc/%u/fd/%u", request->pid, request->fd);
-	bool opened = open_if_same(request->text, request, out, err) ||
-		      open_if_same(by_descriptor, request, out, &ignored);
-	free(by_descriptor);
-	return opened;
+	fstat(fd, &file);
+	uint64_t facts[] = { file.st_dev, file.st_ino, (uint64_t)file.st_size,
+			     (uint64_t)file.st_mtim.tv_sec, (uint64_t)file.st_mtim.tv_nsec };
+	return XXH3_64bits(facts, sizeof facts);
 }
 
 static uint32_t frame_size_of(const struct traced_object *object, uint32_t index)
@@ -139,23 +112,31 @@ static void add_object(struct objects *objects, struct traced_object *object, co
 	write_names(objects, object, 0, false);
 }
 
-uint32_t objects_register(struct objects *objects, const struct arena_request *request,
+static bool read_sleds(const struct objects *objects, const struct object_file *file,
+		       struct sled_map *sites, struct error *err)
+{
+	if (!sled_map_read(sites, err))
+		return false;
+	if (!sites->binary.arch || !file->function_count ||
+	    sites->functions.count != file->function_count)
+		return fail(err, ERROR_OS, "its file has changed since it was loaded");
+	return objects->last_id + sites->functions.count < FUNCTION_ID_LIMIT ||
+	       fail(err, ERROR_LIMIT, "the trace has run out of function ids");
+}
+
+uint32_t objects_register(struct objects *objects, const struct object_file *file,
 			  struct error *err)
 {
-	struct traced_object object = { 0 };
-	uint64_t inode;
-	if (!open_object(request, &object.sites, err))
-		return 0;
-	object.identity = identity_of(&object.sites.binary, &inode);
+	struct traced_object object = { .identity = identity_of(file->fd) };
 	if (!map_get(&objects->by_file, object.identity) &&
-	    objects->last_id + object.sites.functions.count < FUNCTION_ID_LIMIT)
-		add_object(objects, xmemdup(&object, sizeof object, sizeof object), request->text);
-	else
-		sled_map_close(&object.sites);
-	uint32_t first_id = (uint32_t)map_get(&objects->by_file, object.identity);
-	if (!first_id)
-		error_set(err, ERROR_LIMIT, "the trace has run out of function ids");
-	return first_id;
+	    binary_open_descriptor(file->fd, file->path, &object.sites.binary, err)) {
+		if (read_sleds(objects, file, &object.sites, err))
+			add_object(objects, xmemdup(&object, sizeof object, sizeof object),
+				   file->name);
+		else
+			sled_map_close(&object.sites);
+	}
+	return (uint32_t)map_get(&objects->by_file, object.identity);
 }
 
 static int compare_id_to_object(const void *key, const void *item)
@@ -272,8 +253,7 @@ const char *objects_finish(struct objects *objects)
 	const char *unexplained = NULL;
 	vec_each (each, &objects->all) {
 		struct traced_object *object = *each;
-		uint64_t inode;
-		bool unchanged = identity_of(&object->sites.binary, &inode) == object->identity;
+		bool unchanged = identity_of(object->sites.binary.file.fd) == object->identity;
 		if (object->used.count)
 			write_names(objects, object, 0, unchanged);
 		if (object->call_sites.count && !(unchanged && explain_sites(objects, object)))

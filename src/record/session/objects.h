@@ -21,8 +21,16 @@ struct objects {
 	uint64_t next_repeat; /* the trace's size at which the names are written again */
 };
 
-/* Returns the object's first function id, or 0. `request` is a private copy. */
-uint32_t objects_register(struct objects *objects, const struct arena_request *request,
+/* The true file of a loaded object. */
+struct object_file {
+	int fd;
+	const char *name; /* its path as the process knows it */
+	const char *path; /* from here, if it has one; debug files are looked for beside it */
+	uint32_t function_count; /* as found in the process */
+};
+
+/* Returns the object's first function id, or 0. */
+uint32_t objects_register(struct objects *objects, const struct object_file *file,
 			  struct error *err);
 /* In source form: several for a folded function, and a stand-in for a stripped one. */
 string_vec objects_names_of(const struct objects *objects, uint32_t id);

@@ -1,5 +1,6 @@
 #include "record/session/proc.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -7,6 +8,8 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
+
+#include "base/file.h"
 
 static int open_entry(pid_t pid, const char *name, int flags)
 {
@@ -53,6 +56,115 @@ long proc_number(const char *status, const char *field, unsigned column)
 	return number;
 }
 
+static pid_vec numbers_in(const char *path)
+{
+	pid_vec numbers = { 0 };
+	DIR *folder = opendir(path);
+	for (struct dirent *entry; folder && (entry = readdir(folder));) {
+		pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);
+		if (number)
+			vec_push(&numbers, number);
+	}
+	if (folder)
+		closedir(folder);
+	return numbers;
+}
+
+pid_vec proc_list(void)
+{
+	return numbers_in("/proc");
+}
+
+pid_vec proc_threads(pid_t pid)
+{
+	char path[64];
+	snprintf(path, sizeof path, "/proc/%d/task", pid);
+	return numbers_in(path);
+}
+
+enum thread_kind proc_thread_kind(pid_t pid, pid_t tid, char *state)
+{
+	enum { FIELDS_TO_FLAGS = 6, EXITING = 0x4, IO_WORKER = 0x10, KERNEL_THREAD = 0x200000 };
+	char name[64];
+	snprintf(name, sizeof name, "task/%d/stat", tid);
+	char *stat = proc_read(pid, name, NULL), *at = stat ? strrchr(stat, ')') : NULL;
+	char letter = (char)(at && at[1] && at[2] ? at[2] : 'X');
+	unsigned long flags = 0;
+	at = letter == 'X' ? NULL : at + strlen(") S");
+	for (size_t i = 0; at && i < FIELDS_TO_FLAGS; i++)
+		flags = strtoul(at, &at, 10);
+	free(stat);
+	if (state)
+		*state = letter;
+	if (strchr("ZX", letter) || flags & EXITING)
+		return THREAD_ENDED;
+	return flags & (IO_WORKER | KERNEL_THREAD) ? THREAD_OF_KERNEL : THREAD_OF_PROGRAM;
+}
+
+pid_t proc_live_thread(pid_t pid)
+{
+	if (proc_thread_kind(pid, pid, NULL) != THREAD_ENDED)
+		return pid;
+	pid_vec threads = proc_threads(pid);
+	pid_t live = pid;
+	vec_each (tid, &threads)
+		if (live == pid && proc_thread_kind(pid, *tid, NULL) == THREAD_OF_PROGRAM)
+			live = *tid;
+	vec_free(&threads);
+	return live;
+}
+
+bool proc_descends_from(pid_t pid, pid_t ancestor)
+{
+	enum { DEPTH_LIMIT = 1024 };
+	for (size_t depth = 0; pid > 0 && depth < DEPTH_LIMIT; depth++) {
+		char *status = proc_read(pid, "status", NULL);
+		pid = (pid_t)proc_number(status, "PPid", 0);
+		free(status);
+		if (pid == ancestor)
+			return true;
+	}
+	return false;
+}
+
+uint64_t proc_auxiliary(pid_t pid, uint64_t type)
+{
+	size_t size;
+	char *pairs = proc_read(pid, "auxv", &size);
+	unsigned long pair[2], value = 0;
+	for (size_t at = 0; pairs && !value && at + sizeof pair <= size; at += sizeof pair) {
+		memcpy(pair, pairs + at, sizeof pair);
+		value = pair[0] == type ? pair[1] : 0;
+	}
+	free(pairs);
+	return value;
+}
+
+int proc_open_regular(const char *path)
+{
+	struct stat file;
+	char again[32];
+	int place = open(path, O_PATH | O_CLOEXEC);
+	if (place < 0)
+		return -1;
+	snprintf(again, sizeof again, "/proc/self/fd/%d", place);
+	int fd = !fstat(place, &file) && S_ISREG(file.st_mode)
+			 ? open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+			 : -1;
+	close(place);
+	return fd;
+}
+
+char *proc_path_here(pid_t pid, const char *name, int fd)
+{
+	struct stat file;
+	char *inside = xasprintf("/proc/%d/root%s", pid, name);
+	if (!fstat(fd, &file) && !is_same_file(name, &file) && is_same_file(inside, &file))
+		return inside;
+	free(inside);
+	return xstrdup(name);
+}
+
 static struct mapping parse_mapping(char *line)
 {
 	struct mapping mapping = { .start = strtoull(line, &line, 16) };
@@ -67,7 +179,7 @@ static struct mapping parse_mapping(char *line)
 
 bool proc_mappings(pid_t pid, mapping_vec *out, struct error *err)
 {
-	char *text = proc_read(pid, "maps", NULL), *rest;
+	char *text = proc_read(proc_live_thread(pid), "maps", NULL), *rest;
 	if (!text && errno == ENOENT)
 		return fail(err, ERROR_OS, "there is no process %d", pid);
 	if (!text)
@@ -80,7 +192,9 @@ bool proc_mappings(pid_t pid, mapping_vec *out, struct error *err)
 		vec_push(out, parse_mapping(line));
 	free(text);
 	return out->count ||
-	       fail(err, ERROR_OS, "process %d has ended, or is a kernel thread", pid);
+	       fail(err, ERROR_OS, "process %d %s", pid,
+		    proc_thread_kind(pid, pid, NULL) == THREAD_OF_KERNEL ? "is a kernel thread"
+									 : "has ended");
 }
 
 void mappings_free(mapping_vec *mappings)
@@ -104,14 +218,22 @@ bool proc_shares_namespace(pid_t pid, const char *kind)
 	return !namespace_of(pid, kind) || namespace_of(pid, kind) == namespace_of(getpid(), kind);
 }
 
-bool proc_share_ipc(pid_t pid, struct error *err)
+static bool join_namespace(pid_t pid, const char *name, int type)
 {
-	if (proc_shares_namespace(pid, "ipc"))
-		return true;
-	int fd = open_entry(pid, "ns/ipc", O_RDONLY);
-	bool joined = fd >= 0 && !setns(fd, CLONE_NEWIPC);
+	int fd = open_entry(pid, name, O_RDONLY);
+	bool joined = fd >= 0 && !setns(fd, type);
 	if (fd >= 0)
 		close(fd);
+	return joined;
+}
+
+bool proc_share_ipc(pid_t pid, struct error *err)
+{
+	pid_t thread = proc_live_thread(pid);
+	bool joined = proc_shares_namespace(thread, "ipc") ||
+		      join_namespace(thread, "ns/ipc", CLONE_NEWIPC) ||
+		      (geteuid() && join_namespace(thread, "ns/user", CLONE_NEWUSER) &&
+		       join_namespace(thread, "ns/ipc", CLONE_NEWIPC));
 	return joined || fail(err, ERROR_OS,
 			      "process %d is in another IPC namespace, as in a container; run as "
 			      "root, or inside it",

@@ -15,6 +15,7 @@ struct recorder {
 	struct trace_writer writer;
 	struct objects objects;
 	struct processes processes;
+	struct map member_pids; /* for member_open_object */
 	struct control_log control_log;
 	struct patch_policy policy;
 	struct overhead_controller overhead;
@@ -49,9 +50,8 @@ void recorder_warn(struct recorder *r, const char *message);
 void recorder_write_warnings(struct recorder *r);
 void recorder_warn_about(struct recorder *r, const char *what, const char *path,
 			 const char *reason);
-/* Returns the object's first function id, or 0. `request` is a private copy. */
-uint32_t recorder_register(struct recorder *r, const struct arena_request *request,
-			   struct error *err);
+/* Returns the object's first function id, or 0. */
+uint32_t recorder_register(struct recorder *r, const struct object_file *file, struct error *err);
 /* Answers all requests but those for a snapshot, which it adds to `snapshots_asked`. */
 void recorder_answer_requests(struct recorder *r);
 /* Answers those in `snapshots_begun`. */

@@ -1,6 +1,8 @@
 /* What traced processes, and `fluoro snapshot`, ask of the recorder. */
 #include <stdio.h>
+#include <unistd.h>
 
+#include "record/session/members.h"
 #include "record/session/recorder.h"
 
 enum { WARNING_LIMIT = 100 };
@@ -34,14 +36,27 @@ void recorder_warn_about(struct recorder *r, const char *what, const char *path,
 	free(message);
 }
 
-uint32_t recorder_register(struct recorder *r, const struct arena_request *request,
-			   struct error *err)
+uint32_t recorder_register(struct recorder *r, const struct object_file *file, struct error *err)
 {
 	/* A large binary's symbols take seconds to read. */
 	server_beat_by_timer(&r->server, true);
-	uint32_t first_id = objects_register(&r->objects, request, err);
+	uint32_t first_id = objects_register(&r->objects, file, err);
 	policy_register(&r->policy);
 	server_beat_by_timer(&r->server, false);
+	return first_id;
+}
+
+static uint32_t register_requested(struct recorder *r, const struct arena_request *request,
+				   struct error *err)
+{
+	char *path;
+	int fd = member_open_object(&r->server, &r->member_pids, request, &path, err);
+	if (fd < 0)
+		return 0;
+	uint32_t first_id = recorder_register(
+		r, &(struct object_file){ fd, request->text, path, request->function_count }, err);
+	close(fd);
+	free(path);
 	return first_id;
 }
 
@@ -51,7 +66,7 @@ static uint32_t carry_out(struct recorder *r, const struct arena_request *reques
 	uint32_t answer = 0;
 	switch (request->kind) {
 	case REQUEST_OBJECT:
-		answer = recorder_register(r, request, &err);
+		answer = register_requested(r, request, &err);
 		if (!answer)
 			recorder_warn_about(r, "not tracing", request->text, err.text);
 		break;

@@ -168,6 +168,7 @@ static uint32_t describe(const struct object *object, const struct image *image,
 		return 0;
 	request->inode = image->inode;
 	request->pid = process.pid;
+	request->process = process.number;
 	request->fd = (uint32_t)image->fd;
 	request->function_count = object->function_count;
 	uint32_t first_id = ask(request);
