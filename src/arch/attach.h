@@ -22,7 +22,8 @@ struct call_frame {
 struct remote_call {
 	uint64_t function; /* or 0 for a system call */
 	long number;
-	uint64_t arguments[CALL_ARGUMENTS];
+	uint64_t arguments[CALL_ARGUMENTS]; /* a function gets all but the last */
+	uint64_t stack; /* the aligned top of the stack that a function runs on */
 };
 
 enum relocation_kind {
@@ -45,6 +46,7 @@ struct attach_ops {
 	enum relocation_kind (*relocation)(uint32_t type);
 
 	uint64_t *(*pc)(struct cpu_state *state);
+	uint64_t (*thread_pointer)(const struct cpu_state *state);
 	/* The number of the system call that the thread was stopped in, or -1. */
 	long (*system_call)(const struct cpu_state *state);
 	/* If stopping made that call fail with EINTR, has it restarted and returns true. */

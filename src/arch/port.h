@@ -10,6 +10,7 @@
 #define THREAD_WATCH_SP (THREAD_EPOCH + 8)
 #define THREAD_WATCH_RETURN (THREAD_WATCH_SP + __SIZEOF_POINTER__)
 #define THREAD_WATCH_SLOT (THREAD_WATCH_RETURN + __SIZEOF_POINTER__)
+#define THREAD_OWNER (THREAD_WATCH_SLOT + __SIZEOF_POINTER__)
 
 /* Set in a thread's epoch while it watches a tail call into untraced code. */
 #define EPOCH_WATCHING 0x10

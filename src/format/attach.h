@@ -3,7 +3,7 @@
  * it. */
 #pragma once
 
-#include <stdint.h>
+#include "format/sections.h"
 
 #define ATTACH_FUNCTION "fluoro_attach_v1"
 
@@ -15,8 +15,25 @@ enum attach_failure {
 	ATTACH_NO_BUFFERS = -3,
 };
 
+/* An object that the recorder has looked at, so that the runtime need not find its file. */
+struct known_object {
+	uint64_t start, bias; /* its ELF header is at `start` */
+	uint64_t dynamic;     /* identifies it in the loader's list */
+	struct object_sections sections;
+	uint32_t first_id; /* 0 if it is not to be traced */
+};
+
+/* Is in the process for the length of the call. */
+struct attach_setup {
+	uint64_t thread_id_offset; /* in glibc's descriptor of a thread */
+	uint64_t object_count;
+	struct known_object objects[];
+};
+
 /* First turns off the sleds of a recording that has finished. Then, unless `blocks` is 0, starts a
  * recording in that arena, for which all other threads must be stopped. Returns the process's
- * number, 0 if nothing was started, or an attach_failure. */
+ * number, 0 if nothing was started, or an attach_failure. The recorder of another build calls
+ * this too, with all zeros, so that use must never change. */
 __attribute__((visibility("default"))) long fluoro_attach_v1(uint64_t segment, uint64_t blocks,
-							     uint64_t stack_top, uint64_t flags);
+							     uint64_t stack_top, uint64_t flags,
+							     const struct attach_setup *setup);

@@ -95,8 +95,7 @@ void recording_trace(struct backend *backend)
 	process.in_trace = false;
 	recording_join(backend);
 	generation_pause(startup_variable(PAUSED_VARIABLE));
-	loader_start(
-		(struct loader_callbacks){ .on_object = api_connect, .on_sleds = enter_trace });
+	loader_start((struct loader_callbacks){ .on_api = api_connect, .on_sleds = enter_trace });
 }
 
 void recording_start(char **arguments, char **environment)

@@ -12,6 +12,7 @@
 
 struct attach_call {
 	uint64_t segment, blocks, stack_top, flags;
+	const struct attach_setup *setup;
 	long result;
 };
 
@@ -22,6 +23,7 @@ static long start(const struct attach_call *call)
 	environment[1] = call->flags & ATTACH_PAUSED ? PAUSED_VARIABLE "=1" : "";
 	if (!process.attached) {
 		startup_keep_late((uintptr_t)call->stack_top, environment);
+		thread_id_offset = (uintptr_t)call->setup->thread_id_offset;
 		thread_prepare(false);
 		clock_start();
 		process.attached = true;
@@ -37,7 +39,9 @@ static long start(const struct attach_call *call)
 		return ATTACH_NO_BUFFERS;
 	/* Keep counting, so that threads see a new process number and start new streams. */
 	backend->session->processes = process.number;
+	loader_setup = call->setup;
 	recording_trace(backend);
+	loader_setup = NULL;
 	return (long)process.number;
 }
 
@@ -52,9 +56,10 @@ static void serve(void *argument)
 		call->result = loader_is_settled() ? start(call) : ATTACH_RETRY;
 }
 
-long fluoro_attach_v1(uint64_t segment, uint64_t blocks, uint64_t stack_top, uint64_t flags)
+long fluoro_attach_v1(uint64_t segment, uint64_t blocks, uint64_t stack_top, uint64_t flags,
+		      const struct attach_setup *setup)
 {
-	struct attach_call call = { segment, blocks, stack_top, flags, 0 };
+	struct attach_call call = { segment, blocks, stack_top, flags, setup, 0 };
 	port_start();
 	port_call_saving_vectors(serve, &call);
 	return call.result;

@@ -22,7 +22,7 @@ static const uint8_t stub[] = {
 	0x0f, 0x05,                   /*     syscall */
 	0xeb, 0x0c,                   /*     jmp 1f */
 	0x48, 0x89, 0xe3,             /*     mov %rsp, %rbx          (STUB_CALL) */
-	0x48, 0x83, 0xe4, 0xf0,       /*     and $-16, %rsp */
+	0x4c, 0x89, 0xcc, 0x90,       /*     mov %r9, %rsp; nop */
 	0xff, 0xd0,                   /*     call *%rax */
 	0x48, 0x89, 0xdc,             /*     mov %rbx, %rsp */
 	0x48, 0x89, 0xc7,             /* 1:  mov %rax, %rdi */
@@ -64,6 +64,11 @@ static enum relocation_kind relocation(uint32_t type)
 static uint64_t *pc(struct cpu_state *state)
 {
 	return &state->words[offsetof(struct user_regs_struct, rip) / sizeof(uint64_t)];
+}
+
+static uint64_t thread_pointer(const struct cpu_state *state)
+{
+	return registers_of(state).fs_base;
 }
 
 static long system_call(const struct cpu_state *state)
@@ -112,7 +117,7 @@ static void start_call(struct cpu_state *state, uint64_t stub_address,
 	r.rdx = call->arguments[2];
 	r.rcx = r.r10 = call->arguments[3];
 	r.r8 = call->arguments[4];
-	r.r9 = call->arguments[5];
+	r.r9 = call->function ? call->stack : call->arguments[5];
 	memcpy(state, &r, sizeof r);
 }
 
@@ -140,6 +145,7 @@ const struct attach_ops attach_port = {
 	.spare_tls_size = 512,
 	.relocation = relocation,
 	.pc = pc,
+	.thread_pointer = thread_pointer,
 	.system_call = system_call,
 	.retry_system_call = retry_system_call,
 	.make_frame = make_frame,

@@ -8,6 +8,8 @@
 enum { RSP = 4, RDI = 7 };
 enum { CARRY = 1 << 0, PARITY = 1 << 2, ZERO = 1 << 6, SIGN = 1 << 7, OVERFLOW = 1 << 11 };
 
+#define ISLAND_JUMP UINT64_C(0xcccc0000000225ff) /* jmp *2(%rip) */
+
 bool x86_has_xsave, x86_has_avx512, x86_shows_parts_in_use;
 
 void port_start(void)
@@ -137,7 +139,7 @@ uintptr_t port_context_stack_pointer(const ucontext_t *context)
 
 void port_write_jump(uint8_t *to, void (*target)(void))
 {
-	store_le64(to, UINT64_C(0xcccc0000000225ff)); /* jmp *2(%rip) */
+	store_le64(to, ISLAND_JUMP);
 	store_le64(to + 8, (uintptr_t)target);
 }
 
@@ -153,7 +155,10 @@ bool port_plan_hook(struct code function, uintptr_t target, struct patch *out)
 	/* Padding up to the next function is nops or breakpoints. */
 	bool has_padding = bytes[0] == 0xc3 && (bytes[1] == 0x66 || bytes[1] == 0x0f ||
 						bytes[1] == 0x90 || bytes[1] == 0xcc);
-	if (function.address % 16 || !(has_endbr || has_padding))
+	/* Another build of the runtime was attached before, and has been turned off. */
+	bool has_hook = bytes[0] == 0xe9 && load_le64(bytes + X86_CALL_SIZE +
+						      (int32_t)load_le32(bytes + 1)) == ISLAND_JUMP;
+	if (function.address % 16 || !(has_endbr || has_padding || has_hook))
 		return false;
 	*out = (struct patch){ .on = { 0xe9 }, .size = X86_CALL_SIZE };
 	store_le32(&out->on[1], (uint32_t)(target - function.address - X86_CALL_SIZE));

@@ -111,7 +111,13 @@ BEGIN_HIDDEN(trampoline_polling)
 	mov	(%rax), %rax
 	cmp	generation_applied(%rip), %rax
 	jne	.Lgeneral
-	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
+	mov	thread_id_offset(%rip), %rax
+	test	%eax, %eax
+	jz	3f
+	mov	%fs:(%rax), %eax
+	cmp	%fs:THREAD_OWNER(%rsi), %eax
+	jne	.Lgeneral
+3:	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
 0:	RECORD_AND_RETURN 1
 1:	END_WATCH 0b

@@ -3,12 +3,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "format/attach.h"
 #include "record/attach/ptrace_session.h"
+#include "record/session/members.h"
 
 /* How long to go on trying while the process is at a bad moment. */
 #define RETRY_NS (2000 * MS)
@@ -95,10 +94,24 @@ static void register_modules(struct recorder *r, struct tracee *tracee)
 		const struct binary *binary = &module->sites.binary;
 		struct object_file file = { binary->file.fd, module->path, binary->path,
 					    (uint32_t)module->sites.functions.count };
-		struct error ignored;
-		if (file.function_count)
-			module->first_id = recorder_register(r, &file, &ignored);
+		struct error problem;
+		if (!file.function_count)
+			continue;
+		module->first_id = recorder_register(r, &file, &problem);
+		if (!module->first_id)
+			recorder_warn_about(r, "not tracing", module->path, problem.text);
+		else if (module->rebuilt)
+			recorder_warn_about(
+				r, "names, source lines and marks may be missing from",
+				module->path,
+				geteuid() ? "its file is gone or out of reach, so it was read from "
+					    "memory; attach as root, or give readers the same "
+					    "build with -m"
+					  : "its file is gone or out of reach, so it was read from "
+					    "memory; give readers the same build with -m");
 	}
+	vec_each (warning, &tracee->warnings)
+		recorder_warn(r, *warning);
 }
 
 static void add_thread_notes(slot_vec *slots, const struct ptrace_session *session,
@@ -173,8 +186,9 @@ bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 			 (options->paused ? ATTACH_PAUSED : 0);
 	struct remote_call call = { .arguments = { (uint64_t)r->server.id, r->server.block_count,
 						   a->tracee.stack_top, flags } };
-	injector_find(&a->session->injector, a->tracee.pid);
-	if (!a->session->injector.base && tracee_is_patched(&a->tracee))
+	struct injector *injector = &a->session->injector;
+	injector_find(injector, proc_live_thread(a->tracee.pid));
+	if (!injector->base && !injector->other_entry && tracee_is_patched(&a->tracee))
 		return fail(err, ERROR_OS,
 			    "the sleds of process %d are in use by another tracer, such as XRay's "
 			    "runtime or FLUORO_OUTPUT; turn that off first",
@@ -194,17 +208,30 @@ bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 	return true;
 }
 
+/* Only a process that the kernel shows to have the arena and this runtime is stopped. */
+static void release_process(struct recorder *r, struct ptrace_session *session, pid_t pid)
+{
+	if (!server_has_clients(&r->server) || !member_is(&r->server, proc_live_thread(pid)))
+		return;
+	injector_find(&session->injector, proc_live_thread(pid));
+	if (session->injector.base && !run_session(r, session, pid, (struct remote_call){ 0 }) &&
+	    member_is(&r->server, proc_live_thread(pid)))
+		recorder_warn_about(r, "sleds stay on until", "the next traced call",
+				    session->err.text);
+}
+
 void attach_end(struct recorder *r, struct attachment *a)
 {
 	for (uint64_t start = monotonic_ns();
 	     server_has_clients(&r->server) && monotonic_ns() - start < LEAVING_NS;)
 		usleep(NAP_US);
-	map_each (entry, &r->processes.running)
-		if (server_has_clients(&r->server) &&
-		    !run_session(r, a->session, (pid_t)entry->key, (struct remote_call){ 0 }) &&
-		    server_has_clients(&r->server))
-			recorder_warn_about(r, "sleds stay on until", "the next traced call",
-					    a->session->err.text);
+	release_process(r, a->session, a->tracee.pid);
+	/* Its forked children may be in another pid namespace, or never have recorded anything. */
+	pid_vec all = server_has_clients(&r->server) ? proc_list() : (pid_vec){ 0 };
+	while (all.count)
+		if (all.items[--all.count] != a->tracee.pid)
+			release_process(r, a->session, all.items[all.count]);
+	vec_free(&all);
 }
 
 void attach_free(struct attachment *attachment)

@@ -5,9 +5,10 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "format/attach.h"
+#include "record/attach/refusal.h"
 
-/* Follows the stub, so that the next recorder finds the runtime again. */
+/* Follows the stub at the very end of the page, so that the next recorder of any build finds the
+ * runtime again. */
 struct runtime_label {
 	uint64_t identity, base;
 };
@@ -27,7 +28,7 @@ static uint64_t room_in(const struct tracee_module *module)
 {
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(module->sites.binary.elf, i, &segment); i++) {
-		uint64_t end = module->bias + segment.p_vaddr + segment.p_memsz;
+		uint64_t end = module->loaded.bias + segment.p_vaddr + segment.p_memsz;
 		uint64_t room =
 			align_up(end, page_size()) - label_offset() - sizeof(struct runtime_label);
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && room >= end)
@@ -72,12 +73,27 @@ bool injector_open(const char *runtime, const struct tracee *tracee, struct inje
 	       fail(err, ERROR_OS, "process %d has no spare room in its code", tracee->pid);
 }
 
+/* Without a label, its place holds whatever follows the code in the file. */
+static uint64_t entry_of_runtime_at(pid_t pid, uint64_t base)
+{
+	struct loaded_object object;
+	struct binary binary;
+	struct error ignored;
+	if (!loaded_read(pid, base, &object) ||
+	    !loaded_rebuild(pid, &object, "", &binary, &ignored))
+		return 0;
+	uint64_t entry = binary_export(&binary, ATTACH_FUNCTION);
+	binary_close(&binary);
+	return entry ? base + entry : 0;
+}
+
 void injector_find(struct injector *injector, pid_t pid)
 {
-	struct runtime_label label;
-	bool found = proc_peek(pid, injector->stub + label_offset(), &label, sizeof label) &&
-		     label.identity == injector->identity;
-	injector->base = found ? label.base : 0;
+	struct runtime_label label = { 0 };
+	bool ours = proc_peek(pid, injector->stub + label_offset(), &label, sizeof label) &&
+		    label.identity == injector->identity;
+	injector->base = ours ? label.base : 0;
+	injector->other_entry = ours ? 0 : entry_of_runtime_at(pid, label.base);
 }
 
 struct runtime_image {
@@ -110,10 +126,31 @@ static bool relocate(const struct runtime_image *loading, const GElf_Rela *reloc
 	return true;
 }
 
+/* With -z pack-relative-relocs: an even word is the address of a word to relocate, and an odd one
+ * is a bitmap of those that follow. */
+static void relocate_packed(const struct runtime_image *loading, const Elf_Data *table)
+{
+	enum { WORD = sizeof(uint64_t), BITMAP_WORDS = 8 * WORD - 1 };
+	uint64_t next = 0;
+	for (size_t at = 0; table && table->d_buf && at + WORD <= table->d_size; at += WORD) {
+		uint64_t entry = load_le64((const uint8_t *)table->d_buf + at);
+		bool is_bitmap = entry & 1;
+		uint64_t first = is_bitmap ? next : entry, place = first;
+		for (uint64_t bits = is_bitmap ? entry >> 1 : 1; bits; bits >>= 1, place += WORD)
+			if (bits & 1 && place <= loading->injector->size - WORD)
+				store_le64(loading->image + place,
+					   load_le64(loading->image + place) + loading->base);
+		next = first + (is_bitmap ? BITMAP_WORDS * WORD : WORD);
+	}
+}
+
 static bool relocate_all(const struct runtime_image *loading, struct error *err)
 {
 	Elf *elf = loading->injector->runtime.elf;
 	GElf_Shdr header, symbols_header;
+	relocate_packed(
+		loading,
+		elf_rawdata(binary_section(&loading->injector->runtime, ".relr.dyn"), NULL));
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
 		    !(header.sh_flags & SHF_ALLOC))
@@ -138,13 +175,37 @@ static bool system_call(const struct injector *injector, struct ptracer *tracer,
 {
 	enum { LARGEST_ERROR = 4095 };
 	if (!ptracer_call(tracer, injector->stub, call, result))
-		return fail(err, ERROR_OS, "process %d ended, or could not be made to run a call",
-			    tracer->pid);
+		return refusal_for_call(tracer->pid, err);
 	return *result < (uint64_t)-LARGEST_ERROR ||
 	       fail(err, ERROR_OS,
-		    "process %d cannot map the runtime's code: %s; it may be out of memory, or "
+		    "process %d cannot map the runtime: %s; it may be out of memory, or "
 		    "forbidden to make memory executable",
 		    tracer->pid, strerror((int)-*result));
+}
+
+bool injector_write_stub(const struct injector *injector, struct ptracer *tracer, struct error *err)
+{
+	return proc_poke(tracer->caller->tid, injector->stub, attach_port.stub,
+			 attach_port.stub_size) ||
+	       fail_os(err, "cannot write to the code of process %d", tracer->pid);
+}
+
+bool injector_map(const struct injector *injector, struct ptracer *tracer, uint64_t size,
+		  uint64_t *out, struct error *err)
+{
+	struct remote_call map = { .number = SYS_mmap,
+				   .arguments = { 0, size, PROT_READ | PROT_WRITE,
+						  MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX } };
+	return system_call(injector, tracer, &map, out, err);
+}
+
+void injector_unmap(const struct injector *injector, struct ptracer *tracer, uint64_t address,
+		    uint64_t size)
+{
+	uint64_t ignored;
+	ptracer_call(tracer, injector->stub,
+		     &(struct remote_call){ .number = SYS_munmap, .arguments = { address, size } },
+		     &ignored);
 }
 
 static bool copy_segments(const struct runtime_image *loading, struct ptracer *tracer,
@@ -174,19 +235,13 @@ bool injector_load(struct injector *injector, const struct tracee *tracee, struc
 		   struct error *err)
 {
 	struct runtime_image loading = { injector, tracee, 0, xcalloc(1, injector->size) };
-	struct remote_call map = { .number = SYS_mmap,
-				   .arguments = { 0, injector->size, PROT_READ | PROT_WRITE,
-						  MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX } };
 	const char *file = elf_rawfile(injector->runtime.elf, NULL);
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(injector->runtime.elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			memcpy(loading.image + segment.p_vaddr, file + segment.p_offset,
 			       segment.p_filesz);
-	bool loaded = (proc_poke(tracer->caller->tid, injector->stub, attach_port.stub,
-				 attach_port.stub_size) ||
-		       fail_os(err, "cannot write to the code of process %d", tracee->pid)) &&
-		      system_call(injector, tracer, &map, &loading.base, err) &&
+	bool loaded = injector_map(injector, tracer, injector->size, &loading.base, err) &&
 		      relocate_all(&loading, err) && copy_segments(&loading, tracer, err);
 	if (loaded) {
 		injector->base = loading.base;

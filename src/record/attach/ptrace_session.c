@@ -2,7 +2,11 @@
 
 #include <errno.h>
 
-#include "format/attach.h"
+#include "record/attach/refusal.h"
+#include "record/attach/thread_storage.h"
+
+/* The borrowed thread may be on a small coroutine stack, so the runtime gets one of its own. */
+enum { RUNTIME_STACK_SIZE = 64 << 10, SETUP_ARGUMENT = 4 };
 
 static enum session_outcome stop(struct ptrace_session *session, struct ptracer *tracer, bool all)
 {
@@ -16,7 +20,7 @@ static enum session_outcome stop(struct ptrace_session *session, struct ptracer 
 		return OUTCOME_RETRY;
 	}
 	if (cause) {
-		tracee_explain_refusal(session->pid, cause, &session->err);
+		refusal_of_ptrace(session->pid, cause, &session->err);
 		return OUTCOME_FAILED;
 	}
 	injector_find(&session->injector, tracer->caller->tid);
@@ -32,15 +36,51 @@ static enum session_outcome retry_later(struct ptrace_session *session)
 	return OUTCOME_RETRY;
 }
 
-static enum session_outcome call_runtime(struct ptrace_session *session, struct ptracer *tracer)
+/* Leaves out a library that has been closed since it was looked at. */
+static byte_vec make_setup(const struct tracee *tracee, pid_t tid)
 {
-	uint64_t returned;
-	session->call.function = session->injector.base + session->injector.entry;
-	if (!ptracer_call(tracer, session->injector.stub, &session->call, &returned)) {
-		error_set(&session->err, ERROR_OS, "process %d ended, or could not run the runtime",
-			  session->pid);
-		return OUTCOME_FAILED;
+	struct attach_setup setup = { .thread_id_offset = tracee->thread_id_offset };
+	byte_vec bytes = { 0 };
+	bytes_append(&bytes, &setup, sizeof setup);
+	vec_each (module, &tracee->modules) {
+		if (!loaded_is_still_there(tid, &module->loaded))
+			continue;
+		struct known_object known = module_for_runtime(module);
+		bytes_append(&bytes, &known, sizeof known);
+		setup.object_count++;
 	}
+	memcpy(bytes.items, &setup, sizeof setup);
+	return bytes;
+}
+
+/* Each call maps its stack anew, since a thread may still be on that of a helper that was killed.
+ */
+static bool call_on_own_stack(struct ptrace_session *session, struct ptracer *tracer,
+			      struct remote_call call, const byte_vec *setup, uint64_t *returned)
+{
+	const struct injector *injector = &session->injector;
+	uint64_t memory, size = RUNTIME_STACK_SIZE + setup->count;
+	if (!injector_map(injector, tracer, size, &memory, &session->err))
+		return false;
+	call.stack = call.arguments[SETUP_ARGUMENT] = memory + RUNTIME_STACK_SIZE;
+	if (!proc_poke(tracer->caller->tid, call.stack, setup->items, setup->count) ||
+	    !ptracer_call(tracer, injector->stub, &call, returned))
+		return refusal_for_call(session->pid, &session->err);
+	injector_unmap(injector, tracer, memory, size);
+	return true;
+}
+
+static enum session_outcome call_runtime(struct ptrace_session *session, struct ptracer *tracer,
+					 uint64_t entry, struct remote_call call)
+{
+	uint64_t returned = 0;
+	byte_vec setup = call.arguments[1] ? make_setup(session->tracee, tracer->caller->tid)
+					   : (byte_vec){ 0 };
+	call.function = entry;
+	bool called = call_on_own_stack(session, tracer, call, &setup, &returned);
+	vec_free(&setup);
+	if (!called)
+		return OUTCOME_FAILED;
 	long result = (long)returned;
 	if (result == ATTACH_RETRY)
 		return retry_later(session);
@@ -69,21 +109,48 @@ static void find_calls(struct ptrace_session *session, struct ptraced_thread *th
 	vec_free(&calls);
 }
 
+/* Turns off the runtime of another build, if there is one, and takes its place. */
+static enum session_outcome load_runtime(struct ptrace_session *session, struct ptracer *tracer)
+{
+	struct injector *injector = &session->injector;
+	if (!injector->other_entry && !thread_storage_is_unused(tracer)) {
+		refusal_for_layout(session->pid, &session->err);
+		return OUTCOME_FAILED;
+	}
+	if (!injector_write_stub(injector, tracer, &session->err))
+		return OUTCOME_FAILED;
+	if (injector->other_entry) {
+		enum session_outcome outcome = call_runtime(session, tracer, injector->other_entry,
+							    (struct remote_call){ 0 });
+		if (outcome != OUTCOME_DONE)
+			return outcome;
+		thread_storage_clear(tracer);
+	}
+	return injector_load(injector, session->tracee, tracer, &session->err) ? OUTCOME_DONE
+									       : OUTCOME_FAILED;
+}
+
 static enum session_outcome start_runtime(struct ptrace_session *session, struct ptracer *tracer)
 {
 	struct injector *injector = &session->injector;
+	if (!tracee_is_same_program(session->tracee, tracer->caller->tid)) {
+		refusal_for_change(session->pid, &session->err);
+		return OUTCOME_FAILED;
+	}
 	vec_each (thread, &tracer->threads)
 		if (injector->base && thread->stopped &&
 		    *attach_port.pc(&thread->state) - injector->base < injector->size)
 			return retry_later(session);
-	if (!injector->base && !injector_load(injector, session->tracee, tracer, &session->err))
-		return OUTCOME_FAILED;
+	enum session_outcome outcome =
+		injector->base ? OUTCOME_DONE : load_runtime(session, tracer);
+	if (outcome != OUTCOME_DONE)
+		return outcome;
 	session->stack_entries = 0;
 	session->ticks = session->clock();
 	vec_each (thread, &tracer->threads)
 		if (thread->stopped || thread->sp)
 			find_calls(session, thread);
-	return call_runtime(session, tracer);
+	return call_runtime(session, tracer, injector->base + injector->entry, session->call);
 }
 
 void ptrace_session_run(struct ptrace_session *session)
@@ -95,7 +162,9 @@ void ptrace_session_run(struct ptrace_session *session)
 		outcome = start_runtime(session, &tracer);
 	else if (outcome == OUTCOME_DONE &&
 		 session->injector.base) /* an exec leaves nothing to end */
-		outcome = call_runtime(session, &tracer);
+		outcome = call_runtime(session, &tracer,
+				       session->injector.base + session->injector.entry,
+				       session->call);
 	ptracer_release(&tracer);
 	session->outcome = outcome;
 }

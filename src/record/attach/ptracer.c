@@ -1,6 +1,5 @@
 #include "record/attach/ptracer.h"
 
-#include <dirent.h>
 #include <elf.h>
 #include <errno.h>
 #include <limits.h>
@@ -46,15 +45,6 @@ static char *read_of_thread(pid_t pid, pid_t tid, const char *name)
 	return proc_read(pid, path, NULL);
 }
 
-static char state_of(pid_t pid, pid_t tid)
-{
-	char *stat = read_of_thread(pid, tid, "stat");
-	const char *name_end = stat ? strrchr(stat, ')') : NULL;
-	char state = (char)(name_end && name_end[1] ? name_end[2] : 'X');
-	free(stat);
-	return state;
-}
-
 /* For a blocked thread, the kernel lists the call, its arguments, the stack pointer and the pc. */
 static bool must_not_be_stopped(pid_t pid, struct ptraced_thread *thread, char state)
 {
@@ -75,14 +65,15 @@ static bool must_not_be_stopped(pid_t pid, struct ptraced_thread *thread, char s
 static int seize(struct ptracer *tracer, pid_t tid)
 {
 	struct ptraced_thread thread = { .tid = tid };
-	char state = state_of(tracer->pid, tid);
-	if (state == 'Z' || state == 'X')
+	char state;
+	if (proc_thread_kind(tracer->pid, tid, &state) != THREAD_OF_PROGRAM)
 		return 0;
 	if (!must_not_be_stopped(tracer->pid, &thread, state)) {
 		if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD)) {
 			int cause = errno;
-			return strchr("ZX", state_of(tracer->pid, tid)) || cause == ESRCH ? 0
-											  : cause;
+			bool ended = cause == ESRCH ||
+				     proc_thread_kind(tracer->pid, tid, NULL) == THREAD_ENDED;
+			return ended ? 0 : cause;
 		}
 		ptrace(PTRACE_INTERRUPT, tid, 0, 0);
 		thread.seized = true;
@@ -132,20 +123,16 @@ static bool await_stops(struct ptracer *tracer)
 
 static int seize_new(struct ptracer *tracer, struct map *seen, bool all)
 {
-	char path[64];
-	snprintf(path, sizeof path, "/proc/%d/task", tracer->pid);
-	DIR *folder = opendir(path);
-	int cause = folder ? 0 : ESRCH;
-	for (struct dirent *entry; !cause && (entry = readdir(folder));) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-		if (!tid || map_get(seen, (uint64_t)tid) ||
+	pid_vec tids = proc_threads(tracer->pid);
+	int cause = tids.count ? 0 : ESRCH;
+	vec_each (tid, &tids) {
+		if (cause || map_get(seen, (uint64_t)*tid) ||
 		    (!all && tracer->threads.count && vec_last(&tracer->threads)->seized))
 			continue;
-		map_put(seen, (uint64_t)tid, 1);
-		cause = seize(tracer, tid);
+		map_put(seen, (uint64_t)*tid, 1);
+		cause = seize(tracer, *tid);
 	}
-	if (folder)
-		closedir(folder);
+	vec_free(&tids);
 	return cause;
 }
 

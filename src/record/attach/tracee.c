@@ -1,117 +1,152 @@
 #include "record/attach/tracee.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "arch/attach.h"
-#include "base/file.h"
+#include "record/attach/refusal.h"
 #include "record/session/arena_client.h"
 #include "target.h"
 
-#define YAMA_PATH "/proc/sys/kernel/yama/ptrace_scope"
-
-/* The file may be in another mount namespace, or have been replaced by an upgrade. */
-static char *readable_path(pid_t pid, const struct mapping *mapping)
-{
-	char *inside = xasprintf("/proc/%d/root%s", pid, mapping->path),
-	     *program = xasprintf("/proc/%d/exe", pid);
-	char link[PATH_MAX] = "", *path;
-	struct stat outside;
-	if (!stat(mapping->path, &outside) && is_same_file(inside, &outside))
-		path = xstrdup(mapping->path);
-	else if (readlink(program, link, sizeof link - 1) > 0 && !strcmp(link, mapping->path))
-		path = xstrdup(program);
-	else if (!access(inside, R_OK))
-		path = xstrdup(inside);
-	else
-		path = xasprintf("/proc/%d/map_files/%jx-%jx", pid, (uintmax_t)mapping->start,
-				 (uintmax_t)mapping->end);
-	free(inside);
-	free(program);
-	return path;
-}
-
-static void add_module(struct tracee *tracee, const struct mapping *first, uint64_t end)
-{
-	struct tracee_module module = { .open_path = readable_path(tracee->pid, first),
-					.start = first->start,
-					.end = end };
-	struct error ignored;
-	GElf_Phdr segment = { 0 };
-	if (!sled_map_open(module.open_path, &module.sites, &ignored)) {
-		free(module.open_path);
-		return;
-	}
-	for (int i = 0;
-	     segment.p_type != PT_LOAD && gelf_getphdr(module.sites.binary.elf, i, &segment); i++)
-		continue;
-	module.bias = first->start - (segment.p_vaddr - segment.p_offset);
-	module.path = xstrdup(first->path);
-	vec_push(&tracee->modules, module);
-}
-
-static void find_modules(struct tracee *tracee, const mapping_vec *mappings)
-{
-	const struct mapping *first = NULL;
-	vec_each (mapping, mappings) {
-		bool continues = first && !strcmp(first->path, mapping->path);
-		if (*mapping->path == '/' && !mapping->offset &&
-		    !(continues && mapping[-1].end == mapping->start))
-			first = mapping;
-		if (!mapping->executable || !first || strcmp(first->path, mapping->path) != 0)
-			continue;
-		if (tracee->modules.count && vec_last(&tracee->modules)->start == first->start)
-			vec_last(&tracee->modules)->end = mapping->end;
-		else
-			add_module(tracee, first, mapping->end);
-	}
-}
-
-static bool is_libc(const struct tracee_module *module)
-{
-	return !fnmatch("libc.so.6*", lbasename(module->path), 0);
-}
-
-static uint64_t find_export(const struct tracee_module *module, const char *name)
-{
-	uint64_t address = binary_export(&module->sites.binary, name);
-	return address ? module->bias + address : 0;
-}
+/* How long a process gets to finish starting, or loading a library. */
+enum { SETTLE_NAP_US = 10000, SETTLE_NAPS = 200 };
 
 uint64_t tracee_import(const struct tracee *tracee, const char *name)
 {
-	uint64_t address = find_export(tracee->libc, name);
-	vec_each (module, &tracee->modules)
-		if (!address && !fnmatch("ld*.so*", lbasename(module->path), 0))
-			address = find_export(module, name);
+	uint64_t address = module_export(tracee->libc, name);
+	/* The program may have its own copy of a variable, so the search begins after it. */
+	for (size_t i = 1; !address && i < tracee->modules.count; i++)
+		if (binary_export(&tracee->modules.items[i].sites.binary, "_r_debug"))
+			address = module_export(&tracee->modules.items[i], name);
 	return address;
 }
 
-static bool check_modules(struct tracee *tracee, const char *name, struct error *err)
+static bool is_native(pid_t thread)
 {
-	bool has_sleds = false, is_native = true;
-	vec_each (module, &tracee->modules) {
-		has_sleds |= module->sites.sleds.count != 0;
-		is_native &= module->sites.binary.arch == &TARGET_OPS;
-		tracee->libc = is_libc(module) ? module : tracee->libc;
+	struct binary program;
+	struct error ignored;
+	char path[64];
+	snprintf(path, sizeof path, "/proc/%d/exe", thread);
+	if (!binary_open(path, &program, &ignored))
+		return true;
+	bool native = program.arch == &TARGET_OPS;
+	binary_close(&program);
+	return native;
+}
+
+/* Lists the objects once the process is at rest. `mappings` are brought up to date. */
+static bool list_objects(struct tracee *tracee, mapping_vec *mappings, loaded_object_vec *out,
+			 bool *is_static, struct error *err)
+{
+	for (unsigned naps = 0; naps < SETTLE_NAPS; naps++) {
+		pid_t thread = proc_live_thread(tracee->pid);
+		if (!is_native(thread))
+			return fail(err, ERROR_OS, "process %d is not a program for %s",
+				    tracee->pid, TARGET_OPS.name);
+		tracee->random_address = proc_auxiliary(thread, AT_RANDOM);
+		if (!proc_peek(thread, tracee->random_address, tracee->random,
+			       sizeof tracee->random) &&
+		    errno == EPERM)
+			return refusal_of_ptrace(tracee->pid, errno, err);
+		mappings_free(mappings);
+		if (!proc_mappings(tracee->pid, mappings, err))
+			return false;
+		enum loaded_state state = loaded_list(thread, mappings, out);
+		*is_static = state == LOADED_STATIC;
+		if (state != LOADED_CHANGING && tracee_is_same_program(tracee, thread))
+			return true;
+		loaded_list_free(out);
+		usleep(SETTLE_NAP_US);
 	}
+	return fail(err, ERROR_OS, "process %d is still starting, or loading a library; try again",
+		    tracee->pid);
+}
+
+static void open_modules(struct tracee *tracee, const mapping_vec *mappings,
+			 const loaded_object_vec *objects)
+{
+	pid_t thread = proc_live_thread(tracee->pid);
+	vec_each (object, objects) {
+		struct tracee_module module;
+		struct error problem;
+		if (module_open(thread, mappings, object, &module, &problem))
+			vec_push(&tracee->modules, module);
+		else if (loaded_is_still_there(thread, object))
+			vec_push(&tracee->warnings, xstrdup(problem.text));
+	}
+}
+
+/* The offset of a field in a thread's descriptor, as glibc states it for debuggers; or 0. */
+static uint64_t descriptor_offset(const struct tracee *tracee, const char *name)
+{
+	struct {
+		uint32_t bits, count, offset;
+	} field;
+	uint64_t address = module_export(tracee->libc, name);
+	return address && proc_peek(proc_live_thread(tracee->pid), address, &field, sizeof field)
+		       ? field.offset
+		       : 0;
+}
+
+static bool check_libc(struct tracee *tracee, const char *name, struct error *err)
+{
+	vec_each (module, &tracee->modules)
+		if (!tracee->libc && module_export(module, "gnu_get_libc_version") &&
+		    module_export(module, "__libc_start_main"))
+			tracee->libc = module;
+	if (!tracee->libc)
+		return fail(err, ERROR_OS,
+			    "process %d (%s) does not use glibc, which attaching needs",
+			    tracee->pid, name);
+	/* Until 2.34, these were in libpthread. The list follows the thread control block. */
+	uint64_t control_block_size = descriptor_offset(tracee, "_thread_db_pthread_list");
+	tracee->thread_id_offset = descriptor_offset(tracee, "_thread_db_pthread_tid");
+	if (!control_block_size || !tracee->thread_id_offset)
+		return fail(err, ERROR_OS,
+			    "process %d (%s) has a glibc older than 2.34, which attaching needs",
+			    tracee->pid, name);
+	return control_block_size >=
+		       (uint64_t)attach_port.spare_tls_offset + attach_port.spare_tls_size ||
+	       refusal_for_layout(tracee->pid, err);
+}
+
+static bool check_modules(struct tracee *tracee, const char *name, bool is_static,
+			  struct error *err)
+{
+	bool has_sleds = false;
+	if (!tracee_is_same_program(tracee, proc_live_thread(tracee->pid)))
+		return refusal_for_change(tracee->pid, err);
+	vec_each (module, &tracee->modules)
+		has_sleds |= module->sites.sleds.count != 0;
+	if (!has_sleds && tracee->warnings.count)
+		return fail(err, ERROR_OS, "%s", tracee->warnings.items[0]);
 	if (!has_sleds)
 		return fail(err, ERROR_OS,
 			    "process %d (%s) has no sleds, nor has any library that it has "
 			    "loaded; " SLEDS_HOW_TO_BUILD,
 			    tracee->pid, name);
-	if (!is_native)
-		return fail(err, ERROR_OS, "process %d (%s) is not a program for %s", tracee->pid,
-			    name, TARGET_OPS.name);
-	return tracee->libc ||
-	       fail(err, ERROR_OS,
-		    "process %d (%s) is statically linked, or its glibc cannot be read (after an "
-		    "upgrade only root can); start it under 'fluoro record' instead",
-		    tracee->pid, name);
+	if (is_static)
+		return fail(err, ERROR_OS, "process %d (%s) is statically linked" RUN_INSTEAD,
+			    tracee->pid, name);
+	return check_libc(tracee, name, err);
+}
+
+static bool find_modules(struct tracee *tracee, mapping_vec *mappings, struct error *err)
+{
+	loaded_object_vec objects = { 0 };
+	bool is_static = false;
+	if (!list_objects(tracee, mappings, &objects, &is_static, err))
+		return false;
+	open_modules(tracee, mappings, &objects);
+	loaded_list_free(&objects);
+	char *name = proc_read(tracee->pid, "comm", NULL);
+	if (name)
+		name[strcspn(name, "\n")] = '\0';
+	bool usable = check_modules(tracee, name ? name : "?", is_static, err);
+	free(name);
+	return usable;
 }
 
 /* A filter that this process has too, such as a container's, allows what the runtime does. */
@@ -125,22 +160,9 @@ static bool has_own_filter(const char *status)
 	return proc_number(status, "Seccomp", 0) && differs;
 }
 
-static bool check_tracer(pid_t pid, const char *status, struct error *err)
-{
-	pid_t tracer = (pid_t)proc_number(status, "TracerPid", 0);
-	char *name = tracer ? proc_read(tracer, "comm", NULL) : NULL;
-	if (tracer)
-		error_set(err, ERROR_OS,
-			  "process %d already has a debugger or tracer, process %d (%.*s); detach "
-			  "that first",
-			  pid, tracer, name ? (int)strcspn(name, "\n") : 1, name ? name : "?");
-	free(name);
-	return !tracer;
-}
-
 static bool check_status(pid_t pid, const char *status, bool ignore_seccomp, struct error *err)
 {
-	if (!check_tracer(pid, status, err))
+	if (!refusal_unless_untraced(pid, status, err))
 		return false;
 	if (!ignore_seccomp && has_own_filter(status))
 		return fail(err, ERROR_OS,
@@ -186,22 +208,19 @@ bool tracee_open(pid_t pid, bool ignore_seccomp, struct tracee *out, struct erro
 			err, ERROR_OS,
 			"attaching is not supported on %s; start the program under 'fluoro record'",
 			TARGET_OPS.name);
-	char *status = proc_read(pid, "status", NULL);
+	char *status = proc_read(proc_live_thread(pid), "status", NULL);
 	out->pid = status ? (pid_t)proc_number(status, "Tgid", 0) : pid;
-	out->user = (uid_t)proc_number(status, "Uid", 1);
 	out->thread_count = (size_t)proc_number(status, "Threads", 0);
-	const char *name_field = status ? status + strlen("Name:\t") : "";
-	char *name = xstrndup(name_field, strcspn(name_field, "\n"));
 	bool usable = proc_mappings(out->pid, &mappings, err) && proc_share_ipc(out->pid, err) &&
-		      check_recorder(out->pid, &mappings, err);
-	if (usable) {
-		find_modules(out, &mappings);
-		out->stack_top = stack_top_of(&mappings);
-		usable = check_modules(out, name, err) &&
-			 check_status(out->pid, status, ignore_seccomp, err);
-	}
+		      check_recorder(out->pid, &mappings, err) &&
+		      find_modules(out, &mappings, err) &&
+		      check_status(out->pid, status, ignore_seccomp, err);
+	free(status);
+	/* Users have other numbers once the recorder has joined a user namespace. */
+	status = proc_read(proc_live_thread(out->pid), "status", NULL);
+	out->user = (uid_t)proc_number(status, "Uid", 1);
+	out->stack_top = stack_top_of(&mappings);
 	mappings_free(&mappings);
-	free(name);
 	free(status);
 	return usable;
 }
@@ -209,68 +228,31 @@ bool tracee_open(pid_t pid, bool ignore_seccomp, struct tracee *out, struct erro
 const struct tracee_module *tracee_module_at(const struct tracee *tracee, uint64_t address)
 {
 	vec_each (module, &tracee->modules)
-		if (address >= module->start && address < module->end)
+		if (address >= module->loaded.start && address < module->loaded.end)
 			return module;
 	return NULL;
 }
 
-bool tracee_is_patched(const struct tracee *tracee)
+bool tracee_is_same_program(const struct tracee *tracee, pid_t tid)
 {
-	enum { FUNCTIONS_TRIED = 256 };
-	vec_each (module, &tracee->modules) {
-		size_t count = module->sites.functions.count;
-		for (size_t i = 0; i < count; i += count / FUNCTIONS_TRIED + 1) {
-			uint8_t bytes[PATCH_SIZE_LIMIT];
-			struct code code = { bytes, sizeof bytes,
-					     module->bias + module->sites.functions.items[i] };
-			bool on = false;
-			/* LLVM's runtime leaves a sled in a shape that is neither on nor off. */
-			if (proc_peek(tracee->pid, code.address, bytes, sizeof bytes) &&
-			    TARGET_OPS.find_entry(binary_code(&module->sites.binary,
-							      module->sites.functions.items[i]),
-						  &on) &&
-			    (!TARGET_OPS.find_entry(code, &on) || on))
-				return true;
-		}
-	}
-	return false;
+	uint8_t now[sizeof tracee->random];
+	return proc_peek(tid, tracee->random_address, now, sizeof now) &&
+	       !memcmp(now, tracee->random, sizeof now);
 }
 
-bool tracee_explain_refusal(pid_t pid, int cause, struct error *err)
+bool tracee_is_patched(const struct tracee *tracee)
 {
-	char *status = proc_read(pid, "status", NULL);
-	bool untraced = check_tracer(pid, status, err);
-	free(status);
-	FILE *file = fopen(YAMA_PATH, "re");
-	int scope = file ? fgetc(file) - '0' : 0;
-	if (file)
-		fclose(file);
-	if (!untraced)
-		return false;
-	if (cause == ESRCH)
-		return fail(err, ERROR_OS, "process %d has ended", pid);
-	if (scope == 3)
-		return fail(err, ERROR_OS,
-			    "Yama forbids attaching until the next boot (" YAMA_PATH
-			    " is 3); start the program under 'fluoro record' instead");
-	if (scope > 0)
-		return fail(err, ERROR_OS,
-			    "Yama forbids attaching to process %d (" YAMA_PATH
-			    " is %d); run as root or with CAP_SYS_PTRACE, or 'sysctl "
-			    "kernel.yama.ptrace_scope=0'",
-			    pid, scope);
-	return fail(err, ERROR_OS,
-		    "no permission to attach to process %d (%s); run as root or with "
-		    "CAP_SYS_PTRACE, which a container gets from --cap-add=SYS_PTRACE",
-		    pid, strerror(cause));
+	pid_t thread = proc_live_thread(tracee->pid);
+	vec_each (module, &tracee->modules)
+		if (module_is_patched(thread, module))
+			return true;
+	return false;
 }
 
 void tracee_free(struct tracee *tracee)
 {
-	vec_each (module, &tracee->modules) {
-		sled_map_close(&module->sites);
-		free(module->path);
-		free(module->open_path);
-	}
+	vec_each (module, &tracee->modules)
+		module_close(module);
+	strings_free(&tracee->warnings);
 	vec_free(&tracee->modules);
 }

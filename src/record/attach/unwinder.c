@@ -17,9 +17,9 @@ struct unwinder {
 static int find_elf(Dwfl_Module *module, void **known, const char *name, Dwarf_Addr base,
 		    char **path, Elf **elf)
 {
-	if (!*known)
-		return dwfl_linux_proc_find_elf(module, known, name, base, path, elf);
-	return open(((const struct tracee_module *)*known)->open_path, O_RDONLY | O_CLOEXEC);
+	const struct tracee_module *ours = *known;
+	(void)module, (void)name, (void)base, (void)path, (void)elf;
+	return fcntl(ours->sites.binary.file.fd, F_DUPFD_CLOEXEC, 0);
 }
 
 /* Debug files hold no unwind tables that are needed here. */
@@ -35,9 +35,9 @@ static int load_tables(Dwfl_Module *module, void **known, const char *name, Dwar
 		       void *tracee)
 {
 	Dwarf_Addr bias;
+	(void)name;
 	*known = (void *)tracee_module_at(tracee, base);
-	if (*known || *name == '[')
-		dwfl_module_eh_cfi(module, &bias);
+	dwfl_module_eh_cfi(module, &bias);
 	return DWARF_CB_OK;
 }
 
@@ -84,7 +84,9 @@ struct unwinder *unwinder_create(const struct tracee *tracee)
 	struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
 	unwinder->tracee = tracee;
 	unwinder->dwfl = dwfl_begin(&files);
-	dwfl_linux_proc_report(unwinder->dwfl, tracee->pid);
+	vec_each (module, &tracee->modules)
+		dwfl_report_module(unwinder->dwfl, module->path, module->loaded.start,
+				   module->loaded.end);
 	dwfl_report_end(unwinder->dwfl, NULL, NULL);
 	dwfl_getmodules(unwinder->dwfl, load_tables, (void *)tracee, 0);
 	dwfl_attach_state(unwinder->dwfl, tracee->libc->sites.binary.elf, tracee->pid, &threads,
@@ -144,10 +146,10 @@ static int take_frame(Dwfl_Frame *frame, void *argument)
 	pc -= !is_exact;
 	const struct tracee_module *module = tracee_module_at(unwinder->tracee, pc);
 	if (module && module->sites.sleds.count && has_unwind_entry(unwinder->dwfl, pc))
-		vec_push(calls,
-			 (struct unwound_call){
-				 module, function_start(&module->sites.binary, pc - module->bias),
-				 0 });
+		vec_push(calls, (struct unwound_call){ module,
+						       function_start(&module->sites.binary,
+								      pc - module->loaded.bias),
+						       0 });
 	return DWARF_CB_OK;
 }
 

@@ -90,9 +90,7 @@ static bool handle(const char *name, uint64_t value, enum api_call call)
 	}
 }
 
-void api_connect(const struct image *image, uintptr_t bias)
+void api_connect(uintptr_t pointer)
 {
-	const ElfW(Shdr) *section = image_section(image, API_SECTION);
-	if (section && section->sh_size == sizeof(api_handler *) && section->sh_flags & SHF_WRITE)
-		store_release((api_handler **)(bias + section->sh_addr), handle);
+	store_release((api_handler **)pointer, handle);
 }

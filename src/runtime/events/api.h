@@ -2,7 +2,7 @@
  * api_stubs.c, which forward here. Safe in a signal handler. */
 #pragma once
 
-#include "runtime/sys/image.h"
+#include <stdint.h>
 
 /* Makes the object's copy of those functions, if it has one, call this runtime. */
-void api_connect(const struct image *image, uintptr_t bias);
+void api_connect(uintptr_t pointer);

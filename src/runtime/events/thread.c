@@ -13,7 +13,8 @@ _Static_assert(offsetof(struct thread, cursor) == THREAD_CURSOR &&
 		       offsetof(struct thread, epoch) == THREAD_EPOCH &&
 		       offsetof(struct thread, watch.sp) == THREAD_WATCH_SP &&
 		       offsetof(struct thread, watch.return_address) == THREAD_WATCH_RETURN &&
-		       offsetof(struct thread, watch.slot) == THREAD_WATCH_SLOT,
+		       offsetof(struct thread, watch.slot) == THREAD_WATCH_SLOT &&
+		       offsetof(struct thread, owner) == THREAD_OWNER,
 	       "the trampolines know this");
 _Static_assert(1 + (NOTE_SIZE_LIMIT + SLOT_TAG_OFFSET - 1) / SLOT_TAG_OFFSET <= BLOCK_SLOTS,
 	       "a note fits in a block");
@@ -22,6 +23,7 @@ _Static_assert(1 + (NOTE_SIZE_LIMIT + SLOT_TAG_OFFSET - 1) / SLOT_TAG_OFFSET <= 
 enum { KEYS_WITHOUT_MALLOC = 32 };
 
 __thread struct thread this_thread;
+uintptr_t thread_id_offset;
 static pthread_key_t exit_key = KEYS_WITHOUT_MALLOC;
 static uintptr_t main_low, main_high;
 
@@ -163,9 +165,6 @@ static void at_thread_exit(void *value)
 	thread_note_named(NOTE_THREAD_EXIT, NULL, 0);
 	BLOCK_SIGNALS_IN_SCOPE();
 	close_block(value, true);
-	/* An attached runtime's variables are not cleared for the next thread on this stack. */
-	if (process.attached)
-		this_thread = (struct thread){ .epoch = EPOCH_THREAD_DISABLED };
 }
 
 static void watch_for_exit(void *thread)
@@ -197,6 +196,8 @@ void thread_begin(void)
 {
 	struct thread *thread = &this_thread;
 	BLOCK_SIGNALS_IN_SCOPE();
+	if (thread->owner != thread_owner())
+		*thread = (struct thread){ .epoch = EPOCH_THREAD_DISABLED };
 	if (thread->process != process.number) {
 		/* A vfork child runs on its parent's thread, which must not get the child's id. */
 		bool borrowed = (uint32_t)sys(SYS_getpid) != process.pid;
@@ -206,12 +207,16 @@ void thread_begin(void)
 		*thread = (struct thread){
 			.epoch = EPOCH_THREAD_DISABLED,
 			.process = process.number,
+			.owner = thread_owner(),
 			.stream = fetch_add(&process.backend->session->streams, 1) + 1,
 			.tid = borrowed ? 0 : (uint32_t)sys(SYS_gettid),
 			.stack_low = thread->stack_low,
 			.stack_high = thread->stack_high,
 		};
-		port_call_saving_vectors(watch_for_exit, thread);
+		/* Saving the vectors takes 3 kB, and attaching can find a thread on a small
+		 * coroutine stack. The recorder sees by itself that such a thread has ended. */
+		if (!process.attached || thread_owns_address((uintptr_t)__builtin_frame_address(0)))
+			port_call_saving_vectors(watch_for_exit, thread);
 		thread_note_named(NOTE_THREAD, words, COUNT_OF(words));
 	}
 }

@@ -3,6 +3,7 @@
  * thread_prepare is safe in a signal handler. */
 #pragma once
 
+#include <pthread.h>
 #include <signal.h>
 
 #include "runtime/process.h"
@@ -19,6 +20,7 @@ struct thread {
 	uint32_t epoch;
 	uint32_t process; /* the fields below are stale unless this is process.number */
 	struct tail_watch watch;
+	uint32_t owner; /* see thread_id_offset */
 	struct thread_block block;
 	uint32_t stream, tid;
 	uint64_t position;
@@ -27,6 +29,17 @@ struct thread {
 };
 
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+/* glibc does not know of an attached runtime's variables, and so does not clear them when it gives
+ * a dead thread's stack to a new one. Each entry therefore compares `owner` with the id that glibc
+ * keeps at this offset in the thread's descriptor. It is 0 unless the runtime was attached. */
+extern uintptr_t thread_id_offset;
+
+static inline uint32_t thread_owner(void)
+{
+	return thread_id_offset ? *(const uint32_t *)((uintptr_t)pthread_self() + thread_id_offset)
+				: 0;
+}
 
 /* Call this once, before any thread records. */
 void thread_prepare(bool on_main_thread);
@@ -37,7 +50,7 @@ static inline bool thread_ready(void)
 {
 	if (unlikely(!epoch_is_recording()) && !process_is_recording())
 		return false;
-	if (unlikely(this_thread.process != process.number))
+	if (unlikely(this_thread.process != process.number || this_thread.owner != thread_owner()))
 		thread_begin();
 	return true;
 }

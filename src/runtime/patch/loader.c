@@ -1,8 +1,7 @@
 #include "runtime/patch/loader.h"
 
-#include <limits.h>
-
 #include "runtime/patch/generation.h"
+#include "runtime/patch/loaded_file.h"
 #include "runtime/patch/patch.h"
 #include "runtime/process.h"
 #include "runtime/sys/startup.h"
@@ -20,7 +19,7 @@ static struct library {
 } libraries[LIBRARY_LIMIT];
 static size_t library_count;
 static struct loader_callbacks callbacks;
-static char full_path[PATH_MAX];
+const struct attach_setup *loader_setup;
 
 /* NULL in a static program. */
 static const struct r_debug *loader_state(void)
@@ -61,43 +60,12 @@ bool loader_has_preloaded_runtime(void)
 	return preloaded_runtime();
 }
 
-/* Checks that the file is the running program, by comparing it with the headers in memory. */
-static bool open_program_at(const char *path, struct image *image, uintptr_t *bias)
-{
-	if (!path || !image_open(path, image))
-		return false;
-	const ElfW(Phdr) *loaded = (const ElfW(Phdr) *)startup_auxiliary(AT_PHDR);
-	bool same = image->header->e_phnum == startup_auxiliary(AT_PHNUM);
-	for (size_t i = 0; same && i < image->header->e_phnum; i++)
-		same = loaded[i].p_vaddr == image->segments[i].p_vaddr &&
-		       loaded[i].p_memsz == image->segments[i].p_memsz;
-	*bias = startup_auxiliary(AT_ENTRY) - image->header->e_entry;
-	if (!same)
-		image_close(image);
-	return same;
-}
-
-static bool open_library(const struct link_map *link, struct image *image, uintptr_t *bias)
-{
-	if (!link)
-		return open_program_at("/proc/self/exe", image, bias) ||
-		       open_program_at((const char *)startup_auxiliary(AT_EXECFN), image, bias);
-	if (!text_find(link->l_name, "/") || !image_open(link->l_name, image))
-		return false;
-	const ElfW(Phdr) *dynamic = image_segment(image, PT_DYNAMIC);
-	*bias = link->l_addr;
-	if (dynamic && link->l_addr + dynamic->p_vaddr == (uintptr_t)link->l_ld)
-		return true;
-	image_close(image);
-	return false;
-}
-
 uintptr_t loader_preloaded_symbol(const char *name)
 {
 	const struct link_map *link = preloaded_runtime();
 	struct image image;
 	uintptr_t bias;
-	if (!link || !open_library(link, &image, &bias))
+	if (!link || loaded_file_open(link, &image, &bias))
 		return 0;
 	uintptr_t address = image_find_symbol(&image, bias, name);
 	image_close(&image);
@@ -118,63 +86,104 @@ bool loader_read_object(const void *map, struct object *out)
 {
 	struct image image;
 	uintptr_t bias;
-	if (!open_library(map ? library_at((uintptr_t)map) : NULL, &image, &bias))
+	if (loaded_file_open(map ? library_at((uintptr_t)map) : NULL, &image, &bias))
 		return false;
-	bool found = object_read(&image, bias, out) && (!map || out->map == map);
+	struct object_sections sections = object_find_sections(&image);
+	bool found = object_read(&image, bias, &sections, out) && (!map || out->map == map);
 	image_close(&image);
 	return found;
 }
 
-static const char *path_of(const struct link_map *link, const struct image *image)
+/* The caller has set `first_id`, to 0 if the object cannot be traced. */
+static void trace_object(struct library *library, struct object *found, const char *path)
 {
-	char name[48];
-	struct text text = text_in(name, sizeof name);
-	text_add(&text, "/proc/self/fd/");
-	text_add_number(&text, (uint64_t)image->fd);
-	long length = sys(SYS_readlinkat, AT_FDCWD, name, full_path, sizeof full_path - 1);
-	if (length <= 0)
-		return link ? link->l_name : (const char *)startup_auxiliary(AT_EXECFN);
-	full_path[length] = '\0';
-	return full_path;
-}
-
-static struct object *trace_object(struct object *found, const struct image *image,
-				   const char *path)
-{
-	callbacks.on_sleds();
-	found->first_id = process.backend->describe(found, image, path);
 	if (!found->first_id)
-		return NULL;
+		return;
+	found->island = library->island;
 	found->running = process.attached;
-	struct object *object = objects_add(found);
-	if (object)
-		generation_adopt(object, path);
+	library->object = objects_add(found);
+	if (library->object)
+		generation_adopt(library->object, path);
 	else
 		process_warn("not tracing", path, "too many libraries have sleds", 0);
-	return object;
 }
 
-static void examine(struct library *library)
+/* False if the object has no sleds. */
+static bool admit(const struct image *image, uintptr_t bias, const struct object_sections *sections,
+		  struct object *out)
+{
+	if (sections->api)
+		callbacks.on_api(bias + (uintptr_t)sections->api);
+	if (!object_read(image, bias, sections, out))
+		return false;
+	callbacks.on_sleds();
+	return true;
+}
+
+static const struct known_object *find_known(const struct link_map *link)
+{
+	static size_t hint; /* the recorder lists them in the loader's order */
+	for (size_t i = 0; loader_setup && i < loader_setup->object_count; i++) {
+		size_t at = (hint + i) % (size_t)loader_setup->object_count;
+		if (loader_setup->objects[at].dynamic ==
+		    (uintptr_t)(link ? link : loader_state()->r_map)->l_ld) {
+			hint = at;
+			return &loader_setup->objects[at];
+		}
+	}
+	return NULL;
+}
+
+static void examine_known(struct library *library, const struct known_object *known)
+{
+	struct image image = image_in_memory((uintptr_t)known->start);
+	struct object found;
+	if (!admit(&image, (uintptr_t)known->bias, &known->sections, &found))
+		return;
+	found.first_id = known->first_id;
+	trace_object(library, &found, loaded_file_name(library->link));
+}
+
+static void examine_file(struct library *library)
 {
 	struct image image;
 	struct object found;
 	uintptr_t bias;
-	library->examined = true;
-	if (!open_library(library->link, &image, &bias))
+	long error = loaded_file_open(library->link, &image, &bias);
+	if (error) {
+		loaded_file_warn(library->link, error);
 		return;
+	}
 	library->inode = image.inode;
-	callbacks.on_object(&image, bias);
-	if (object_read(&image, bias, &found)) {
-		found.island = library->island;
-		library->object = trace_object(&found, &image, path_of(library->link, &image));
+	struct object_sections sections = object_find_sections(&image);
+	if (admit(&image, bias, &sections, &found)) {
+		const char *path = loaded_file_path(library->link, &image);
+		found.first_id = process.backend->describe(&found, &image, path);
+		trace_object(library, &found, path);
 	}
 	image_close(&image);
 }
 
+static void examine(struct library *library)
+{
+	const struct known_object *known = find_known(library->link);
+	library->examined = true;
+	if (known)
+		examine_known(library, known);
+	else
+		examine_file(library);
+}
+
 static void add_library(const struct link_map *link)
 {
-	if (library_count < LIBRARY_LIMIT)
+	static bool warned;
+	if (library_count < LIBRARY_LIMIT) {
 		libraries[library_count++] = (struct library){ .link = link, .present = true };
+	} else if (!warned) {
+		warned = true;
+		process_warn("cannot look for sleds in", "further libraries", "too many are loaded",
+			     0);
+	}
 }
 
 /* The loader's list and `libraries` are in the same order, so `hint` is usually right. */
@@ -283,10 +292,10 @@ void loader_each(void (*visit)(const struct object *object, const struct image *
 		struct library library = libraries[i];
 		struct image image;
 		uintptr_t bias;
-		if (!library.object || !open_library(library.link, &image, &bias))
+		if (!library.object || loaded_file_open(library.link, &image, &bias))
 			continue;
 		if (image.inode == library.inode)
-			visit(library.object, &image, path_of(library.link, &image));
+			visit(library.object, &image, loaded_file_path(library.link, &image));
 		image_close(&image);
 	}
 }

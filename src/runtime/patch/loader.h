@@ -3,12 +3,16 @@
  * for a signal handler. */
 #pragma once
 
+#include "format/attach.h"
 #include "runtime/patch/object.h"
 
 struct loader_callbacks {
-	void (*on_object)(const struct image *image, uintptr_t bias); /* with or without sleds */
-	void (*on_sleds)(void); /* before an object's sleds are patched */
+	void (*on_api)(uintptr_t pointer); /* an object has an API_SECTION, at that address */
+	void (*on_sleds)(void);            /* before an object's sleds are patched */
 };
+
+/* While attaching: the objects whose files the recorder has read. NULL at other times. */
+extern const struct attach_setup *loader_setup;
 
 /* True in the copy of the runtime that is linked into a program, if libfluoro.so is loaded too. */
 bool loader_has_preloaded_runtime(void);

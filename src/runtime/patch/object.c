@@ -1,5 +1,6 @@
 #include "runtime/patch/object.h"
 
+#include "format/api.h"
 #include "runtime/sys/sys.h"
 
 static const struct sled_layout layout = { sizeof(void *), BYTE_ORDER == BIG_ENDIAN };
@@ -18,36 +19,39 @@ bool sled_walk_next(struct sled_walk *walk)
 	return true;
 }
 
-/* Before version 17, clang passed the type of a typed event in 16 bits. */
-static bool has_short_event_types(const struct image *image)
+struct object_sections object_find_sections(const struct image *file)
 {
-	const ElfW(Shdr) *section = image_section(image, ".comment");
-	const char *comments = (const char *)image_contents(image, section);
-	if (!comments || !section->sh_size || comments[section->sh_size - 1])
-		return false;
-	for (size_t at = 0; at < section->sh_size; at += text_length(comments + at) + 1) {
-		const char *version = text_find(comments + at, "clang version ");
-		if (version && text_number(version) < 17)
-			return true;
-	}
-	return false;
+	const ElfW(Shdr) *map = image_section(file, SLED_MAP_SECTION),
+			 *api = image_section(file, API_SECTION),
+			 *comments = image_section(file, ".comment");
+	struct object_sections sections = { 0 };
+	if (api && api->sh_size == sizeof(api_handler *) && api->sh_flags & SHF_WRITE)
+		sections.api = api->sh_addr;
+	if (!map || !(map->sh_flags & SHF_ALLOC))
+		return sections;
+	const char *text = (const char *)image_contents(file, comments);
+	sections.map = map->sh_addr;
+	sections.map_size = map->sh_size;
+	sections.short_event_types =
+		text && comments_show_short_event_types(text, (size_t)comments->sh_size);
+	return sections;
 }
 
-bool object_read(const struct image *image, uintptr_t bias, struct object *out)
+bool object_read(const struct image *image, uintptr_t bias, const struct object_sections *sections,
+		 struct object *out)
 {
-	const ElfW(Shdr) *map = image_section(image, SLED_MAP_SECTION);
-	if (!map || !(map->sh_flags & SHF_ALLOC))
+	if (!sections->map_size)
 		return false;
-	*out = (struct object){ .bias = bias, .short_event_types = has_short_event_types(image) };
+	*out = (struct object){ .bias = bias, .short_event_types = sections->short_event_types };
 	size_t ranges = 0;
-	for (size_t i = 0; i < image->header->e_phnum; i++) {
+	for (size_t i = 0; i < image->segment_count; i++) {
 		const ElfW(Phdr) *segment = &image->segments[i];
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_R))
 			continue;
-		if (map->sh_addr >= segment->p_vaddr &&
-		    map->sh_addr + map->sh_size <= segment->p_vaddr + segment->p_filesz) {
-			out->map = (const uint8_t *)(bias + map->sh_addr);
-			out->sled_count = (size_t)map->sh_size / sled_entry_size(layout);
+		if (sections->map >= segment->p_vaddr &&
+		    sections->map + sections->map_size <= segment->p_vaddr + segment->p_filesz) {
+			out->map = (const uint8_t *)(bias + (uintptr_t)sections->map);
+			out->sled_count = (size_t)sections->map_size / sled_entry_size(layout);
 		}
 		if (!(segment->p_flags & PF_X) || ranges == OBJECT_CODE_LIMIT)
 			continue;

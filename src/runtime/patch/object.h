@@ -4,6 +4,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "format/sections.h"
 #include "runtime/sys/image.h"
 
 enum { OBJECT_LIMIT = 1024, OBJECT_CODE_LIMIT = 4 };
@@ -40,8 +41,11 @@ struct sled_walk {
 
 bool sled_walk_next(struct sled_walk *walk);
 
-/* Reads where the object's sleds and code are. False if it has no sleds. */
-bool object_read(const struct image *image, uintptr_t bias, struct object *out);
+struct object_sections object_find_sections(const struct image *file);
+/* Reads where the object's sleds and code are. False if it has no sleds. `image` may be in memory.
+ */
+bool object_read(const struct image *image, uintptr_t bias, const struct object_sections *sections,
+		 struct object *out);
 /* The same object with only these sleds, the first of which belongs to `function`. */
 struct object object_part(const struct object *object, uint32_t function, size_t first_sled,
 			  size_t sled_count);

@@ -25,21 +25,53 @@ bool image_parse(struct image *image)
 	return image->segments && image->sections && header->e_shstrndx < header->e_shnum;
 }
 
-bool image_open(const char *path, struct image *out)
+long image_open(const char *path, struct image *out)
 {
 	struct file_status status;
 	*out = (struct image){ .fd = sys_open(path, O_RDONLY | O_NONBLOCK) };
 	if (out->fd < 0)
-		return false;
+		return out->fd;
 	if (sys_status(out->fd, &status)) {
 		out->size = (size_t)status.size;
 		out->inode = status.inode;
 		out->bytes = sys_map(NULL, out->size, PROT_READ, MAP_PRIVATE, out->fd, 0);
 	}
 	if (out->bytes && image_parse(out))
-		return true;
+		return 0;
 	image_close(out);
-	return false;
+	return out->size && !out->bytes ? -ENOMEM : -ENOEXEC;
+}
+
+/* True also if that part of the file is not loaded, or may have been written to. */
+static bool part_is_loaded(const struct image *file, uintptr_t bias, uint64_t offset, uint64_t size)
+{
+	const uint8_t *part = range(file, offset, size);
+	for (size_t i = 0; part && i < file->segment_count; i++) {
+		const ElfW(Phdr) *segment = &file->segments[i];
+		if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_W)) != PF_R ||
+		    offset < segment->p_offset ||
+		    offset + size > segment->p_offset + segment->p_filesz)
+			continue;
+		uintptr_t loaded =
+			bias + (uintptr_t)(segment->p_vaddr + offset - segment->p_offset);
+		if (!sys_readable(loaded, (size_t)size))
+			return false;
+		for (size_t at = 0; at < size; at++)
+			if (((const uint8_t *)loaded)[at] != part[at])
+				return false;
+	}
+	return part;
+}
+
+bool image_is_loaded(const struct image *file, uintptr_t bias)
+{
+	bool same = part_is_loaded(file, bias, file->header->e_phoff,
+				   file->segment_count * sizeof *file->segments);
+	for (size_t i = 0; same && i < file->segment_count; i++)
+		if (file->segments[i].p_type == PT_NOTE)
+			same = part_is_loaded(file, bias, file->segments[i].p_offset,
+					      file->segments[i].p_filesz);
+	return same;
 }
 
 struct image image_in_memory(uintptr_t base)

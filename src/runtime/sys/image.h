@@ -25,7 +25,10 @@ struct image_symbols {
 	size_t strings_size;
 };
 
-bool image_open(const char *path, struct image *out);
+/* Returns 0 or a negated error number. */
+long image_open(const char *path, struct image *out);
+/* Whether the object at `bias` has this file's program headers and notes, and so its build id. */
+bool image_is_loaded(const struct image *file, uintptr_t bias);
 /* For an image whose `bytes` and `size` are set. */
 bool image_parse(struct image *image);
 /* The program headers, and no more, of the object loaded at `base`, or of the program for 0. */

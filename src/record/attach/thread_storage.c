@@ -1,0 +1,50 @@
+#include "record/attach/thread_storage.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static uint64_t robust_list_of(pid_t tid)
+{
+	void *head = NULL;
+	size_t size;
+	syscall(SYS_get_robust_list, tid, &head, &size);
+	return (uintptr_t)head;
+}
+
+/* 0 for a thread that glibc did not make. The registers of one that was left blocked are unknown,
+ * but the kernel gives its list of robust futexes, which is at one place in every descriptor. */
+static uint64_t storage_of(const struct ptracer *tracer, const struct ptraced_thread *thread)
+{
+	const struct ptraced_thread *known = thread->stopped ? thread : tracer->caller;
+	uint64_t pointer = attach_port.thread_pointer(&known->state), first_word;
+	if (known != thread)
+		pointer += robust_list_of(thread->tid) - robust_list_of(known->tid);
+	bool points_at_itself = proc_peek(known->tid, pointer, &first_word, sizeof first_word) &&
+				first_word == pointer;
+	return points_at_itself ? pointer + (uint64_t)attach_port.spare_tls_offset : 0;
+}
+
+bool thread_storage_is_unused(const struct ptracer *tracer)
+{
+	size_t size = attach_port.spare_tls_size;
+	uint8_t *bytes = xmalloc(size), used = 0;
+	vec_each (thread, &tracer->threads) {
+		uint64_t storage = thread->stopped ? storage_of(tracer, thread) : 0;
+		if (storage && proc_peek(thread->tid, storage, bytes, size))
+			for (size_t i = 0; i < size; i++)
+				used |= bytes[i];
+	}
+	free(bytes);
+	return !used;
+}
+
+void thread_storage_clear(const struct ptracer *tracer)
+{
+	void *zeros = xcalloc(1, attach_port.spare_tls_size);
+	vec_each (thread, &tracer->threads) {
+		uint64_t storage = storage_of(tracer, thread);
+		if (storage)
+			proc_poke(tracer->caller->tid, storage, zeros, attach_port.spare_tls_size);
+	}
+	free(zeros);
+}
