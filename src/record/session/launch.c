@@ -13,7 +13,7 @@
 
 static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
 
-static volatile sig_atomic_t child, interrupted;
+static volatile sig_atomic_t child, interrupted, under_nohup;
 static unsigned *doorbell;
 
 static void on_signal(int signal, siginfo_t *info, void *context)
@@ -24,7 +24,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 	bool from_terminal = info->si_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
 	if (signal != SIGCHLD && child && !from_terminal && info->si_pid != child)
 		kill(child, signal);
-	if (signal != SIGCHLD && !child)
+	if (signal != SIGCHLD && !child && !(signal == SIGHUP && under_nohup))
 		interrupted = true;
 	if (doorbell)
 		fetch_add(doorbell, 1);
@@ -52,6 +52,8 @@ static int run_in_child(const struct launch *launch)
 static void prepare_recorder(void)
 {
 	struct rlimit files;
+	/* SIGHUP is still forwarded then, since a server may have a handler for it. */
+	under_nohup = signal(SIGHUP, SIG_IGN) == SIG_IGN;
 	for (size_t i = 0; i < COUNT_OF(forwarded); i++)
 		catch_signal(forwarded[i], NULL);
 	signal(SIGXFSZ, SIG_IGN);
