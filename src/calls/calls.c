@@ -61,6 +61,8 @@ static void finish_thread(struct engine *engine, uint32_t number)
 	const struct trace_thread *thread = &engine->trace->threads.items[number];
 	const struct trace_process *process = &engine->trace->processes.items[thread->process];
 	struct stack *stack = engine->threads.items[number].current;
+	if (thread->cut_short)
+		close_at_gap(engine, number);
 	uint64_t end = thread->exited ? thread->end : MAX(thread->end, process->end);
 	if (engine->preprocessor)
 		end = preprocessor_finish_thread(engine, number, end);

@@ -17,7 +17,7 @@ struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t
 	vec_push(&engine->stacks, stack);
 	if (kind != STACK_THREAD && ++engine->coroutines > COROUTINE_LIMIT)
 		engine->over_limit = true;
-	engine->frame_room += INITIAL_FRAMES;
+	engine->frame_room += INITIAL_FRAMES - 1; /* the root is no call */
 	*stack = (struct stack){
 		.frames = xmalloc(INITIAL_FRAMES * sizeof *stack->frames),
 		.capacity = INITIAL_FRAMES,

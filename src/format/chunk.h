@@ -60,6 +60,12 @@ enum chunk_type {
 	CHUNK_CONTROL,
 };
 
+enum chunk_flag {
+	/* The thread ended here and left nothing behind: a reader of later times can skip all of
+	   it. */
+	CHUNK_ENDS_STREAM = 1,
+};
+
 enum chunk_codec { CODEC_NONE, CODEC_ZSTD };
 
 enum ending_kind { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC, ENDING_RUNNING };
@@ -67,7 +73,7 @@ enum ending_kind { ENDING_UNKNOWN, ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC, ENDI
 /* Little-endian in the file. */
 struct chunk_header {
 	char magic[4];
-	uint8_t version, type, codec, unused;
+	uint8_t version, type, codec, flags;
 	uint32_t stored_size, size;
 	uint32_t stream, process, pid, tid;
 	uint32_t slots, events;

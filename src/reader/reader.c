@@ -29,8 +29,15 @@ static struct trace *open_trace(const struct reader *reader, const char *path,
 				struct error *err)
 {
 	const struct foreign_format *foreign = reader->options.foreign;
-	return is_foreign(foreign, path) ? foreign->open(path, catalog, names, err)
-					 : trace_open(path, catalog, err);
+	const struct read_filter *filter = &reader->options.filter;
+	if (is_foreign(foreign, path))
+		return foreign->open(path, catalog, names, err);
+	/* A thread's last name can come after the window. */
+	if (read_filter_needs_thread_names(filter))
+		return trace_open(path, catalog, err);
+	return trace_open_window(
+		path, catalog,
+		(struct time_window){ filter->from, filter->to ? filter->to : UINT64_MAX }, err);
 }
 
 static bool replay_trace(const struct reader *reader, struct reader_trace *source,

@@ -4,70 +4,30 @@
 
 #include "base/cursor.h"
 #include "base/units.h"
-#include "trace/control_events.h"
+#include "trace/clock_rate.h"
+#include "trace/header.h"
+#include "trace/index_window.h"
 
-/* How far to look for a chunk in a file whose header is gone. */
-enum { HEADLESS_SEARCH_SIZE = 4 << 20 };
 enum { WARNING_LENGTH_LIMIT = 8192 };
+/* These count only what the window needs. */
+enum { ENTRY_LIMIT = 1 << 27, THREAD_LIMIT = 1 << 24, CONTROL_LIMIT = 1 << 26 };
+/* A list that is shorter than this is not worth cutting to the window. */
+enum { SHORTEST_CUT = 1 << 16 };
 
 struct index_scan {
 	struct trace_index *index;
 	struct trace *trace;
 	struct trace_header header;
 	struct map threads, processes; /* the file's numbers to index + 1 */
-	struct clock_pair origin, latest;
+	struct clock_rate rate;
+	struct time_window window;
+	bool clock_only;                    /* this pass only finds the clock's rate */
+	size_t entries_kept, controls_kept; /* by the last cut to the window */
 	uint64_t length, chunk_count;
 	bool damaged;
 	byte_vec payload;
 	control_vec control_events;
 };
-
-static bool refuse_version(const struct trace *trace, uint32_t version, struct error *err)
-{
-	return fail(err, ERROR_CORRUPT,
-		    "%s is from a newer version of Fluoro: its format is %" PRIu32
-		    ", and this version reads up to %d",
-		    trace->path, version, TRACE_VERSION);
-}
-
-static void swap_header(struct trace_header *h)
-{
-	uint32_t *fields[] = { &h->size,         &h->flags,      &h->dropped.low,
-			       &h->dropped.high, &h->length.low, &h->length.high,
-			       &h->write_errno,  &h->probe_ps,   &h->skipped };
-	for (size_t i = 0; i < COUNT_OF(fields); i++)
-		*fields[i] = __builtin_bswap32(*fields[i]);
-	h->wall_ns = __builtin_bswap64(h->wall_ns);
-}
-
-static bool read_header(struct index_scan *scan, struct error *err)
-{
-	struct chunk_file *chunks = &scan->index->chunks;
-	struct trace_header *header = &scan->header;
-	const char *path = scan->trace->path;
-	size_t size = (size_t)MIN(sizeof *header, chunks->file.size);
-	struct chunk first;
-	if (!size)
-		return fail(err, ERROR_TRUNCATED, "%s is empty, not a Fluoro trace", path);
-	if (!file_read(&chunks->file, 0, size, header))
-		return fail_os(err, "cannot read %s", path);
-	bool has_magic = !memcmp(header->magic, TRACE_MAGIC, MIN(size, sizeof header->magic));
-	bool has_chunk = chunk_search(chunks, 0, HEADLESS_SEARCH_SIZE, &first);
-	uint32_t version = le32toh(header->version);
-	if (has_magic && version > TRACE_VERSION)
-		return refuse_version(scan->trace, version, err);
-	if (has_magic && size < sizeof *header)
-		return fail(err, ERROR_TRUNCATED, "%s is cut short inside its header", path);
-	if (!has_magic && !has_chunk)
-		return fail(err, ERROR_CORRUPT, "%s is not a Fluoro trace", path);
-	chunks->swapped = header->byte_order == __builtin_bswap32(TRACE_BYTE_ORDER_MARK);
-	if (chunks->swapped)
-		swap_header(header);
-	if (!has_magic || (!chunks->swapped && header->byte_order != TRACE_BYTE_ORDER_MARK) ||
-	    (has_chunk && first.offset < header->size))
-		*header = (struct trace_header){ .flags = TRACE_FINISHED };
-	return true;
-}
 
 static uint32_t process_index(struct index_scan *scan, const struct chunk_header *header)
 {
@@ -88,6 +48,7 @@ static void add_events(struct index_scan *scan, const struct chunk *chunk)
 		vec_push(&trace->threads,
 			 (struct trace_thread){ .process = process_index(scan, header),
 						.tid = header->tid,
+						.stream = header->stream,
 						.start = UINT64_MAX });
 		map_put(&scan->threads, header->stream, trace->threads.count);
 	}
@@ -101,9 +62,11 @@ static void add_events(struct index_scan *scan, const struct chunk *chunk)
 	bool is_checkpoint = header->type == CHUNK_CHECKPOINT;
 	uint32_t events = is_checkpoint ? 0 : header->events;
 	trace->events_expected += events;
+	bool over = header->flags & CHUNK_ENDS_STREAM && scan->window.from &&
+		    clock_time(&scan->index->clock, header->last_ticks) < scan->window.from;
 	vec_push(&scan->index->entries,
 		 (struct index_entry){ chunk->offset, header->position, header->first_ticks, number,
-				       events & INT32_MAX, is_checkpoint });
+				       events & CHUNK_SLOT_LIMIT, is_checkpoint, over });
 }
 
 static bool add_ending(struct index_scan *scan, const struct chunk_header *header)
@@ -138,10 +101,14 @@ static void report_damage(struct index_scan *scan, uint64_t from, uint64_t to)
 static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 {
 	const struct chunk_header *header = &chunk->header;
-	if (header->latest.ticks > scan->latest.ticks) {
-		scan->origin = header->origin;
-		scan->latest = header->latest;
+	if (header->latest.ticks) {
+		if (!scan->rate.begun)
+			scan->index->clock.origin = header->origin.ticks;
+		clock_rate_add(&scan->rate, header->origin);
+		clock_rate_add(&scan->rate, header->latest);
 	}
+	if (scan->clock_only)
+		return true;
 	if (header->type > CHUNK_CONTROL)
 		return true; /* a type from a later version, which is safe to skip */
 	if (header->type != CHUNK_EVENTS && header->type != CHUNK_CHECKPOINT &&
@@ -171,16 +138,47 @@ static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 	}
 }
 
+static bool has_window(const struct index_scan *scan)
+{
+	return scan->window.from || scan->window.to != UINT64_MAX;
+}
+
+static void cut_to_window(struct index_scan *scan)
+{
+	struct trace_index *index = scan->index;
+	if (scan->control_events.count > 2 * scan->controls_kept + SHORTEST_CUT) {
+		index_window_cut_control(&index->clock, &scan->control_events, scan->window);
+		scan->controls_kept = scan->control_events.count;
+	}
+	if (index->entries.count <= 2 * scan->entries_kept + SHORTEST_CUT)
+		return;
+	index_window_cut(index, scan->trace, scan->window);
+	scan->entries_kept = index->entries.count;
+	map_free(&scan->threads);
+	vec_each (thread, &scan->trace->threads)
+		map_intern(&scan->threads, thread->stream);
+}
+
+static bool refuse_size(const struct trace *trace, uint64_t limit, const char *what,
+			struct error *err)
+{
+	return fail(
+		err, ERROR_LIMIT,
+		"%s holds more than the limit of %s %s; read a shorter part with --from and --to",
+		trace->path, units_count(limit).text, what);
+}
+
 static bool within_limits(const struct index_scan *scan, struct error *err)
 {
 	const struct trace *trace = scan->trace;
-	if (scan->chunk_count > TRACE_CHUNK_LIMIT)
-		return trace_fail_limit(trace, TRACE_CHUNK_LIMIT, "chunks", err);
-	if (scan->control_events.count > TRACE_CONTROL_LIMIT)
-		return trace_fail_limit(trace, TRACE_CONTROL_LIMIT, "changes to the recording",
-					err);
-	if (MAX(trace->threads.count, trace->processes.count) > TRACE_THREAD_LIMIT)
-		return trace_fail_limit(trace, TRACE_THREAD_LIMIT, "threads", err);
+	if (scan->index->entries.count > ENTRY_LIMIT)
+		return refuse_size(trace, ENTRY_LIMIT, "chunks", err);
+	if (scan->control_events.count > CONTROL_LIMIT)
+		return refuse_size(trace, CONTROL_LIMIT, "changes to the recording", err);
+	if (trace->threads.count > THREAD_LIMIT)
+		return refuse_size(trace, THREAD_LIMIT, "threads", err);
+	if (trace->processes.count > THREAD_LIMIT)
+		return trace_fail_limit(trace, THREAD_LIMIT, "processes", err);
 	return scan->index->names.size + scan->index->sites.size <= TRACE_NAMES_LIMIT ||
 	       trace_fail_limit(trace, TRACE_NAMES_LIMIT, "bytes of names", err);
 }
@@ -190,6 +188,7 @@ static bool scan_chunks(struct index_scan *scan, struct error *err)
 	struct chunk_file *chunks = &scan->index->chunks;
 	uint64_t next = scan->header.size, search_from = next;
 	struct chunk chunk;
+	scan->length = 0;
 	while (next < chunks->file.size) {
 		if (!chunk_at(chunks, next, &chunk)) {
 			/* Search from inside the last chunk: if it lost bytes, this one starts
@@ -202,13 +201,15 @@ static bool scan_chunks(struct index_scan *scan, struct error *err)
 				report_damage(scan, next, chunk.offset);
 		}
 		if (chunk.header.version > TRACE_VERSION)
-			return refuse_version(scan->trace, chunk.header.version, err);
+			return header_refuse_version(scan->trace, chunk.header.version, err);
 		next = chunk_end(&chunk);
 		search_from = chunk.offset + 1;
 		scan->length += next - chunk.offset;
 		scan->chunk_count++;
 		if (!add_chunk(scan, &chunk))
 			report_damage(scan, chunk.offset, next);
+		if (has_window(scan))
+			cut_to_window(scan);
 		if (!within_limits(scan, err))
 			return false;
 	}
@@ -219,13 +220,32 @@ static bool scan_chunks(struct index_scan *scan, struct error *err)
 
 static void calibrate(struct index_scan *scan)
 {
-	struct trace_clock *clock = &scan->index->clock;
-	*clock = (struct trace_clock){ scan->origin.ticks, 1 };
-	if (scan->latest.ticks > scan->origin.ticks && scan->latest.ns > scan->origin.ns)
-		clock->ns_per_tick =
-			MIN(1e4, (double)(scan->latest.ns - scan->origin.ns) /
-					 (double)(scan->latest.ticks - scan->origin.ticks));
-	scan->trace->ticks_per_ns = 1 / clock->ns_per_tick;
+	struct clock_estimate estimate = clock_rate_estimate(&scan->rate);
+	scan->index->clock.ns_per_tick =
+		estimate.ns_per_tick > 0 ? MIN(1e4, estimate.ns_per_tick) : 1;
+	scan->trace->ticks_per_ns = 1 / scan->index->clock.ns_per_tick;
+	if (!estimate.step_ns)
+		return;
+	char *warning = clock_step_describe(estimate.step_ns);
+	trace_warn(scan->trace, "%s", warning);
+	free(warning);
+}
+
+/* What lies outside a window shows only once the clock's rate is known, which takes a pass of its
+ * own. */
+static bool scan_file(struct index_scan *scan, struct error *err)
+{
+	scan->clock_only = has_window(scan);
+	if (!scan_chunks(scan, err))
+		return false;
+	calibrate(scan);
+	scan->clock_only = false;
+	return !has_window(scan) || scan_chunks(scan, err);
+}
+
+static void convert_times(struct index_scan *scan)
+{
+	const struct trace_clock *clock = &scan->index->clock;
 	vec_each (thread, &scan->trace->threads) {
 		thread->start = clock_time(clock, thread->start);
 		thread->end = clock_time(clock, thread->end);
@@ -235,33 +255,6 @@ static void calibrate(struct index_scan *scan)
 		process->start = clock_time(clock, process->start);
 		process->end = clock_time(clock, process->end);
 	}
-}
-
-static void summarize(const struct index_scan *scan)
-{
-	const struct trace_header *header = &scan->header;
-	struct trace *trace = scan->trace;
-	trace->version = TRACE_VERSION;
-	trace->flags = header->flags;
-	trace->size = scan->index->chunks.file.size;
-	trace->wall_ns = header->wall_ns;
-	trace->probe_ps = header->probe_ps;
-	trace->skipped = header->skipped;
-	trace->events_dropped = wide_count_value(&header->dropped);
-	if (!scan->damaged && scan->length < wide_count_value(&header->length))
-		trace_warn(trace, "the trace is cut short: %s of it are missing",
-			   units_size(wide_count_value(&header->length) - scan->length).text);
-	if (!(header->flags & (TRACE_FINISHED | TRACE_SELF_RECORDED)))
-		trace_warn(trace, "the recorder was killed or is still running: the latest events "
-				  "are missing");
-	if (header->write_errno)
-		trace_warn(trace,
-			   "%s events were dropped because the trace could not be written: %s",
-			   units_count(trace->events_dropped).text,
-			   strerror((int)header->write_errno));
-	else if (trace->events_dropped)
-		trace_warn(trace, "%s events were dropped because the buffers were full",
-			   units_count(trace->events_dropped).text);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -275,16 +268,24 @@ static int compare_entries(const void *left, const void *right)
 						    : COMPARE(b->events, a->events);
 }
 
-bool index_build(struct trace_index *index, struct trace *trace, struct error *err)
+void index_sort(struct trace_index *index)
 {
-	struct index_scan scan = { .index = index, .trace = trace };
-	bool readable = read_header(&scan, err) && scan_chunks(&scan, err);
+	vec_sort(&index->entries, compare_entries);
+}
+
+bool index_build(struct trace_index *index, struct trace *trace, struct time_window window,
+		 struct error *err)
+{
+	struct index_scan scan = { .index = index, .trace = trace, .window = window };
+	bool readable =
+		header_read(&index->chunks, trace, &scan.header, err) && scan_file(&scan, err);
 	if (readable) {
-		calibrate(&scan);
-		summarize(&scan);
+		convert_times(&scan);
+		trace->size = index->chunks.file.size;
+		header_apply(&scan.header, scan.damaged ? UINT64_MAX : scan.length, trace);
 		control_events_apply(&scan.control_events, &scan.processes, &index->clock,
 				     &index->names, trace);
-		vec_sort(&index->entries, compare_entries);
+		index_sort(index);
 	}
 	map_free(&scan.threads);
 	map_free(&scan.processes);

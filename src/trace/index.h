@@ -9,7 +9,8 @@
 
 struct index_entry {
 	uint64_t offset, position, first_ticks; /* `position` counts slots in the thread's stream */
-	uint32_t thread, events : 31, is_checkpoint : 1;
+	uint32_t thread, events : 30, is_checkpoint : 1;
+	uint32_t ends_before_window : 1; /* its whole thread does */
 };
 
 struct trace_index {
@@ -20,5 +21,7 @@ struct trace_index {
 	VEC(struct index_entry) entries; /* events and checkpoints, by thread and position */
 };
 
-bool index_build(struct trace_index *index, struct trace *trace, struct error *err);
+bool index_build(struct trace_index *index, struct trace *trace, struct time_window window,
+		 struct error *err);
+void index_sort(struct trace_index *index);
 void index_free(struct trace_index *index);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "trace/index_window.h"
 #include "trace/thread_notes.h"
 #include "trace/unpack.h"
 
@@ -165,6 +166,8 @@ static void finish(struct native_reader *reader)
 			   "the trace calls more than the limit of %s functions; the rest of "
 			   "it was not read",
 			   units_count(TRACE_FUNCTION_LIMIT).text);
+	for (size_t i = 0; i < trace->threads.count; i++)
+		trace->threads.items[i].cut_short = reader->streams[i].after_gap;
 	thread_notes_finish(trace);
 }
 
@@ -232,22 +235,16 @@ static void native_destroy(struct trace *trace)
 	free(reader);
 }
 
-/* Starts at the last checkpoint before `from`. The first chunk after `to` is kept, because it shows
- * whether the open calls go on that far. */
-static void narrow_stream(struct native_reader *reader, struct thread_stream *stream, uint64_t from,
-			  uint64_t to)
+static void narrow_stream(const struct trace_clock *clock, struct thread_stream *stream,
+			  struct time_window window)
 {
-	const struct trace_clock *clock = &reader->index.clock;
-	const struct index_entry *first = stream->next;
-	for (const struct index_entry *entry = first; entry < stream->end; entry++) {
-		uint64_t time = clock_time(clock, entry->first_ticks);
-		if (time > to) {
-			stream->end = entry == first ? entry : entry + 1;
-		} else if (entry->is_checkpoint && time < from) {
-			stream->next = entry;
-			stream->position = entry->position;
-		}
-	}
+	struct entry_range needed = index_window_of_thread(
+		clock, (struct entry_range){ stream->next, stream->end }, window);
+	stream->next = needed.first;
+	stream->end = needed.end;
+	if (needed.first < needed.end && needed.first->is_checkpoint &&
+	    clock_time(clock, needed.first->first_ticks) < window.from)
+		stream->position = needed.first->position;
 }
 
 static void native_narrow(struct trace *trace, uint64_t from, uint64_t to)
@@ -256,14 +253,15 @@ static void native_narrow(struct trace *trace, uint64_t from, uint64_t to)
 	reader->queue.count = trace->events_expected = 0;
 	for (struct thread_stream *stream = reader->streams;
 	     stream < reader->streams + trace->threads.count; stream++) {
-		narrow_stream(reader, stream, from, to);
+		narrow_stream(&reader->index.clock, stream, (struct time_window){ from, to });
 		for (const struct index_entry *entry = stream->next; entry < stream->end; entry++)
 			trace->events_expected += entry->events;
 		queue_next_chunk(reader, stream);
 	}
 }
 
-struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err)
+struct trace *trace_open_window(const char *path, struct catalog *catalog,
+				struct time_window window, struct error *err)
 {
 	static const struct trace_ops ops = { native_peek, native_consume, native_destroy,
 					      native_narrow };
@@ -271,7 +269,7 @@ struct trace *trace_open(const char *path, struct catalog *catalog, struct error
 	reader->trace = (struct trace){ .ops = &ops, .catalog = catalog, .path = xstrdup(path) };
 	catalog_begin_trace(catalog);
 	if (!file_open(path, &reader->index.chunks.file, err) ||
-	    !index_build(&reader->index, &reader->trace, err)) {
+	    !index_build(&reader->index, &reader->trace, window, err)) {
 		trace_close(&reader->trace);
 		return NULL;
 	}
@@ -284,4 +282,9 @@ struct trace *trace_open(const char *path, struct catalog *catalog, struct error
 	for (size_t i = 0; i < reader->trace.threads.count; i++)
 		queue_next_chunk(reader, &reader->streams[i]);
 	return &reader->trace;
+}
+
+struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err)
+{
+	return trace_open_window(path, catalog, WHOLE_TRACE, err);
 }

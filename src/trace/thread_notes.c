@@ -56,6 +56,7 @@ void thread_notes_take(struct trace *trace, uint32_t number, const struct note *
 		take_name(thread, &payload);
 		break;
 	case NOTE_EXIT:
+		thread->saw_exit = true;
 		take_exit(process, cursor_uint(&payload, 8));
 		take_name(thread, &payload);
 		break;
@@ -72,6 +73,8 @@ static int compare_processes(const void *left, const void *right)
 
 void thread_notes_finish(struct trace *trace)
 {
+	vec_each (thread, &trace->threads)
+		thread->cut_short |= trace->write_failed && !thread->exited && !thread->saw_exit;
 	VEC(struct trace_process *) by_pid = { 0 };
 	vec_each (process, &trace->processes)
 		vec_push(&by_pid, process);

@@ -12,11 +12,11 @@
 #include "trace/catalog.h"
 
 enum {
+	/* Of a foreign format, which is indexed whole. index.c has the limits of Fluoro's own. */
 	TRACE_CHUNK_LIMIT = 4 << 20,
 	TRACE_THREAD_LIMIT = 1 << 20,
 	TRACE_FUNCTION_LIMIT = 1 << 20, /* counts only functions that have events */
 	TRACE_NAMES_LIMIT = 256 << 20,
-	TRACE_CONTROL_LIMIT = 16 << 20,
 };
 
 enum event_kind {
@@ -57,9 +57,12 @@ struct batch {
 struct trace_thread {
 	uint32_t process; /* an index */
 	uint32_t tid;
+	uint32_t stream; /* its number in the file */
 	char name[THREAD_NAME_LIMIT + 1];
-	bool named;  /* the program set `name` through the API */
-	bool exited; /* it ended before its process did */
+	bool named;     /* the program set `name` through the API */
+	bool exited;    /* it ended before its process did */
+	bool saw_exit;  /* it ended its process */
+	bool cut_short; /* its last events may be missing */
 	uint64_t events;
 	uint64_t start, end;
 };
@@ -100,6 +103,13 @@ struct trace_options {
 	bool attached, overwritten;
 };
 
+/* In nanoseconds, with both ends. */
+struct time_window {
+	uint64_t from, to;
+};
+
+#define WHOLE_TRACE ((struct time_window){ 0, UINT64_MAX })
+
 struct trace;
 
 struct trace_ops {
@@ -135,6 +145,7 @@ struct trace {
 	uint32_t version, flags;
 	uint64_t size, wall_ns;
 	double ticks_per_ns;
+	bool write_failed; /* so any thread may lack its last events */
 	uint32_t probe_ps; /* what recording one event cost, in picoseconds */
 	uint32_t skipped;  /* functions that a filter left out */
 	uint64_t events_expected, events_read, events_dropped;
@@ -155,6 +166,10 @@ static inline uint32_t trace_pid_of(const struct trace *trace, uint32_t thread)
 
 /* Opens one of Fluoro's own traces. Fails only if nothing can be read. */
 struct trace *trace_open(const char *path, struct catalog *catalog, struct error *err);
+/* The same for a caller that will narrow it to this window. If the trace is large, the threads,
+ * toggles and saved windows that lie outside are left out of its lists. */
+struct trace *trace_open_window(const char *path, struct catalog *catalog,
+				struct time_window window, struct error *err);
 void trace_close(struct trace *trace);
 /* When the last of its processes ended. */
 uint64_t trace_end(const struct trace *trace);

@@ -191,11 +191,14 @@ static bool measure(struct drain *drain, struct block_progress *block, enum drai
 		block->available = MAX(slots_filled(slots, BLOCK_SLOTS), block->done);
 		return true;
 	}
+	if (drain->spares_open)
+		return false;
 	for (block->available = block->done;
 	     block->available < BLOCK_SLOTS && slot_tag(&slots[block->available]);)
 		block->available++;
 	if (block->available == block->done && now - block->ticks > LONG_PAUSE)
 		block->ticks = now - LONG_PAUSE;
+	drain->open_runs += block->available > block->done;
 	return block->available > block->done;
 }
 

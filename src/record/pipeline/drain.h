@@ -39,6 +39,8 @@ struct drain {
 	bool starved;            /* a thread has run out of blocks */
 	size_t open_after_sweep; /* blocks whose threads were alive when last asked after */
 	uint64_t slots;          /* drained so far */
+	bool spares_open;   /* set by the caller: leave the open blocks of live threads for later */
+	uint64_t open_runs; /* taken from such blocks so far */
 };
 
 /* The first three fields are the caller's to set. */

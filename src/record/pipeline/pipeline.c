@@ -68,14 +68,28 @@ void pipeline_add(struct pipeline *pipeline, struct slot_run *run, bool despite_
 	follow(pipeline, stream, &kept);
 }
 
+/* Lets a reader of later times pass over the thread. The first thread of a process names it. */
+static void mark_end(struct pipeline *pipeline, struct recorded_stream *stream)
+{
+	struct checkpoint *point = &stream->checkpoint;
+	bool leaves_nothing = checkpoint_is_exact(&pipeline->checkpointer, point) &&
+			      !checkpoint_depth(&pipeline->checkpointer, point) &&
+			      point->owner.tid != point->owner.pid;
+	struct chunk_header *last = &pipeline->chunker.header;
+	if (leaves_nothing && last->slots && last->stream == point->owner.stream)
+		last->flags |= CHUNK_ENDS_STREAM;
+	if (stream->since_checkpoint >= LAST_CHECKPOINT_SLOTS)
+		write_checkpoint(pipeline, stream);
+}
+
 void pipeline_end_stream(struct pipeline *pipeline, const struct block_info *owner)
 {
 	struct recorded_stream *stream = map_get_pointer(&pipeline->streams, owner->stream);
 	if (stream && pipeline->flight) {
 		flight_end_stream(pipeline->flight, stream);
 	} else if (stream) {
-		if (owner->last && stream->since_checkpoint >= LAST_CHECKPOINT_SLOTS)
-			write_checkpoint(pipeline, stream);
+		if (owner->last)
+			mark_end(pipeline, stream);
 		map_take(&pipeline->streams, owner->stream);
 		stream_free(stream);
 	}

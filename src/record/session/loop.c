@@ -98,9 +98,21 @@ void recorder_calibrate(struct recorder *r)
 {
 	struct clock_pair origin = r->writer.origin,
 			  latest = clock_pair_read(r->server.ticks, monotonic_ns);
-	double ticks_per_ns =
-		(double)(latest.ticks - origin.ticks) / (double)MAX(latest.ns - origin.ns, 1);
+	clock_rate_add(&r->clock_rate, origin);
+	clock_rate_add(&r->clock_rate, latest);
+	struct clock_estimate estimate = clock_rate_estimate(&r->clock_rate);
+	double ticks_per_ns = estimate.ns_per_tick > 0 ? 1 / estimate.ns_per_tick : 1;
+	/* The recorder has far more readings than reach the trace, so it takes steps out itself. */
+	if (estimate.step_ns && latest.ticks > origin.ticks)
+		latest.ns = origin.ns +
+			    (uint64_t)((double)(latest.ticks - origin.ticks) / ticks_per_ns);
 	r->writer.latest = latest;
+	if (estimate.step_ns && !r->said_step) {
+		char *warning = clock_step_describe(estimate.step_ns);
+		recorder_warn(r, warning);
+		free(warning);
+		r->said_step = true;
+	}
 	r->overhead.ticks_per_ns = r->flight.triggers.ticks_per_ns = ticks_per_ns;
 	/* The filter errs towards keeping; readers apply the limit exactly, with the final rate. */
 	r->call_filter.min_ticks =
@@ -112,6 +124,16 @@ static enum drain_depth usual_depth(const struct record_options *options)
 	if (options->triggers.count)
 		return DRAIN_OPEN;
 	return options->ring_size || options->budget > 0 ? DRAIN_CLOSED : DRAIN_FULL_CHUNKS;
+}
+
+/* Returns whether any block was ready. A ring takes open blocks at no cost to the trace. */
+static bool drain_round(struct recorder *r, bool flush, bool asked, uint64_t now)
+{
+	uint64_t open_runs = r->drain.open_runs;
+	r->drain.spares_open = !r->pipeline.flight && !asked && !pacer_allows(&r->pacer, now);
+	bool busy = drain_blocks(&r->drain, flush ? DRAIN_RECENT : usual_depth(r->options));
+	pacer_charge(&r->pacer, now, r->drain.open_runs - open_runs);
+	return busy;
 }
 
 /* Returns whether there is more to write. */
@@ -157,11 +179,12 @@ void recorder_run(struct recorder *r)
 		if (!should_go_on(r, now))
 			return;
 		notices_say_early(r, now);
-		bool flush = now >= next_flush || r->snapshots_asked || notes != r->snapshot_notes;
+		bool asked = r->snapshots_asked || notes != r->snapshot_notes;
+		bool flush = asked || now >= next_flush;
 		r->snapshot_notes = notes;
 		if (flush)
 			processes_prune(&r->processes);
-		bool busy = drain_blocks(&r->drain, flush ? DRAIN_RECENT : usual_depth(r->options));
+		bool busy = drain_round(r, flush, asked, now);
 		if (r->pipeline.overhead)
 			overhead_decide(&r->overhead, monotonic_ns());
 		bool more = write_rest(r, false);

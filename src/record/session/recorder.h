@@ -5,7 +5,9 @@
 
 #include "record/notices.h"
 #include "record/pipeline/drain.h"
+#include "record/pipeline/pacer.h"
 #include "record/record.h"
+#include "trace/clock_rate.h"
 
 struct recorder {
 	const struct record_options *options;
@@ -23,6 +25,9 @@ struct recorder {
 	struct flight flight;
 	struct pipeline pipeline;
 	struct drain drain;
+	struct pacer pacer;
+	struct clock_rate clock_rate;
+	bool said_step;
 	struct notices notices;
 	string_vec warnings;
 	size_t warnings_written;
