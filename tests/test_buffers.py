@@ -1,12 +1,13 @@
 """The buffers fit in a program's limits, and are there for all its threads and children."""
 
+import os
 import resource
 import signal
 import subprocess
 import unittest
 from pathlib import Path
 
-from support import FLUORO, Case
+from support import FLUORO, PREFIX, Case
 
 MB = 1024  # /proc counts in kB
 MANY = 3000000
@@ -19,7 +20,7 @@ def limit_locked_memory():
 class Buffers(Case):
     def setUp(self):
         super().setUp()
-        self.build("limits.c")
+        self.build("limits.c", f"-I{PREFIX}/include")
 
     def run_whole(self, calls, *words, flags=(), **options):
         """Records the program, checks that no call was lost, and gives the numbers it printed."""
@@ -85,6 +86,54 @@ class Buffers(Case):
 
     def test_blocks_of_dead_children_are_used_again(self):
         self.run_whole(2300, "children", 2000, "zombies", 300, flags=["--buffer-size", "2M"])
+
+
+class StoppedRecorder(Case):
+    """The recorder is stopped, as if it were reading a large program's symbols."""
+
+    def start(self, flags, *words):
+        self.build("limits.c", f"-I{PREFIX}/include")
+        self.recorder = subprocess.Popen(
+            [FLUORO, "record", *flags, "--", "./prog", "say", "ready", "wait", *map(str, words)],
+            cwd=self.dir, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE)
+        self.addCleanup(self.recorder.kill)
+        self.recorder.stdout.readline()
+        self.recorder.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.recorder.pid, os.WSTOPPED)
+        print(file=self.recorder.stdin, flush=True)
+
+    def finish(self):
+        self.recorder.send_signal(signal.SIGCONT)
+        return self.recorder.communicate("\n", timeout=60)
+
+    def assert_no_wait(self):
+        """A thread that waits does so for 2,000 ms."""
+        before, after = (int(self.recorder.stdout.readline()) for _ in range(2))
+        self.assertLess(after - before, 1900)
+
+    def test_live_program_drops_and_counts(self):
+        for mode in (["--ring", "1M"], ["--overhead", "5%"]):
+            self.start([*mode, "--buffer-size", "2M"], "time", "calls", 200000, "time")
+            self.assert_no_wait()
+            self.assertRegex(self.finish()[1], r"[\d,]+ events were dropped")
+
+    def test_pausing_does_not_wait(self):
+        self.start(["--ring", "1M"], "time", "pauses", 100, "time")
+        self.assert_no_wait()
+        self.assertNotIn("held up", self.finish()[1])
+        self.assertEqual(self.calls()["leaf"], 100)
+
+    def test_pauses_that_find_no_room_are_reported(self):
+        self.start(["--ring", "1M"], "time", "pauses", 600, "time")
+        self.assert_no_wait()
+        self.assertIn("fluoro_stop are not in the trace", self.finish()[1])
+        self.assertIn("fluoro_stop are not in the trace", self.fluoro("report").stderr)
+
+    def test_requests_of_killed_processes_are_reclaimed(self):
+        self.start([], "killed-askers", 20, "say", "killed", "wait", "ask")
+        self.recorder.stdout.readline()
+        self.assertEqual(self.finish()[0], "1\n")
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ static const flag_table flags = {
 	[FLAG_CALL_SITES] = { "call-sites", 0, NULL,
 			      "Keep where each call came from, and infer hidden frames" },
 	[FLAG_BUFFER_SIZE] = { "buffer-size", 0, "SIZE",
-			       "Most memory for unwritten events (default: 1G, or 128M with -p)" },
+			       "Most memory for unwritten events (default: 1G)" },
 	[FLAG_IGNORE_SECCOMP] = { "ignore-seccomp", 0, NULL,
 				  "Attach although the process filters its system calls" },
 };

@@ -14,10 +14,11 @@
  *                                       |
  *                                       +--time out--> GIVEN_UP --discard--> FREE
  *
- * The recorder answers and discards; the client makes the other moves. Claim, answer and time out
- * are compare-and-swaps, so only one of the last two succeeds. The others are release stores.
- * `state` is read with acquire, which makes the other fields visible. No one waits for a warning,
- * so the recorder takes it from ASKED straight to FREE. */
+ * The recorder answers and discards; the client makes the other moves. No one waits for a warning,
+ * so the recorder takes it from ASKED straight to FREE. It also frees a request that stays WRITING
+ * or ANSWERED for long, since its client may have been killed. Each claim has a new ticket, and
+ * every move is a compare-and-swap of ticket and state together. So a client that was only slow
+ * finds that its request is gone, and asks again. */
 #pragma once
 
 #include "format/chunk.h"
@@ -31,7 +32,7 @@
 #define PAUSED_VARIABLE "FLUORO_PAUSED"
 /* Marks a program that is linked with libfluoro.a. */
 #define RUNTIME_SECTION ".fluoro_runtime"
-#define ARENA_MAGIC 0x464c4103 /* the last byte counts changes to this file's layout */
+#define ARENA_MAGIC 0x464c4104 /* the last byte counts changes to this file's layout */
 
 enum {
 	ARENA_BLOCK_LIMIT = 16384,
@@ -42,6 +43,7 @@ enum {
 	ARENA_SKIPPED_SIZE = FUNCTION_ID_LIMIT / 8,
 	ARENA_REQUEST_COUNT = 16,
 	ARENA_START_COUNT = 256,
+	ARENA_PAUSE_COUNT = 1024,
 	ARENA_TEXT_SIZE = 4096,
 	/* Threads wait for the recorder while this many closed blocks are unread. */
 	ARENA_BACKLOG_LIMIT = 512,
@@ -57,20 +59,20 @@ enum request_state {
 	REQUEST_WRITING,
 	REQUEST_ASKED,
 	REQUEST_ANSWERED,
-	REQUEST_GIVEN_UP
+	REQUEST_GIVEN_UP,
+	REQUEST_TICKET_STEP = 8, /* a state is below this, and a ticket is a multiple of it */
 };
 enum request_kind {
 	REQUEST_OBJECT = 1,
 	REQUEST_WARNING,
-	REQUEST_PAUSE,
-	REQUEST_RESUME,
 	REQUEST_FUNCTION, /* answered with whether the pattern matches any */
 	REQUEST_SNAPSHOT, /* answered with 1 and the trace's path, or with 0 and an error */
 };
 
 struct arena_request {
-	uint32_t state, kind;
-	uint64_t inode, ticks;
+	uint32_t state; /* plus the ticket */
+	uint32_t kind;
+	uint64_t inode;
 	uint32_t pid, fd; /* where the client has the object open */
 	uint32_t process;
 	uint32_t function_count;
@@ -90,6 +92,16 @@ struct arena_start {
 	uint64_t ticks;
 	uint32_t pid, process;
 };
+
+/* Says that a process called fluoro_stop or fluoro_start. No one waits for it to be read. */
+struct arena_pause {
+	uint64_t ticks;
+	uint32_t process;
+	uint32_t
+		kind; /* CONTROL_PAUSE or CONTROL_RESUME, PAUSE_WRITING before that, or 0 if free */
+};
+
+#define PAUSE_WRITING UINT32_MAX
 
 /* Every function entry may read `generation`, so it has a cache line of its own. */
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
@@ -117,16 +129,48 @@ struct arena {
 	uint32_t starved;  /* a thread found no block, so the recorder should free all it can */
 	uint32_t sweeps;   /* how often it has done so */
 	uint32_t holes_given_up; /* it has freed a block that a living thread may yet write to */
-	uint32_t start_count;
-	uint32_t snapshots; /* how many NOTE_SNAPSHOT notes have been written */
-	uint32_t patch_us;  /* time that processes have spent on patching */
+	uint32_t start_count, pause_count;
+	uint32_t lost_pauses, lost_warnings; /* set when there was no room for one */
+	uint32_t snapshots;                  /* how many NOTE_SNAPSHOT notes have been written */
+	uint32_t patch_us;                   /* time that processes have spent on patching */
 	uint32_t probe_samples;
 	struct wide_count probe_ticks, dropped;
 
 	struct arena_start starts[ARENA_START_COUNT];
+	struct arena_pause pauses[ARENA_PAUSE_COUNT];
 	struct arena_request requests[ARENA_REQUEST_COUNT];
 	uint32_t taken[ARENA_EXTENT_LIMIT]; /* a bit for each block that a thread has claimed */
 };
+
+/* One use of a request's slot. */
+struct request_claim {
+	struct arena_request *request; /* NULL if there was no free slot */
+	uint32_t ticket;
+};
+
+static inline struct request_claim request_claim(struct arena *arena)
+{
+	for (size_t i = 0; i < ARENA_REQUEST_COUNT; i++) {
+		struct arena_request *request = &arena->requests[i];
+		uint32_t state = load_relaxed(&request->state),
+			 ticket = state + REQUEST_TICKET_STEP;
+		if (state % REQUEST_TICKET_STEP == REQUEST_FREE &&
+		    compare_swap(&request->state, state, ticket + REQUEST_WRITING))
+			return (struct request_claim){ request, ticket };
+	}
+	return (struct request_claim){ 0 };
+}
+
+static inline bool request_is(struct request_claim claim, enum request_state state)
+{
+	return load_acquire(&claim.request->state) == claim.ticket + state;
+}
+
+static inline bool request_move(struct request_claim claim, enum request_state from,
+				enum request_state to)
+{
+	return compare_swap(&claim.request->state, claim.ticket + from, claim.ticket + to);
+}
 
 /* The first extent of a segment. */
 static inline uint32_t arena_segment_start(uint32_t segment)

@@ -102,7 +102,8 @@ static void connect_parts(struct recorder *r)
 	pipeline->flight = options->ring_size ? &r->flight : NULL;
 	r->drain = (struct drain){ .server = &r->server,
 				   .pipeline = pipeline,
-				   .processes = &r->processes };
+				   .processes = &r->processes,
+				   .control_log = &r->control_log };
 	drain_init(&r->drain);
 	r->server.arena->filtering = options->filter->patterns.count || pipeline->overhead;
 	r->server.arena->polling = pipeline->overhead || options->pid;

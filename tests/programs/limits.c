@@ -1,10 +1,12 @@
 /* Restricts itself, or makes many threads and children, as its arguments say, in order. */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fluoro/fluoro.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +15,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define UNTRACED __attribute__((xray_never_instrument))
@@ -67,6 +70,36 @@ UNTRACED static void children(long count, int wait_flags)
 	}
 }
 
+UNTRACED static void pauses(long count)
+{
+	while (count--) {
+		fluoro_stop();
+		leaf();
+		fluoro_start();
+		leaf();
+	}
+}
+
+/* Each is killed while it waits for an answer, if the recorder is stopped. */
+UNTRACED static void killed_askers(long count)
+{
+	while (count--) {
+		pid_t child = fork();
+		if (!child)
+			_exit(fluoro_trace_function("leaf"));
+		usleep(20000);
+		kill(child, SIGKILL);
+		waitpid(child, NULL, 0);
+	}
+}
+
+UNTRACED static void print_milliseconds(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	printf("%lld\n", now.tv_sec * 1000LL + now.tv_nsec / 1000000);
+}
+
 UNTRACED static void filter(unsigned call, unsigned action)
 {
 	struct sock_filter rules[] = {
@@ -114,6 +147,14 @@ UNTRACED int main(int count, char **next)
 			threads(NUMBER);
 		else if (IS("children") || IS("zombies"))
 			children(NUMBER, IS("zombies") ? WNOWAIT : 0);
+		else if (IS("pauses"))
+			pauses(NUMBER);
+		else if (IS("killed-askers"))
+			killed_askers(NUMBER);
+		else if (IS("ask"))
+			printf("%d\n", fluoro_trace_function("leaf"));
+		else if (IS("time"))
+			print_milliseconds();
 		else if (IS("user"))
 			CHECK(getuid() || !setuid(65534));
 		else if (IS("lock"))

@@ -227,6 +227,31 @@ static void sweep(struct drain *drain, enum drain_depth depth, bool starved)
 	}
 }
 
+static int compare_times(const void *left, const void *right)
+{
+	return COMPARE(((const struct control_event *)left)->ticks,
+		       ((const struct control_event *)right)->ticks);
+}
+
+/* This follows the measuring of blocks, so a pause is known before any slot that came after it. */
+static void take_pauses(struct drain *drain)
+{
+	VEC(struct control_event) events = { 0 };
+	for (size_t i = 0; i < ARENA_PAUSE_COUNT; i++) {
+		struct arena_pause *pause = &drain->server->arena->pauses[i];
+		uint32_t kind = load_acquire(&pause->kind);
+		if (kind != CONTROL_PAUSE && kind != CONTROL_RESUME)
+			continue;
+		vec_push(&events,
+			 ((struct control_event){ kind, pause->process, pause->ticks, 0 }));
+		store_release(&pause->kind, 0);
+	}
+	vec_sort(&events, compare_times);
+	vec_each (event, &events)
+		control_log_add(drain->control_log, *event);
+	vec_free(&events);
+}
+
 size_t drain_blocks(struct drain *drain, enum drain_depth depth)
 {
 	struct arena *arena = drain->server->arena;
@@ -242,6 +267,7 @@ size_t drain_blocks(struct drain *drain, enum drain_depth depth)
 			blocks[count++] = blocks[i];
 	drain->ready.count = count;
 	vec_sort(&drain->ready, compare_blocks);
+	take_pauses(drain);
 
 	bool hurried = depth != DRAIN_FULL_CHUNKS || drain->starved ||
 		       count > MIN(ARENA_BACKLOG_LIMIT, block_count / 2) / 2;

@@ -29,6 +29,7 @@ struct drain {
 	const struct arena_server *server;
 	struct pipeline *pipeline;
 	struct processes *processes;
+	struct control_log *control_log;
 	/* A thread that was running when the recorder attached has a stream waiting for it. */
 	uint32_t adopted_process;
 	struct map stream_by_tid;
@@ -43,7 +44,7 @@ struct drain {
 	uint64_t open_runs; /* taken from such blocks so far */
 };
 
-/* The first three fields are the caller's to set. */
+/* The first four fields are the caller's to set. */
 void drain_init(struct drain *drain);
 /* Looks at the blocks in use, and tells `processes` whose they are. */
 void drain_scan(struct drain *drain);

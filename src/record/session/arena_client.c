@@ -57,38 +57,42 @@ static bool wait_on(struct client_wait *waiting, uint32_t *word, uint32_t value)
 	       !(load_acquire(&arena->generation.owner) & FUTEX_OWNER_DIED);
 }
 
-static struct arena_request *claim_request(struct client_wait *waiting)
+/* The claim has no request if the recorder did not answer. */
+static struct request_claim ask(struct client_wait *waiting)
 {
-	do {
-		for (size_t i = 0; i < ARENA_REQUEST_COUNT; i++)
-			if (compare_swap(&waiting->arena->requests[i].state, REQUEST_FREE,
-					 REQUEST_WRITING))
-				return &waiting->arena->requests[i];
-	} while (wait_on(waiting, &waiting->arena->magic, ARENA_MAGIC));
-	return NULL;
+	struct request_claim claim;
+	while (!(claim = request_claim(waiting->arena)).request)
+		if (!wait_on(waiting, &waiting->arena->magic, ARENA_MAGIC))
+			return claim;
+	claim.request->kind = REQUEST_SNAPSHOT;
+	request_move(claim, REQUEST_WRITING, REQUEST_ASKED);
+	while (request_is(claim, REQUEST_ASKED) &&
+	       wait_on(waiting, &claim.request->state, claim.ticket + REQUEST_ASKED))
+		continue;
+	return request_move(claim, REQUEST_ASKED, REQUEST_GIVEN_UP) ? (struct request_claim){ 0 }
+								    : claim;
 }
 
 static char *ask_for_snapshot(struct arena *arena, struct error *err)
 {
 	struct client_wait waiting = { .arena = arena };
-	struct arena_request *request = claim_request(&waiting);
-	if (request) {
-		request->kind = REQUEST_SNAPSHOT;
-		store_release(&request->state, REQUEST_ASKED);
-		while (load_acquire(&request->state) == REQUEST_ASKED &&
-		       wait_on(&waiting, &request->state, REQUEST_ASKED))
-			continue;
-	}
-	if (!request || compare_swap(&request->state, REQUEST_ASKED, REQUEST_GIVEN_UP)) {
-		error_set(err, ERROR_OS,
-			  "the recorder (process %u) does not answer: it is stopped, or has just "
-			  "ended",
-			  arena->recorder_pid);
-		return NULL;
-	}
-	char *text = xstrndup(request->text, sizeof request->text);
-	bool saved = request->answer;
-	store_release(&request->state, REQUEST_FREE);
+	struct request_claim claim;
+	char *text = NULL;
+	bool saved;
+	do {
+		free(text);
+		claim = ask(&waiting);
+		if (!claim.request) {
+			error_set(
+				err, ERROR_OS,
+				"the recorder (process %u) does not answer: it is stopped, or has "
+				"just ended",
+				arena->recorder_pid);
+			return NULL;
+		}
+		text = xstrndup(claim.request->text, sizeof claim.request->text);
+		saved = claim.request->answer;
+	} while (!request_move(claim, REQUEST_ANSWERED, REQUEST_FREE));
 	if (saved)
 		return text;
 	error_set(err, ERROR_OS, "no snapshot was saved: %s", text);

@@ -9,6 +9,12 @@
 #include "record/record.h"
 #include "trace/clock_rate.h"
 
+/* Since when a request has been in the same state. */
+struct request_watch {
+	uint32_t state;
+	uint64_t since_ns;
+};
+
 struct recorder {
 	const struct record_options *options;
 	struct record_result *result;
@@ -34,6 +40,7 @@ struct recorder {
 	pid_t child; /* 0 once it has ended */
 	bool has_descendants, said_waiting;
 	uint64_t started_ns, last_traced_ns, dropped;
+	struct request_watch request_watches[ARENA_REQUEST_COUNT];
 	uint32_t snapshot_notes;
 	/* A bit for each request for a snapshot: new ones, and those whose window is being written.
 	 */

@@ -7,6 +7,12 @@
 
 enum { WARNING_LIMIT = 100 };
 
+/* How long a client may take to read an answer. It loses nothing by being too slow. */
+#define READING_NS (200 * MS)
+/* A client that was only stopped while it wrote could spoil the next request, and one that asks
+ * again gets a second snapshot. These are rare, so their slots are left for longer. */
+#define WRITING_NS (ARENA_PATIENCE_MS * MS)
+
 void recorder_warn(struct recorder *r, const char *message)
 {
 	vec_each (earlier, &r->warnings)
@@ -70,14 +76,6 @@ static uint32_t carry_out(struct recorder *r, const struct arena_request *reques
 		if (!answer)
 			recorder_warn_about(r, "not tracing", request->text, err.text);
 		break;
-	case REQUEST_PAUSE:
-	case REQUEST_RESUME:
-		control_log_add(&r->control_log,
-				(struct control_event){ request->kind == REQUEST_PAUSE
-								? CONTROL_PAUSE
-								: CONTROL_RESUME,
-							request->process, request->ticks, 0 });
-		break;
 	case REQUEST_FUNCTION:
 		server_beat_by_timer(&r->server, true);
 		answer = policy_pin(&r->policy, request->text);
@@ -92,24 +90,53 @@ static uint32_t carry_out(struct recorder *r, const struct arena_request *reques
 /* False if no one is waiting for it. */
 static bool reply(struct arena_request *shared, uint32_t answer)
 {
+	uint32_t state = load_relaxed(&shared->state);
+	struct request_claim claim = { shared, state - state % REQUEST_TICKET_STEP };
 	shared->answer = answer;
 	if (shared->kind != REQUEST_WARNING &&
-	    compare_swap(&shared->state, REQUEST_ASKED, REQUEST_ANSWERED)) {
+	    request_move(claim, REQUEST_ASKED, REQUEST_ANSWERED)) {
 		server_wake(&shared->state);
 		return true;
 	}
-	store_release(&shared->state, REQUEST_FREE);
+	store_release(&shared->state, claim.ticket + REQUEST_FREE);
 	return false;
+}
+
+/* Time decides, because a client in another pid namespace cannot be asked after. */
+static void reclaim_if_stale(struct arena_request *shared, uint32_t state,
+			     struct request_watch *watch)
+{
+	uint64_t now = monotonic_ns();
+	uint32_t step = state % REQUEST_TICKET_STEP;
+	bool is_cheap = step == REQUEST_ANSWERED && load_relaxed(&shared->kind) != REQUEST_SNAPSHOT;
+	if (state != watch->state)
+		*watch = (struct request_watch){ state, now };
+	else if (now - watch->since_ns > (is_cheap ? READING_NS : WRITING_NS))
+		compare_swap(&shared->state, state, state - step + REQUEST_FREE);
+}
+
+static void warn_of_losses(struct recorder *r)
+{
+	if (load_relaxed(&r->server.arena->lost_pauses))
+		recorder_warn(r, "some calls of fluoro_start and fluoro_stop are not in the trace, "
+				 "because the recorder was held up; calls that were open then may "
+				 "have wrong times");
+	if (load_relaxed(&r->server.arena->lost_warnings))
+		recorder_warn(r, "some warnings from the program were lost, because the recorder "
+				 "was held up");
 }
 
 void recorder_answer_requests(struct recorder *r)
 {
 	for (uint32_t i = 0; i < ARENA_REQUEST_COUNT; i++) {
 		struct arena_request *shared = &r->server.arena->requests[i];
-		uint32_t state = load_acquire(&shared->state);
-		if ((state != REQUEST_ASKED && state != REQUEST_GIVEN_UP) ||
-		    r->snapshots_begun >> i & 1)
+		uint32_t state = load_acquire(&shared->state), step = state % REQUEST_TICKET_STEP;
+		if (step == REQUEST_FREE || r->snapshots_begun >> i & 1)
 			continue;
+		if (step != REQUEST_ASKED && step != REQUEST_GIVEN_UP) {
+			reclaim_if_stale(shared, state, &r->request_watches[i]);
+			continue;
+		}
 		struct arena_request request = *shared;
 		request.text[sizeof request.text - 1] = '\0';
 		if (request.kind == REQUEST_SNAPSHOT)
@@ -118,6 +145,7 @@ void recorder_answer_requests(struct recorder *r)
 			recorder_warn_about(r, "not tracing", request.text,
 					    "the recorder was stopped when it was loaded");
 	}
+	warn_of_losses(r);
 }
 
 void recorder_answer_snapshots(struct recorder *r)

@@ -1,6 +1,8 @@
 /* The back end for `fluoro record`. This is the client side of the shared memory in format/arena.h:
  * threads claim blocks there and close them, and the recorder packs and writes them. A thread that
- * has to wait for the recorder gives up when the recorder's heartbeat stops. */
+ * has to wait for the recorder gives up when the recorder's heartbeat stops. In a live recording,
+ * a thread waits only for an answer that it needs: when it loads a library with sleds, or calls
+ * fluoro_trace_function. Whatever else finds no room is dropped, and the recorder is told so. */
 #include <linux/futex.h>
 #include <sys/resource.h>
 
@@ -130,48 +132,60 @@ static void give(const struct thread_block *block)
 		wake_recorder();
 }
 
-static struct arena_request *begin_request(enum request_kind kind, const char *message)
+struct request_fields {
+	enum request_kind kind;
+	uint64_t inode;
+	uint32_t fd, function_count;
+};
+
+/* The claim has no request if no slot came free. */
+static struct request_claim send_request(const struct request_fields *fields, const char *message,
+					 bool may_wait)
 {
 	struct recorder_wait wait = { 0 };
 	do {
-		for (size_t i = 0; i < ARENA_REQUEST_COUNT; i++) {
-			struct arena_request *request = &arena->requests[i];
-			if (compare_swap(&request->state, REQUEST_FREE, REQUEST_WRITING)) {
-				struct text text = text_in(request->text, sizeof request->text);
-				text_add(&text, message);
-				request->kind = kind;
-				return request;
-			}
-		}
-	} while (wait_for_recorder(&wait, &arena->magic, ARENA_MAGIC));
-	return NULL;
+		struct request_claim claim = request_claim(arena);
+		struct arena_request *request = claim.request;
+		if (!request)
+			continue;
+		struct text text = text_in(request->text, sizeof request->text);
+		text_add(&text, message);
+		request->kind = fields->kind;
+		request->inode = fields->inode;
+		request->pid = process.pid;
+		request->process = process.number;
+		request->fd = fields->fd;
+		request->function_count = fields->function_count;
+		if (request_move(claim, REQUEST_WRITING, REQUEST_ASKED))
+			return claim;
+	} while (may_wait && wait_for_recorder(&wait, &arena->magic, ARENA_MAGIC));
+	return (struct request_claim){ 0 };
 }
 
-static uint32_t ask(struct arena_request *request)
+/* Returns the answer, or 0 if there is none. */
+static uint32_t ask(const struct request_fields *fields, const char *message)
 {
-	struct recorder_wait wait = { 0 };
-	store_release(&request->state, REQUEST_ASKED);
-	while (load_acquire(&request->state) == REQUEST_ASKED)
-		if (!wait_for_recorder(&wait, &request->state, REQUEST_ASKED) &&
-		    compare_swap(&request->state, REQUEST_ASKED, REQUEST_GIVEN_UP))
-			return 0;
-	uint32_t answer = request->answer;
-	store_release(&request->state, REQUEST_FREE);
-	return answer;
+	for (struct request_claim claim; (claim = send_request(fields, message, true)).request;) {
+		struct recorder_wait wait = { 0 };
+		while (request_is(claim, REQUEST_ASKED))
+			if (!wait_for_recorder(&wait, &claim.request->state,
+					       claim.ticket + REQUEST_ASKED) &&
+			    request_move(claim, REQUEST_ASKED, REQUEST_GIVEN_UP))
+				return 0;
+		uint32_t answer = load_relaxed(&claim.request->answer);
+		if (request_move(claim, REQUEST_ANSWERED, REQUEST_FREE))
+			return answer;
+	}
+	return 0;
 }
 
 /* This waits for the answer, so that the file stays open until the recorder has opened it too. */
 static uint32_t describe(const struct object *object, const struct image *image, const char *path)
 {
-	struct arena_request *request = begin_request(REQUEST_OBJECT, path);
-	if (!request)
-		return 0;
-	request->inode = image->inode;
-	request->pid = process.pid;
-	request->process = process.number;
-	request->fd = (uint32_t)image->fd;
-	request->function_count = object->function_count;
-	uint32_t first_id = ask(request);
+	uint32_t first_id =
+		ask(&(struct request_fields){ REQUEST_OBJECT, image->inode, (uint32_t)image->fd,
+					      object->function_count },
+		    path);
 	if (!first_id || !process.skipped)
 		return first_id;
 	const uint32_t *skipped = arena_map_skipped(first_id + object->function_count - 1);
@@ -184,19 +198,26 @@ static uint32_t describe(const struct object *object, const struct image *image,
 
 static void report_pause(bool paused, uint64_t ticks)
 {
-	struct arena_request *request = begin_request(paused ? REQUEST_PAUSE : REQUEST_RESUME, "");
-	if (!request)
+	struct recorder_wait wait = { 0 };
+	do {
+		uint32_t index = fetch_add(&arena->pause_count, 1) % ARENA_PAUSE_COUNT;
+		struct arena_pause *pause = &arena->pauses[index];
+		if (!compare_swap(&pause->kind, 0, PAUSE_WRITING))
+			continue;
+		pause->ticks = ticks;
+		pause->process = process.number;
+		store_release(&pause->kind, paused ? CONTROL_PAUSE : CONTROL_RESUME);
+		if (index % (ARENA_PAUSE_COUNT / 8) == 0)
+			wake_recorder();
 		return;
-	request->process = process.number;
-	request->ticks = ticks;
-	ask(request);
+	} while (!never_waits && wait_for_recorder(&wait, &arena->magic, ARENA_MAGIC));
+	store_relaxed(&arena->lost_pauses, 1);
 }
 
 static bool want_function(const char *pattern)
 {
 	BLOCK_SIGNALS_IN_SCOPE();
-	struct arena_request *request = begin_request(REQUEST_FUNCTION, pattern);
-	return request && ask(request);
+	return ask(&(struct request_fields){ .kind = REQUEST_FUNCTION }, pattern);
 }
 
 static void request_snapshot(void)
@@ -221,9 +242,9 @@ static void report_patching(uint64_t ns, bool over)
 
 static void warn(const char *message)
 {
-	struct arena_request *request = begin_request(REQUEST_WARNING, message);
-	if (request)
-		store_release(&request->state, REQUEST_ASKED);
+	const struct request_fields fields = { .kind = REQUEST_WARNING };
+	if (!send_request(&fields, message, !never_waits).request)
+		store_relaxed(&arena->lost_warnings, 1);
 	wake_recorder();
 }
 
