@@ -45,9 +45,9 @@ static void record(struct trace_writer *writer, const struct thread_slots *threa
 				 .streams = &pipeline->streams,
 				 .triggers.ticks_per_ns = 1 };
 	vec_extend(&objects.frame_sizes, objects.last_id + 1);
-	vec_extend(&flight.triggers.thresholds, 3);
-	flight.triggers.thresholds.items[2] = 300;
-	triggers_init(&flight.triggers, &objects);
+	triggers_init(&flight.triggers, &control_log);
+	triggers_watch(&flight.triggers, triggers_add(&flight.triggers, 300), 2);
+	filter.triggers = mode & 2 ? &flight.triggers : NULL;
 	call_filter_init(&filter, &objects, 4);
 	chunker_init(&pipeline->chunker, &objects);
 	checkpointer_init(&pipeline->checkpointer, &control_log);

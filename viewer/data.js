@@ -58,7 +58,7 @@ import { unpackSlices } from "./slices.js";
  * @property {number} end
  * @property {number} busy
  * @property {number} slice
- * @typedef {Place & {excess: number, sameDelay: boolean}} SlowCall
+ * @typedef {Place & {excess: number, sameDelay: boolean, triggered: boolean}} SlowCall
  * @typedef {Awaited<ReturnType<typeof loadData>>} Data
  */
 /**
@@ -137,17 +137,22 @@ export async function loadData(base64) {
 
   /** @type {SlowCall[]} */
   const slowest = packed.slowest_calls.map((fields) => {
-    const [id, lane, depth, start, extent, busy, excess, sameDelay] = fields;
+    const [id, lane, depth, start, extent, busy, excess, sameDelay, triggered] = fields;
     const end = start + extent;
     return { entry: functions[id], lane: lanes[lane], depth, start, end, busy, excess,
-      sameDelay: sameDelay > 0, slice: slices.exactly(lanes[lane], depth, start, end) };
+      sameDelay: sameDelay > 0 && !triggered, triggered: triggered > 0,
+      slice: slices.exactly(lanes[lane], depth, start, end) };
   });
   slowest.sort((a, b) => b.busy - a.busy);
   for (const call of slowest) call.entry.slowest.push(call);
-  slowest.sort((a, b) => b.excess - a.excess);
+  slowest.sort((a, b) => slowness(b) - slowness(a));
 
   const ran = functions.filter((_, id) => measures.has(id));
   [...ran, ...legend].sort((a, b) => b.total - a.total).forEach((entry, i) => entry.rank = i);
-  const outliers = slowest.filter((call) => !call.sameDelay && call.excess > call.entry.p50);
+  const outliers = slowest.filter((call) =>
+    call.triggered || (!call.sameDelay && call.excess > call.entry.p50));
   return { packed, functions, ran, legend, threads, lanes, slices, slowest, outliers };
 }
+
+/** What slow calls are ordered by: those that fired a trigger come first. @param {SlowCall} call */
+export const slowness = (call) => call.triggered ? 2 ** 52 + call.busy : call.excess;

@@ -1,4 +1,5 @@
 // The three views that are tables: functions, the slowest calls, and marks and spans.
+import { slowness } from "./data.js";
 import { formatStart, isTimed, markText, marksOf, nameLine } from "./describe.js";
 import { element } from "./dom.js";
 import { counted, formatCount, formatRatio, formatShare, formatTime, laneName,
@@ -130,15 +131,16 @@ export function slowestView(app) {
     const marks = marksOf(data, call, 3).map((mark) => markText(data, mark));
     return (value === null ? marks : [`argument ${value}`, ...marks]).join(", ");
   };
-  const mostExcess = data.slowest.length && data.slowest[0].excess;
+  const mostExcess = data.slowest.reduce((most, call) => Math.max(most, call.excess), 0);
   /** @type {import("./table.js").Column<SlowCall>[]} */
   const columns = [
     { title: "Function", width: "2 1 140px", cell: (call) => nameLine(call.entry, false),
       key: (call) => call.entry.name.toLowerCase() },
     { title: "Duration", width: "0 0 80px", className: "number", key: (call) => call.busy,
       cell: (call) => formatTime(call.busy) },
-    { title: "Excess", width: "0 0 96px", className: "number", key: (call) => call.excess,
-      hint: "Over the function's median. A call that contains calls of its own function has none.",
+    { title: "Excess", width: "0 0 96px", className: "number", key: slowness,
+      hint: "Over the function's median. A call that contains calls of its own function has none. "
+        + "Calls that fired a trigger come first.",
       cell: (call) => call.excess > 0 && meter(formatTime(call.excess), call.excess, mostExcess) },
     { title: "× median", width: "0 0 96px", className: "number",
       key: (call) => call.busy / Math.max(call.entry.p50, 1),

@@ -14,7 +14,7 @@ export class Ruler {
     this.root = element("div", { class: "ruler", title: "Calls over time. Drag to pick a range." });
     this.surface = new Surface(this.root, () => this.draw());
     const { outliers } = data;
-    this.flagged = outliers.filter((call) => call.excess > outliers[0].excess / 10)
+    this.flagged = outliers.filter((call) => call.triggered || call.excess > outliers[0].excess / 10)
       .slice(0, FLAGGED_CALLS);
     this.rates = this.countCalls();
     this.root.addEventListener("pointerdown", (event) => this.drag(event));

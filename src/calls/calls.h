@@ -36,12 +36,26 @@ struct call {
 	uint64_t end;   /* on the trace's clock */
 	uint64_t duration, self;
 	uint64_t uncertain; /* the last stretch, in which the call may already have been over */
+	/* For an inherited call that fired a trigger: how long it had run before `duration` began.
+	 */
+	uint64_t missing;
 };
 
 /* Whether a call's duration is a latency: all of the call is in what was read. */
 static inline bool call_is_whole(const struct call *call)
 {
 	return !(call->flags & (CALL_INHERITED | CALL_CUT));
+}
+
+static inline uint64_t call_latency(const struct call *call)
+{
+	return call->missing + call->duration;
+}
+
+/* Whether call_latency is all the time that it took. */
+static inline bool call_has_latency(const struct call *call)
+{
+	return call_is_whole(call) || call->missing;
 }
 
 /* The calls of one stack come in order and nest. Different stacks take turns in no fixed order. */

@@ -112,6 +112,8 @@ void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, ui
 void stack_cut(struct engine *engine, struct stack *stack, uint64_t time);
 /* Gives back the memory of a stack that has no open call. */
 void stack_shrink(struct engine *engine, struct stack *stack);
+/* For `missing` of an inherited call that has ended. */
+uint64_t stack_missing_start(const struct engine *engine, const struct call *call);
 void open_count_move(struct engine *engine, const struct stack *stack, uint32_t function);
 
 static inline bool stack_holds(const struct stack *stack, uint64_t sp)
@@ -200,6 +202,8 @@ static ALWAYS_INLINE struct frame *frame_pop(const struct frame_context *context
 		.self = duration - top->callees,
 		.uncertain = uncertain,
 	};
+	if (unlikely(top->flags & CALL_INHERITED))
+		call.missing = stack_missing_start(context->engine, &call);
 	top[-1].callees += duration;
 	context->sink->end(context->sink, &call);
 	return top - 1;

@@ -16,6 +16,7 @@ struct held_call {
 	uint32_t node; /* the inner sink's */
 	uint32_t depth;
 	enum selection_verdict verdict;
+	bool lifted; /* out of calls that are too deep: `parent` is the nearest that is not */
 	uint64_t start;
 	uint64_t hidden; /* the time of callees that were left out */
 	VEC(struct mark) marks;
@@ -65,10 +66,16 @@ static void pass_on_with_callers(struct selection *s, uint32_t number)
 		pass_on(s, &s->calls.items[s->path.items[--s->path.count]]);
 }
 
+static bool is_too_deep(const struct selection *s, const struct held_call *call)
+{
+	return s->max_depth && call->depth > s->max_depth &&
+	       !(s->catalog && s->catalog->functions.items[call->function].trigger_ns);
+}
+
 static enum selection_verdict verdict_on(struct selection *s, const struct held_call *caller,
 					 const struct held_call *call)
 {
-	if (s->max_depth && call->depth > s->max_depth)
+	if (is_too_deep(s, call))
 		return caller->verdict == VERDICT_OUTSIDE ? VERDICT_OUTSIDE : VERDICT_TOO_DEEP;
 	if (caller->verdict != VERDICT_OUTSIDE &&
 	    (!s->wants_thread || caller->thread == call->thread))
@@ -99,6 +106,9 @@ static uint32_t begin(struct sink *sink, uint32_t thread, uint32_t parent, uint3
 				    .marks = call->marks };
 	call->verdict = verdict_on(s, caller, call);
 	call->shown = call->verdict == VERDICT_TOO_DEEP ? caller->shown : number;
+	call->lifted = caller->verdict == VERDICT_TOO_DEEP && call->verdict == VERDICT_HELD;
+	if (call->lifted)
+		call->parent = caller->shown;
 	return number;
 }
 
@@ -197,6 +207,8 @@ static void end(struct sink *sink, const struct call *call)
 		pass_end(s, held, *call);
 	else
 		leave_out(s, held, call);
+	if (held->lifted) /* its time will come again in that of the calls around it */
+		s->calls.items[held->parent].hidden -= call->duration;
 	held->verdict = VERDICT_OUTSIDE;
 	held->parent = s->first_free;
 	s->first_free = call->node;

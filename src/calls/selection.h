@@ -14,6 +14,8 @@ struct selection {
 	struct sink *inner;
 	uint64_t min_duration;
 	uint32_t max_depth; /* 0 for no limit */
+	const struct catalog
+		*catalog; /* optional: a function that fired a trigger is never too deep */
 	/* Optional. A call goes by the thread that began it. */
 	bool (*wants_thread)(struct selection *selection, uint32_t thread);
 	/* Optional: only calls of these functions, which become roots, and what they call. */

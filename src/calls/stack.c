@@ -88,6 +88,17 @@ void stack_cut(struct engine *engine, struct stack *stack, uint64_t time)
 	stack->last_time = time;
 }
 
+uint64_t stack_missing_start(const struct engine *engine, const struct call *call)
+{
+	const struct trace_window *window =
+		trace_window_at(engine->trace, call->function,
+				call->end + engine->threads.items[call->thread].saved);
+	if (!window || call->flags & CALL_CUT || !(call->flags & CALL_OUTERMOST) ||
+	    engine->replay->from)
+		return 0;
+	return window->duration - MIN(window->duration, call->duration);
+}
+
 void open_count_move(struct engine *engine, const struct stack *stack, uint32_t function)
 {
 	struct open_count *count = &engine->open_counts.items[function];

@@ -48,7 +48,7 @@ static const flag_table flags = {
 			"Keep only the latest SIZE bytes of each thread, and save windows" },
 	[FLAG_TRIGGER] = { "trigger", 0, "NAME>TIME",
 			   "Save a window after such a call; repeatable (default ring: 16M)" },
-	[FLAG_KEEP] = { "keep", 0, "N", "Keep only the windows of the N slowest such calls" },
+	[FLAG_KEEP] = { "keep", 0, "N", "Keep only the windows of each trigger's N slowest calls" },
 	[FLAG_PAUSED] = { "paused", 0, NULL,
 			  "Record nothing until the program calls fluoro_start()" },
 	[FLAG_EXACT_TAILS] = { "exact-tails", 0, NULL,

@@ -21,9 +21,6 @@ enum control_kind {
 	CONTROL_MAX_DEPTH,
 	CONTROL_ATTACH,
 	CONTROL_OVERWRITTEN, /* a ring has dropped events that no window holds */
-	/* Follows a CONTROL_TRIGGER, with the same time and value. The subject is the stream on
-	 * whose own stack that call was the outermost of its function. */
-	CONTROL_TRIGGER_THREAD,
 };
 
 struct control_event {

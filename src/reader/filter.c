@@ -91,6 +91,7 @@ struct sink *read_filter_begin(struct read_filter *filter, const struct trace *t
 		 * they are applied again here. */
 		.min_duration = MAX(filter->min_duration, trace->options.min_duration),
 		.max_depth = trace->options.max_depth,
+		.catalog = trace->catalog,
 		.wants_thread = read_filter_by_thread(filter) ? wants_thread : NULL,
 		.wants_function = has_pattern(filter, PATTERN_FUNCTION) ? wants_function : NULL,
 	};

@@ -1,5 +1,6 @@
 #include "record/notices.h"
 
+#include "base/shorten.h"
 #include "base/units.h"
 #include "record/policy/unmatched.h"
 #include "record/session/program.h"
@@ -8,6 +9,9 @@
 
 /* A program is taken to have started once it has loaded nothing with sleds for this long. */
 #define SETTLING_NS (200 * MS)
+/* After the first few firings, one is reported only this often. */
+#define FIRING_PAUSE_NS (1000 * MS)
+enum { FIRINGS_SAID = 10, NAME_WIDTH = 60 };
 
 static void tell_of_patterns(struct recorder *r, bool so_far)
 {
@@ -57,6 +61,55 @@ void notices_say_early(struct recorder *r, uint64_t now)
 void notices_warn_of_patterns(struct recorder *r)
 {
 	tell_of_patterns(r, false);
+}
+
+static struct unit_text ticks_text(const struct recorder *r, uint64_t ticks)
+{
+	return units_time((uint64_t)((double)ticks / r->flight.triggers.ticks_per_ns));
+}
+
+void notices_say_firing(void *context, const struct firing *firing)
+{
+	struct recorder *r = context;
+	struct notices *notices = &r->notices;
+	uint64_t now = monotonic_ns();
+	if (++notices->firings > FIRINGS_SAID && now - notices->firing_said_ns < FIRING_PAUSE_NS)
+		return;
+	notices->firing_said_ns = now;
+	string_vec names = objects_names_of(&r->objects, firing->event.subject);
+	shorten_name(*vec_last(&names), NAME_WIDTH);
+	char *text = xasprintf("trigger fired: %s took %s (%s so far)", *vec_last(&names),
+			       ticks_text(r, firing->event.value).text,
+			       units_count(notices->firings).text);
+	r->options->say(text);
+	free(text);
+	strings_free(&names);
+}
+
+static char *describe_outcome(const struct recorder *r, const struct trigger_state *state)
+{
+	if (!state->calls)
+		return xstrdup("never fired: no such call was seen from start to end");
+	if (!state->fired)
+		return xasprintf("never fired: the slowest of %s call%s took %s",
+				 units_count(state->calls).text, plural(state->calls),
+				 ticks_text(r, state->longest).text);
+	return xasprintf("fired for %s of %s call%s; the slowest took %s",
+			 units_count(state->fired).text, units_count(state->calls).text,
+			 plural(state->calls), ticks_text(r, state->longest).text);
+}
+
+void notices_sum_up_triggers(const struct recorder *r)
+{
+	for (size_t i = 0; i < r->options->triggers.count; i++) {
+		const struct trigger *trigger = &r->options->triggers.items[i];
+		char *outcome = describe_outcome(r, &r->flight.triggers.states.items[i]);
+		char *text = xasprintf("trigger '%s' over %s %s", trigger->glob,
+				       units_time(trigger->ns).text, outcome);
+		r->options->say(text);
+		free(text);
+		free(outcome);
+	}
 }
 
 char *notices_explain_silence(const struct recorder *r)

@@ -33,6 +33,7 @@ static void write_why_empty(struct recorder *r)
 static void sum_up(struct recorder *r)
 {
 	struct record_result *result = r->result;
+	notices_sum_up_triggers(r);
 	result->events = r->writer.events;
 	result->dropped = wide_count_value(&r->writer.header.dropped);
 	result->overhead_ns = r->drain.slots * r->writer.header.probe_ps / 1000;
@@ -81,8 +82,6 @@ static void connect_parts(struct recorder *r)
 					   .control_log = &r->control_log,
 					   .filter = options->filter,
 					   .triggers = &r->flight.triggers };
-	vec_each (trigger, &options->triggers)
-		policy_add_trigger(&r->policy, trigger->glob, trigger->ns);
 	r->overhead = (struct overhead_controller){ .budget = options->budget,
 						    .policy = &r->policy,
 						    .processes = &r->processes };
@@ -92,8 +91,13 @@ static void connect_parts(struct recorder *r)
 				     .chunker = &pipeline->chunker,
 				     .control_log = &r->control_log,
 				     .checkpointer = &pipeline->checkpointer,
-				     .streams = &pipeline->streams };
-	triggers_init(&r->flight.triggers, &r->objects);
+				     .streams = &pipeline->streams,
+				     .fired = notices_say_firing,
+				     .context = r };
+	triggers_init(&r->flight.triggers, &r->control_log);
+	vec_each (trigger, &options->triggers)
+		policy_add_trigger(&r->policy, trigger->glob, trigger->ns);
+	r->call_filter.triggers = options->triggers.count ? &r->flight.triggers : NULL;
 	chunker_init(&pipeline->chunker, &r->objects);
 	checkpointer_init(&pipeline->checkpointer, &r->control_log);
 	pipeline->overhead = options->budget > 0 ? &r->overhead : NULL;

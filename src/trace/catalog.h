@@ -6,11 +6,15 @@
 #include "base/map.h"
 #include "base/memory.h"
 
+/* How far the recorder's times of a call can be from a reader's. */
+enum { TRIGGER_SLACK_NS = 100 };
+
 struct function {
 	char *name;
 	char *object, *build_id; /* of the program or library; may be empty */
 	char *file;              /* empty if unknown */
 	uint64_t address;        /* at link time */
+	uint64_t trigger_ns;     /* the shortest of its calls for which a window was saved, or 0 */
 	uint32_t line;
 	uint32_t frame_size;
 	uint32_t stands_for; /* if this is an alias of another entry: that one's index + 1 */
@@ -43,6 +47,14 @@ static inline uint32_t catalog_code_of(const struct catalog *catalog, uint32_t f
 				    ? catalog->functions.items[function].stands_for
 				    : 0;
 	return original ? original - 1 : function;
+}
+
+/* Whether a call that long is one of those that a flight recorder waited for. */
+static inline bool catalog_is_trigger(const struct catalog *catalog, uint32_t function,
+				      uint64_t duration)
+{
+	uint64_t least = catalog->functions.items[function].trigger_ns;
+	return least && duration + TRIGGER_SLACK_NS >= least;
 }
 
 static inline const char *catalog_name(const struct catalog *catalog, uint32_t function)

@@ -36,6 +36,15 @@ static void take_option(struct trace_options *options, const struct control_even
 		options->overwritten = true;
 }
 
+static void add_window(struct trace *trace, struct trace_window window)
+{
+	vec_push(&trace->windows, window);
+	if (window.function == UINT32_MAX)
+		return;
+	uint64_t *least = &trace->catalog->functions.items[window.function].trigger_ns;
+	*least = *least ? MIN(*least, window.duration) : window.duration;
+}
+
 static void take_event(const struct control_event *event, const struct map *processes,
 		       const struct trace_clock *clock, struct name_table *names,
 		       struct trace *trace)
@@ -61,7 +70,7 @@ static void take_event(const struct control_event *event, const struct map *proc
 						event->value });
 	} else if (kind == CONTROL_TRIGGER || kind == CONTROL_SNAPSHOT) {
 		uint64_t duration = clock_time(clock, clock->origin + event->value);
-		vec_push(&trace->windows, (struct trace_window){ time, function, duration });
+		add_window(trace, (struct trace_window){ time, function, duration });
 	} else {
 		take_option(&trace->options, event);
 	}

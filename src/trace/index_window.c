@@ -62,7 +62,7 @@ void index_window_cut_control(const struct trace_clock *clock, control_vec *even
 		if (is_toggle(event))
 			needed |= map_get(&last, map_pair(event->kind, event->subject)) ==
 				  event->ticks + 1;
-		else if (event->kind == CONTROL_TRIGGER || event->kind == CONTROL_TRIGGER_THREAD)
+		else if (event->kind == CONTROL_TRIGGER)
 			needed = time >= window.from &&
 				 clock_time(clock, event->ticks - event->value) <= window.to;
 		else if (event->kind != CONTROL_SNAPSHOT)

@@ -12,6 +12,24 @@ uint64_t trace_end(const struct trace *trace)
 	return end;
 }
 
+const struct trace_window *trace_window_at(const struct trace *trace, uint32_t function,
+					   uint64_t time)
+{
+	const struct trace_window *windows = trace->windows.items;
+	size_t at = 0;
+	for (size_t high = trace->windows.count; at < high;) {
+		size_t middle = (at + high) / 2;
+		if (windows[middle].time + TRIGGER_SLACK_NS < time)
+			at = middle + 1;
+		else
+			high = middle;
+	}
+	for (; at < trace->windows.count && windows[at].time <= time + TRIGGER_SLACK_NS; at++)
+		if (windows[at].function == function)
+			return &windows[at];
+	return NULL;
+}
+
 void trace_close(struct trace *trace)
 {
 	vec_each (process, &trace->processes)

@@ -173,6 +173,9 @@ struct trace *trace_open_window(const char *path, struct catalog *catalog,
 void trace_close(struct trace *trace);
 /* When the last of its processes ended. */
 uint64_t trace_end(const struct trace *trace);
+/* The window that was saved for the call of `function` that ended at `time`, or NULL. */
+const struct trace_window *trace_window_at(const struct trace *trace, uint32_t function,
+					   uint64_t time);
 /* Reports that the trace holds more than `limit` of `what`. Always false. */
 bool trace_fail_limit(const struct trace *trace, uint64_t limit, const char *what,
 		      struct error *err);

@@ -63,7 +63,9 @@ static __attribute__((noinline)) void rank_call(struct slowest_calls_ranking *ra
 	if (ranking->calls.count < NOTABLE_PER_FUNCTION)
 		vec_extend(&ranking->calls, ranking->calls.count + 1);
 	struct notable_call *place = vec_last(&ranking->calls);
-	for (; place > ranking->calls.items && place[-1].duration < call->duration; place--)
+	for (; place > ranking->calls.items &&
+	       place[-1].duration + place[-1].missing < call_latency(call);
+	     place--)
 		*place = place[-1];
 	*place = (struct notable_call){
 		.lane = lane->key,
@@ -72,12 +74,14 @@ static __attribute__((noinline)) void rank_call(struct slowest_calls_ranking *ra
 		.start = frame->start,
 		.end = MAX(call->end, frame->start),
 		.duration = call->duration,
+		.missing = call->missing,
 		.function = call->function,
 		.depth = (uint32_t)lane->open.count,
 		.recursive = ranking->last_lane == lane && ranking->last_ordinal > frame->ordinal,
 	};
 	if (ranking->calls.count == NOTABLE_PER_FUNCTION)
-		ranking->threshold = vec_last(&ranking->calls)->duration + 1;
+		ranking->threshold = vec_last(&ranking->calls)->duration +
+				     vec_last(&ranking->calls)->missing + 1;
 }
 
 static void end_call(struct sink *sink, const struct call *call)
@@ -89,7 +93,7 @@ static void end_call(struct sink *sink, const struct call *call)
 		return;
 	struct slowest_calls_ranking *ranking = &finder->rankings.items[call->function];
 	lane->open.count--;
-	if (unlikely(call->duration >= ranking->threshold) && call_is_whole(call))
+	if (unlikely(call_latency(call) >= ranking->threshold) && call_has_latency(call))
 		rank_call(ranking, lane, call);
 	ranking->last_lane = lane;
 	ranking->last_ordinal = lane->open.items[lane->open.count].ordinal;
@@ -171,8 +175,10 @@ void slowest_calls_finish(struct slowest_calls *finder, uint64_t budget, notable
 			bool is_main_loop =
 				tally->durations.count + tally->unfinished < FEW_CALLS &&
 				call->calls > lane->begun / 2;
-			if (!call->recursive && !is_main_loop && call->duration > median)
-				call->excess = call->duration - median;
+			uint64_t latency = call->duration + call->missing;
+			if (!call->recursive && (!is_main_loop || call->missing) &&
+			    latency > median)
+				call->excess = latency - median;
 			vec_push(out, *call);
 		}
 	}

@@ -15,6 +15,7 @@ struct notable_call {
 	uint64_t ordinal; /* of the calls that began in that lane, from 1 */
 	uint64_t calls;   /* itself and all inside it */
 	uint64_t start, end, duration;
+	uint64_t missing;    /* as in struct call */
 	uint64_t excess;     /* over its function's median; 0 if they cannot be compared */
 	uint64_t resolution; /* the shortest call to keep inside it, or NO_DETAIL */
 	uint32_t function, depth;

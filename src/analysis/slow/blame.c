@@ -30,7 +30,7 @@ static struct baseline baseline_make(const struct collector *collector, uint32_t
 	vec_push(&baseline.usages, (struct usage){ 0 });
 	vec_each (collected, &collector->calls) {
 		if (collected->pick.function != function || !collected->pick.typical ||
-		    !collected->ended)
+		    !collected->ended || collected->call.missing)
 			continue;
 		baseline.count++;
 		baseline.duration += collected->call.duration;

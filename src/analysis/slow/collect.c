@@ -159,7 +159,9 @@ static void end_frame(struct collected_call *collected, const struct collector_f
 	if (!frame->root)
 		return;
 	collected->call = *call;
-	collected->ended = call_is_whole(call);
+	collected->call.duration = call_latency(call);
+	collected->start -= MIN(collected->start, call->missing);
+	collected->ended = call_has_latency(call);
 	if (collected->pick.slow)
 		tree_finish(&collected->tree);
 }

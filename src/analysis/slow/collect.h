@@ -27,7 +27,7 @@ struct collected_call {
 	bool ended;
 	uint32_t caller; /* a function, or NO_CALLER */
 	uint64_t start;
-	struct call call;
+	struct call call;         /* its duration includes what is missing */
 	VEC(struct usage) usages; /* the first is that of the call's own function */
 	struct map usage_of;      /* function to index + 1 */
 

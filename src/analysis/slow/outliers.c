@@ -7,10 +7,10 @@ enum { FENCE_RANGES = 3, FENCE_MEDIANS = 2 };
 static void end_call(struct sink *sink, const struct call *call)
 {
 	struct outliers *outliers = (struct outliers *)sink;
-	if (!call_is_whole(call) || !(outliers->nested || call->flags & CALL_OUTERMOST))
+	if (!call_has_latency(call) || !(outliers->nested || call->flags & CALL_OUTERMOST))
 		return;
 	vec_extend(&outliers->durations, (size_t)call->function + 1);
-	histogram_add(&outliers->durations.items[call->function], call->duration);
+	histogram_add(&outliers->durations.items[call->function], call_latency(call));
 }
 
 void outliers_init(struct outliers *outliers, bool nested)
@@ -18,7 +18,9 @@ void outliers_init(struct outliers *outliers, bool nested)
 	*outliers = (struct outliers){ .sink.end = end_call, .nested = nested };
 }
 
-struct outlier_row outliers_measure(uint32_t function, struct histogram *durations)
+/* `durations` must not be empty. */
+static struct outlier_row measure(const struct catalog *catalog, uint32_t function,
+				  struct histogram *durations)
 {
 	/* Ranks are rounded down, so that the slowest of a few calls does not set the fence. */
 	uint64_t lower = histogram_at_rank(durations, (durations->count - 1) / 4 + 1);
@@ -28,6 +30,7 @@ struct outlier_row outliers_measure(uint32_t function, struct histogram *duratio
 				   .median = histogram_percentile(durations, 50),
 				   .max = durations->max };
 	row.fence = MAX(upper + FENCE_RANGES * (upper - lower), FENCE_MEDIANS * row.median);
+	row.triggered = catalog_is_trigger(catalog, function, row.max);
 	struct histogram_bin bin;
 	for (uint32_t position = 0; histogram_next(durations, &position, &bin);) {
 		if (bin.value > row.fence) {
@@ -35,22 +38,29 @@ struct outlier_row outliers_measure(uint32_t function, struct histogram *duratio
 			row.cost += bin.count * (bin.value - row.median);
 		}
 	}
+	/* A ring may hold few of its other calls, or none. */
+	if (row.triggered && !row.count) {
+		row.count = 1;
+		row.cost = row.max - MIN(row.max, row.median);
+	}
 	return row;
 }
 
 static int compare_rows(const void *left, const void *right)
 {
 	const struct outlier_row *a = left, *b = right;
+	if (a->triggered != b->triggered)
+		return COMPARE(b->triggered, a->triggered);
 	return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->function, b->function);
 }
 
-void outliers_finish(struct outliers *outliers)
+void outliers_finish(struct outliers *outliers, const struct catalog *catalog)
 {
 	for (uint32_t function = 0; function < outliers->durations.count; function++) {
 		struct histogram *durations = &outliers->durations.items[function];
 		if (!durations->count)
 			continue;
-		struct outlier_row row = outliers_measure(function, durations);
+		struct outlier_row row = measure(catalog, function, durations);
 		if (row.count)
 			vec_push(&outliers->rows, row);
 	}

@@ -10,6 +10,7 @@ struct outlier_row {
 	uint64_t calls, median, max;
 	uint64_t fence;       /* a longer call is an outlier */
 	uint64_t count, cost; /* of the outliers; the cost is what they took beyond the median */
+	bool triggered;
 };
 
 struct outliers {
@@ -21,9 +22,7 @@ struct outliers {
 
 /* Unless `nested` is set, only the outermost call of a recursion counts. */
 void outliers_init(struct outliers *outliers, bool nested);
-/* Fills `rows`, costliest first, with the functions that have outliers. */
-void outliers_finish(struct outliers *outliers);
+/* Fills `rows`, with the functions that fired a trigger and then those that have outliers, each
+ * costliest first. */
+void outliers_finish(struct outliers *outliers, const struct catalog *catalog);
 void outliers_free(struct outliers *outliers);
-
-/* Finds the outliers of one function. `durations` must not be empty. */
-struct outlier_row outliers_measure(uint32_t function, struct histogram *durations);

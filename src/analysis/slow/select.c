@@ -95,8 +95,8 @@ static __attribute__((noinline)) void close_call(struct selector *selector, cons
 	struct pick *pick = &selector->open.items[call->node - 1];
 	struct matched_function *match =
 		&selector->matches.items[selector->match_of.items[call->function] - 1];
-	pick->duration = call->duration;
-	if (!call_is_whole(call)) {
+	pick->duration = call_latency(call);
+	if (!call_has_latency(call)) {
 		match->partial++;
 		match->longest_partial = MAX(match->longest_partial, call->duration);
 	} else if (selector->nested || call->flags & CALL_OUTERMOST) {

@@ -134,6 +134,7 @@ static void print_call(struct slow_json *out, const struct explanation *explanat
 	json_uint(json, "typical_ns", explanation->typical);
 	json_uint(json, "extra_ns", explanation->extra);
 	json_uint(json, "uncertain_ns", collected->call.uncertain);
+	json_uint(json, "missing_ns", collected->call.missing);
 	json_uint(json, "suspended_ns", slow_suspended(collected));
 	json_uint(json, "mark_count", collected->mark_count);
 	if (collected->has_argument)

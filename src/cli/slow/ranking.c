@@ -13,7 +13,8 @@ void slow_ranking_print_text(const struct reader *reader, const struct outliers 
 	int width = (int)strlen("Outliers");
 	for (size_t i = 0; i < shown; i++)
 		width = MAX(width, (int)strlen(units_count(rows[i].calls).text));
-	puts("Functions by the time that their outliers took beyond a typical call");
+	printf("Functions by the time that their outliers took beyond a typical call%s\n",
+	       rows->triggered ? "; triggers first" : "");
 	print_heading("\n%7s  %*s  %*s  %7s  %7s  Function", "Cost", width, "Outliers", width,
 		      "Calls", "Typical", "Max");
 	for (const struct outlier_row *row = rows; row < rows + shown; row++) {

@@ -41,7 +41,7 @@ static bool rank_functions(const struct args *args, enum print_format format, st
 		    slow_read_calls(&reader, &outliers.sink, err);
 	input_say_warnings(&reader);
 	if (read) {
-		outliers_finish(&outliers);
+		outliers_finish(&outliers, &reader.catalog);
 		(format == FORMAT_TEXT ? slow_ranking_print_text
 				       : slow_ranking_print_json)(&reader, &outliers, top);
 	}

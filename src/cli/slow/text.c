@@ -59,7 +59,8 @@ static void print_list(const struct slow_calls *slow)
 		if (!explanation->extra)
 			puts("(none: a typical call)");
 		else if (explanation->spread)
-			puts("(no single one)");
+			puts(collected->call.missing ? "(unknown: longer than the ring)"
+						     : "(no single one)");
 		else
 			terminal_end_with_name(slow_name(slow, explanation->cause.function), used);
 	}
@@ -201,6 +202,11 @@ static void print_cause(const struct slow_calls *slow, const struct explanation 
 {
 	const struct blame *cause = &explanation->cause;
 	const char *what = explanation->compared ? "extra time" : "time";
+	if (explanation->spread && explanation->collected->call.missing) {
+		puts("  Cause:    unknown; record with a larger --ring, or with --overhead or "
+		     "--min-duration");
+		return;
+	}
 	if (explanation->spread) {
 		printf("  Cause:    no single function has half of the %s\n", what);
 		return;
@@ -221,6 +227,9 @@ static void print_cause(const struct slow_calls *slow, const struct explanation 
 
 static void print_caveats(const struct collected_call *collected)
 {
+	if (collected->call.missing)
+		printf("  Its first %s had left the ring. What follows is of the rest.\n",
+		       units_time(collected->call.missing).text);
 	if (collected->call.uncertain > collected->call.duration / 10)
 		printf("  Its end was not seen: it may have been over up to %s earlier.\n",
 		       units_time(collected->call.uncertain).text);

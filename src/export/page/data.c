@@ -104,7 +104,7 @@ static void write_data(const struct reader *reader, const string_vec *options,
 	write_facts(&json, reader, options);
 	page_write_tables(&json, overview, &reader->catalog);
 	page_pack_slices(overview, out->pending.count, &slices);
-	page_write_lanes(&json, overview);
+	page_write_lanes(&json, overview, &reader->catalog);
 	json_end(&json);
 	output_write(out, "", 1);
 	output_write(out, slices.items, slices.count);

@@ -23,7 +23,8 @@ static size_t count_rows(const struct overview_lane *lane, uint64_t counts[OVERV
 	return rows;
 }
 
-void page_write_lanes(struct json *json, const struct overview *overview)
+void page_write_lanes(struct json *json, const struct overview *overview,
+		      const struct catalog *catalog)
 {
 	static const char *const kinds[] = {
 		[LANE_SPANS] = "spans", [LANE_MARKS] = "marks", [LANE_CALLS] = "calls"
@@ -51,9 +52,12 @@ void page_write_lanes(struct json *json, const struct overview *overview)
 				      call->depth,
 				      call->start,
 				      call->end - call->start,
-				      call->duration,
+				      call->duration + call->missing,
 				      call->excess,
-				      call->same_delay };
+				      call->same_delay,
+				      call->found &&
+					      catalog_is_trigger(catalog, call->function,
+								 call->duration + call->missing) };
 		if (call->found)
 			json_uint_array(json, NULL, fields, COUNT_OF(fields));
 	}

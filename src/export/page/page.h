@@ -13,7 +13,8 @@ void page_write_tables(struct json *json, struct overview *overview, const struc
  * overview first, so call it before page_write_lanes. */
 void page_pack_slices(struct overview *overview, size_t json_size, byte_vec *out);
 /* Adds the members for the timeline and the slowest calls. */
-void page_write_lanes(struct json *json, const struct overview *overview);
+void page_write_lanes(struct json *json, const struct overview *overview,
+		      const struct catalog *catalog);
 
 /* Writes `html` with the data in place of its marker. The data is deflated and in base64, so
  * nothing from a trace ever reaches the HTML parser. */

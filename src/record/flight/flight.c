@@ -28,64 +28,90 @@ static void add_ring(struct flight *flight, struct flight_window *window,
 	window_add(window, flight->checkpointer, stream);
 }
 
-static struct flight_window *mildest(window_vec *windows)
-{
-	struct flight_window *found = NULL;
-	vec_each (window, windows)
-		if (!found || window->cause.event.value < found->cause.event.value)
-			found = window;
-	return found;
-}
-
-static bool is_for_keeping(const struct flight *flight, const struct firing *cause)
-{
-	return flight->keep && cause->event.kind == CONTROL_TRIGGER;
-}
-
 static void queue_kept(struct flight *flight)
 {
-	vec_each (window, &flight->kept)
-		vec_push(&flight->queued, *window);
-	flight->kept.count = 0;
+	vec_each (kept, &flight->kept) {
+		vec_each (window, &kept->windows) {
+			window_claim(window);
+			vec_push(&flight->queued, *window);
+		}
+		vec_free(&kept->windows);
+	}
 }
 
-static void keep(struct flight *flight, struct flight_window window)
+static uint64_t duration_at(const struct kept_windows *kept, size_t index)
 {
-	vec_push(&flight->kept, window);
-	if (flight->kept.count <= flight->keep)
-		return;
-	struct flight_window *loser = mildest(&flight->kept);
-	window_free(loser);
-	*loser = flight->kept.items[--flight->kept.count];
+	return kept->windows.items[index].cause.event.value;
 }
 
+/* Returns the place for the window, or NULL if its call is not among the slowest. */
+static struct flight_window *keep(struct flight *flight, const struct flight_window *window)
+{
+	vec_extend(&flight->kept, (size_t)window->cause.trigger + 1);
+	struct kept_windows *kept = &flight->kept.items[window->cause.trigger];
+	size_t place = kept->mildest;
+	if (kept->windows.count < flight->keep) {
+		place = kept->windows.count;
+		vec_push(&kept->windows, *window);
+	} else if (window->cause.event.value > duration_at(kept, place)) {
+		window_free(&kept->windows.items[place]);
+		kept->windows.items[place] = *window;
+	} else {
+		return NULL;
+	}
+	kept->mildest = 0;
+	for (size_t i = 1; kept->windows.count == flight->keep && i < flight->keep; i++)
+		if (duration_at(kept, i) < duration_at(kept, kept->mildest))
+			kept->mildest = i;
+	flight->kept_new = true;
+	return &kept->windows.items[place];
+}
+
+static void add_other_threads(struct flight *flight, struct flight_window *window)
+{
+	if (!window->lacks_others)
+		return;
+	uint32_t cause = window->threads.count ? window->threads.items[0].owner.stream : 0;
+	map_each (entry, flight->streams)
+		if (entry->key != cause)
+			add_ring(flight, window, map_entry_pointer(entry));
+	window->lacks_others = false;
+}
+
+/* The windows of a round would all get the same, so only the last of those that are queued does. */
 static void complete_windows(struct flight *flight)
 {
-	vec_each (window, &flight->fresh) {
-		uint32_t cause = window->threads.count ? window->threads.items[0].owner.stream : 0;
-		map_each (entry, flight->streams)
-			if (entry->key != cause)
-				add_ring(flight, window, map_entry_pointer(entry));
-		if (is_for_keeping(flight, &window->cause))
-			keep(flight, *window);
-		else
-			vec_push(&flight->queued, *window);
-	}
-	flight->fresh.count = 0;
+	if (flight->queued.count)
+		add_other_threads(flight, vec_last(&flight->queued));
+	if (!flight->kept_new)
+		return;
+	vec_each (kept, &flight->kept)
+		vec_each (window, &kept->windows)
+			add_other_threads(flight, window);
+	flight->kept_new = false;
+}
+
+static struct flight_window *queue(struct flight *flight, struct flight_window window)
+{
+	window.claims = true;
+	vec_push(&flight->queued, window);
+	return vec_last(&flight->queued);
 }
 
 /* The other threads are added at the end of the round, when their rings have caught up. */
 static void fire(struct flight *flight, struct recorded_stream *stream, const struct firing *cause)
 {
-	if (is_for_keeping(flight, cause) && flight->kept.count == flight->keep &&
-	    cause->event.value <= mildest(&flight->kept)->cause.event.value)
-		return;
-	struct flight_window window = { .cause = *cause };
-	add_ring(flight, &window, stream);
-	window.lacks_start = cause->start && window.threads.items[0].ticks > cause->start;
-	vec_push(&flight->fresh, window);
-	if (flight->fresh.count >= QUEUE_LIMIT)
-		flight_write(flight, false);
+	bool by_trigger = cause->event.kind == CONTROL_TRIGGER;
+	struct flight_window fresh = { .cause = *cause,
+				       .lacks_start = by_trigger &&
+						      stream->ring.lost_ticks >= cause->start,
+				       .lacks_others = true };
+	if (by_trigger && flight->fired)
+		flight->fired(flight->context, cause);
+	struct flight_window *window =
+		by_trigger && flight->keep ? keep(flight, &fresh) : queue(flight, fresh);
+	if (window)
+		add_ring(flight, window, stream);
 }
 
 static void store(struct flight *flight, struct recorded_stream *stream, const struct slot_run *run)
@@ -116,6 +142,13 @@ void flight_add(struct flight *flight, struct recorded_stream *stream, const str
 	store(flight, stream, &rest);
 }
 
+void flight_end_calls(struct flight *flight, struct recorded_stream *stream, uint64_t ticks)
+{
+	triggers_end_calls(&flight->triggers, &stream->watched, ticks);
+	vec_each (firing, &flight->triggers.firings)
+		fire(flight, stream, firing);
+}
+
 void flight_end_stream(struct flight *flight, struct recorded_stream *stream)
 {
 	if (stream->ended)
@@ -138,7 +171,7 @@ void flight_end_stream(struct flight *flight, struct recorded_stream *stream)
 
 void flight_save(struct flight *flight, struct control_event cause)
 {
-	vec_push(&flight->fresh, (struct flight_window){ .cause.event = cause });
+	queue(flight, (struct flight_window){ .cause.event = cause, .lacks_others = true });
 	complete_windows(flight);
 	queue_kept(flight);
 }
@@ -159,16 +192,17 @@ bool flight_write(struct flight *flight, bool all)
 	window_vec *queued = &flight->queued;
 	size_t done = 0;
 	complete_windows(flight);
-	all |= queued->count > QUEUE_LIMIT;
-	for (; done < queued->count && (all || !done); done++) {
+	for (uint64_t slots = SLOTS_PER_ROUND; done < queued->count; done++) {
+		uint64_t unlimited = UINT64_MAX;
 		if (!window_write(&queued->items[done], flight->chunker,
-				  all ? UINT64_MAX : SLOTS_PER_ROUND))
+				  all || queued->count - done > QUEUE_LIMIT ? &unlimited : &slots))
 			break;
 		note_written(flight, &queued->items[done]);
 		window_free(&queued->items[done]);
 	}
 	if (!done)
 		return queued->count;
+	chunker_flush(flight->chunker);
 	queued->count -= done;
 	memmove(queued->items, queued->items + done, queued->count * sizeof *queued->items);
 	control_log_write(flight->control_log);
@@ -180,9 +214,7 @@ void flight_free(struct flight *flight)
 	queue_kept(flight);
 	vec_each (window, &flight->queued)
 		window_free(window);
-
 	vec_free(&flight->ended);
-	vec_free(&flight->fresh);
 	vec_free(&flight->kept);
 	vec_free(&flight->queued);
 	triggers_free(&flight->triggers);

@@ -42,6 +42,7 @@ static void add_segment(struct ring *ring, const struct slot_run *run)
 	for (; at > ring->segments.items + ring->first && at[-1]->position > run->position; at--)
 		at[0] = at[-1];
 	*at = segment;
+	ring->unwritten = MIN(ring->unwritten, (size_t)(at - ring->segments.items));
 	ring->size += size_for(run->count);
 }
 
@@ -73,12 +74,15 @@ bool ring_trim(struct ring *ring, struct checkpointer *shared, struct checkpoint
 		checkpoint_advance(shared, point, &run);
 		ring->size -= size_for(oldest->count);
 		lost |= !oldest->written;
+		if (!oldest->written)
+			ring->lost_ticks = run_last_ticks(&run);
 		segment_release(oldest);
 	}
 	if (ring->first > ring->segments.count / 2) {
 		ring->segments.count -= ring->first;
 		memmove(ring->segments.items, ring->segments.items + ring->first,
 			ring->segments.count * vec_item_size(&ring->segments));
+		ring->unwritten -= MIN(ring->unwritten, ring->first);
 		ring->first = 0;
 	}
 	return lost;

@@ -8,7 +8,7 @@
 /* Shared between a ring and the windows that were taken from it. */
 struct ring_segment {
 	uint32_t users;
-	bool written;
+	bool written; /* or sure to be, by a window that has claimed it */
 	uint32_t count, span;
 	uint64_t position, ticks;
 	struct slot slots[];
@@ -20,7 +20,9 @@ typedef VEC(struct ring_segment *) segment_vec;
 struct ring {
 	segment_vec segments; /* by position, from `first` on */
 	size_t first;
+	size_t unwritten; /* none before this one is */
 	uint64_t size;
+	uint64_t lost_ticks; /* of the last slot that was dropped unwritten, or 0 */
 };
 
 static inline struct slot_run segment_run(const struct ring_segment *segment,

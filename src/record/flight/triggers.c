@@ -1,32 +1,63 @@
 #include "record/flight/triggers.h"
 
-static uint64_t threshold_of(const struct triggers *triggers, uint32_t id)
+/* Counts the call for each trigger of its function. Returns the one that it fires, or NULL. */
+static struct trigger_state *judge(struct triggers *triggers, uint32_t id, uint64_t duration)
 {
-	return id < triggers->thresholds.count ? triggers->thresholds.items[id] : 0;
+	struct trigger_state *found = NULL;
+	vec_each (index, &triggers->by_function.items[id]) {
+		struct trigger_state *state = &triggers->states.items[*index];
+		bool fires = (double)duration > (double)state->ns * triggers->ticks_per_ns;
+		state->calls++;
+		state->fired += fires;
+		state->longest = MAX(state->longest, duration);
+		if (fires && (!found || state->ns > found->ns))
+			found = state;
+	}
+	return found;
 }
 
 static void end(struct sink *sink, const struct call *call)
 {
 	struct triggers *triggers = (struct triggers *)sink;
 	uint32_t id = live_function_id(&triggers->live, call->function);
-	uint64_t threshold = threshold_of(triggers, id);
+	uint64_t start = call->end - call->duration;
 	/* A coroutine that changes threads can be read out of order, and get a negative duration.
-	 */
-	if (!threshold || !call_is_whole(call) ||
-	    (double)(int64_t)call->duration < (double)threshold * triggers->ticks_per_ns)
+	 * A call that was open at a pause has none. */
+	if (!triggers_are_on(triggers, id) || !call_is_whole(call) || (int64_t)call->duration < 0 ||
+	    control_log_last_off(triggers->control_log, CONTROL_PAUSE, triggers->process,
+				 call->end) > start)
 		return;
-	/* Of the slow calls that end at once, the outermost comes last and wins. */
-	if (triggers->firings.count && vec_last(&triggers->firings)->event.ticks == call->end)
+	const struct trigger_state *state = judge(triggers, id, call->duration);
+	if (!state)
+		return;
+	struct firing firing = { { CONTROL_TRIGGER, id, call->end, call->duration },
+				 start,
+				 (uint32_t)(state - triggers->states.items) };
+	/* Of a trigger's slow calls that end at once, the outermost comes last and wins. */
+	const struct firing *last = triggers->firings.count ? vec_last(&triggers->firings) : NULL;
+	if (last && last->event.ticks == call->end && last->trigger == firing.trigger)
 		triggers->firings.count--;
-	vec_push(&triggers->firings,
-		 (struct firing){ { CONTROL_TRIGGER, id, call->end, call->duration },
-				  call->end - call->duration });
+	vec_push(&triggers->firings, firing);
 }
 
-void triggers_init(struct triggers *triggers, const struct objects *objects)
+void triggers_init(struct triggers *triggers, const struct control_log *control_log)
 {
 	triggers->sink = (struct sink){ .end = end };
-	triggers->live = (struct live_engine){ .objects = objects, .sink = &triggers->sink };
+	triggers->live =
+		(struct live_engine){ .objects = control_log->objects, .sink = &triggers->sink };
+	triggers->control_log = control_log;
+}
+
+uint32_t triggers_add(struct triggers *triggers, uint64_t ns)
+{
+	vec_push(&triggers->states, (struct trigger_state){ .ns = ns });
+	return (uint32_t)triggers->states.count - 1;
+}
+
+void triggers_watch(struct triggers *triggers, uint32_t trigger, uint32_t id)
+{
+	vec_extend(&triggers->by_function, (size_t)id + 1);
+	vec_push(&triggers->by_function.items[id], trigger);
 }
 
 /* Saves the engine most of its work. On a thread's own stack, an event that lies below the previous
@@ -44,7 +75,7 @@ static struct slot_run relevant_part(struct triggers *triggers, const struct thr
 		uint32_t tag = slot_tag(slot);
 		uint64_t height = slot_sp(slot) - low;
 		if (height < floor && tag_is_call(tag) &&
-		    !threshold_of(triggers, tag_function(tag)))
+		    !triggers_are_on(triggers, tag_function(tag)))
 			continue;
 		*out++ = *slot;
 		one_stack &= tag_kind(tag) != TAG_NOTE || tag_note_type(tag) != NOTE_STACK;
@@ -71,6 +102,7 @@ void triggers_scan(struct triggers *triggers, struct live_thread *thread,
 	struct slot_run relevant =
 		relevant_part(triggers, live_thread_state(live, thread, run->owner), run);
 	triggers->firings.count = 0;
+	triggers->process = run->owner->process;
 	if (live_decode(live, thread, &relevant))
 		live_feed(live);
 	for (const struct slot *slot = relevant.slots; slot < relevant.slots + relevant.count;
@@ -82,10 +114,26 @@ void triggers_scan(struct triggers *triggers, struct live_thread *thread,
 	vec_sort(&triggers->firings, compare_firings);
 }
 
+void triggers_end_calls(struct triggers *triggers, struct live_thread *thread, uint64_t ticks)
+{
+	triggers->firings.count = 0;
+	if (!thread->live)
+		return;
+	struct engine *engine = triggers->live.engine;
+	struct stack *stack = engine_thread(engine, thread->number)->current;
+	if (!stack)
+		return;
+	triggers->process = stack->process;
+	stack_unwind(engine, stack, 0, MAX(ticks, thread->ticks));
+}
+
 void triggers_free(struct triggers *triggers)
 {
 	live_engine_free(&triggers->live);
-	vec_free(&triggers->thresholds);
+	vec_each (list, &triggers->by_function)
+		vec_free(list);
+	vec_free(&triggers->by_function);
+	vec_free(&triggers->states);
 	vec_free(&triggers->relevant);
 	vec_free(&triggers->firings);
 }

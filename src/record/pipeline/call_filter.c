@@ -10,6 +10,11 @@ static ALWAYS_INLINE void put(struct call_filter *f, struct slot_range range)
 		f->slots[f->count++ - f->base] = f->run->slots[range.first + i];
 }
 
+static ALWAYS_INLINE bool has_trigger(const struct call_filter *f, uint32_t id)
+{
+	return f->triggers && triggers_are_on(f->triggers, id);
+}
+
 /* Whether the event is kept or dropped with the call that it is in. Any other, such as a mark or an
  * event on a coroutine's stack, is kept, and so are the calls around it. */
 static ALWAYS_INLINE bool is_of_call(const struct call_filter *f, const struct event *event,
@@ -18,6 +23,9 @@ static ALWAYS_INLINE bool is_of_call(const struct call_filter *f, const struct e
 	uint32_t first = f->live.ranges.items[f->next].first;
 	if (note && !tag_ends_calls(slot_tag(&f->run->slots[first])))
 		return note == NOTE_ARGUMENT || note == NOTE_TAIL_ARRIVED;
+	if (!note && f->thread->hidden_depth &&
+	    has_trigger(f, live_function_id(&f->live, event->function)))
+		return false;
 	uint64_t sp = note ? run_note_word(f->run, first, 0) : event->sp;
 	return f->live.engine->coroutines ? stack_map_holds(f->live.engine, f->own, sp)
 					  : stack_holds(f->own, sp);
@@ -28,7 +36,7 @@ static ALWAYS_INLINE void copy_next(struct call_filter *f)
 	const struct event *event = &f->live.batch.events[f->next];
 	enum note_type note =
 		event->kind == EVENT_NOTE ? f->live.batch.notes[event->function].type : 0;
-	bool of_call = is_of_call(f, event, note);
+	bool of_call = f->verdict != NEXT_NEEDED && is_of_call(f, event, note);
 	if (of_call && note == NOTE_UNWOUND)
 		f->unwound = f->live.ranges.items[f->next];
 	else if (!of_call || (f->verdict != NEXT_DROPPED && !f->thread->hidden_depth))
@@ -100,14 +108,18 @@ static void end(struct sink *sink, const struct call *call)
 		return;
 	bool unseen = call->flags & CALL_END_UNSEEN,
 	     by_note = copy_until(f, call->end)->kind == EVENT_NOTE;
-	if (is_tail_callee(f->thread, call->node))
-		return;
-	if (drop(f, call)) {
-		f->verdict = !unseen || by_note ? NEXT_DROPPED : f->verdict;
+	bool spared = f->thread->hidden_depth &&
+		      has_trigger(f, live_function_id(&f->live, call->function));
+	if (!is_tail_callee(f->thread, call->node) && drop(f, call) && !spared) {
+		if (f->verdict != NEXT_NEEDED && (!unseen || by_note))
+			f->verdict = NEXT_DROPPED;
 		return;
 	}
+	if (is_tail_callee(f->thread, call->node) && !spared)
+		return;
 	/* A reader needs the same evidence to end this call at the same time. */
-	f->verdict = unseen ? NEXT_PINNED : NEXT_PLAIN;
+	if (f->verdict != NEXT_NEEDED)
+		f->verdict = spared ? NEXT_NEEDED : unseen ? NEXT_PINNED : NEXT_PLAIN;
 	put(f, f->unwound);
 	f->unwound.count = 0;
 }
@@ -132,7 +144,7 @@ static struct slot_run prune(struct call_filter *f, const struct filtered_thread
 			     const struct slot_run *run)
 {
 	uint64_t low = f->own->low,
-		 hidden = thread->hidden_depth && !f->live.engine->coroutines
+		 hidden = thread->hidden_depth && !f->live.engine->coroutines && !f->triggers
 				  ? thread->calls.items[thread->hidden_depth].sp - low
 				  : 0;
 	uint32_t count = 0;

@@ -3,7 +3,7 @@
  * one that spans two runs; readers apply the same limits again, exactly. */
 #pragma once
 
-#include "record/pipeline/live_engine.h"
+#include "record/flight/triggers.h"
 
 /* What the filter remembers of a thread. All zeros at the start of a stream. */
 struct filtered_thread {
@@ -19,7 +19,8 @@ struct filtered_thread {
 struct call_filter {
 	struct sink sink;
 	uint64_t min_ticks;
-	uint32_t max_depth; /* 0 for no limit */
+	uint32_t max_depth;              /* 0 for no limit */
+	const struct triggers *triggers; /* optional: their calls are never too deep */
 	struct live_engine live;
 
 	/* Of the run that is being filtered: */
@@ -27,7 +28,8 @@ struct call_filter {
 	struct filtered_thread *thread;
 	const struct stack *own;
 	uint32_t next; /* the first event that has not been put out or dropped */
-	enum { NEXT_PLAIN, NEXT_DROPPED, NEXT_PINNED } verdict; /* on that event */
+	/* On that event. One that is needed stays even if it is too deep. */
+	enum { NEXT_PLAIN, NEXT_DROPPED, NEXT_PINNED, NEXT_NEEDED } verdict;
 	struct slot_range unwound; /* a NOTE_UNWOUND, kept only if a call that it ends is */
 	uint64_t base, count;      /* slots put out before this run, and up to now */
 	uint64_t pinned;           /* the output up to here cannot be taken back */

@@ -248,7 +248,8 @@ static void add_frame(slot_vec *out, const struct frame *frame, uint32_t id, uin
 
 slot_vec checkpoint_slots(struct checkpointer *shared, struct checkpoint *point, uint64_t ticks)
 {
-	struct map offs = control_log_last_offs(shared->control_log, point->owner.process, ticks);
+	uint64_t paused = control_log_last_off(shared->control_log, CONTROL_PAUSE,
+					       point->owner.process, ticks);
 	frame_list frames = { 0 };
 	slot_vec out = { 0 };
 	list_frames(shared, point, &frames);
@@ -261,10 +262,11 @@ slot_vec checkpoint_slots(struct checkpointer *shared, struct checkpoint *point,
 		bool near_an_end = MIN(i, frames.count - 1 - i) < CHECKPOINT_DEPTH_LIMIT / 2;
 		/* A call that was open when its sleds went off may have ended unseen. */
 		if (near_an_end &&
-		    frames.items[i].start >= MAX(map_get(&offs, 0), map_get(&offs, id)))
+		    frames.items[i].start >=
+			    MAX(paused,
+				control_log_last_off(shared->control_log, CONTROL_DROP, id, ticks)))
 			add_frame(&out, &frames.items[i], id, ticks);
 	}
-	map_free(&offs);
 	vec_free(&frames);
 	return out;
 }

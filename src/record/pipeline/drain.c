@@ -109,6 +109,9 @@ static void pass_on(struct drain *drain, struct block_progress *block)
 static void settle(struct drain *drain, struct block_progress *block, enum drain_depth depth)
 {
 	bool closed = block->info.state == BLOCK_CLOSED;
+	if (!closed && block->abandoned && processes_thread_is_gone(drain->processes, &block->info))
+		pipeline_end_calls(drain->pipeline, &block->info,
+				   processes_end_of(drain->processes, block->info.process));
 	if (depth == DRAIN_LAST || !(closed || block->abandoned))
 		return;
 	if (block->done == block->available) {

@@ -82,6 +82,13 @@ static void mark_end(struct pipeline *pipeline, struct recorded_stream *stream)
 		write_checkpoint(pipeline, stream);
 }
 
+void pipeline_end_calls(struct pipeline *pipeline, const struct block_info *owner, uint64_t ticks)
+{
+	struct recorded_stream *stream = map_get_pointer(&pipeline->streams, owner->stream);
+	if (stream && pipeline->flight)
+		flight_end_calls(pipeline->flight, stream, ticks);
+}
+
 void pipeline_end_stream(struct pipeline *pipeline, const struct block_info *owner)
 {
 	struct recorded_stream *stream = map_get_pointer(&pipeline->streams, owner->stream);

@@ -20,5 +20,7 @@ struct pipeline {
 void pipeline_adopt(struct pipeline *pipeline, const struct slot_run *checkpoint);
 /* Unless `despite_holes`, it stops at a hole. Cuts the run down to what it took. */
 void pipeline_add(struct pipeline *pipeline, struct slot_run *run, bool despite_holes);
+/* For a thread that died with its process, at `ticks` or, if that is 0, at its last event. */
+void pipeline_end_calls(struct pipeline *pipeline, const struct block_info *owner, uint64_t ticks);
 void pipeline_end_stream(struct pipeline *pipeline, const struct block_info *owner);
 void pipeline_free(struct pipeline *pipeline);

@@ -12,6 +12,7 @@ struct recorded_stream {
 	struct ring ring;
 	uint64_t since_checkpoint; /* slots written */
 	uint64_t ticks;            /* of its last slot that was written, or of its adoption */
+	bool claimed;              /* a window of its ring has been written, or will be */
 	bool ended;                /* the thread is gone, and its ring is kept for later windows */
 };
 

@@ -13,28 +13,21 @@ static void set_state(struct patch_policy *policy, uint32_t id, enum function_st
 	store_relaxed(word, off ? *word | bit : *word & ~bit);
 }
 
-static struct pin *add_pin(struct patch_policy *policy, const char *glob, uint64_t threshold)
+static struct pin *add_pin(struct patch_policy *policy, const char *glob, uint32_t trigger)
 {
-	vec_push(&policy->pins, (struct pin){ .threshold = threshold });
+	vec_push(&policy->pins, (struct pin){ .trigger = trigger });
 	filter_add_glob(&vec_last(&policy->pins)->filter, FILTER_ONLY, glob);
 	return vec_last(&policy->pins);
 }
 
 void policy_add_trigger(struct patch_policy *policy, const char *glob, uint64_t ns)
 {
-	add_pin(policy, glob, ns + 1);
+	add_pin(policy, glob, triggers_add(policy->triggers, ns) + 1);
 }
 
 static bool matches(struct filter *filter, const string_vec *names)
 {
 	return filter_keeps_function(filter, (const char *const *)names->items, names->count);
-}
-
-static void add_threshold(struct triggers *triggers, uint32_t id, uint64_t threshold)
-{
-	vec_extend(&triggers->thresholds, (size_t)id + 1);
-	uint64_t *known = &triggers->thresholds.items[id];
-	*known = *known ? MIN(*known, threshold) : threshold;
 }
 
 static enum function_state decide(struct patch_policy *policy, uint32_t id, bool library_kept)
@@ -47,8 +40,8 @@ static enum function_state decide(struct patch_policy *policy, uint32_t id, bool
 		if (!matches(&pin->filter, &names))
 			continue;
 		state = FUNCTION_PINNED;
-		if (pin->threshold)
-			add_threshold(policy->triggers, id, pin->threshold);
+		if (pin->trigger)
+			triggers_watch(policy->triggers, pin->trigger - 1, id);
 	}
 	strings_free(&names);
 	return state;

@@ -14,7 +14,7 @@ enum function_state { FUNCTION_TRACED, FUNCTION_FILTERED, FUNCTION_DROPPED, FUNC
 /* Functions that are traced whatever else is asked. */
 struct pin {
 	struct filter filter;
-	uint64_t threshold; /* as in struct triggers */
+	uint32_t trigger; /* its index + 1, or 0 if the program asked for them */
 };
 
 struct patch_policy {

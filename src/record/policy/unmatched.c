@@ -43,7 +43,7 @@ string_vec unmatched_warnings(const struct patch_policy *policy, bool so_far)
 	string_vec warnings = { 0 };
 	pattern_list list = { 0 };
 	vec_each (pin, &policy->pins)
-		if (pin->threshold || !so_far)
+		if (pin->trigger || !so_far)
 			add_unmatched(&list, &pin->filter);
 	add_unmatched(&list, policy->filter);
 	find_nearest(policy->objects, &list, nearest);

@@ -150,9 +150,10 @@ static bool write_rest(struct recorder *r, bool all)
 	else
 		control_log_write(&r->control_log);
 	if (r->flight.cut_calls)
-		recorder_warn(r, "a slow call was longer than the ring, so its start is missing "
-				 "and it has no duration in reports; use a larger --ring, or "
-				 "--overhead or --min-duration");
+		recorder_warn(r,
+			      "a slow call was longer than the ring, so only its last part can be "
+			      "explained; use a larger --ring, or "
+			      "--overhead or --min-duration");
 	if (all || r->snapshots_begun)
 		update_probe_cost(r);
 	if (r->snapshots_begun && !more) {

@@ -16,9 +16,12 @@ static void end_process(struct processes *processes, uint32_t pid, enum ending_k
 	struct chunk_header header = {
 		.type = CHUNK_ENDING, .process = number, .pid = pid, .last_ticks = ticks
 	};
-	if (number)
-		trace_writer_chunk(processes->writer, header, payload,
-				   (size_t)(store_varint(payload + 1, (uint8_t)code) - payload));
+	if (!number)
+		return;
+	vec_extend(&processes->ends, (size_t)number + 1);
+	processes->ends.items[number] = ticks;
+	trace_writer_chunk(processes->writer, header, payload,
+			   (size_t)(store_varint(payload + 1, (uint8_t)code) - payload));
 }
 
 void processes_add(struct processes *processes, const struct block_info *block)
@@ -94,6 +97,11 @@ bool processes_is_zombie(const struct block_info *block)
 	return zombie;
 }
 
+uint64_t processes_end_of(const struct processes *processes, uint32_t number)
+{
+	return number < processes->ends.count ? processes->ends.items[number] : 0;
+}
+
 void processes_finish(struct processes *processes, uint64_t ticks)
 {
 	processes_prune(processes);
@@ -107,4 +115,5 @@ void processes_free(struct processes *processes)
 {
 	map_free(&processes->running);
 	vec_free(&processes->known);
+	vec_free(&processes->ends);
 }

@@ -11,6 +11,7 @@ struct processes {
 	struct map running;      /* pid to the number of the traced program in it */
 	uint32_t latest_foreign; /* of those in another pid namespace, which cannot be watched */
 	VEC(uint8_t) known;      /* by number */
+	VEC(uint64_t) ends;      /* by number: in ticks, or 0 if that is not known */
 };
 
 /* Notes the process that owns a block, if it is new. `block` is a private copy. */
@@ -23,6 +24,8 @@ void processes_prune(struct processes *processes);
 bool processes_thread_is_gone(const struct processes *processes, const struct block_info *block);
 /* Whether the block's process has ended, though its parent has not waited for it. */
 bool processes_is_zombie(const struct block_info *block);
+/* When a process ended, in ticks; 0 if it was not seen to. */
+uint64_t processes_end_of(const struct processes *processes, uint32_t number);
 /* Notes the rest as still running. */
 void processes_finish(struct processes *processes, uint64_t ticks);
 void processes_free(struct processes *processes);
