@@ -1,6 +1,7 @@
 """The buffers fit in a program's limits, and are there for all its threads and children."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -86,6 +87,16 @@ class Buffers(Case):
 
     def test_blocks_of_dead_children_are_used_again(self):
         self.run_whole(2300, "children", 2000, "zombies", 300, flags=["--buffer-size", "2M"])
+
+    def test_static_program_with_another_runtime_records_itself(self):
+        self.build("limits.c", f"-I{PREFIX}/include", "-static")
+        self.assertNotIn("records itself", self.record("./prog", "calls", 5).stderr)
+        program = self.dir / "prog"
+        program.write_bytes(re.sub(rb"arena \d\0", b"0.1.0\0\0\0", program.read_bytes()))
+        result = self.record("./prog", "calls", 7, flags=["--max-depth", "1"])
+        self.assertIn("records itself", result.stderr)
+        self.assertIn("ignoring --max-depth", result.stderr)
+        self.assertEqual(self.calls()["leaf"], 7)
 
 
 class StoppedRecorder(Case):

@@ -69,6 +69,11 @@ static void say_message(const char *message)
 static void summarize(const struct record_result *result, const struct record_options *options)
 {
 	const char *output = options->output;
+	bool is_default = !strcmp(output, DEFAULT_TRACE);
+	if (result->recorded_itself) {
+		say("next: fluoro report%s%s", is_default ? "" : " ", is_default ? "" : output);
+		return;
+	}
 	if (result->why_empty) {
 		say("no events were recorded: %s", result->why_empty);
 		if (result->moved_to)
@@ -81,7 +86,6 @@ static void summarize(const struct record_result *result, const struct record_op
 	else if (result->dropped)
 		say("warning: %s events were dropped because the buffers were full",
 		    units_count(result->dropped).text);
-	bool is_default = !strcmp(output, DEFAULT_TRACE);
 	char cost[64], dropped[64] = "";
 	if (options->pid)
 		snprintf(cost, sizeof cost, "and stopped for under %s",

@@ -30,9 +30,12 @@
 #define CALL_SITES_VARIABLE "FLUORO_CALL_SITES"
 #define EXACT_TAILS_VARIABLE "FLUORO_EXACT_TAILS"
 #define PAUSED_VARIABLE "FLUORO_PAUSED"
+#define OUTPUT_VARIABLE "FLUORO_OUTPUT"
 /* Marks a program that is linked with libfluoro.a. */
 #define RUNTIME_SECTION ".fluoro_runtime"
-#define ARENA_MAGIC 0x464c4104 /* the last byte counts changes to this file's layout */
+/* Raise both with each change to this file's layout. RUNTIME_SECTION begins with the mark. */
+#define ARENA_MAGIC 0x464c4104
+#define ARENA_MARK "arena 4"
 
 enum {
 	ARENA_BLOCK_LIMIT = 16384,

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "record/attach/attach.h"
+#include "record/self_recording.h"
 #include "record/session/launch.h"
 
 static uint64_t children_cpu_ns(void)
@@ -131,10 +132,11 @@ static void free_parts(struct recorder *r)
 	strings_free(&r->warnings);
 }
 
-static bool record_program(struct recorder *r, const struct program *program, struct error *err)
+static bool start_program(struct recorder *r, const struct program *program, struct error *err)
 {
+	unsigned *doorbell = r->server.arena ? &r->server.arena->doorbell : NULL;
 	struct launch launch = { program, r->options->command, r->options->runtime,
-				 r->server.variable, &r->server.arena->doorbell };
+				 r->server.variable, doorbell };
 	if (r->options->call_sites)
 		setenv(CALL_SITES_VARIABLE, "1", true);
 	if (r->options->exact_tails)
@@ -145,6 +147,13 @@ static bool record_program(struct recorder *r, const struct program *program, st
 		r->result->status = errno == ENOENT ? 127 : 126;
 		return false;
 	}
+	return true;
+}
+
+static bool record_program(struct recorder *r, const struct program *program, struct error *err)
+{
+	if (!start_program(r, program, err))
+		return false;
 	recorder_run(r);
 	recorder_finish(r, NULL);
 	sum_up(r);
@@ -167,14 +176,22 @@ static bool record_process(struct recorder *r, struct attachment *attachment, st
 	return true;
 }
 
-/* The recording's time is up, and the program runs on untraced. */
 static void wait_for_program(struct recorder *r)
 {
 	int status;
-	r->options->say(
-		"the recording is over and its trace is whole; waiting for the program to end");
 	if (waitpid(r->child, &status, 0) > 0)
 		r->result->status = launch_status_for_shell(status);
+}
+
+static bool let_it_record_itself(struct recorder *r, const struct program *program,
+				 struct error *err)
+{
+	r->result->status = EXIT_FAILURE;
+	if (!self_recording_prepare(r->options, program, err) || !start_program(r, program, err))
+		return false;
+	wait_for_program(r);
+	r->result->recorded_itself = true;
+	return true;
 }
 
 static bool record_into_file(struct recorder *r, const struct program *program,
@@ -194,8 +211,11 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 	}
 	trace_writer_close(&r->writer);
 	r->result->write_errno = (int)r->writer.header.write_errno;
-	if (ran && r->child)
+	if (ran && r->child) {
+		r->options->say("the recording is over and its trace is whole; waiting for the "
+				"program to end");
 		wait_for_program(r);
+	}
 	if (program)
 		r->result->cpu_ns = children_cpu_ns();
 	return ran;
@@ -215,7 +235,8 @@ bool record_run(const struct record_options *options, struct record_result *out,
 	}
 	struct program program;
 	bool ran = program_find(options->command[0], &program, &out->status, err) &&
-		   record_into_file(&recorder, &program, NULL, err);
+		   (program.records_itself ? let_it_record_itself(&recorder, &program, err)
+					   : record_into_file(&recorder, &program, NULL, err));
 	program_free(&program);
 	return ran;
 }

@@ -38,6 +38,7 @@ struct record_result {
 	uint32_t functions_dropped; /* by the overhead budget, at any time */
 	uint64_t stop_ns;           /* that attaching stopped the process for */
 	int write_errno;
+	bool recorded_itself; /* then only `status` is known */
 };
 
 /* Takes over the process's signal handlers and children, so it is called once. */

@@ -13,8 +13,6 @@
 #include "runtime/sys/clock.h"
 #include "runtime/sys/startup.h"
 
-#define OUTPUT_VARIABLE "FLUORO_OUTPUT"
-
 static void note_command(void)
 {
 	if (process.attached || !thread_ready())

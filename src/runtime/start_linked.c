@@ -4,7 +4,8 @@
 #include "format/arena.h"
 #include "runtime/recording.h"
 
-__attribute__((section(RUNTIME_SECTION))) static const volatile char version[] = FLUORO_VERSION;
+__attribute__((section(RUNTIME_SECTION))) static const volatile char version[] =
+	ARENA_MARK "\0" FLUORO_VERSION;
 
 static void start(int count, char **arguments, char **environment)
 {

@@ -43,8 +43,12 @@ static int run_in_child(const struct launch *launch)
 	const char *first = launch->program->sanitizer, *others = getenv("LD_PRELOAD");
 	char *preload = concat(first ? first : "", first ? ":" : "", others ? others : "",
 			       others ? ":" : "", launch->runtime, NULL);
-	setenv("LD_PRELOAD", preload, true);
-	setenv(ARENA_VARIABLE, launch->arena, true);
+	if (launch->program->records_itself) {
+		unsetenv(ARENA_VARIABLE);
+	} else {
+		setenv("LD_PRELOAD", preload, true);
+		setenv(ARENA_VARIABLE, launch->arena, true);
+	}
 	execvp(launch->program->path, launch->command);
 	return errno;
 }

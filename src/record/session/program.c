@@ -10,6 +10,15 @@
 
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
+static bool has_other_runtime(const struct binary *binary)
+{
+	Elf_Scn *section = binary_section(binary, RUNTIME_SECTION);
+	const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+	return data && data->d_buf &&
+	       (data->d_size < sizeof ARENA_MARK ||
+		memcmp(data->d_buf, ARENA_MARK, sizeof ARENA_MARK) != 0);
+}
+
 static bool inspect(const struct sled_map *map, struct program *program, struct error *err)
 {
 	const struct binary *binary = &map->binary;
@@ -18,6 +27,7 @@ static bool inspect(const struct sled_map *map, struct program *program, struct 
 	program->is_elf = true;
 	program->has_sleds = map->sleds.count;
 	program->sanitizer = sanitizer ? xstrdup(sanitizer) : NULL;
+	program->records_itself = !binary_is_dynamic(binary) && has_other_runtime(binary);
 	/* Without sleds it may be a launcher, or the dynamic loader itself. */
 	if (!program->has_sleds || binary_is_dynamic(binary) ||
 	    binary_section(binary, RUNTIME_SECTION))

@@ -8,6 +8,7 @@ struct program {
 	char *path;
 	char *sanitizer; /* a library that insists on being loaded first, or NULL */
 	bool is_elf, has_sleds, changes_user;
+	bool records_itself; /* the only runtime that it can have is of another version */
 };
 
 /* On failure, `status` is what a shell would exit with. */
