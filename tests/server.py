@@ -1,4 +1,4 @@
-"""Runs tests/programs/busy_server.c for the tests that trace a live process."""
+"""Runs tests/programs/busy_server.c or awkward.c for the tests that trace a live process."""
 
 import subprocess
 from pathlib import Path
@@ -49,3 +49,15 @@ class ServerCase(Case):
     def wait_until_released(self):
         wait_until(lambda: not any("SYSV" in line for line in self.mappings()),
                    "the server has given back the buffers")
+
+
+class AwkwardCase(ServerCase):
+    def trace(self, command=FLUORO, pid=None, **options):
+        """Attaches for a moment, and returns the counts of calls. Keeps what `record` said."""
+        self.said = self.succeed(command, "record", "-p", pid or self.server.pid,
+                                 "--duration", "100ms", **options).stderr
+        return self.calls()
+
+    def finish(self):
+        errors = self.server.communicate(timeout=60)[1]
+        self.assertEqual((self.server.returncode, errors), (0, ""))

@@ -54,6 +54,24 @@ int file_open_temporary(void)
 	return fd;
 }
 
+mode_t file_mode_like(const char *source)
+{
+	struct stat status;
+	if (stat(source, &status))
+		return 0600;
+	if (status.st_mode & S_IROTH)
+		return 0666;
+	return status.st_mode & S_IRGRP && status.st_gid == getegid() ? 0660 : 0600;
+}
+
+void file_restrict(int fd, mode_t mode)
+{
+	struct stat status;
+	mode_t excess = (S_IRGRP | S_IWGRP | S_IROTH | S_IWOTH) & ~mode;
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_mode & excess)
+		fchmod(fd, status.st_mode & ACCESSPERMS & ~excess);
+}
+
 bool is_same_file(const char *path, const struct stat *other)
 {
 	struct stat file;

@@ -24,5 +24,9 @@ const char *file_temporary_folder(void);
 /* Opens a new file there that has no name, and so vanishes when it is closed. Returns its
  * descriptor, or -1 with errno set. */
 int file_open_temporary(void);
+/* The widest mode for a new file that tells no one more than `source` does. */
+mode_t file_mode_like(const char *source);
+/* Takes from a regular file what `mode` does not give to its group and others. */
+void file_restrict(int fd, mode_t mode);
 /* Whether `path` exists and is the file that `other` describes. */
 bool is_same_file(const char *path, const struct stat *other);

@@ -39,8 +39,10 @@ bool input_options(const struct args *args, struct reader_options *out, struct e
 	*out = (struct reader_options){ .paths = args->count ? args->operands : default_paths,
 					.path_count = MAX(args->count, 1),
 					.foreign = &xray_foreign_format,
-					.binary = args->values[INPUT_BINARY],
 					.progress = show_progress };
+	vec_each (given, &args->given)
+		if (given->flag == INPUT_BINARY)
+			vec_push(&out->binaries, given->value);
 	if (!parse_filter(args, &out->filter, err))
 		return false;
 	return args->count || !access(DEFAULT_TRACE, F_OK) ||

@@ -21,7 +21,7 @@ enum {
 /* clang-format off */
 #define INPUT_BINARY_FLAG \
 	[INPUT_BINARY] = { "binary", 'm', "BINARY", \
-			   "The program that wrote an XRay log, for its names" }
+			   "Names for a stripped recording (repeatable) or an XRay log" }
 
 #define INPUT_FLAGS [INPUT_FROM] = \
 	{ "from", 0, "TIME", "Only from this long after the recording began, such as 1.5s" }, \

@@ -18,6 +18,14 @@ static const char *input_at(const struct args *args, const struct stat *output)
 	return !args->count && is_same_file(DEFAULT_TRACE, output) ? DEFAULT_TRACE : NULL;
 }
 
+static mode_t mode_for(const struct args *args)
+{
+	mode_t mode = file_mode_like(args->count ? args->operands[0] : DEFAULT_TRACE);
+	for (size_t i = 1; i < args->count; i++)
+		mode &= file_mode_like(args->operands[i]);
+	return mode;
+}
+
 bool output_file_open(const struct args *args, const char *path, bool binary,
 		      struct output_file *out, struct error *err)
 {
@@ -27,7 +35,7 @@ bool output_file_open(const struct args *args, const char *path, bool binary,
 	if (path && strcmp(path, "-") != 0) {
 		stream->name = out->path = path;
 		out->created = access(path, F_OK);
-		int fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
+		int fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, mode_for(args));
 		stream->file = fd < 0 ? NULL : fdopen(fd, "w");
 	}
 	if (!stream->file || fstat(fileno(stream->file), &status))
@@ -41,6 +49,8 @@ bool output_file_open(const struct args *args, const char *path, bool binary,
 		return fail(err, ERROR_USAGE,
 			    "this format is binary and would garble the terminal; name a file "
 			    "with -o");
+	if (out->path)
+		file_restrict(fileno(stream->file), mode_for(args));
 	return true;
 }
 

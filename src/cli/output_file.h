@@ -1,5 +1,6 @@
 /* Opens and closes the file that `fluoro export` or `fluoro view` writes. A failure must not leave
- * half a file that looks whole, and a slip of the user must not overwrite a trace. */
+ * half a file that looks whole, and a slip of the user must not overwrite a trace. The file
+ * is as private as the traces, whose command lines and payloads it may hold. */
 #pragma once
 
 #include "base/output.h"

@@ -121,7 +121,7 @@ static ALWAYS_INLINE void advance(const struct timeline *timeline, struct track 
 static void add_functions(struct timeline *timeline)
 {
 	const struct catalog *catalog = &timeline->reader->catalog;
-	reader_complete_names(timeline->reader);
+	reader_complete_locations(timeline->reader);
 	for (; timeline->functions < catalog->functions.count; timeline->functions++)
 		if (timeline->format->add_function)
 			timeline->format->add_function(

@@ -1,5 +1,7 @@
 #include "reader/reader.h"
 
+#include "sites/sled_map.h"
+
 static bool is_foreign(const struct foreign_format *foreign, const char *path)
 {
 	struct file file;
@@ -101,28 +103,28 @@ static bool replay_filtered(struct reader *reader, struct reader_trace *source, 
 }
 
 /* A program that records itself cannot read debug information, and the recorder does so only when
- * it finishes. Other traces of Fluoro's lack it, so it is taken from the binaries now. */
-void reader_complete_names(struct reader *reader)
+ * it finishes. Other traces of Fluoro's lack it, so it is taken from the binaries now. A finished
+ * one can gain only from a binary that was given, or has supplied names. */
+void reader_complete_locations(struct reader *reader)
 {
 	const struct trace *trace = vec_last(&reader->traces)->trace;
-	if (trace->foreign_format ||
-	    (trace->flags & (TRACE_SELF_RECORDED | TRACE_FINISHED)) == TRACE_FINISHED)
+	bool finished = (trace->flags & (TRACE_SELF_RECORDED | TRACE_FINISHED)) == TRACE_FINISHED;
+	if (trace->foreign_format)
 		reader->completed = reader->catalog.functions.count;
 	while (reader->completed < reader->catalog.functions.count) {
 		struct function *function = &reader->catalog.functions.items[reader->completed++];
-		struct debug_facts facts = enricher_look_up(&reader->enricher, function->object,
-							    function->build_id, function->address);
-		if (facts.location.file) {
+		struct named_object object = { .path = function->object,
+					       .build_id = function->build_id };
+		struct symbols *symbols =
+			finished ? enricher_known_symbols(&reader->enricher, &object)
+				 : enricher_symbols(&reader->enricher, &object);
+		if (!symbols || *function->file)
+			continue;
+		struct location location = symbols_locate(symbols, function->address);
+		if (location.file) {
 			free(function->file);
-			function->file = facts.location.file;
-			function->line = facts.location.line;
-		}
-		if (facts.name && !function->named) {
-			free(function->name);
-			function->name = facts.name;
-			function->named = true;
-		} else {
-			free(facts.name);
+			function->file = location.file;
+			function->line = location.line;
 		}
 	}
 }
@@ -144,7 +146,7 @@ static bool read_trace(struct reader *reader, const char *path, struct sink *sin
 		return false;
 	if (trace->foreign_format)
 		options->foreign->check_names(reader->names, trace);
-	reader_complete_names(reader);
+	reader_complete_locations(reader);
 	if (!trace->events_read)
 		trace_warn(trace, "%s holds no events",
 			   options->filter.from || options->filter.to ? "that part of the trace"
@@ -164,19 +166,21 @@ static void gather_warnings(struct reader *reader)
 				 reader->traces.count > 1
 					 ? concat(source->trace->path, ": ", *warning, NULL)
 					 : xstrdup(*warning));
-	vec_each (function, &reader->catalog.functions) {
-		if (!function->named && *function->object) {
-			vec_push(&reader->warnings,
-				 xasprintf("functions of %s are shown by address: it is "
-					   "stripped, and no separate debug file was found",
-					   function->object));
-			break;
-		}
-	}
+	const char *unnamed = NULL;
+	vec_each (function, &reader->catalog.functions)
+		if (!unnamed && !function->named && *function->object)
+			unnamed = function->object;
+	enricher_warn(&reader->enricher, unnamed, &reader->warnings);
+	if (unnamed)
+		vec_push(&reader->warnings,
+			 xasprintf("functions of %s are shown by address: it is stripped or was "
+				   "out of reach, and no separate debug file was found; give the "
+				   "same build with symbols with -m",
+				   unnamed));
 	read_filter_warn_of_unmatched(&reader->options.filter, &reader->warnings);
 }
 
-/* Forgets the latest pass. Names may have been completed in it, so they are matched afresh. */
+/* Forgets the latest pass. */
 static void rewind_reader(struct reader *reader)
 {
 	vec_each (source, &reader->traces)
@@ -187,15 +191,50 @@ static void rewind_reader(struct reader *reader)
 	reader->events = reader->dropped = reader->thread_count = reader->chosen_threads = 0;
 }
 
+bool reader_give_binary(struct enricher *enricher, const char *path, struct error *err)
+{
+	struct binary binary;
+	struct sled_map sites;
+	struct error ignored;
+	size_t function_count = 0;
+	if (!binary_open(path, &binary, err))
+		return false;
+	char *build_id = binary_build_id(&binary);
+	if (!*build_id && sled_map_open(path, &sites, &ignored)) {
+		function_count = sites.functions.count;
+		sled_map_close(&sites);
+	}
+	free(build_id);
+	enricher_give(enricher, &binary, function_count);
+	return true;
+}
+
+static bool open_binaries(struct reader *reader, struct error *err)
+{
+	const struct reader_options *options = &reader->options;
+	size_t foreign = 0;
+	for (size_t i = 0; options->binaries.count && i < options->path_count; i++)
+		foreign += is_foreign(options->foreign, options->paths[i]);
+	if (foreign) {
+		reader->names = options->foreign->open_names(*vec_last(&options->binaries), err);
+		if (!reader->names)
+			return false;
+	}
+	/* The foreign trace's may be no ELF file, and is not expected to fit Fluoro's traces. */
+	size_t count = foreign == options->path_count ? 0 : options->binaries.count - (foreign > 0);
+	for (size_t i = 0; i < count; i++)
+		if (!reader_give_binary(&reader->enricher, options->binaries.items[i], err))
+			return false;
+	return true;
+}
+
 bool reader_read(struct reader *reader, struct sink *sink, struct error *err)
 {
 	const struct reader_options *options = &reader->options;
 	rewind_reader(reader);
-	if (options->binary && !reader->names) {
-		reader->names = options->foreign->open_names(options->binary, err);
-		if (!reader->names)
-			return false;
-	}
+	if (!reader->catalog.enricher && !open_binaries(reader, err))
+		return false;
+	reader->catalog.enricher = &reader->enricher;
 	for (size_t i = 0; i < options->path_count; i++)
 		if (!read_trace(reader, options->paths[i], sink, err))
 			return false;
@@ -220,6 +259,7 @@ void reader_free(struct reader *reader)
 	if (reader->names)
 		reader->options.foreign->close_names(reader->names);
 	enricher_free(&reader->enricher);
+	vec_free(&reader->options.binaries);
 	read_filter_free(&reader->options.filter);
 	strings_free(&reader->warnings);
 	catalog_free(&reader->catalog);

@@ -13,7 +13,8 @@ struct reader_options {
 	size_t path_count;
 	struct read_filter filter;
 	const struct foreign_format *foreign; /* NULL to read only Fluoro's own traces */
-	const char *binary;                   /* optional: the program that wrote a foreign trace */
+	/* For names. A foreign trace takes only the last, as the program that wrote it. */
+	VEC(const char *) binaries;
 	/* Optional: called now and then, and with NULL after each trace. */
 	void (*progress)(const struct trace *trace);
 };
@@ -38,15 +39,17 @@ struct reader {
 	uint32_t thread_count;   /* during a pass, this is the current trace's `first_thread` */
 	uint32_t chosen_threads; /* those that pass the filter */
 
-	struct foreign_names *names; /* NULL without a binary */
+	struct foreign_names *names; /* NULL without a binary and a foreign trace */
 	struct enricher enricher;
-	size_t completed; /* functions that reader_complete_names has seen */
+	size_t completed; /* functions that reader_complete_locations has seen */
 };
 
 /* Makes a pass over all the traces. In further passes, functions keep their numbers. */
 bool reader_read(struct reader *reader, struct sink *sink, struct error *err);
-/* For a sink that uses the names or locations of functions while a trace is still being read. */
-void reader_complete_names(struct reader *reader);
+/* For a sink that uses the locations of functions while a trace is still being read. */
+void reader_complete_locations(struct reader *reader);
+/* Opens a binary that the user has named, as a source of names. */
+bool reader_give_binary(struct enricher *enricher, const char *path, struct error *err);
 /* Frees the options too. */
 void reader_free(struct reader *reader);
 

@@ -25,10 +25,11 @@ struct function {
 
 struct catalog {
 	VEC(struct function) functions;
-	struct map by_name;     /* name and ordinal, hashed, to index + 1 */
-	struct map by_place;    /* in the current trace: name, object and address to index + 1 */
-	bool by_site;           /* set by the caller: name calls by their call site, if known */
-	struct map name_counts; /* in the current trace: functions that share each name */
+	struct map by_name;        /* name and ordinal, hashed, to index + 1 */
+	struct map by_place;       /* in the current trace: name, object and address to index + 1 */
+	bool by_site;              /* set by the caller: name calls by their call site, if known */
+	struct map name_counts;    /* in the current trace: functions that share each name */
+	struct enricher *enricher; /* set by the caller, or NULL: names what a trace does not */
 };
 
 /* Call before each trace. Functions of one name stay apart within a trace, and the nth of them is

@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "format/names.h"
 #include "object/demangle.h"
+#include "object/enrich.h"
 
 static struct named_object parse_object(struct cursor *c)
 {
@@ -64,6 +65,18 @@ bool names_add(struct name_table *names, struct trace *trace, byte_vec *payload)
 	return !c.overrun;
 }
 
+/* Done before the function enters the catalog, since filters and merging go by its name. */
+static void find_symbols(struct enricher *enricher, const struct named_object *object,
+			 struct named_function *function)
+{
+	const struct symbols *symbols = enricher_symbols(enricher, object);
+	size_t count = 0;
+	const struct symbol *found =
+		symbols ? symbols_at(symbols, function->address, &count) : NULL;
+	for (; function->symbol_count < MIN(count, NAME_SYMBOL_LIMIT); function->symbol_count++)
+		function->symbols[function->symbol_count] = found[function->symbol_count].name;
+}
+
 static uint32_t add_recorded(const struct name_table *names, struct trace *trace, uint64_t record)
 {
 	const byte_vec *payload = &names->payloads.items[record >> 32];
@@ -72,6 +85,8 @@ static uint32_t add_recorded(const struct name_table *names, struct trace *trace
 	struct named_function stored;
 	c.pos = (uint32_t)record;
 	parse_function(&c, &stored);
+	if (!stored.symbol_count && trace->catalog->enricher)
+		find_symbols(trace->catalog->enricher, &object, &stored);
 	char *name = stored.symbol_count
 			     ? demangle_set(stored.symbols, stored.symbol_count)
 			     : xasprintf("%s+0x%" PRIx64, lbasename(object.path), stored.address);

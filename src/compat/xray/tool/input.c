@@ -10,6 +10,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "reader/reader.h"
 
 enum { ERROR_LINE_LIMIT = 10000 };
 
@@ -42,7 +43,12 @@ static uint32_t add_function(struct xray_namer *namer, int32_t id)
 
 bool input_open_map(struct tool_input *input, const char *map_path, struct error *err)
 {
-	return !map_path || !*map_path || xray_map_open(map_path, &input->map, err) ||
+	struct error ignored; /* only an ELF file can name a stripped recording of Fluoro's */
+	if (!map_path || !*map_path)
+		return true;
+	if (reader_give_binary(&input->enricher, map_path, &ignored))
+		input->catalog.enricher = &input->enricher;
+	return xray_map_open(map_path, &input->map, err) ||
 	       fail_because(err, "Cannot open instrumentation map '%s'", map_path);
 }
 
@@ -56,6 +62,7 @@ void input_free(struct tool_input *input)
 	map_free(&input->by_id);
 	catalog_free(&input->catalog);
 	xray_map_close(&input->map);
+	enricher_free(&input->enricher);
 }
 
 bool input_load(struct tool_input *input, const char *path, struct error *err)

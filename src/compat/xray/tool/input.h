@@ -6,6 +6,7 @@
 #include "compat/xray/formats/open.h"
 #include "compat/xray/formats/rules.h"
 #include "compat/xray/maps/map.h"
+#include "object/enrich.h"
 
 struct log_function {
 	bool from_log; /* otherwise from a Fluoro trace, which has its name */
@@ -17,6 +18,7 @@ struct tool_input {
 	struct xray_namer namer;
 	struct xray_map map;
 	struct catalog catalog;
+	struct enricher enricher;
 	VEC(struct log_function) functions; /* by index in the catalog */
 	struct map by_id;
 	bool demangle;

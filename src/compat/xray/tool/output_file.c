@@ -1,6 +1,9 @@
 #include "compat/xray/tool/output_file.h"
 
+#include <fcntl.h>
+
 #include "base/file.h"
+#include "reader/reader.h"
 
 static bool is_an_input(const char *path, const struct tool_arguments *args)
 {
@@ -17,6 +20,21 @@ static bool is_an_input(const char *path, const struct tool_arguments *args)
 	return false;
 }
 
+/* What is made from Fluoro's traces is as private as they are. For XRay's files it gets the mode
+ * that llvm-xray gives. */
+static FILE *create(const char *path, const struct tool_arguments *args)
+{
+	mode_t mode = 0666;
+	vec_each (input, &args->files)
+		if (reader_recognises(NULL, *input))
+			mode &= file_mode_like(*input);
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+	if (fd < 0)
+		return NULL;
+	file_restrict(fd, mode);
+	return fdopen(fd, "w");
+}
+
 bool output_file_open(const char *path, const struct tool_arguments *args, struct output *out,
 		      struct error *err)
 {
@@ -27,7 +45,7 @@ bool output_file_open(const char *path, const struct tool_arguments *args, struc
 		return fail(err, ERROR_OS,
 			    "Cannot open file '%s' for writing.\nIt is also an input.", path);
 	else
-		out->file = fopen(path, "we");
+		out->file = create(path, args);
 	return out->file || fail(err, ERROR_OS, "Cannot open file '%s' for writing.", path);
 }
 

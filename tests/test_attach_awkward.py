@@ -1,0 +1,90 @@
+"""Attaching to processes with unusual threads, stacks and pasts."""
+
+import shutil
+import signal
+import time
+import unittest
+
+from server import AwkwardCase
+from support import FLUORO, PREFIX
+
+
+class Awkward(AwkwardCase):
+    def test_small_coroutine_stack(self):
+        self.serve(self.build("awkward.c", "-Wl,-z,now"), "fibre")
+        self.assertGreater(self.trace()["tick"], 0)
+        self.finish()
+
+    def test_kernel_worker_among_the_threads(self):
+        if self.attempt(self.build("awkward.c"), "io_uring").returncode == 77:
+            self.skipTest("io_uring is not allowed")
+        self.serve("./prog", "io_uring")
+        self.assertGreater(self.trace()["tick"], 0)
+        self.finish()
+
+    def test_main_thread_has_ended(self):
+        self.serve(self.build("awkward.c"), "no_main")
+        for _ in range(2):
+            self.assertGreater(self.trace()["tick"], 0)
+        self.finish()
+
+    def test_threads_on_reused_stacks(self):
+        self.serve(self.build("awkward.c"), "threads")
+        recorder = self.attach()
+        self.finish()
+        self.assertEqual(recorder.wait(timeout=60), 0)
+        calls = self.calls()
+        self.assertEqual((calls["request"], calls["tick"]), (20, 1000))
+
+    def test_thread_control_block_in_use(self):
+        pid = self.serve(self.build("awkward.c"), "dirty")
+        self.assertIn("thread control block", self.fluoro("record", "-p", pid, status=1).stderr)
+        self.finish()
+
+    def test_process_that_keeps_calling_exec(self):
+        self.build("awkward.c")
+        for pause_us in (0, 1000, 5000):
+            process = self.start("./prog", "exec", pause_us)
+            for _ in range(8):
+                result = self.attempt(FLUORO, "record", "-p", process.pid, "--duration", "1ms")
+                if result.returncode:
+                    self.assertRegex(result.stderr, "called exec|starting|loading a library")
+                self.assertIsNone(process.poll())
+            process.kill()
+
+    def test_process_that_is_ending(self):
+        self.build("awkward.c")
+        for step in range(12):
+            recorder = self.start(FLUORO, "record", "-p", self.serve("./prog", "plain"))
+            time.sleep(step / 1500)
+            self.server.stdin.close()
+            errors = recorder.communicate(timeout=60)[1]
+            if recorder.returncode:
+                self.assertIn("has ended", errors)
+            self.assertEqual(self.server.wait(), 0)
+
+    def test_other_builds_of_the_runtime(self):
+        shutil.copytree(PREFIX / "bin", self.dir / "other/bin")
+        shutil.copytree(PREFIX / "lib", self.dir / "other/lib")
+        with open(self.dir / "other/lib/libfluoro.so", "ab") as runtime:
+            runtime.write(b"another build")
+        self.serve(self.build("awkward.c"), "plain")
+        for command in (FLUORO, "other/bin/fluoro", FLUORO):
+            self.assertGreater(self.trace(command)["tick"], 0)
+        self.finish()
+
+    def test_nohup(self):
+        pid = self.serve(self.build("awkward.c"), "plain")
+        recorder = self.start("nohup", FLUORO, "record", "-p", pid)
+        self.assertIn("attached", recorder.stderr.readline())
+        recorder.send_signal(signal.SIGHUP)
+        time.sleep(0.3)
+        self.assertIsNone(recorder.poll())
+        self.stop(recorder)
+        recorder = self.attach()
+        recorder.send_signal(signal.SIGHUP)
+        self.assertEqual(recorder.wait(timeout=60), 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
