@@ -16,6 +16,23 @@ foreach(source ${unit_tests})
   set_tests_properties(unit/${name} PROPERTIES LABELS tools)
 endforeach()
 
+# The runtime as Fedora and Arch link it. Attaching applies its relocations by itself.
+include(CheckLinkerFlag)
+check_linker_flag(C "LINKER:--fatal-warnings,-z,pack-relative-relocs" HAVE_PACKED_RELOCATIONS)
+if(HAVE_PACKED_RELOCATIONS)
+  add_library(fluoro_packed SHARED)
+  foreach(property SOURCES LINK_LIBRARIES LINK_OPTIONS)
+    get_target_property(value fluoro_shared ${property})
+    if(property STREQUAL SOURCES)
+      list(TRANSFORM value PREPEND ${PROJECT_SOURCE_DIR}/ REGEX "^src/")
+    endif()
+    set_property(TARGET fluoro_packed PROPERTY ${property} ${value})
+  endforeach()
+  target_link_options(fluoro_packed PRIVATE LINKER:-z,pack-relative-relocs)
+  set_target_properties(fluoro_packed PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()
+
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 list(FILTER scripts EXCLUDE REGEX "^ports/") # 'make test-ports' runs those
 foreach(script ${scripts})

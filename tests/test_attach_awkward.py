@@ -63,11 +63,14 @@ class Awkward(AwkwardCase):
                 self.assertIn("has ended", errors)
             self.assertEqual(self.server.wait(), 0)
 
-    def test_other_builds_of_the_runtime(self):
+    def test_another_build_with_packed_relocations(self):
+        packed = PREFIX / "tests/libfluoro_packed.so"
+        if not packed.exists():
+            self.skipTest("the linker cannot pack relocations, or this is an installation")
+        self.assertIn(".relr.dyn", self.succeed("readelf", "-S", packed).stdout)
         shutil.copytree(PREFIX / "bin", self.dir / "other/bin")
-        shutil.copytree(PREFIX / "lib", self.dir / "other/lib")
-        with open(self.dir / "other/lib/libfluoro.so", "ab") as runtime:
-            runtime.write(b"another build")
+        (self.dir / "other/lib").mkdir()
+        shutil.copy(packed, self.dir / "other/lib/libfluoro.so")
         self.serve(self.build("awkward.c"), "plain")
         for command in (FLUORO, "other/bin/fluoro", FLUORO):
             self.assertGreater(self.trace(command)["tick"], 0)

@@ -199,7 +199,7 @@ bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 	register_modules(r, &a->tracee);
 	if (!run_session(r, a->session, a->tracee.pid, call)) {
 		*err = a->session->err;
-		return false;
+		return tracee_blame_change(&a->tracee, err);
 	}
 	r->writer.held_back = false;
 	objects_write_all(&r->objects);

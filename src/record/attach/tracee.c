@@ -116,8 +116,6 @@ static bool check_modules(struct tracee *tracee, const char *name, bool is_stati
 			  struct error *err)
 {
 	bool has_sleds = false;
-	if (!tracee_is_same_program(tracee, proc_live_thread(tracee->pid)))
-		return refusal_for_change(tracee->pid, err);
 	vec_each (module, &tracee->modules)
 		has_sleds |= module->sites.sleds.count != 0;
 	if (!has_sleds && tracee->warnings.count)
@@ -146,7 +144,7 @@ static bool find_modules(struct tracee *tracee, mapping_vec *mappings, struct er
 		name[strcspn(name, "\n")] = '\0';
 	bool usable = check_modules(tracee, name ? name : "?", is_static, err);
 	free(name);
-	return usable;
+	return usable || tracee_blame_change(tracee, err);
 }
 
 /* A filter that this process has too, such as a container's, allows what the runtime does. */
@@ -238,6 +236,12 @@ bool tracee_is_same_program(const struct tracee *tracee, pid_t tid)
 	uint8_t now[sizeof tracee->random];
 	return proc_peek(tid, tracee->random_address, now, sizeof now) &&
 	       !memcmp(now, tracee->random, sizeof now);
+}
+
+bool tracee_blame_change(const struct tracee *tracee, struct error *err)
+{
+	return !tracee_is_same_program(tracee, proc_live_thread(tracee->pid)) &&
+	       refusal_for_change(tracee->pid, err);
 }
 
 bool tracee_is_patched(const struct tracee *tracee)

@@ -27,6 +27,9 @@ const struct tracee_module *tracee_module_at(const struct tracee *tracee, uint64
 uint64_t tracee_import(const struct tracee *tracee, const char *name);
 /* False if it has called exec since it was opened. `tid` is one of its threads. */
 bool tracee_is_same_program(const struct tracee *tracee, pid_t tid);
+/* After a failure. Any step can fail, for a misleading reason, once the process has called exec or
+ * ended; if it has, the error is made to say so. Returns false. */
+bool tracee_blame_change(const struct tracee *tracee, struct error *err);
 /* Whether some tracer has its sleds turned on. */
 bool tracee_is_patched(const struct tracee *tracee);
 void tracee_free(struct tracee *tracee);

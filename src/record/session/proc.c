@@ -179,8 +179,14 @@ static struct mapping parse_mapping(char *line)
 
 bool proc_mappings(pid_t pid, mapping_vec *out, struct error *err)
 {
-	char *text = proc_read(proc_live_thread(pid), "maps", NULL), *rest;
-	if (!text && errno == ENOENT)
+	enum { TRIES = 10 };
+	char *text = NULL, *rest;
+	/* The file is empty if the process has called exec since it was opened. */
+	for (int i = 0; i < TRIES && (!i || (text && !*text)); i++) {
+		free(text);
+		text = proc_read(proc_live_thread(pid), "maps", NULL);
+	}
+	if (!text && (errno == ENOENT || errno == ESRCH))
 		return fail(err, ERROR_OS, "there is no process %d", pid);
 	if (!text)
 		return fail(err, ERROR_OS,
