@@ -113,7 +113,7 @@ def measure_options(fluoro: Path) -> None:
         return median(lambda: cost(run([fluoro, "record", option, program])) /
                       cost(run([fluoro, "record", program]))) - 1
 
-    for option, target in (("--call-sites", 0.15), ("--exact-tails", None)):
+    for option, target in (("--call-sites", 0.15), ("--no-exact-tails", None)):
         call = added(option, "./calls", lambda one: one.field("call_ns"))
         row(f"What `{option}` adds to a traced call (`calls.c`)", f"{call:+.0%}", [],
             f"{target:.0%}" if target else "", call <= target if target else None)

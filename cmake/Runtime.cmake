@@ -39,7 +39,7 @@ add_library(fluoro_shared SHARED
   src/runtime/events/contexts.c ${cpu_folder}/contexts.S)
 target_link_libraries(fluoro_shared PRIVATE fluoro_runtime ${CMAKE_DL_LIBS})
 target_link_options(fluoro_shared PRIVATE LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libfluoro.map)
+  LINKER:-Bsymbolic-functions,--version-script=${PROJECT_SOURCE_DIR}/cmake/libfluoro.map)
 
 # libfluoro.a is one object whose private names are local, so none can clash with a program's.
 find_sources(xray_sources compat/xray/runtime)

@@ -186,8 +186,7 @@ class Attach(ServerCase):
         self.assertIn(f"already being recorded, by process {recorder.pid}",
                       self.refusal(self.server.pid))
         self.stop(recorder)
-        for flags in (["-p", "1x"], ["-p", self.server.pid, "true"],
-                      ["-p", self.server.pid, "--exact-tails"]):
+        for flags in (["-p", "1x"], ["-p", self.server.pid, "true"]):
             self.fluoro("record", *flags, status=2)
 
     def test_confined_processes(self):

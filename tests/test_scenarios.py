@@ -60,8 +60,8 @@ class Scenarios(unittest.TestCase):
     def test_recording_itself(self):
         self.check_all(CLANG, "-O2", recorder=False)
 
-    def test_with_exact_tails_and_call_sites(self):
-        self.check_all(CLANG, "-O2 -g", env={"FLUORO_EXACT_TAILS": "1", "FLUORO_CALL_SITES": "1"})
+    def test_with_unseen_ends_and_call_sites(self):
+        self.check_all(CLANG, "-O2 -g", env={"FLUORO_EXACT_TAILS": "0", "FLUORO_CALL_SITES": "1"})
 
     def test_without_the_cycle_counter(self):
         self.check_all(CLANG, "-O2", env={"FLUORO_CLOCK": "monotonic"})

@@ -12,11 +12,8 @@
 #define THREAD_WATCH_SLOT (THREAD_WATCH_RETURN + __SIZEOF_POINTER__)
 #define THREAD_OWNER (THREAD_WATCH_SLOT + __SIZEOF_POINTER__)
 
-/* Set in a thread's epoch while it watches a tail call into untraced code. */
+/* Set in a thread's epoch after a tail call whose return will not be seen. */
 #define EPOCH_WATCHING 0x10
-/* `known_tails_out` holds port_sled_key values, each at this index. */
-#define KNOWN_TAILS_MASK 1023
-#define KNOWN_TAILS_INDEX(key) ((key) >> 1 & KNOWN_TAILS_MASK)
 
 #ifndef __ASSEMBLER__
 
@@ -24,15 +21,17 @@
 
 #include "target.h"
 
-/* Records an entry, exit or tail call by itself, or else goes on to trampoline_general. */
+/* Records an exit or return by itself, or else goes on to trampoline_general. */
 void trampoline_fast(void);
+/* The same for an entry. One whose return address is a return stub goes to the general path. */
+void trampoline_entry(void);
 /* The same for a tail call to a traced function, whose entry follows at once: no clock is read. */
 void trampoline_tail(void);
-/* The same for a tail call that is known to lead into untraced code. */
-void trampoline_tail_out(void);
-/* With TARGET_RECORDS_SITES: trampoline_fast for an entry, which records its call site first. */
+/* For a tail call that is always taken: a cheaper trampoline_general, which calls sled_hit_tail. */
+void trampoline_tail_computed(void);
+/* With TARGET_RECORDS_SITES: trampoline_entry, which records its call site first. */
 void trampoline_site(void);
-/* With TARGET_POLLS_GENERATION: trampoline_fast, after checking the patch generation. */
+/* With TARGET_POLLS_GENERATION: trampoline_entry, after checking the patch generation. */
 void trampoline_polling(void);
 /* These save the registers and call sled_hit, sled_hit_custom and sled_hit_typed. */
 void trampoline_general(void);
@@ -40,6 +39,7 @@ void trampoline_custom(void);
 void trampoline_typed(void);
 
 void sled_hit(const struct registers *registers);
+void sled_hit_tail(const struct registers *registers);
 void sled_hit_custom(const struct registers *registers);
 void sled_hit_typed(const struct registers *registers);
 /* Called by the wrappers of libc's context functions. Each returns the real function. */

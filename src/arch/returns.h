@@ -7,8 +7,15 @@
  * Assembly includes this file. */
 #pragma once
 
-#define RETURN_STUB_COUNT 8192
-#define RETURN_STUB_SIZE 16
+#define RETURN_STUB_COUNT 65536
+#define RETURN_STUB_SIZE 8
+/* The last place in each group of this many holds what the group's stubs share, and is no stub. */
+#define RETURN_STUB_GROUP 16
+
+/* A trampoline may look up a stub, or a row of the runtime's tail cache, by itself. The first place
+ * to try is given by the top bits of the address times this number, modulo 2^32. */
+#define ADDRESS_HASH 0x61c88647
+#define TAIL_CACHE_BITS 12
 
 #ifndef __ASSEMBLER__
 
@@ -17,9 +24,12 @@
 extern const uint8_t return_stubs[RETURN_STUB_COUNT][RETURN_STUB_SIZE];
 extern uintptr_t return_slots[RETURN_STUB_COUNT];
 
-/* At a tail call's sled. */
+/* At the sled of an entry or a tail call. */
 void port_set_return_address(const struct registers *registers, uintptr_t address);
 /* Whether the CPU checks return addresses against a copy of its own. */
 bool port_has_shadow_stack(void);
+/* Whether this function's first instructions may read its return address. A guess that errs
+ * towards true. */
+bool port_reads_return_address(struct code function);
 
 #endif

@@ -7,11 +7,15 @@
  * end in the same event. A debt holds the cost of this many events at most. */
 enum { DEBT_LIMIT = 8 };
 
+static bool is_note(const struct batch *batch, const struct event *event, unsigned type)
+{
+	return event->kind == EVENT_NOTE && (unsigned)batch->notes[event->function].type == type;
+}
+
 static bool has_no_time(const struct batch *batch, const struct event *event)
 {
-	return event->kind == EVENT_TAIL || batch->inherited ||
-	       (event->kind == EVENT_NOTE &&
-		(unsigned)batch->notes[event->function].type == NOTE_SITE);
+	return event->kind == EVENT_TAIL || event->kind == EVENT_TAIL_WATCHED || batch->inherited ||
+	       is_note(batch, event, NOTE_SITE);
 }
 
 struct batch compensate_batch(struct compensator *c, const struct engine *engine,
@@ -28,9 +32,12 @@ struct batch compensate_batch(struct compensator *c, const struct engine *engine
 	out.horizon = 0;
 	for (size_t i = 0; i < batch->count; previous = batch->events[i++].time) {
 		struct event event = batch->events[i];
-		if (!has_no_time(batch, &event) && event.time >= previous) {
+		if (i && is_note(batch, &event, NOTE_BUSY_END) &&
+		    is_note(batch, &batch->events[i - 1], NOTE_BUSY_BEGIN)) {
+			saved += event.time - previous;
+		} else if (!has_no_time(batch, &event) && event.time >= previous) {
 			uint32_t *debt =
-				&c->debts.items[event.kind == EVENT_NOTE
+				&c->debts.items[!event_has_function(&event)
 							? 0
 							: 2 * (size_t)event.function + 1 +
 								  (event.kind == EVENT_ENTRY)];

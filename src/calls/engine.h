@@ -7,17 +7,18 @@
 #include "calls/calls.h"
 
 #define NO_THREAD UINT32_MAX
-#define NO_FUNCTION UINT32_MAX
 
 /* An entry at most this far below an open call is taken for its callee without a look at the
  * stack map. */
 enum { NEAR_CALL_BYTES = 2048 };
 
+/* A frame that has made a tail call takes that event's kind for its state. */
 enum frame_state {
 	FRAME_RUNNING,
-	FRAME_TAILED,     /* it made a tail call to a traced function */
-	FRAME_TAILED_OUT, /* it made a tail call to untraced code */
-	FRAME_ARRIVING,   /* that untraced code has jumped on to the next entry */
+	FRAME_ARRIVING, /* the untraced code that it jumped to has jumped on to the next entry */
+	FRAME_TAILED = EVENT_TAIL,
+	FRAME_TAILED_OUT = EVENT_TAIL_OUT,
+	FRAME_WATCHED = EVENT_TAIL_WATCHED,
 };
 
 struct frame {

@@ -77,31 +77,6 @@ static void end_call_at(struct engine *engine, struct stack *stack, uint64_t sp,
 		stack_unwind(engine, stack, stack->depth - top->chain - 1, time);
 }
 
-/* Ends a call whose return from untraced code was seen. That may be the first sign that the thread
- * has switched stacks. */
-static void end_call_now(struct engine *engine, uint32_t thread, uint64_t sp, uint64_t time)
-{
-	struct thread_state *state = &engine->threads.items[thread];
-	struct stack *stack = stack_map_is_signal_stack(state, sp)
-				      ? state->current
-				      : stack_map_find(engine, thread, sp);
-	if (!stack)
-		return;
-	stack_map_switch(engine, thread, stack, time);
-	uint32_t depth = stack->depth;
-	while (stack->frames[depth].sp < sp)
-		depth--;
-	if (stack->frames[depth].sp != sp || stack->frames[depth].state != FRAME_TAILED_OUT)
-		return;
-	stack_unwind(engine, stack, depth, time);
-	struct frame_context context = frame_context_of(engine, stack);
-	for (unsigned left = stack_top(stack)->chain + 1U; left; left--, stack->depth--)
-		frame_pop(&context, stack_top(stack), time, 0);
-	if (stack->signal_base > stack->depth)
-		stack->signal_base = 0;
-	stack->last_time = time;
-}
-
 /* Marks the calls that a catch or longjmp has left. They end at the next event, like any call
  * whose end was not seen, and are not mistaken for that event's callers. */
 static void mark_left(struct stack *stack, uint64_t sp)
@@ -112,11 +87,8 @@ static void mark_left(struct stack *stack, uint64_t sp)
 		stack->frames[depth].sp = 0; /* below any event */
 }
 
-bool note_concerns_other_threads(struct thread_state *thread, const struct note *note)
+bool note_concerns_other_threads(const struct note *note)
 {
-	struct cursor payload = cursor_over(note->data, note->size);
-	if (note->type == NOTE_RETURNED)
-		return !stack_map_is_private(thread, cursor_uint(&payload, 8));
 	return note->type == NOTE_STACK || note->type == NOTE_SWITCH || note->type == NOTE_THREAD;
 }
 
@@ -129,9 +101,6 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 	switch ((unsigned)note->type) {
 	case NOTE_SITE:
 		state->site = (const struct site *)note->data;
-		break;
-	case NOTE_RETURNED:
-		end_call_now(engine, thread, first, time);
 		break;
 	case NOTE_THREAD:
 		if (first < second) {
@@ -170,7 +139,8 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 			mark_left(stack, first);
 		break;
 	case NOTE_TAIL_ARRIVED:
-		if (stack_top(stack)->state == FRAME_TAILED_OUT)
+		if (stack_top(stack)->state == FRAME_TAILED_OUT ||
+		    stack_top(stack)->state == FRAME_WATCHED)
 			stack_top(stack)->state = FRAME_ARRIVING;
 		break;
 	case NOTE_ARGUMENT:

@@ -6,5 +6,5 @@
 
 void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const struct note *note);
 /* Whether it must be applied in time order with the events of other threads. */
-bool note_concerns_other_threads(struct thread_state *thread, const struct note *note);
+bool note_concerns_other_threads(const struct note *note);
 void notes_free(struct engine *engine);

@@ -66,8 +66,16 @@ static void unmute(struct engine *engine, struct stack *stack, uint64_t time)
 	stack->last_time = time;
 }
 
-/* Marks the open calls of functions whose sleds went off. Their exits will not be seen, so they
- * must not be taken for the callers of later events. */
+/* Marks a call whose end will not be seen, and the calls that led to it by tail calls and so end
+ * with it. They must not be taken for the callers of later events, nor count as latencies. */
+static void abandon_chain(struct frame *last)
+{
+	for (struct frame *frame = last; frame >= last - last->chain; frame--) {
+		frame->sp = 0;
+		frame->flags |= CALL_CUT;
+	}
+}
+
 static void abandon_dropped_calls(struct engine *engine, struct stack *stack, uint64_t until)
 {
 	for (struct frame *frame = stack->frames + 1; frame <= stack_top(stack); frame++) {
@@ -75,10 +83,7 @@ static void abandon_dropped_calls(struct engine *engine, struct stack *stack, ui
 		if (toggles_went_off(&engine->preprocessor->toggles, false, function,
 				     stack->next_toggle, until) == UINT64_MAX)
 			continue;
-		frame->sp = 0;
-		frame->flags |= CALL_CUT;
-		if (frame->chain)
-			frame[-1].state = FRAME_TAILED_OUT;
+		abandon_chain(frame);
 	}
 }
 
@@ -138,17 +143,17 @@ static bool is_toggled_off(const struct preprocessor *preprocessor, const struct
 {
 	return event->kind != EVENT_NOTE &&
 	       (paused ||
-		(preprocessor->toggles.of_functions &&
+		(preprocessor->toggles.of_functions && event_has_function(event) &&
 		 toggles_is_off(&preprocessor->toggles, false, event->function, event->time)));
 }
 
-/* Skips an event of a function that is off. A tail call that led to it has, as far as the trace
- * can show, gone into untraced code. */
+/* Skips an event of a function that is off. Its sleds are about to go off, so a tail call
+ * that led to it may never be seen to end. */
 static void skip_event(struct thread_state *state, const struct event *event)
 {
 	struct frame *top = state->current ? stack_top(state->current) : NULL;
 	if (top && top->sp == event->sp && top->state != FRAME_RUNNING)
-		top->state = FRAME_TAILED_OUT;
+		abandon_chain(top);
 	state->site = NULL;
 }
 
@@ -182,7 +187,7 @@ static void count_events(struct engine *engine, const struct batch *part, size_t
 	for (size_t i = 0; !part->inherited &&
 			   engine->preprocessor->now >= engine->preprocessor->from && i < count;
 	     i++)
-		engine->replay->events_seen += part->events[i].kind != EVENT_NOTE;
+		engine->replay->events_seen += event_has_function(&part->events[i]);
 }
 
 size_t preprocessor_apply(struct engine *engine, rule_set *rules, const struct batch *batch)

@@ -79,17 +79,20 @@ static void apply_exit(struct engine *engine, struct stack *stack, const struct 
 {
 	unwind_below(engine, stack, event->sp, event->time);
 	struct frame *top = stack_top(stack);
+	bool is_return = event->kind == EVENT_RETURN;
 	if (top->sp != event->sp ||
-	    (top->function != event->function &&
-	     catalog_code_of(engine->trace->catalog, top->function) != event->function)) {
+	    (is_return ? top->state == FRAME_RUNNING
+		       : top->function != event->function &&
+				 catalog_code_of(engine->trace->catalog, top->function) !=
+					 event->function)) {
 		unwind_below(engine, stack, event->sp + 1, event->time);
-		engine->unmatched_exits++;
-	} else if (event->kind == EVENT_EXIT) {
+		engine->unmatched_exits += !is_return;
+	} else if (event->kind == EVENT_EXIT || is_return) {
 		struct frame_context context = frame_context_of(engine, stack);
 		for (unsigned left = top->chain + 1U; left; left--, stack->depth--)
 			top = frame_pop(&context, top, event->time, 0);
 	} else {
-		top->state = event->kind == EVENT_TAIL ? FRAME_TAILED : FRAME_TAILED_OUT;
+		top->state = (uint8_t)event->kind;
 	}
 }
 
@@ -135,6 +138,12 @@ static ALWAYS_INLINE bool is_end(const struct frame *frame, const struct event *
 	       event->kind != EVENT_NOTE;
 }
 
+static ALWAYS_INLINE bool is_watched_end(const struct frame *frame, const struct event *event)
+{
+	return event->kind == EVENT_RETURN && frame->sp == event->sp &&
+	       frame->state == FRAME_WATCHED;
+}
+
 /* Whether `top` made a tail call into untraced code, and the event shows that its caller is
  * running again. Longer chains of tail calls are left to apply_event. */
 static ALWAYS_INLINE bool is_back(const struct frame *top, const struct event *event)
@@ -154,7 +163,8 @@ static const struct event *apply_plain(struct engine *engine, struct stack *stac
 	while (event < end) {
 		if (event->kind == EVENT_ENTRY && likely(is_callee(top, event) && top < last)) {
 			top = frame_push(&context, top, event);
-		} else if (event->kind == EVENT_EXIT && likely(is_end(top, event))) {
+		} else if ((event->kind == EVENT_EXIT && likely(is_end(top, event))) ||
+			   is_watched_end(top, event)) {
 			for (unsigned left = top->chain + 1U; left; left--)
 				top = frame_pop(&context, top, event->time, 0);
 		} else if (event->kind == EVENT_ENTRY && top->sp == event->sp &&
@@ -163,7 +173,7 @@ static const struct event *apply_plain(struct engine *engine, struct stack *stac
 			top = frame_push(&context, top, event);
 			top->chain = top[-1].chain + 1;
 		} else if (event->kind != EVENT_ENTRY && is_end(top, event)) {
-			top->state = event->kind == EVENT_TAIL ? FRAME_TAILED : FRAME_TAILED_OUT;
+			top->state = (uint8_t)event->kind;
 		} else if (event > first && is_back(top, event)) {
 			top->flags |= CALL_END_UNSEEN;
 			top = frame_pop(&context, top, event->time, event->time - event[-1].time);
@@ -200,7 +210,7 @@ static bool must_wait(struct thread_state *state, const struct batch *batch,
 	if (event->time <= batch->horizon)
 		return false;
 	if (event->kind == EVENT_NOTE)
-		return note_concerns_other_threads(state, &batch->notes[event->function]);
+		return note_concerns_other_threads(&batch->notes[event->function]);
 	return !stack_map_is_private(state, event->sp);
 }
 

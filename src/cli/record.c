@@ -20,6 +20,7 @@ enum {
 	FLAG_TRIGGER,
 	FLAG_KEEP,
 	FLAG_PAUSED,
+	FLAG_NO_EXACT_TAILS,
 	FLAG_EXACT_TAILS,
 	FLAG_CALL_SITES,
 	FLAG_BUFFER_SIZE,
@@ -51,8 +52,10 @@ static const flag_table flags = {
 	[FLAG_KEEP] = { "keep", 0, "N", "Keep only the windows of each trigger's N slowest calls" },
 	[FLAG_PAUSED] = { "paused", 0, NULL,
 			  "Record nothing until the program calls fluoro_start()" },
+	[FLAG_NO_EXACT_TAILS] = { "no-exact-tails", 0, NULL,
+				  "Never replace a return address; some ends are then unseen" },
 	[FLAG_EXACT_TAILS] = { "exact-tails", 0, NULL,
-			       "See the true end of tail calls into untraced code" },
+			       "See the true end of tail calls into untraced code (the default)" },
 	[FLAG_CALL_SITES] = { "call-sites", 0, NULL,
 			      "Keep where each call came from, and infer hidden frames" },
 	[FLAG_BUFFER_SIZE] = { "buffer-size", 0, "SIZE",
@@ -160,9 +163,8 @@ static const char *find_conflict(const struct args *args, const struct record_op
 	if (!args->count == !options->pid)
 		return args->count ? "record takes a program to run or -p PID, not both"
 				   : "record needs a program to run, or -p PID";
-	if (options->pid && options->exact_tails)
-		return "--exact-tails changes return addresses, which could not be undone on "
-		       "detaching";
+	if (args->values[FLAG_EXACT_TAILS] && args->values[FLAG_NO_EXACT_TAILS])
+		return "give --exact-tails or --no-exact-tails, not both";
 	if (args->values[FLAG_DURATION] && !options->duration_ns)
 		return "--duration must be more than 0";
 	if (args->values[FLAG_OVERHEAD] && options->budget <= 0)
@@ -202,7 +204,7 @@ static bool run(struct args *args, struct error *err)
 		.command = args->operands,
 		.ignore_seccomp = args->values[FLAG_IGNORE_SECCOMP],
 		.filter = &filter,
-		.exact_tails = args->values[FLAG_EXACT_TAILS],
+		.no_exact_tails = args->values[FLAG_NO_EXACT_TAILS],
 		.call_sites = args->values[FLAG_CALL_SITES],
 		.paused = args->values[FLAG_PAUSED],
 		.say = say_message,

@@ -7,7 +7,7 @@
 
 #define ATTACH_FUNCTION "fluoro_attach_v1"
 
-enum attach_flag { ATTACH_CALL_SITES = 1, ATTACH_PAUSED = 2 };
+enum attach_flag { ATTACH_CALL_SITES = 1, ATTACH_PAUSED = 2, ATTACH_NO_EXACT_TAILS = 4 };
 
 enum attach_failure {
 	ATTACH_RETRY = -1, /* a thread is loading a library or rewriting sleds */

@@ -24,7 +24,8 @@ struct packer {
 	uint16_t *codes;
 	uint8_t *times, *extras;
 
-	uint32_t count, notes, step_count;
+	uint32_t count, step_count;
+	uint32_t notes; /* and all else that is no sled of a function */
 	size_t extras_size;
 	uint64_t sp, ticks, first_ticks;
 };
@@ -103,7 +104,7 @@ static ALWAYS_INLINE void packer_event(struct packer *p, uint32_t tag, uint64_t 
 	uint64_t elapsed = (ticks - p->ticks) & SLOT_FIELD_MASK;
 	uint8_t time = (uint8_t)elapsed;
 	if (unlikely(elapsed >= PACK_LONG_TIME)) {
-		elapsed = tag_kind(tag) == TAG_TAIL && !ticks ? 0 : ticks_elapsed(p->ticks, ticks);
+		elapsed = tag_needs_no_time(tag) && !ticks ? 0 : ticks_elapsed(p->ticks, ticks);
 		time = elapsed ? PACK_LONG_TIME : 0;
 		if (elapsed)
 			packer_extra(p, elapsed);
@@ -160,8 +161,9 @@ static inline uint32_t packer_add(struct packer *packer, const struct slot *slot
 		const struct slot *slot = &slots[done];
 		uint32_t tag = slot_tag(slot);
 		__builtin_prefetch((const void *)((uintptr_t)slot + PACK_PREFETCH_DISTANCE));
-		if (likely(tag_kind(tag) - TAG_ENTRY <= (unsigned)TAG_TAIL_OUT - TAG_ENTRY)) {
+		if (likely(tag_is_call(tag))) {
 			packer_event(&p, tag, slot_sp(slot), slot_ticks(slot));
+			p.notes += tag == TAG_RETURN;
 			done++;
 		} else if (tag_kind(tag) == TAG_SITE) {
 			packer_site(&p, tag, slot_sp(slot));

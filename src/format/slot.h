@@ -15,10 +15,12 @@
 #define SLOT_SIZE 16
 #define SLOT_TICKS_OFFSET 6
 #define SLOT_TAG_OFFSET 12
-#define TAG_COMPUTED_TO_OUT (-4)
 #define TAG_ENTRY_TO_SITE 9
 #define TAG_ENTRY_NUMBER 1
-#define TAG_RETURNED_NUMBER 9
+#define TAG_COMPUTED_TO_TAIL (-5)
+#define TAG_COMPUTED_TO_WATCHED 1
+/* An exit with no function: the untraced code that a watched tail call led to has returned. */
+#define TAG_RETURN 2
 
 /* A block's slots end at a multiple of BLOCK_SPAN, and none lies in the first BLOCK_GUARD bytes of
  * a span. So the address of a reserved slot is enough to tell whether the block had room. A
@@ -49,18 +51,19 @@ enum tag_kind {
 	TAG_TAIL_OUT, /* jumps to untraced code, whose return will not be seen */
 	TAG_NOTE,     /* followed by its payload in TAG_DATA slots */
 	TAG_DATA,
-	/* These occur in patched code only; the runtime turns them into the ones above. */
+	/* These two occur in patched code only; the runtime turns them into others. */
 	TAG_ENTRY_ARGUMENT,
 	TAG_TAIL_COMPUTED,
-	TAG_RETURNED,
+	TAG_TAIL_WATCHED, /* jumps to untraced code, and a TAG_RETURN will follow; has no time */
 	/* Comes before an entry. In place of a stack pointer, it has the distance from that sled to
 	 * the return address; it has no time. */
 	TAG_SITE,
 };
 
-_Static_assert(TAG_TAIL_COMPUTED + TAG_COMPUTED_TO_OUT == TAG_TAIL_OUT &&
-		       TAG_ENTRY + TAG_ENTRY_TO_SITE == TAG_SITE &&
-		       TAG_RETURNED == TAG_RETURNED_NUMBER && TAG_ENTRY == TAG_ENTRY_NUMBER,
+_Static_assert(TAG_ENTRY + TAG_ENTRY_TO_SITE == TAG_SITE && TAG_EXIT == TAG_RETURN &&
+		       TAG_ENTRY == TAG_ENTRY_NUMBER &&
+		       TAG_TAIL_COMPUTED + TAG_COMPUTED_TO_TAIL == TAG_TAIL &&
+		       TAG_TAIL_COMPUTED + TAG_COMPUTED_TO_WATCHED == TAG_TAIL_WATCHED,
 	       "for the trampolines");
 
 enum {
@@ -90,12 +93,15 @@ enum note_type {
 	NOTE_CUSTOM,       /* full size, then up to PAYLOAD_SIZE_LIMIT bytes */
 	NOTE_TYPED,        /* full size, type, then up to PAYLOAD_SIZE_LIMIT bytes */
 	NOTE_UNWOUND,    /* a stack pointer: a catch or longjmp has left the calls at or below it */
-	NOTE_RETURNED,   /* a stack pointer: the untraced tail callee there returns now */
+	NOTE_RETURNED,   /* version 1 wrote this, with a stack pointer, in place of TAG_RETURN */
 	NOTE_INSTANT,    /* a value, a name */
 	NOTE_SPAN_BEGIN, /* a value, a name */
 	NOTE_SPAN_END,
 	NOTE_THREAD_NAME, /* the name given to fluoro_name_thread */
 	NOTE_SNAPSHOT,
+	/* The time between these two went to the runtime's own work, such as a change of block. */
+	NOTE_BUSY_BEGIN,
+	NOTE_BUSY_END,
 };
 
 static inline uint32_t tag_make(enum tag_kind kind, uint32_t function)
@@ -106,6 +112,20 @@ static inline uint32_t tag_make(enum tag_kind kind, uint32_t function)
 static inline enum tag_kind tag_kind(uint32_t tag)
 {
 	return tag & ((1 << TAG_KIND_BITS) - 1);
+}
+
+/* Whether it is an entry, an exit or a tail call. */
+static inline bool tag_is_call(uint32_t tag)
+{
+	const unsigned kinds = 1 << TAG_ENTRY | 1 << TAG_EXIT | 1 << TAG_TAIL | 1 << TAG_TAIL_OUT |
+			       1 << TAG_TAIL_WATCHED;
+	return kinds >> tag_kind(tag) & 1;
+}
+
+/* Another event tells when such a call ends, so no clock need be read. */
+static inline bool tag_needs_no_time(uint32_t tag)
+{
+	return tag_kind(tag) == TAG_TAIL || tag_kind(tag) == TAG_TAIL_WATCHED;
 }
 
 static inline uint32_t tag_function(uint32_t tag)

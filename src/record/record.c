@@ -139,8 +139,8 @@ static bool start_program(struct recorder *r, const struct program *program, str
 				 r->server.variable, doorbell };
 	if (r->options->call_sites)
 		setenv(CALL_SITES_VARIABLE, "1", true);
-	if (r->options->exact_tails)
-		setenv(EXACT_TAILS_VARIABLE, "1", true);
+	if (r->options->no_exact_tails)
+		setenv(EXACT_TAILS_VARIABLE, "0", true);
 	if (r->options->paused)
 		setenv(PAUSED_VARIABLE, "1", true);
 	if (!launch_program(&launch, &r->child, err)) {

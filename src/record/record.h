@@ -25,7 +25,7 @@ struct record_options {
 	double budget;
 	VEC(struct trigger) triggers;
 	struct filter *filter;
-	bool exact_tails, call_sites, paused;
+	bool no_exact_tails, call_sites, paused;
 	void (*say)(const char *message); /* warnings and waits, as they happen */
 };
 

@@ -29,8 +29,9 @@ extern union epoch_page {
 
 extern struct process {
 	struct backend *backend;
-	void (*on_fork)(void); /* runs in a child, once it has joined the recording */
-	uint32_t number;       /* in the session */
+	void (*hook_more)(void); /* called whenever the loaded objects have changed */
+	void (*on_fork)(void);   /* runs in a child, once it has joined the recording */
+	uint32_t number;         /* in the session */
 	uint32_t pid;
 	const uint32_t *skipped; /* a bit for each function id that stays unpatched; or NULL */
 	bool in_trace;           /* it has sleds, and so appears in the trace */

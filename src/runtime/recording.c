@@ -5,7 +5,7 @@
 
 #include "arch/port.h"
 #include "runtime/events/api.h"
-#include "runtime/events/exact_tails.h"
+#include "runtime/events/return_stubs.h"
 #include "runtime/events/thread.h"
 #include "runtime/events/unwinds.h"
 #include "runtime/patch/generation.h"
@@ -35,7 +35,16 @@ static void enter_trace(void)
 			process.backend->report_pause(true, clock_ticks());
 	}
 	process.in_trace = true;
-	exact_tails_start();
+}
+
+static void hook_libraries(void)
+{
+	if (!process.in_trace)
+		return;
+	return_stubs_review();
+	unwinds_hook();
+	if (process.hook_more)
+		process.hook_more();
 }
 
 static void on_fork(void)
@@ -93,7 +102,7 @@ void recording_trace(struct backend *backend)
 	process.in_trace = false;
 	recording_join(backend);
 	generation_pause(startup_variable(PAUSED_VARIABLE));
-	loader_start((struct loader_callbacks){ .on_api = api_connect, .on_sleds = enter_trace });
+	loader_start((struct loader_callbacks){ api_connect, enter_trace, hook_libraries });
 }
 
 void recording_start(char **arguments, char **environment)
@@ -114,5 +123,4 @@ void recording_start(char **arguments, char **environment)
 		return;
 	on_exit(at_exit, NULL);
 	recording_trace(backend);
-	unwinds_start();
 }

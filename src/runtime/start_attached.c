@@ -3,6 +3,7 @@
  * libfluoro.so, and has run none of its constructors. */
 #include "arch/port.h"
 #include "format/attach.h"
+#include "runtime/events/contexts.h"
 #include "runtime/events/thread.h"
 #include "runtime/patch/generation.h"
 #include "runtime/patch/loader.h"
@@ -18,15 +19,17 @@ struct attach_call {
 
 static long start(const struct attach_call *call)
 {
-	static char *environment[3];
+	static char *environment[4];
 	environment[0] = call->flags & ATTACH_CALL_SITES ? CALL_SITES_VARIABLE "=1" : "";
 	environment[1] = call->flags & ATTACH_PAUSED ? PAUSED_VARIABLE "=1" : "";
+	environment[2] = call->flags & ATTACH_NO_EXACT_TAILS ? EXACT_TAILS_VARIABLE "=0" : "";
 	if (!process.attached) {
 		startup_keep_late((uintptr_t)call->stack_top, environment);
 		thread_id_offset = (uintptr_t)call->setup->thread_id_offset;
 		thread_prepare(false);
 		clock_start();
 		process.attached = true;
+		process.hook_more = contexts_hook;
 	}
 	/* If the recorder dies here, the other threads resume. The lock keeps them from patching
 	 * while the state is half replaced. */

@@ -19,12 +19,16 @@ enum {
 	TRACE_NAMES_LIMIT = 256 << 20,
 };
 
+#define NO_FUNCTION UINT32_MAX
+
 enum event_kind {
 	EVENT_ENTRY = TAG_ENTRY,
 	EVENT_EXIT = TAG_EXIT,
 	EVENT_TAIL = TAG_TAIL,         /* a tail call to a traced function */
 	EVENT_TAIL_OUT = TAG_TAIL_OUT, /* a tail call into untraced code */
 	EVENT_NOTE = TAG_NOTE,
+	EVENT_TAIL_WATCHED = TAG_TAIL_WATCHED, /* one into untraced code, whose return is seen */
+	EVENT_RETURN = 1 << TAG_KIND_BITS,     /* that return; its function is NO_FUNCTION */
 	EVENT_ENTRY_ARGUMENT = TAG_ENTRY_ARGUMENT, /* only in foreign formats */
 };
 
@@ -34,6 +38,11 @@ struct event {
 	uint32_t function; /* in the catalog; for a note, its index in the batch's notes */
 	uint32_t kind;
 };
+
+static inline bool event_has_function(const struct event *event)
+{
+	return event->kind != EVENT_NOTE && event->kind != EVENT_RETURN;
+}
 
 /* Anything in a thread's stream other than an entry or exit. format/slot.h lists the types. */
 struct note {

@@ -15,11 +15,13 @@ static bool read_step(struct cursor *c, struct trace_index *index, struct trace 
 					     EVENT_NOTE | STEP_IS_SITE };
 		return !c->overrun;
 	}
-	if (c->overrun || out->kind < TAG_ENTRY || out->kind > TAG_NOTE ||
+	if (c->overrun || (!tag_is_call(tag) && out->kind != TAG_NOTE) ||
 	    index->names.functions.count > TRACE_FUNCTION_LIMIT)
 		return false;
 	if (out->kind == TAG_NOTE)
 		out->kind |= STEP_IS_NOTE;
+	else if (tag == TAG_RETURN)
+		*out = (struct unpack_step){ out->move, NO_FUNCTION, EVENT_RETURN };
 	else
 		out->function = names_function(&index->names, trace, tag_function(tag));
 	if (out->move == PACK_FAR_STEP)
@@ -82,6 +84,16 @@ static bool finish_special_event(struct unpacker *u, const struct call_site_tabl
 	return true;
 }
 
+static void upgrade_return_note(struct unpacker *u, struct event *event)
+{
+	const struct note *note = event->kind == EVENT_NOTE ? vec_last(&u->notes) : NULL;
+	if (!note || note->type != NOTE_RETURNED || note->size < sizeof(uint64_t))
+		return;
+	*event = (struct event){ event->time, load_le64(note->data) & SLOT_FIELD_MASK, NO_FUNCTION,
+				 EVENT_RETURN };
+	u->notes.count--;
+}
+
 bool unpacker_next(struct unpacker *u, const struct trace_index *index)
 {
 	const struct trace_clock clock = index->clock;
@@ -107,6 +119,7 @@ bool unpacker_next(struct unpacker *u, const struct trace_index *index)
 			if (!finish_special_event(u, &index->sites, event))
 				continue;
 			sp = event->sp;
+			upgrade_return_note(u, event);
 		}
 		event++;
 	}

@@ -102,8 +102,8 @@ def aarch64_checks(named):
         for name in SAMPLE:
             yield f"aarch64 {name} {way}", partial(check, named[name], **options)
     for name in EXACT_SAMPLE:
-        yield f"aarch64 {name} with exact tails", partial(check, named[name],
-                                                          qemu=["-E", "FLUORO_EXACT_TAILS=1"])
+        yield f"aarch64 {name} with unseen ends", partial(check, named[name],
+                                                          qemu=["-E", "FLUORO_EXACT_TAILS=0"])
     yield "aarch64 exact tails", check_exact_tails
     yield "aarch64 exact tails with BTI and PAC", partial(check_exact_tails, **protected)
     yield "aarch64 call sites", check_call_sites
@@ -123,7 +123,7 @@ def check_exact_tails(folder, flags=("-O2",), qemu=()):
                       "-Wl,--enable-new-dtags,-rpath,$ORIGIN",
                       *whole(AARCH64.build / "lib/libfluoro.a"))
     result = run([write_launcher(AARCH64, folder, qemu)], cwd=folder,
-                 env={"FLUORO_OUTPUT": "trace.fluoro", "FLUORO_EXACT_TAILS": "1"})
+                 env={"FLUORO_OUTPUT": "trace.fluoro"})
     assert result.stdout == "caught=2 cleaned=4 backtrace=1 dlopen=1 dlsym=1 chain=1\n", result
     rows = json.loads(checked([FLUORO, "report", "--format", "json"], folder))["functions"]
     sleeper = next(row for row in rows if row["name"] == "sleeper")

@@ -113,8 +113,34 @@ UNTRACED bool saw_main()
 	return false;
 }
 
-int main() noexcept
+/* Prints where in this program each frame is. */
+UNTRACED void print_frames()
 {
+	for (int i = 0; i < sink; i++) {
+		Dl_info info;
+		if (dladdr(frames[i], &info) && info.dli_sname)
+			std::fprintf(stderr, "%s+%td\n", info.dli_sname,
+				     (char *)frames[i] - (char *)info.dli_saddr);
+	}
+	std::fprintf(stderr, "%d frames\n", sink);
+}
+
+UNTRACED void raw_wait_and_throw()
+{
+	std::puts("waiting");
+	std::fflush(stdout);
+	std::getchar();
+	raw_throw();
+}
+
+/* With an argument, it waits for a line before it begins, and again inside a last tail call. */
+int main(int count, char **) noexcept
+{
+	if (count > 1) {
+		std::puts("ready");
+		std::fflush(stdout);
+		std::getchar();
+	}
 	sleeper();
 	usleep(300000);
 	try {
@@ -144,6 +170,7 @@ int main() noexcept
 	swapcontext(&scheduler, &coroutine);
 	relay(raw_trace);
 	bool traced_back = saw_main();
+	print_frames();
 	/* Only this program's run path leads to the library, and only it comes before libfluoro.so.
 	 */
 	bool opened = true;
@@ -153,4 +180,10 @@ int main() noexcept
 		     find_next("sigaltstack") == dlsym(RTLD_NEXT, "sigaltstack");
 	std::printf("caught=%d cleaned=%d backtrace=%d dlopen=%d dlsym=%d chain=%ld\n", caught,
 		    cleaned, traced_back, opened, found, ping(long{ CHAIN } * armed));
+	try {
+		if (count > 1)
+			relay(raw_wait_and_throw);
+	} catch (int) {
+		std::puts("caught after waiting");
+	}
 }

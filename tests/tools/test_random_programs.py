@@ -44,7 +44,7 @@ class RandomPrograms(Case):
             self.build(self.dir / "random.cpp", "-std=c++17", "-ffunction-sections",
                        "-Wl,--icf=all", ["-fuse-ld=lld", "-fuse-ld=gold"][seed % 2],
                        clang=CLANGS[seed % 3])
-            flags = ["--call-sites", "--exact-tails"][:1 + seed // 2 % 2]
+            flags = ["--call-sites", "--no-exact-tails"][:1 + seed // 2 % 2]
             self.assertEqual(self.record("./prog", flags=flags).stdout, "done\n")
             for (hidden, entered), count in claims(self.stacks()).items():
                 true_count = sum(truth.get(pair, 0) for pair in

@@ -4,42 +4,10 @@ import unittest
 
 from support import CLANG, CLANGS, TESTS, Case
 
-MS = 1000000
 MISSING = "[possibly missing frames]"
 LINKERS = ["-fuse-ld=lld", "-fuse-ld=gold"]
 FOLDING = ["-ffunction-sections", "-Wl,--icf=all"]
 SITES = TESTS / "programs/sites.c"
-
-
-class ExactTails(Case):
-    def test_true_end_and_unharmed_program(self):
-        self.build("plugin.c", "-fPIC", "-shared", output="libplugin.so")
-        for clang, flags in zip(CLANGS, (["-fno-plt"], ["-no-pie"], [])):
-            self.build("exact.cpp", "-rdynamic", "-Wl,--enable-new-dtags,-rpath,$ORIGIN", *flags,
-                       clang=clang)
-            output = self.record("./prog", flags=["--exact-tails"]).stdout
-            self.assertEqual(output, "caught=2 cleaned=4 backtrace=1 dlopen=1 dlsym=1 chain=1\n")
-            rows = self.functions()
-            self.assertEqual((rows["sleeper"]["uncertain_ns"], rows["ping"]["calls"]),
-                             (0, 10000001))
-            self.assertGreaterEqual(rows["sleeper"]["total_ns"], 20 * MS)
-            self.assertGreaterEqual(rows["main"]["self_ns"], 300 * MS)
-            self.assertIn("main;ping;ping", self.stacks("--max-depth", 3))
-
-    def test_report_suggests_the_option_while_it_would_help(self):
-        self.build("act.c")
-        self.record("./prog", "doze", 200)
-        self.assertGreaterEqual(self.functions()["doze"]["uncertain_ns"], 200 * MS)
-        self.assertIn("--exact-tails", self.fluoro("report").stdout)
-        self.self_record("./prog", "doze", 200, env={"FLUORO_EXACT_TAILS": "1"})
-        self.assertNotIn("--exact-tails", self.fluoro("report").stdout)
-
-    def test_turns_itself_off_beside_an_unwinder_that_cannot_follow(self):
-        self.build("plugin.c", "-fPIC", "-shared", output="libunwind.so.8")
-        self.build("act.c", "-Wl,--no-as-needed", "./libunwind.so.8")
-        result = self.record("./prog", "doze", 1, flags=["--exact-tails"])
-        self.assertIn("turned off exact tails", result.stderr)
-        self.assertGreater(self.functions()["doze"]["uncertain_ns"], 0)
 
 
 class CallSites(Case):
@@ -73,12 +41,12 @@ class CallSites(Case):
                               clang=CLANG if compiler == "gcc" else compiler)
                     self.check_inferred()
 
-    def test_each_linker_with_a_separate_debug_file_and_exact_tails(self):
+    def test_each_linker_with_a_separate_debug_file_and_unseen_ends(self):
         for flags in ([LINKERS[0]], [LINKERS[1]], ["-no-pie"]):
             self.make(*flags)
             self.succeed("objcopy", "--only-keep-debug", "prog", "prog.debug")
             self.succeed("objcopy", "--strip-all", "--add-gnu-debuglink=prog.debug", "prog")
-            self.check_inferred("--exact-tails")
+            self.check_inferred("--no-exact-tails")
 
     def test_without_debug_information(self):
         self.make(debug=["-g0"])
@@ -127,7 +95,7 @@ class CallSites(Case):
 
 class UncertainEnds(Case):
     def test_call_that_a_tail_call_proves_over(self):
-        self.record(self.build("two_tails.c"))
+        self.record(self.build("two_tails.c"), flags=["--no-exact-tails"])
         sleeper = self.functions()["sleeper"]
         self.assertGreaterEqual(sleeper["min_ns"], 10_000_000)
         self.assertGreaterEqual(sleeper["uncertain_ns"], 30_000_000)

@@ -6,6 +6,7 @@
 
 #include "arch/aarch64/sleds.h"
 #include "arch/common/capabilities.h"
+#include "arch/returns.h"
 
 #define PUSH_X16 0xf81f0ff0
 #define LOAD_X16_FROM(offset) (0x58000010 | (offset) << 3)
@@ -44,6 +45,19 @@ void port_hit(struct registers *registers)
 		registers->sled += 4;
 	}
 	sled_hit(registers);
+}
+
+/* Looks for "mov xN, x30", or for the "xpaclri" that strips the signature from x30 first. */
+bool port_reads_return_address(struct code function)
+{
+	for (size_t i = 0; i < function.size / 4; i++) {
+		uint32_t word = code_word(function, i);
+		if (word == 0xd50320ff || (word & ~31U) == 0xaa1e03e0)
+			return true;
+		if (word == A64_RET)
+			break;
+	}
+	return false;
 }
 
 /* The sled pushes the argument registers and then fills them one after the other, so a move can

@@ -3,40 +3,48 @@
 #include "assembly.inc"
 #include "format/slot.h"
 
-#define OFFSET_IN_STUB 12
+#define LAST_IN_GROUP ((RETURN_STUB_GROUP - 1) * RETURN_STUB_SIZE)
 
 /* The stubs' unwind rules. An unwinder arrives with a stub's address in x30, perhaps signed. The
  * frame has no size, which libgcc accepts only for a signal frame. It does not subtract 1 from such
  * a frame's return address, so the rule does that. */
-	.p2align 4
+	.p2align 7
 	.cfi_startproc
 	.cfi_signal_frame
-	/* With word = the low 48 bits of x30, plus OFFSET_IN_STUB: x30 = *(word + *word) - 1 */
-	.cfi_escape 0x16, 30, 15, 0x8e, 0, 0x40, 0x24, 0x40, 0x25, 0x23, OFFSET_IN_STUB, 0x12, 0x94, 4, 0x22, 0x06, 0x31, 0x1c
-	.fill	RETURN_STUB_SIZE, 1, 0 /* unwinders look one byte before a return address */
+	/* With stub = the low 48 bits of x30: x30 = *(stub + *(stub | LAST_IN_GROUP)) - 1 */
+	.cfi_escape 0x16, 30, 16, 0x8e, 0, 0x40, 0x24, 0x40, 0x25, 0x12, 0x08, LAST_IN_GROUP, 0x21
+	.cfi_escape 0x94, 4, 0x22, 0x06, 0x31, 0x1c
+	.fill	RETURN_STUB_GROUP, RETURN_STUB_SIZE, 0 /* unwinders look one byte before a return address */
 	.globl	return_stubs
 	.hidden	return_stubs
 	.type	return_stubs, %function
 return_stubs:
 	.set	slot, 0
-	.rept	RETURN_STUB_COUNT
-	adrp	x17, return_slots + 8 * slot
-	ldr	x17, [x17, #:lo12:return_slots + 8 * slot]
-	b	report_return
-	.word	return_slots + 8 * slot - .
-	.set	slot, slot + 1
+	.rept	RETURN_STUB_COUNT / RETURN_STUB_GROUP
+	.rept	RETURN_STUB_GROUP - 1
+	adr	x17, .
+	b	.Lload_slot
 	.endr
+	/* The distance from any stub to its slot. */
+	.word	return_slots + 8 * (slot + RETURN_STUB_GROUP - 1) - ., 0
+	.set	slot, slot + RETURN_STUB_GROUP
+	.endr
+.Lload_slot:
+	orr	x16, x17, #LAST_IN_GROUP
+	ldr	w16, [x16]
+	ldr	x17, [x17, x16]
+	b	report_return
 	.cfi_endproc
 	.size	return_stubs, . - return_stubs
 
 /* This imitates the end of a sled, so that the trampoline finds a tag. */
-	.word	TAG_RETURNED_NUMBER
+	.word	TAG_RETURN
 	.word	0
 report_return:
 	.cfi_startproc
 	.cfi_register x30, x17
 	nop
-	bl	trampoline_general
+	bl	trampoline_fast
 	.cfi_restore x30
 	ret
 	.cfi_endproc

@@ -1,4 +1,5 @@
 #include "arch/aarch64/sleds.h"
+#include "arch/returns.h"
 #include "assembly.inc"
 #include "format/slot.h"
 
@@ -44,7 +45,7 @@
 
 /* Taking a signal fails the exclusive store, so a handler's calls nest safely. The clock is read
  * first: if a handler comes in between, this event merely looks early, and the packer moves it. */
-.macro RECORD timed, kind_change=0
+.macro RECORD timed
 	.if \timed
 	mrs	x2, cntvct_el0
 	.else
@@ -60,9 +61,6 @@
 	ldur	w3, [x30, #-A64_TAG_BEFORE_RETURN]
 	bfi	x1, x2, #8 * SLOT_TICKS_OFFSET, #16
 	lsr	x2, x2, #16
-	.if \kind_change
-	add	w3, w3, #\kind_change
-	.endif
 	str	x1, [x0]
 	str	w2, [x0, #8]
 	add	x0, x0, #SLOT_TAG_OFFSET
@@ -122,28 +120,23 @@ BEGIN_FROM_SLED(trampoline_tail)
 	FINISH
 END(trampoline_tail)
 
-BEGIN_FROM_SLED(trampoline_tail_out)
+BEGIN_FROM_SLED(trampoline_entry)
 	SAVE
+	adrp	x2, return_stubs
+	add	x2, x2, #:lo12:return_stubs
+	sub	x2, x17, x2
+	cmp	x2, #RETURN_STUB_COUNT * RETURN_STUB_SIZE
+	b.lo	.Lgeneral
 	cmp	w0, w1
 	b.ne	1f
-0:	sub	x0, x30, #A64_SLED_SIZE
-	and	x1, x0, #2 * KNOWN_TAILS_MASK
-	adrp	x2, known_tails_out
-	add	x2, x2, #:lo12:known_tails_out
-	add	x2, x2, x1, lsl #2
-	ldr	x2, [x2]
-	cmp	x2, x0
-	b.ne	.Lgeneral
-	RECORD	1, TAG_COMPUTED_TO_OUT
-	STACK_POINTER x1
-	stp	x17, xzr, [x16, #THREAD_WATCH_RETURN]
-	str	x1, [x16, #THREAD_WATCH_SP]
-	ldr	w1, [x16, #THREAD_EPOCH]
-	orr	w1, w1, #EPOCH_WATCHING
-	str	w1, [x16, #THREAD_EPOCH]
+0:	RECORD	1
 	FINISH
 1:	END_WATCH 0b
-END(trampoline_tail_out)
+END(trampoline_entry)
+
+BEGIN_FROM_SLED(trampoline_tail_computed)
+	b	trampoline_general
+END(trampoline_tail_computed)
 
 /* A struct registers, then the copies that the handler cannot change. */
 #define KEPT_SCRATCH REGISTERS_SIZE

@@ -8,7 +8,7 @@
 
 /* For a CPU with one trampoline, and no event sleds. */
 .macro ALL_TRAMPOLINES_ARE_GENERAL
-	.irp	name, fast, tail, tail_out, custom, typed
+	.irp	name, fast, entry, tail, tail_computed, custom, typed
 	.globl	trampoline_\name
 	.hidden	trampoline_\name
 	.type	trampoline_\name, %function

@@ -3,6 +3,7 @@
 #include "arch/port.h"
 
 #include "arch/common/instructions.h"
+#include "arch/returns.h"
 #include "arch/x86_64/sleds.h"
 
 enum { RSP = 4, RDI = 7 };
@@ -117,6 +118,12 @@ struct jump port_tail_jump(const struct registers *registers)
 {
 	enum { LONGEST_INSTRUCTION = 15 };
 	const uint8_t *jump = registers->resume, *sled = jump - X86_SLED_SIZE;
+	/* The usual forms, without the decoder's cost. */
+	if (*jump == 0xe9)
+		return jump_to((uintptr_t)jump + 5 + (uint64_t)(int32_t)load_le32(jump + 1));
+	const uint8_t *opcode = jump + ((*jump & 0xf0) == 0x40);
+	if (opcode[0] == 0xff && opcode[1] != 0x25)
+		return computed_jump(registers, jump);
 	struct sled_shape shape;
 	arch_x86_64.decode(
 		(struct code){ sled, X86_SLED_SIZE + LONGEST_INSTRUCTION, (uintptr_t)sled },
@@ -130,6 +137,46 @@ struct jump port_tail_jump(const struct registers *registers)
 			shape.jump.kind = JUMP_NONE;
 	}
 	return shape.jump;
+}
+
+/* Adds up the prologue's pushes and its "sub $size, %rsp". */
+static uint32_t frame_height(struct code code, bool *has_frame_pointer)
+{
+	uint32_t height = 0;
+	for (size_t at = 0; at + 7 <= MIN(code.size, PROLOGUE_SIZE_LIMIT); at++) {
+		uint32_t word = load_le32(code.bytes + at), opcode = word & 0xffffff;
+		if (opcode == 0xec8348 || opcode == 0xec8148)
+			return height +
+			       (opcode == 0xec8348 ? word >> 24 : load_le32(code.bytes + at + 3));
+		*has_frame_pointer |= opcode == 0xe58948;
+		if ((word & 0xfff0) == 0x8940) /* a move between registers may come in between */
+			at += 2;
+		else if ((word & 0xf8) == 0x50)
+			height += 8;
+		else if ((word & 0xff) == 0xc3 || (word & 0xff) == 0xe8 || (word & 0xff) == 0xe9)
+			break;
+	}
+	return height;
+}
+
+/* Looks for a 64-bit load from just above the frame, up to the first "ret" that padding follows. */
+bool port_reads_return_address(struct code function)
+{
+	bool has_frame_pointer = false;
+	uint32_t height = frame_height(function, &has_frame_pointer);
+	for (const uint8_t *at = function.bytes; at + 8 <= function.bytes + function.size; at++) {
+		unsigned form = at[2] & 0xc7;
+		bool is_load = (at[0] & 0xfb) == 0x48 && at[1] == 0x8b, by_rsp = at[3] == 0x24;
+		if (is_load && ((form == 0x45 && at[3] == 8 && has_frame_pointer) ||
+				(form == 0x04 && by_rsp && !height) ||
+				(form == 0x44 && by_rsp && at[4] == height) ||
+				(form == 0x84 && by_rsp && load_le32(at + 4) == height)))
+			return true;
+		if (at[0] == 0xc3 && (at[1] == 0x66 || at[1] == 0xcc || (uintptr_t)at % 16 == 15 ||
+				      load_le16(at + 1) == 0x1f0f))
+			break;
+	}
+	return false;
 }
 
 uintptr_t port_context_stack_pointer(const ucontext_t *context)

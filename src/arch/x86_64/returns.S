@@ -3,6 +3,8 @@
 #include "format/slot.h"
 
 #define PUSH_SIZE 6
+#define JMP8 0xeb
+#define JMP32 0xe9
 
 /* The stubs' unwind rules. An unwinder arrives with rip at a stub's start, or inside it after a
  * signal. The frame has no size, which libgcc accepts only for a signal frame. It does not subtract
@@ -10,21 +12,29 @@
 	.p2align 4
 	.cfi_startproc simple
 	.cfi_signal_frame
-	/* CFA = rsp + ((rip & 15) >= PUSH_SIZE) * 8 */
-	.cfi_escape 0x0f, 11, 0x77, 0, 0x80, 0, 0x3f, 0x1a, 0x30 + PUSH_SIZE, 0x2a, 0x33, 0x24, 0x22
-	/* With stub = rip & -16: rip = *(stub + PUSH_SIZE + the push's displacement) - 1 */
-	.cfi_escape 0x16, 16, 16, 0x80, 0, 0x09, 0xf0, 0x1a, 0x12, 0x23, 2, 0x94, 4, 0x22, 0x23, PUSH_SIZE, 0x06, 0x31, 0x1c
+	/* With pushed = (rip & 7) != 0: CFA = rsp + pushed * 8 */
+	.cfi_escape 0x0f, 11, 0x77, 0, 0x80, 0, 0x37, 0x1a, 0x30, 0x2e, 0x33, 0x24, 0x22
+	/* rip = *(pushed ? rsp : the push's displacement + rip + PUSH_SIZE) - 1 */
+	.cfi_escape 0x16, 16, 22, 0x80, 0, 0x37, 0x1a, 0x28, 10, 0
+	.cfi_escape 0x80, 2, 0x94, 4, 0x80, PUSH_SIZE, 0x22, 0x2f, 2, 0, 0x77, 0, 0x06, 0x31, 0x1c
 	.fill	RETURN_STUB_SIZE, 1, 0xcc /* unwinders look one byte before a return address */
 	.globl	return_stubs
 	.hidden	return_stubs
 	.type	return_stubs, @function
 return_stubs:
 	.set	slot, 0
-	.rept	RETURN_STUB_COUNT
+	.rept	RETURN_STUB_COUNT / RETURN_STUB_GROUP
+	.rept	RETURN_STUB_GROUP - 2
 	push	return_slots + 8 * slot(%rip)
-	jmp	report_return
-	.p2align 4, 0xcc
+	.byte	JMP8, (RETURN_STUB_GROUP - 2 - slot % RETURN_STUB_GROUP) * RETURN_STUB_SIZE - 2
 	.set	slot, slot + 1
+	.endr
+	/* The others hop to this stub's jump, which is too long for one place. */
+	push	return_slots + 8 * slot(%rip)
+	.byte	JMP32
+	.long	report_return - . - 4
+	.fill	5, 1, 0xcc
+	.set	slot, slot + 2
 	.endr
 	.cfi_endproc
 	.size	return_stubs, . - return_stubs
@@ -34,8 +44,8 @@ return_stubs:
 report_return:
 	.cfi_startproc
 	.byte	0xa9
-	.long	TAG_RETURNED_NUMBER
-	call	trampoline_general
+	.long	TAG_RETURN
+	call	trampoline_fast
 	lea	8(%rsp), %rsp
 	.cfi_def_cfa_offset 0
 	notrack jmp *-8(%rsp)

@@ -2,6 +2,7 @@
  * the thread's epoch matches the process's and its block has room. Otherwise they go to
  * trampoline_general, which saves the registers and calls C. */
 #include "arch/port.h"
+#include "arch/returns.h"
 #include "arch/x86_64/assembly.inc"
 #include "arch/x86_64/sleds.h"
 #include "format/slot.h"
@@ -77,6 +78,24 @@
 	jmp	\resume
 .endm
 
+.macro CHECK_RETURN_ADDRESS
+	lea	return_stubs(%rip), %rdx
+	mov	8(%rsp), %rax
+	sub	%rdx, %rax
+	cmp	$RETURN_STUB_COUNT * RETURN_STUB_SIZE, %rax
+	jb	.Lgeneral
+.endm
+
+BEGIN_HIDDEN(trampoline_entry)
+	SAVE
+.Lentry:
+	CHECK_RETURN_ADDRESS
+	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
+	jne	1f
+0:	RECORD_AND_RETURN 1
+1:	END_WATCH 0b
+END(trampoline_entry)
+
 BEGIN_HIDDEN(trampoline_fast)
 	SAVE
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
@@ -91,6 +110,7 @@ END(trampoline_fast)
 /* If only the site finds room, the general path records it again, which does no harm. */
 BEGIN_HIDDEN(trampoline_site)
 	SAVE
+	CHECK_RETURN_ADDRESS
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
 0:	mov	$SLOT_SIZE, %ecx
@@ -113,14 +133,11 @@ BEGIN_HIDDEN(trampoline_polling)
 	jne	.Lgeneral
 	mov	thread_id_offset(%rip), %rax
 	test	%eax, %eax
-	jz	3f
+	jz	.Lentry
 	mov	%fs:(%rax), %eax
 	cmp	%fs:THREAD_OWNER(%rsi), %eax
-	jne	.Lgeneral
-3:	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
-	jne	1f
-0:	RECORD_AND_RETURN 1
-1:	END_WATCH 0b
+	je	.Lentry
+	jmp	.Lgeneral
 END(trampoline_polling)
 
 BEGIN_HIDDEN(trampoline_tail)
@@ -133,29 +150,98 @@ BEGIN_HIDDEN(trampoline_tail)
 	jmp	trampoline_fast
 END(trampoline_tail)
 
-BEGIN_HIDDEN(trampoline_tail_out)
+/* The registers that can hold a tail call's target, a bit each, and where they are put. */
+#define SCRATCH_REGISTERS 0xfc7
+#define SPILLED (-X86_RED_ZONE)
+
+/* Works out where the jump after the sled leads, and records the event if the tail cache and the
+ * return stubs have the answer in the first place that they would look. */
+BEGIN_HIDDEN(trampoline_tail_computed)
 	SAVE
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
+	jne	.Ltail_general
+	mov	(%rsp), %rdx
+	cmpw	$0xe0ff, (%rdx) /* jmp *%rax */
+	je	.Lhave_target
+	cmpb	$0xe9, (%rdx)
+	jne	.Ldecode_jump
+	movslq	1(%rdx), %rax
+	lea	5(%rdx,%rax), %rax
+.Lhave_target:
+	imul	$ADDRESS_HASH, %eax, %ecx
+	shr	$32 - TAIL_CACHE_BITS, %ecx
+	shl	$5, %ecx
+	lea	tail_cache(%rip), %rdx
+	cmp	(%rdx,%rcx), %rax
 	jne	1f
-0:	mov	(%rsp), %rax
-	mov	%eax, %edx
-	and	$2 * KNOWN_TAILS_MASK, %edx
-	lea	known_tails_out(%rip), %rcx
-	cmp	(%rcx, %rdx, 4), %rax
-	jne	.Lgeneral
-	RESERVE	1
-	COMMIT	TAG_COMPUTED_TO_OUT
-	mov	this_thread@gottpoff(%rip), %rsi
-	mov	8(%rsp), %rax
-	mov	%rax, %fs:THREAD_WATCH_RETURN(%rsi)
-	movq	$0, %fs:THREAD_WATCH_SLOT(%rsi)
-	lea	8(%rsp), %rax
-	mov	%rax, %fs:THREAD_WATCH_SP(%rsi)
-	orl	$EPOCH_WATCHING, %fs:THREAD_EPOCH(%rsi)
+	RESERVE	0
+	COMMIT	TAG_COMPUTED_TO_TAIL
 	RESTORE
 	ret
-1:	END_WATCH 0b
-END(trampoline_tail_out)
+1:	cmp	8(%rdx,%rcx), %rax
+	jne	.Ltail_general
+	mov	8(%rsp), %rax
+	imul	$ADDRESS_HASH, %eax, %ecx
+	shr	$16, %ecx
+	lea	return_slots(%rip), %rdx
+	cmp	(%rdx,%rcx,8), %rax
+	jne	.Ltail_general
+	test	%rax, %rax
+	jz	.Ltail_general
+	lea	return_stubs(%rip), %rdx
+	lea	(%rdx,%rcx,RETURN_STUB_SIZE), %rdx
+	RESERVE	0
+	mov	%rdx, 8(%rsp)
+	COMMIT	TAG_COMPUTED_TO_WATCHED
+	RESTORE
+	ret
+
+/* "jmp *%register" and "jmp *displacement(%register or %rip)", perhaps with a REX prefix. */
+.Ldecode_jump:
+	mov	%rax, SPILLED(%rsp)
+	mov	-24(%rsp), %rax
+	mov	%rax, SPILLED + 8(%rsp)
+	mov	-16(%rsp), %rax
+	mov	%rax, SPILLED + 16(%rsp)
+	mov	-32(%rsp), %rax
+	mov	%rax, SPILLED + 48(%rsp)
+	mov	%rdi, SPILLED + 56(%rsp)
+	.irp	n, 8, 9, 10, 11
+	mov	%r\n, SPILLED + 8 * \n(%rsp)
+	.endr
+	xor	%ecx, %ecx
+	cmpb	$0x41, (%rdx)
+	sete	%cl
+	add	%rcx, %rdx
+	cmpb	$0xff, (%rdx)
+	jne	.Ltail_general
+	movzbl	1(%rdx), %eax
+	cmp	$0x25, %eax
+	jne	2f
+	movslq	2(%rdx), %rax
+	mov	6(%rdx,%rax), %rax
+	jmp	.Lhave_target
+2:	and	$7, %eax
+	lea	(%rax,%rcx,8), %ecx
+	mov	$SCRATCH_REGISTERS, %eax
+	bt	%ecx, %eax
+	jnc	.Ltail_general
+	mov	SPILLED(%rsp,%rcx,8), %rax
+	movzbl	1(%rdx), %ecx
+	shr	$6, %ecx /* the mode: no displacement, 8 bits, 32 bits, or no memory */
+	jz	4f
+	cmp	$2, %ecx
+	ja	.Lhave_target
+	movsbq	2(%rdx), %rcx
+	jb	3f
+	movslq	2(%rdx), %rcx
+3:	add	%rcx, %rax
+4:	mov	(%rax), %rax
+	jmp	.Lhave_target
+.Ltail_general:
+	RESTORE
+	jmp	trampoline_tail_general
+END(trampoline_tail_computed)
 
 /* Calls an empty function whose sleds are on. */
 BEGIN_HIDDEN(port_probe)
@@ -165,18 +251,23 @@ BEGIN_HIDDEN(port_probe)
 	ret
 	.p2align 4
 1:	test	$TAG_ENTRY_NUMBER, %rax
-	call	trampoline_fast
+	call	trampoline_entry
 	test	$TAG_ENTRY_NUMBER, %eax
 	call	trampoline_fast
 	ret
 END(port_probe)
 
 /* Builds a struct registers and calls `handler`, which uses no vector registers and preserves the
- * callee-saved ones. The stack is realigned, because an event sled may leave it unaligned. */
-.macro GENERAL handler, skipped=0
+ * callee-saved ones. The stack is realigned, because an event sled may leave it unaligned. Restoring
+ * the flags is slow, and only an event or a conditional jump needs them. */
+.macro GENERAL handler, skipped=0, keep_flags=1
 	.cfi_adjust_cfa_offset \skipped
 	.cfi_offset %rip, -8 - \skipped
+	.if \keep_flags
 	pushfq
+	.else
+	push	%rax
+	.endif
 	.cfi_adjust_cfa_offset 8
 	sub	$128, %rsp
 	.cfi_adjust_cfa_offset 128
@@ -207,7 +298,11 @@ END(port_probe)
 	mov	88(%rsp), %r11
 	add	$128, %rsp
 	.cfi_adjust_cfa_offset -128
+	.if \keep_flags
 	popfq
+	.else
+	add	$8, %rsp
+	.endif
 	.cfi_adjust_cfa_offset -8
 	.if \skipped
 	ret	$\skipped
@@ -219,6 +314,10 @@ END(port_probe)
 BEGIN_HIDDEN(trampoline_general)
 	GENERAL sled_hit
 END(trampoline_general)
+
+BEGIN_HIDDEN(trampoline_tail_general)
+	GENERAL sled_hit_tail, 0, 0
+END(trampoline_tail_general)
 
 BEGIN_HIDDEN(trampoline_custom)
 	GENERAL sled_hit_custom, X86_RED_ZONE

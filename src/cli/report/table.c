@@ -142,5 +142,5 @@ void report_table_print(const struct catalog *catalog, const struct profile_row 
 		     "  into untraced code, an exception, longjmp or the end of the program.");
 	struct profile_totals all = profile_add_up(rows, count);
 	if (all.uncertain > all.self / 10)
-		puts("  'fluoro record --exact-tails' finds the true end of such tail calls.");
+		puts("  A build with -fno-optimize-sibling-calls makes no tail calls.");
 }

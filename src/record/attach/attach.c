@@ -183,7 +183,8 @@ bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 {
 	const struct record_options *options = r->options;
 	uint64_t flags = (options->call_sites ? ATTACH_CALL_SITES : 0) |
-			 (options->paused ? ATTACH_PAUSED : 0);
+			 (options->paused ? ATTACH_PAUSED : 0) |
+			 (options->no_exact_tails ? ATTACH_NO_EXACT_TAILS : 0);
 	struct remote_call call = { .arguments = { (uint64_t)r->server.id, r->server.block_count,
 						   a->tracee.stack_top, flags } };
 	struct injector *injector = &a->session->injector;

@@ -78,10 +78,10 @@ static uint64_t consider(struct checkpointer *shared, struct checkpoint *point,
 	if (!own || sp < floor)
 		return floor;
 	point->ceiling = MAX(point->ceiling, sp + 1);
-	/* The events before it are left out, so an end must hold whatever is open at `sp`. An exit
-	 * that matches no function does. */
+	/* The events before it are left out, so an end must hold whatever is open at `sp`. A
+	 * return does. */
 	if (tag_kind(tag) == TAG_EXIT || tag_kind(tag) == TAG_NOTE) {
-		slots_add_event(out, TAG_EXIT, sp, slot_ticks(slot));
+		slots_add_event(out, TAG_RETURN, sp, slot_ticks(slot));
 		return sp + 1;
 	}
 	vec_push(out, *slot);
@@ -202,7 +202,7 @@ void checkpoint_advance(struct checkpointer *shared, struct checkpoint *point,
 {
 	point->inexact |= run->position != point->position;
 	if (run->position - point->position > BLOCK_SLOTS) { /* a gap, as in live_decode */
-		slots_add_event(&shared->survivors, TAG_EXIT,
+		slots_add_event(&shared->survivors, TAG_RETURN,
 				state_of(shared, point)->own->high - 1, run->ticks);
 		feed(shared, point, run->ticks);
 		point->fork_token = point->inherited.count = 0;
@@ -241,8 +241,7 @@ static void add_frame(slot_vec *out, const struct frame *frame, uint32_t id, uin
 	slots_add_event(out, tag_make(TAG_ENTRY, id), frame->sp, ticks);
 	if (frame->state != FRAME_RUNNING)
 		slots_add_event(
-			out,
-			tag_make(frame->state == FRAME_TAILED_OUT ? TAG_TAIL_OUT : TAG_TAIL, id),
+			out, tag_make(frame->state == FRAME_ARRIVING ? TAG_TAIL : frame->state, id),
 			frame->sp, ticks);
 }
 

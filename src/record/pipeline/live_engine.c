@@ -69,9 +69,10 @@ bool live_decode(struct live_engine *live, struct live_thread *thread, const str
 			events[count++] = (struct event){
 				.time = ticks,
 				.sp = slot_sp(slot),
-				.function = tag_is_call(tag) ? index_of(live, tag_function(tag))
-							     : add_note(live, run, at),
-				.kind = tag_kind(tag)
+				.function = tag == TAG_RETURN  ? NO_FUNCTION
+					    : tag_is_call(tag) ? index_of(live, tag_function(tag))
+							       : add_note(live, run, at),
+				.kind = tag == TAG_RETURN ? EVENT_RETURN : tag_kind(tag)
 			};
 		}
 		sites = tag_kind(tag) == TAG_SITE;

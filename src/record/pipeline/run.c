@@ -3,7 +3,7 @@
 static bool has_time(const struct slot *slot)
 {
 	uint32_t tag = slot_tag(slot);
-	return (tag_is_call(tag) && tag_kind(tag) != TAG_TAIL) || tag_kind(tag) == TAG_NOTE;
+	return (tag_is_call(tag) && !tag_needs_no_time(tag)) || tag_kind(tag) == TAG_NOTE;
 }
 
 uint32_t run_slots_until(const struct slot_run *run, uint64_t ticks)

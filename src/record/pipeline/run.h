@@ -22,11 +22,6 @@ struct slot_run {
 
 typedef VEC(struct slot) slot_vec;
 
-static inline bool tag_is_call(uint32_t tag)
-{
-	return tag_kind(tag) - TAG_ENTRY <= (unsigned)TAG_TAIL_OUT - TAG_ENTRY;
-}
-
 static inline uint64_t run_ticks_at(const struct slot_run *run, const struct slot *slot)
 {
 	return run->ticks + ticks_elapsed(run->ticks, slot_ticks(slot));
@@ -52,8 +47,7 @@ uint64_t run_note_word(const struct slot_run *run, uint32_t at, unsigned index);
 static inline bool tag_ends_calls(uint32_t tag)
 {
 	enum note_type type = tag_note_type(tag);
-	return tag_kind(tag) == TAG_NOTE &&
-	       (type == NOTE_CALL_OVER || type == NOTE_UNWOUND || type == NOTE_RETURNED);
+	return tag_kind(tag) == TAG_NOTE && (type == NOTE_CALL_OVER || type == NOTE_UNWOUND);
 }
 
 void slots_add_event(slot_vec *slots, uint32_t tag, uint64_t sp, uint64_t ticks);

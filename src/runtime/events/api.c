@@ -31,7 +31,7 @@ static void note_mark(enum api_call call, const char *name, uint64_t value, uint
 		note_name(call == API_MARK ? NOTE_INSTANT : NOTE_SPAN_BEGIN, &value, name,
 			  MARK_NAME_LIMIT);
 	if (is_this_call)
-		thread_note(NOTE_RETURNED, &watched, 1, NULL, 0);
+		thread_record(TAG_RETURN, watch->sp, true);
 	if (is_this_call || is_over)
 		watch->sp = 0;
 }
@@ -54,7 +54,8 @@ static bool trace_function(const char *name)
 
 static bool handle(const char *name, uint64_t value, enum api_call call)
 {
-	generation_check();
+	if (generation_is_due())
+		generation_apply();
 	if (call == API_TRIM_BUFFERS || call == API_UNLOCK_BUFFERS) {
 		process_is_recording(); /* a forked child joins the recording first */
 		BLOCK_SIGNALS_IN_SCOPE();

@@ -4,6 +4,7 @@
 
 #include "arch/port.h"
 #include "runtime/events/thread.h"
+#include "runtime/patch/imports.h"
 
 static void *real_makecontext, *real_setcontext, *real_swapcontext;
 
@@ -12,6 +13,17 @@ void contexts_start(void)
 	real_makecontext = dlsym(RTLD_NEXT, "makecontext");
 	real_setcontext = dlsym(RTLD_NEXT, "setcontext");
 	real_swapcontext = dlsym(RTLD_NEXT, "swapcontext");
+}
+
+void contexts_hook(void)
+{
+	/* The library is linked so that these names are its own wrappers. */
+	static const struct import_hook hooks[] = {
+		{ "makecontext", makecontext, &real_makecontext },
+		{ "setcontext", setcontext, &real_setcontext },
+		{ "swapcontext", swapcontext, &real_swapcontext },
+	};
+	imports_redirect(hooks, COUNT_OF(hooks));
 }
 
 void *hook_makecontext(const ucontext_t *context)

@@ -5,3 +5,5 @@
 
 /* Not safe in a signal handler; the hooks are, afterwards. */
 void contexts_start(void);
+/* After attaching, when it is too late to stand in for them. Call it as imports_redirect. */
+void contexts_hook(void);

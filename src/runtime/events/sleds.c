@@ -8,6 +8,7 @@
 #include "runtime/events/thread.h"
 #include "runtime/patch/generation.h"
 #include "runtime/patch/object.h"
+#include "runtime/sys/clock.h"
 #include "runtime/sys/sys.h"
 
 static sled_listener *listener;
@@ -44,44 +45,54 @@ static void open_fast_path(void)
 {
 	uint32_t epoch =
 		epoch_for(this_thread.process) | (this_thread.watch.sp ? EPOCH_WATCHING : 0);
-	this_thread.epoch = this_thread.block.info ? epoch : EPOCH_THREAD_DISABLED;
+	this_thread.epoch =
+		this_thread.block.info && clock_uses_counter ? epoch : EPOCH_THREAD_DISABLED;
 }
 
-static void note_return(const struct registers *registers)
+static void check_generation(void)
 {
-	if (!thread_ready())
+	if (likely(!generation_is_due()))
 		return;
-	this_thread.watch.sp = 0;
-	thread_note(NOTE_RETURNED, &(uint64_t){ port_stack_pointer(registers) }, 1, NULL, 0);
-	open_fast_path();
+	uint64_t start = clock_ticks();
+	if (generation_apply() && thread_ready())
+		thread_note_busy(start);
+}
+
+void sled_hit_tail(const struct registers *registers)
+{
+	if (unlikely(this_thread.epoch != load_relaxed(&process_epoch.value) ||
+		     !this_thread.epoch)) {
+		sled_hit(registers);
+		return;
+	}
+	uint32_t tag = tag_make(tails_classify(registers), tag_function(port_tag(registers)));
+	thread_record(tag, port_stack_pointer(registers), !tag_needs_no_time(tag));
 }
 
 void sled_hit(const struct registers *registers)
 {
-	if (tag_kind(port_tag(registers)) == TAG_RETURNED) {
-		note_return(registers);
-		return;
-	}
-	generation_check();
+	uint32_t tag = port_tag(registers);
+	check_generation();
 	/* A new thread's epoch is zero, which would match the zeroed epoch after a fork. */
 	if (unlikely(this_thread.epoch == EPOCH_FORKED))
 		this_thread.epoch = EPOCH_THREAD_DISABLED;
-	if ((load_acquire(&listener) && !report_call(registers)) || !thread_ready())
+	if ((load_acquire(&listener) && tag != TAG_RETURN && !report_call(registers)) ||
+	    !thread_ready())
 		return;
-	uint32_t tag = port_tag(registers);
 	enum tag_kind kind = tag_kind(tag);
 	bool has_argument = kind == TAG_ENTRY_ARGUMENT;
 	if (has_argument)
 		kind = TAG_ENTRY;
-	if (this_thread.watch.sp)
+	if (this_thread.watch.sp || kind == TAG_ENTRY)
 		tails_settle(registers, kind == TAG_ENTRY);
 	if (kind == TAG_TAIL_COMPUTED)
 		kind = tails_classify(registers);
 	if (kind == TAG_ENTRY && process.call_sites)
 		thread_record(tag_make(TAG_SITE, tag_function(tag)),
-			      port_return_address(registers) - port_sled_key(registers));
+			      port_return_address(registers) - port_sled_key(registers), false);
 	if (kind)
-		thread_record(tag_make(kind, tag_function(tag)), port_stack_pointer(registers));
+		thread_record(tag_make(kind, tag_function(tag)), port_stack_pointer(registers),
+			      true);
 	if (has_argument)
 		thread_note(NOTE_ARGUMENT, &(uint64_t){ port_first_argument(registers) }, 1, NULL,
 			    0);

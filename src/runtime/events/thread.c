@@ -96,41 +96,75 @@ static void count_drop(struct thread *thread)
 	wide_count_add(process.backend->dropped, 1);
 }
 
-/* `restamp` reads the clock again after a change of block, so that a call is not charged for it. */
-static struct slot *reserve(uint32_t count, bool restamp, uint64_t *ticks)
+/* NULL if the block has no room. */
+static ALWAYS_INLINE struct slot *reserve_in_block(struct thread *thread, uint32_t count)
 {
-	struct thread *thread = &this_thread;
-	*ticks = clock_ticks();
-	for (;;) {
-		uintptr_t cursor = load_relaxed(&thread->cursor);
-		if (likely(room_at(cursor) >= count)) {
-			if (target_local_swap(&thread->cursor, cursor,
-					      cursor + (uintptr_t)count * SLOT_SIZE))
-				return (struct slot *)cursor;
-		} else if (!change_block(thread, count)) {
-			count_drop(thread);
+	uintptr_t cursor;
+	do {
+		cursor = load_relaxed(&thread->cursor);
+		if (unlikely(room_at(cursor) < count))
 			return NULL;
-		} else if (restamp) {
-			*ticks = clock_ticks();
-		}
-	}
+	} while (
+		!target_local_swap(&thread->cursor, cursor, cursor + (uintptr_t)count * SLOT_SIZE));
+	return (struct slot *)cursor;
 }
 
-void thread_record(uint32_t tag, uintptr_t sp)
+static struct slot *reserve(uint32_t count)
 {
-	uint64_t ticks;
-	struct slot *slot = reserve(1, tag_kind(tag) == TAG_ENTRY, &ticks);
+	struct slot *slot;
+	while (!(slot = reserve_in_block(&this_thread, count))) {
+		if (!change_block(&this_thread, count)) {
+			count_drop(&this_thread);
+			break;
+		}
+	}
+	return slot;
+}
+
+void thread_note_busy(uint64_t start)
+{
+	struct slot *pair = process.in_trace ? reserve_in_block(&this_thread, 2) : NULL;
+	if (!pair)
+		return;
+	slot_fill(pair, tag_make_note(NOTE_BUSY_BEGIN, 0), 0, start);
+	slot_fill(pair + 1, tag_make_note(NOTE_BUSY_END, 0), 0, clock_ticks());
+}
+
+/* The change of block comes before an entry and after an exit, so the call is not charged for it.
+ */
+static __attribute__((noinline)) void record_in_new_block(uint32_t tag, uint64_t field,
+							  uint64_t ticks)
+{
+	uint64_t start = ticks ? ticks : clock_ticks();
+	bool is_entry = tag_kind(tag) == TAG_ENTRY;
+	if (is_entry && change_block(&this_thread, 1)) {
+		thread_note_busy(start);
+		ticks = clock_ticks();
+	}
+	struct slot *slot = reserve(1);
 	if (slot)
-		slot_fill(slot, tag, tag_kind(tag) == TAG_SITE ? (uint64_t)(intptr_t)sp : sp,
-			  ticks);
+		slot_fill(slot, tag, field, ticks);
+	if (slot && !is_entry && tag_kind(tag) != TAG_SITE)
+		thread_note_busy(start);
+}
+
+void thread_record(uint32_t tag, uintptr_t sp, bool timed)
+{
+	uint64_t field = tag_kind(tag) == TAG_SITE ? (uint64_t)(intptr_t)sp : sp;
+	uint64_t ticks = timed ? clock_ticks() : 0;
+	struct slot *slot = reserve_in_block(&this_thread, 1);
+	if (likely(slot))
+		slot_fill(slot, tag, field, ticks);
+	else
+		record_in_new_block(tag, field, ticks);
 }
 
 void thread_note(enum note_type type, const uint64_t *words, size_t word_count, const void *bytes,
 		 size_t size)
 {
 	uint32_t words_size = (uint32_t)word_count * 8, total = words_size + (uint32_t)size;
-	uint64_t ticks;
-	struct slot *head = reserve(1 + note_data_slots(total), false, &ticks);
+	uint64_t ticks = clock_ticks();
+	struct slot *head = reserve(1 + note_data_slots(total));
 	if (!head)
 		return;
 	for (uint32_t i = 0; i < total; i++)

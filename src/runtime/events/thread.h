@@ -8,7 +8,7 @@
 
 #include "runtime/process.h"
 
-/* The last tail call into untraced code. It is watched until the next event shows if it is over. */
+/* The last TAG_TAIL_OUT, until the next event shows whether that call is over. */
 struct tail_watch {
 	uintptr_t sp; /* 0 if there is none */
 	uintptr_t return_address;
@@ -60,7 +60,9 @@ static inline bool thread_owns_address(uintptr_t address)
 	return address >= this_thread.stack_low && address < this_thread.stack_high;
 }
 
-void thread_record(uint32_t tag, uintptr_t sp);
+void thread_record(uint32_t tag, uintptr_t sp, bool timed);
+/* Says that the time since `start` went to the runtime, so that readers can take it out. */
+void thread_note_busy(uint64_t start);
 /* The payload is `word_count` integers, then `size` bytes. */
 void thread_note(enum note_type type, const uint64_t *words, size_t word_count, const void *bytes,
 		 size_t size);

@@ -35,11 +35,10 @@ static void *hook_begin_catch(void *exception)
 
 EACH_JUMP(DEFINE_JUMP)
 
-void unwinds_start(void)
+void unwinds_hook(void)
 {
 	static const struct import_hook hooks[] = { { "__cxa_begin_catch", hook_begin_catch,
 						      (void **)&real_begin_catch },
 						    EACH_JUMP(LIST_JUMP) };
-	if (process.in_trace)
-		imports_redirect(hooks, COUNT_OF(hooks));
+	imports_redirect(hooks, COUNT_OF(hooks));
 }

@@ -3,5 +3,5 @@
  * destroyed. */
 #pragma once
 
-/* Not safe in a signal handler; the hooks are, afterwards. */
-void unwinds_start(void);
+/* Call it as imports_redirect. The hooks are safe in a signal handler. */
+void unwinds_hook(void);

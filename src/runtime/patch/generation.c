@@ -85,18 +85,32 @@ static bool try_lock(void)
 	       compare_swap(&process_epoch.patching, 0, 1);
 }
 
+bool generation_try_lock(void)
+{
+	bool locked = try_lock();
+	if (locked && unsettled) {
+		generation_release();
+		return false;
+	}
+	return locked;
+}
+
+void generation_release(void)
+{
+	store_release(&process_epoch.patching, 0);
+}
+
 bool generation_apply(void)
 {
 	if (load_relaxed(&process_epoch.patching) || load_relaxed(&unsettled))
 		return false;
 	process_is_recording(); /* a forked child joins the recording first */
 	BLOCK_SIGNALS_IN_SCOPE();
-	bool locked = try_lock(), applied = locked && !unsettled;
-	if (applied)
-		update_all();
-	if (locked)
-		store_release(&process_epoch.patching, 0);
-	return applied;
+	if (!generation_try_lock())
+		return false;
+	update_all();
+	generation_release();
+	return true;
 }
 
 void generation_lock(struct signal_mask *saved)
@@ -113,7 +127,7 @@ static void unlock(const struct signal_mask *saved)
 		postponed = false;
 		update_all();
 	}
-	store_release(&process_epoch.patching, 0);
+	generation_release();
 	signals_restore(saved);
 }
 

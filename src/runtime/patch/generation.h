@@ -16,12 +16,16 @@ extern bool generation_paused; /* by the program, or by `fluoro record --paused`
 /* Never waits: if another thread is patching, it returns false and a later sled tries again. */
 bool generation_apply(void);
 
-static inline void generation_check(void)
+/* Takes the patching lock if it is free and the dynamic loader's list is settled, which it then
+ * stays until the release. Block signals first. */
+bool generation_try_lock(void);
+void generation_release(void);
+
+static inline bool generation_is_due(void)
 {
 	const struct patch_generation *wanted = load_relaxed(&generation_wanted);
-	if (unlikely(load_relaxed(&wanted->count) != load_relaxed(&generation_applied.count) ||
-		     load_relaxed(&wanted->owner) != load_relaxed(&generation_applied.owner)))
-		generation_apply();
+	return load_relaxed(&wanted->count) != load_relaxed(&generation_applied.count) ||
+	       load_relaxed(&wanted->owner) != load_relaxed(&generation_applied.owner);
 }
 
 /* These two wait for the patching lock, so a sled must not call them. */

@@ -1,111 +1,104 @@
 #include "runtime/patch/imports.h"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <sys/prctl.h>
+#include <linux/futex.h>
 
-#include "runtime/sys/image.h"
+#include "runtime/sys/dynamic.h"
 #include "runtime/sys/sys.h"
 
-#define SYMBOL_OF(info) (sizeof(void *) == 8 ? ELF64_R_SYM((uint64_t)(info)) : ELF32_R_SYM(info))
-
-/* The tables of an object's dynamic section that matter here. */
-struct tables {
-	uintptr_t bias;
-	uintptr_t values[DT_JMPREL + 1];
-};
-
-/* On most CPUs the loader has added the bias to these addresses already. */
-static uintptr_t address_of(const struct tables *tables, int tag)
+/* Has the kernel add 0 to the word, which no other thread can notice. */
+static bool is_writable(const void *word)
 {
-	uintptr_t value = tables->values[tag];
-	return value < tables->bias ? value + tables->bias : value;
+	return !sys_failed(sys(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
+			       FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)));
 }
 
-static void overwrite(void **slot, void *value)
+/* Older linkers put the symbols in the same segment as the code. */
+static int read_only_protection(uintptr_t bias, uintptr_t address)
 {
-	/* This call stores a word in the slot, and so fails if the page is read-only. */
-	bool read_only = sys(SYS_prctl, PR_GET_PDEATHSIG, slot) == -EFAULT;
-	if (read_only && sys_protect((uintptr_t)slot, sizeof *slot, PROT_READ | PROT_WRITE))
-		return;
-	*slot = value;
-	if (read_only)
-		sys_protect((uintptr_t)slot, sizeof *slot, PROT_READ);
+	struct image image = dynamic_headers(bias);
+	for (const ElfW(Phdr) *at = image.segments; at < image.segments + image.segment_count; at++)
+		if (at->p_type == PT_LOAD && address - bias - at->p_vaddr < at->p_memsz)
+			return at->p_flags & PF_X
+				       ? PROT_READ | PROT_EXEC | image_code_guard(&image, bias)
+				       : PROT_READ;
+	return PROT_NONE;
 }
 
-static void redirect_table(const struct tables *tables, int tag, int size_tag,
-			   const struct import_hook *hooks, size_t count)
+static bool overwrite(uintptr_t bias, void *word, uintptr_t value)
 {
-	const ElfW(Sym) *symbols = (const ElfW(Sym) *)address_of(tables, DT_SYMTAB);
-	const char *names = (const char *)address_of(tables, DT_STRTAB);
-	const ElfW(Rela) *entry = (const ElfW(Rela) *)address_of(tables, tag);
-	for (size_t left = tables->values[size_tag] / sizeof *entry; left; left--, entry++) {
-		const ElfW(Sym) *symbol = &symbols[SYMBOL_OF(entry->r_info)];
-		void **slot = (void **)(tables->bias + entry->r_offset);
-		if (!symbol->st_name || symbol->st_shndx != SHN_UNDEF ||
-		    ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
-			continue;
-		for (const struct import_hook *hook = hooks; hook < hooks + count; hook++) {
-			if (!text_equal(names + symbol->st_name, hook->name))
+	uintptr_t address = (uintptr_t)word;
+	bool writable = is_writable(word);
+	int protection = writable ? 0 : read_only_protection(bias, address);
+	if (!writable &&
+	    (!protection || sys_protect(address, sizeof value, protection | PROT_WRITE)))
+		return false;
+	store_release((uintptr_t *)word, value);
+	if (!writable)
+		sys_protect(address, sizeof value, protection);
+	return true;
+}
+
+/* Returns a bit for each hook whose function exists and is not hooked. */
+static uint32_t redirect_symbols(const struct import_hook *hooks, size_t count, bool *changed)
+{
+	uint32_t seen = 0, failed = 0;
+	for (const struct link_map *link = _r_debug.r_map; link; link = link->l_next) {
+		struct dynamic dynamic = dynamic_of(link);
+		for (size_t i = 0; i < count; i++) {
+			ElfW(Sym) *symbol =
+				seen >> i & 1 ? NULL : dynamic_function(&dynamic, hooks[i].name);
+			uintptr_t wanted = (uintptr_t)hooks[i].hook - dynamic.bias;
+			seen |= (uint32_t)(symbol != NULL) << i;
+			if (!symbol || symbol->st_value == wanted)
 				continue;
-			/* If a non-PIE program takes a function's address, its PLT stub gets the
-			 * function's name. That stub jumps through this very slot, so look past it
-			 * for the real function. */
-			if (!*hook->real)
-				*hook->real = dlsym(symbol->st_value ? RTLD_NEXT : RTLD_DEFAULT,
-						    hook->name);
-			if (*hook->real && (tag == DT_JMPREL || *slot == *hook->real))
-				overwrite(slot, hook->hook);
+			/* A symbol that leads out of its object has another tracer's hook. */
+			bool own = symbol->st_value < dynamic.end - dynamic.bias;
+			if (own)
+				*hooks[i].real = (void *)(dynamic.bias + symbol->st_value);
+			if (own && overwrite(dynamic.bias, &symbol->st_value, wanted))
+				*changed = true;
+			else
+				failed |= 1U << i;
 		}
 	}
+	return failed;
 }
 
-static struct tables read_tables(uintptr_t bias, const ElfW(Dyn) * entry)
+static bool redirect_slots(struct relocation_walk walk, const struct import_hook *hooks,
+			   size_t count)
 {
-	struct tables tables = { .bias = bias };
-	for (; entry && entry->d_tag; entry++)
-		if ((size_t)entry->d_tag < COUNT_OF(tables.values))
-			tables.values[entry->d_tag] = entry->d_un.d_val;
-	return tables;
+	bool done = true;
+	while (relocation_walk_next(&walk))
+		for (const struct import_hook *hook = hooks; hook < hooks + count; hook++)
+			if (*hook->real && text_equal(walk.name, hook->name) &&
+			    (uintptr_t)walk.slot % sizeof *walk.slot == 0 &&
+			    *walk.slot == *hook->real)
+				done &= overwrite(walk.dynamic->bias, walk.slot,
+						  (uintptr_t)hook->hook);
+	return done;
 }
 
-void imports_redirect(const struct import_hook *hooks, size_t count)
+bool imports_redirect(const struct import_hook *hooks, size_t count)
 {
-	for (const struct link_map *link = _r_debug.r_map; link; link = link->l_next) {
-		struct tables tables = read_tables(link->l_addr, link->l_ld);
-		if (tables.values[DT_PLTREL] == DT_RELA)
-			redirect_table(&tables, DT_JMPREL, DT_PLTRELSZ, hooks, count);
-		redirect_table(&tables, DT_RELA, DT_RELASZ, hooks, count);
+	bool changed = false, done = !redirect_symbols(hooks, count, &changed);
+	for (const struct link_map *link = _r_debug.r_map; changed && link; link = link->l_next) {
+		struct dynamic dynamic = dynamic_of(link);
+		done &= redirect_slots(
+			(struct relocation_walk){ .dynamic = &dynamic, .tag = DT_JMPREL }, hooks,
+			count);
+		done &= redirect_slots(
+			(struct relocation_walk){ .dynamic = &dynamic, .tag = DT_RELA }, hooks,
+			count);
 	}
-}
-
-bool imports_has_library(const char *name)
-{
-	for (const struct link_map *link = _r_debug.r_map; link; link = link->l_next)
-		if (link->l_name && text_find(link->l_name, name))
-			return true;
-	return false;
-}
-
-/* Reads the object's own headers, because another thread may be changing the loader's list. */
-static const ElfW(Dyn) * dynamic_section(uintptr_t bias)
-{
-	if (bias && (!sys_readable(bias, sizeof(ElfW(Ehdr))) ||
-		     load_le32((void *)bias) != load_le32(ELFMAG)))
-		return NULL;
-	struct image image = image_in_memory(bias);
-	const ElfW(Phdr) *dynamic = image_segment(&image, PT_DYNAMIC);
-	return dynamic ? (const ElfW(Dyn) *)(bias + dynamic->p_vaddr) : NULL;
+	return done;
 }
 
 const char *imports_name_of_slot(uintptr_t bias, const void *slot)
 {
-	struct tables tables = read_tables(bias, dynamic_section(bias));
-	const ElfW(Sym) *symbols = (const ElfW(Sym) *)address_of(&tables, DT_SYMTAB);
-	const ElfW(Rela) *entry = (const ElfW(Rela) *)address_of(&tables, DT_JMPREL);
-	for (size_t left = tables.values[DT_PLTRELSZ] / sizeof *entry; left; left--, entry++)
-		if (bias + entry->r_offset == (uintptr_t)slot)
-			return (const char *)address_of(&tables, DT_STRTAB) +
-			       symbols[SYMBOL_OF(entry->r_info)].st_name;
+	struct dynamic dynamic = dynamic_at(bias);
+	for (struct relocation_walk walk = { .dynamic = &dynamic, .tag = DT_JMPREL };
+	     relocation_walk_next(&walk);)
+		if (walk.slot == slot)
+			return walk.name;
 	return NULL;
 }

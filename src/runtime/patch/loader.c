@@ -240,6 +240,7 @@ static void update_libraries(void)
 	for (size_t i = 0; i < library_count; i++)
 		if (!libraries[i].examined && process_is_recording())
 			examine(&libraries[i]);
+	callbacks.on_change();
 }
 
 /* The loader calls this before and after each change to its list, the second time before any new

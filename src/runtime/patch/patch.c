@@ -12,8 +12,9 @@
 
 enum trampoline_kind {
 	TRAMPOLINE_FAST,
+	TRAMPOLINE_ENTRY,
 	TRAMPOLINE_TAIL,
-	TRAMPOLINE_TAIL_OUT,
+	TRAMPOLINE_TAIL_COMPUTED,
 	TRAMPOLINE_GENERAL,
 	TRAMPOLINE_CUSTOM,
 	TRAMPOLINE_TYPED,
@@ -30,8 +31,9 @@ enum trampoline_kind {
 #endif
 
 static void (*const trampolines[TRAMPOLINE_COUNT])(void) = {
-	trampoline_fast,   trampoline_tail,  trampoline_tail_out, trampoline_general,
-	trampoline_custom, trampoline_typed, trampoline_site,     trampoline_polling,
+	trampoline_fast,          trampoline_entry,   trampoline_tail,
+	trampoline_tail_computed, trampoline_general, trampoline_custom,
+	trampoline_typed,         trampoline_site,    trampoline_polling,
 };
 
 /* TAG_TAIL if the jump is known now to reach a traced function; otherwise decided at each hit. */
@@ -55,10 +57,10 @@ static enum trampoline_kind choose_trampoline(const struct sled_shape *shape, en
 		return TRAMPOLINE_GENERAL;
 	if (kind == TAG_ENTRY && process.polling)
 		return process.call_sites ? TRAMPOLINE_GENERAL : TRAMPOLINE_POLLING;
-	if (kind == TAG_ENTRY && process.call_sites)
-		return TRAMPOLINE_SITE;
+	if (kind == TAG_ENTRY)
+		return process.call_sites ? TRAMPOLINE_SITE : TRAMPOLINE_ENTRY;
 	if (kind == TAG_TAIL_COMPUTED)
-		return shape->jump.kind == JUMP_DIRECT ? TRAMPOLINE_TAIL_OUT : TRAMPOLINE_GENERAL;
+		return TRAMPOLINE_TAIL_COMPUTED;
 	return kind == TAG_TAIL ? TRAMPOLINE_TAIL : TRAMPOLINE_FAST;
 }
 
@@ -150,6 +152,7 @@ static void mark_turning_off(const struct object *object)
 	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);)
 		if (sled_is_entry(walk.sled.kind) && is_changing(&walk, false))
 			tail_cache_avoid((uintptr_t)walk.sled.function);
+	tail_cache_clear_targets();
 }
 
 enum phase { PHASE_BODIES, PHASE_ENDS, PHASE_ENTRIES };

@@ -38,12 +38,16 @@ static bool adapter_fill(struct xray_decoder *decoder, struct xray_log *log)
 	for (; taken < batch.count && xray_log_has_room(log); taken++) {
 		const struct event *event = &batch.events[taken];
 		struct xray_fields fields = { .id = (int32_t)event->function + 1 };
-		uint32_t kind = event->kind == EVENT_TAIL_OUT ? EVENT_TAIL : event->kind;
-		if (kind == EVENT_NOTE)
+		bool is_tail = event->kind != EVENT_ENTRY && event->kind != EVENT_EXIT;
+		/* A tail call that has no time of its own happened just before the next event. */
+		bool untimed = (event->kind == EVENT_TAIL || event->kind == EVENT_TAIL_WATCHED) &&
+			       taken + 1 < batch.count;
+		if (event->kind == EVENT_NOTE)
 			take_note(log, event->time, &batch.notes[event->function]);
-		else
-			xray_log_add(log, (struct xray_record){ event->time, fields,
-								event->function, kind });
+		else if (event->kind != EVENT_RETURN)
+			xray_log_add(log, (struct xray_record){
+						  event[untimed].time, fields, event->function,
+						  is_tail ? EVENT_TAIL : event->kind });
 	}
 	trace->ops->consume(trace, taken);
 	return true;
