@@ -52,5 +52,5 @@ bool loaded_rebuild(pid_t pid, const struct loaded_object *object, const char *n
 		    struct binary *out, struct error *err);
 
 #define loaded_each_segment(segment, object)                                                       \
-	for (const ElfW(Phdr) *segment = (object)->headers.segments;                               \
+	for (const ElfW(Phdr) * (segment) = (object)->headers.segments;                            \
 	     (segment) < (object)->headers.segments + (object)->headers.elf.e_phnum; (segment)++)
