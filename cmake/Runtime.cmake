@@ -28,17 +28,19 @@ target_compile_options(fluoro_runtime_settings INTERFACE
   -U_FORTIFY_SOURCE ${port_options})
 
 find_sources(runtime_sources runtime)
-list(FILTER runtime_sources EXCLUDE REGEX "/(start_[a-z]+|contexts|on_exit)\\.c$")
+list(FILTER runtime_sources EXCLUDE REGEX "/(start_[a-z]+|contexts|preload/.*)\\.c$")
 add_library(fluoro_runtime OBJECT
   ${runtime_sources} ${port_sources}
   ${cpu_folder}/sleds.c ${cpu_folder}/port.c ${cpu_folder}/trampolines.S)
 target_link_libraries(fluoro_runtime PUBLIC fluoro_runtime_settings)
 
+find_sources(preload_sources runtime/preload)
 add_library(fluoro_shared SHARED
-  src/runtime/start_preloaded.c src/runtime/start_attached.c src/runtime/sys/on_exit.c
+  src/runtime/start_preloaded.c src/runtime/start_attached.c ${preload_sources}
   src/runtime/events/contexts.c ${cpu_folder}/contexts.S)
-target_link_libraries(fluoro_shared PRIVATE fluoro_runtime ${CMAKE_DL_LIBS})
-target_link_options(fluoro_shared PRIVATE LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs
+# It names no C library and no symbol version, so that a program with any of them still starts.
+target_link_libraries(fluoro_shared PRIVATE fluoro_runtime gcc)
+target_link_options(fluoro_shared PRIVATE -nostdlib LINKER:-z,initfirst,-z,now,-z,nodelete
   LINKER:-Bsymbolic-functions,--version-script=${PROJECT_SOURCE_DIR}/cmake/libfluoro.map)
 
 # libfluoro.a is one object whose private names are local, so none can clash with a program's.

@@ -10,8 +10,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!sled_map_open(fuzz_file(data, size), &map, &err))
 		return 0;
 	free(binary_build_id(binary));
-	binary_needs(binary, "libc");
-	binary_is_dynamic(binary);
 	vec_each (sled, &map.sleds) {
 		struct sled_shape shape;
 		binary_decode_sled(binary, sled, &shape);

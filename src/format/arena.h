@@ -23,16 +23,9 @@
 
 #include "format/chunk.h"
 #include "format/control.h"
+#include "format/environment.h"
 
-/* Holds "ID:BLOCKS": the segment's id and its number of blocks. */
-#define ARENA_VARIABLE "FLUORO_ARENA"
-/* Set to 1 by the options of `fluoro record` that have these names. */
-#define CALL_SITES_VARIABLE "FLUORO_CALL_SITES"
-#define EXACT_TAILS_VARIABLE "FLUORO_EXACT_TAILS"
-#define PAUSED_VARIABLE "FLUORO_PAUSED"
-#define OUTPUT_VARIABLE "FLUORO_OUTPUT"
-/* Marks a program that is linked with libfluoro.a. */
-#define RUNTIME_SECTION ".fluoro_runtime"
+/* ARENA_VARIABLE holds "ID:BLOCKS": the segment's id and its number of blocks. */
 /* Raise both with each change to this file's layout. RUNTIME_SECTION begins with the mark. */
 #define ARENA_MAGIC 0x464c4104
 #define ARENA_MARK "arena 4"

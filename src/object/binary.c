@@ -128,15 +128,6 @@ void binary_close(struct binary *binary)
 	free(binary->path);
 }
 
-bool binary_is_dynamic(const struct binary *binary)
-{
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
-		if (segment.p_type == PT_INTERP)
-			return true;
-	return false;
-}
-
 char *binary_build_id(const struct binary *binary)
 {
 	const void *bytes;
@@ -145,24 +136,6 @@ char *binary_build_id(const struct binary *binary)
 	for (ssize_t i = 0; i < size; i++)
 		sprintf(text + 2 * i, "%02x", ((const uint8_t *)bytes)[i]);
 	return text;
-}
-
-const char *binary_needs(const struct binary *binary, const char *prefix)
-{
-	Elf_Scn *section = binary_section(binary, ".dynamic");
-	GElf_Shdr header;
-	GElf_Dyn entry;
-	if (!gelf_getshdr(section, &header))
-		return NULL;
-	for (int i = 0; gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++) {
-		const char *name =
-			entry.d_tag == DT_NEEDED
-				? elf_strptr(binary->elf, header.sh_link, entry.d_un.d_val)
-				: NULL;
-		if (name && !strncmp(name, prefix, strlen(prefix)))
-			return name;
-	}
-	return NULL;
 }
 
 uint64_t binary_export(const struct binary *binary, const char *name)

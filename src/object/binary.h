@@ -34,10 +34,7 @@ struct code binary_code(const struct binary *binary, uint64_t address);
 /* Decodes the instructions at a sled. False if they are no sled, or if the CPU has no port. */
 bool binary_decode_sled(const struct binary *binary, const struct sled *sled,
 			struct sled_shape *out);
-bool binary_is_dynamic(const struct binary *binary);
 /* Hexadecimal, for the caller to free; empty if there is none. */
 char *binary_build_id(const struct binary *binary);
 /* The link-time address of a function or variable that it exports, or 0. */
 uint64_t binary_export(const struct binary *binary, const char *name);
-/* The first needed library whose name starts with `prefix`, or NULL. */
-const char *binary_needs(const struct binary *binary, const char *prefix);

@@ -30,7 +30,7 @@ static void tell_of_patterns(struct recorder *r, bool so_far)
 static void say_no_sleds(const struct recorder *r)
 {
 	const struct program *program = r->program;
-	if (!program || r->warnings.count || (program->has_sleds && !program->changes_user))
+	if (!program || r->warnings.count || (program->file.has_sleds && !program->changes_user))
 		return;
 	char *text =
 		program->changes_user

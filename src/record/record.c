@@ -135,16 +135,24 @@ static void free_parts(struct recorder *r)
 static bool start_program(struct recorder *r, const struct program *program, struct error *err)
 {
 	unsigned *doorbell = r->server.arena ? &r->server.arena->doorbell : NULL;
-	struct launch launch = { program, r->options->command, r->options->runtime,
-				 r->server.variable, doorbell };
+	string_vec settings = { 0 };
+	struct launch launch = { program,
+				 r->options->command,
+				 r->options->runtime,
+				 r->server.variable,
+				 doorbell,
+				 &settings };
 	if (r->options->call_sites)
-		setenv(CALL_SITES_VARIABLE, "1", true);
+		vec_push(&settings, CALL_SITES_VARIABLE "=1");
 	if (r->options->no_exact_tails)
-		setenv(EXACT_TAILS_VARIABLE, "0", true);
+		vec_push(&settings, EXACT_TAILS_VARIABLE "=0");
 	if (r->options->paused)
-		setenv(PAUSED_VARIABLE, "1", true);
-	if (!launch_program(&launch, &r->child, err)) {
-		r->result->status = errno == ENOENT ? 127 : 126;
+		vec_push(&settings, PAUSED_VARIABLE "=1");
+	bool launched = launch_program(&launch, &r->child, err);
+	int cause = errno;
+	vec_free(&settings);
+	if (!launched) {
+		r->result->status = cause == ENOENT ? 127 : 126;
 		return false;
 	}
 	return true;

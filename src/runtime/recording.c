@@ -105,6 +105,21 @@ void recording_trace(struct backend *backend)
 	loader_start((struct loader_callbacks){ api_connect, enter_trace, hook_libraries });
 }
 
+static struct backend *open_arena(const char *variable)
+{
+	const char *blocks = text_find(variable, ":");
+	return arena_backend_open(text_number(variable), blocks ? text_number(blocks) : 0);
+}
+
+void recording_decline(char **arguments, char **environment, const char *reason)
+{
+	startup_keep(arguments, environment);
+	const char *arena = startup_variable(ARENA_VARIABLE);
+	process.backend = arena ? open_arena(arena) : NULL;
+	if (process.backend)
+		process_warn("not tracing", (const char *)startup_auxiliary(AT_EXECFN), reason, 0);
+}
+
 void recording_start(char **arguments, char **environment)
 {
 	startup_keep(arguments, environment);
@@ -115,10 +130,7 @@ void recording_start(char **arguments, char **environment)
 		return;
 	port_start();
 	clock_start();
-	const char *blocks = arena ? text_find(arena, ":") : NULL;
-	struct backend *backend =
-		arena ? arena_backend_open(text_number(arena), blocks ? text_number(blocks) : 0)
-		      : file_backend_open(output);
+	struct backend *backend = arena ? open_arena(arena) : file_backend_open(output);
 	if (!backend)
 		return;
 	on_exit(at_exit, NULL);

@@ -10,6 +10,8 @@
 
 /* Starts recording if the environment asks for it. */
 void recording_start(char **arguments, char **environment);
+/* In place of recording_start: tells the recorder why this program is not traced. */
+void recording_decline(char **arguments, char **environment, const char *reason);
 /* Starts recording to this back end, and patches what is loaded. */
 void recording_trace(struct backend *backend);
 /* The same without patching. It may be repeated after process_stop, with the same back end. */

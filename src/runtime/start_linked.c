@@ -1,11 +1,22 @@
 /* The entry point of libfluoro.a. It is listed in .preinit_array, so that it runs before any
  * constructor and their calls are traced too. */
+#include <link.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/auxv.h>
+
 #include "compat/xray/runtime/start.h"
 #include "format/arena.h"
+#include "format/executable.h"
 #include "runtime/recording.h"
 
 __attribute__((section(RUNTIME_SECTION))) static const volatile char version[] =
 	ARENA_MARK "\0" FLUORO_VERSION;
+
+/* The rest of the runtime imports these weakly, which alone would keep them out of a static link.
+ */
+__attribute__((used)) static void *const imports[] = { pthread_key_create, pthread_setspecific,
+						       strerrordesc_np, getauxval, &_r_debug };
 
 static void start(int count, char **arguments, char **environment)
 {

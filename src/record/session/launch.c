@@ -38,17 +38,37 @@ static void catch_signal(int signal, struct sigaction *previous)
 	sigaction(signal, &action, previous);
 }
 
+static void add_to_list(const char *variable, const char *item)
+{
+	const char *list = getenv(variable);
+	setenv(variable, list ? concat(list, ":", item, NULL) : item, true);
+}
+
+/* Under another recorder, the variables and the preload are that one's. */
+static void leave_outer_recording(void)
+{
+	static const char *const names[] = { RECORDING_VARIABLES };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		unsetenv(names[i]);
+	char *libraries = getenv(PRELOAD_VARIABLE) ? xstrdup(getenv(PRELOAD_VARIABLE)) : NULL;
+	unsetenv(PRELOAD_VARIABLE);
+	for (char *library; (library = strsep(&libraries, ": "));)
+		if (*library && strcmp(lbasename(library), RUNTIME_FILE_NAME) != 0)
+			add_to_list(PRELOAD_VARIABLE, library);
+}
+
 static int run_in_child(const struct launch *launch)
 {
-	const char *first = launch->program->sanitizer, *others = getenv("LD_PRELOAD");
-	char *preload = concat(first ? first : "", first ? ":" : "", others ? others : "",
-			       others ? ":" : "", launch->runtime, NULL);
-	if (launch->program->records_itself) {
-		unsetenv(ARENA_VARIABLE);
-	} else {
-		setenv("LD_PRELOAD", preload, true);
+	const struct executable *file = &launch->program->file;
+	leave_outer_recording();
+	if (!file->is_foreign && !launch->program->records_itself)
+		add_to_list(PRELOAD_VARIABLE, launch->runtime);
+	if (file->has_asan_defaults)
+		add_to_list("ASAN_OPTIONS", ASAN_ANY_ORDER);
+	if (!launch->program->records_itself)
 		setenv(ARENA_VARIABLE, launch->arena, true);
-	}
+	vec_each (setting, launch->settings)
+		putenv(*setting);
 	execvp(launch->program->path, launch->command);
 	return errno;
 }

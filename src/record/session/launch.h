@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "base/memory.h"
 #include "record/session/program.h"
 
 struct launch {
@@ -12,6 +13,7 @@ struct launch {
 	const char *runtime;
 	const char *arena;  /* the value of ARENA_VARIABLE */
 	unsigned *doorbell; /* changed by each signal, so that a wait on it cannot miss one */
+	const string_vec *settings; /* "NAME=VALUE", for others of RECORDING_VARIABLES */
 };
 
 bool launch_program(const struct launch *launch, pid_t *out, struct error *err);

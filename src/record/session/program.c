@@ -19,18 +19,15 @@ static bool has_other_runtime(const struct binary *binary)
 		memcmp(data->d_buf, ARENA_MARK, sizeof ARENA_MARK) != 0);
 }
 
-static bool inspect(const struct sled_map *map, struct program *program, struct error *err)
+static bool inspect(const struct binary *binary, struct program *program, struct error *err)
 {
-	const struct binary *binary = &map->binary;
-	const char *sanitizer = binary_needs(binary, "libclang_rt.asan");
-	sanitizer = sanitizer ? sanitizer : binary_needs(binary, "libasan");
-	program->is_elf = true;
-	program->has_sleds = map->sleds.count;
-	program->sanitizer = sanitizer ? xstrdup(sanitizer) : NULL;
-	program->records_itself = !binary_is_dynamic(binary) && has_other_runtime(binary);
+	size_t size = 0;
+	const uint8_t *bytes = (const uint8_t *)elf_rawfile(binary->elf, &size);
+	const struct executable *file = &program->file;
+	program->is_elf = executable_read((struct executable_bytes){ bytes, size }, &program->file);
+	program->records_itself = !file->has_loader && has_other_runtime(binary);
 	/* Without sleds it may be a launcher, or the dynamic loader itself. */
-	if (!program->has_sleds || binary_is_dynamic(binary) ||
-	    binary_section(binary, RUNTIME_SECTION))
+	if (!file->has_sleds || file->has_loader || file->has_runtime)
 		return true;
 	return fail(
 		err, ERROR_OS,
@@ -58,12 +55,12 @@ bool program_find(const char *name, struct program *out, int *status, struct err
 	out->changes_user = (file.st_mode & S_ISUID && file.st_uid != getuid()) ||
 			    (file.st_mode & S_ISGID && file.st_gid != getgid());
 
-	struct sled_map map;
+	struct binary binary;
 	struct error not_elf;
-	if (!sled_map_open(out->path, &map, &not_elf))
+	if (!binary_open(out->path, &binary, &not_elf))
 		return true;
-	bool traceable = inspect(&map, out, err);
-	sled_map_close(&map);
+	bool traceable = inspect(&binary, out, err);
+	binary_close(&binary);
 	if (!traceable)
 		*status = EXIT_FAILURE;
 	return traceable;
@@ -74,18 +71,20 @@ char *program_explain_silence(const struct program *program)
 	if (program->changes_user)
 		return xasprintf("%s is setuid or setgid, and such programs ignore Fluoro",
 				 program->path);
-	if (program->has_sleds)
+	if (program->file.is_foreign && !program->file.has_runtime)
+		return xasprintf("%s is built for another CPU or word size, without libfluoro.a",
+				 program->path);
+	if (program->file.has_sleds)
 		return xasprintf("%s has sleds, but Fluoro's runtime did not start in it",
 				 program->path);
 	if (program->is_elf)
-		return xasprintf("%s has no sleds, nor has anything it loaded or ran with Fluoro's "
-				 "environment; " SLEDS_HOW_TO_BUILD,
-				 program->path);
+		return xasprintf(
+			"%s has no sleds, nor has anything it loaded or ran; " SLEDS_HOW_TO_BUILD,
+			program->path);
 	return xasprintf("%s ran no program that has sleds; " SLEDS_HOW_TO_BUILD, program->path);
 }
 
 void program_free(struct program *program)
 {
 	free(program->path);
-	free(program->sanitizer);
 }

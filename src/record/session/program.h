@@ -3,11 +3,12 @@
 #pragma once
 
 #include "base/error.h"
+#include "format/executable.h"
 
 struct program {
 	char *path;
-	char *sanitizer; /* a library that insists on being loaded first, or NULL */
-	bool is_elf, has_sleds, changes_user;
+	bool is_elf, changes_user;
+	struct executable file;
 	bool records_itself; /* the only runtime that it can have is of another version */
 };
 

@@ -1,18 +1,17 @@
 #include "runtime/events/contexts.h"
 
-#include <dlfcn.h>
-
 #include "arch/port.h"
 #include "runtime/events/thread.h"
 #include "runtime/patch/imports.h"
+#include "runtime/preload/libc.h"
 
 static void *real_makecontext, *real_setcontext, *real_swapcontext;
 
 void contexts_start(void)
 {
-	real_makecontext = dlsym(RTLD_NEXT, "makecontext");
-	real_setcontext = dlsym(RTLD_NEXT, "setcontext");
-	real_swapcontext = dlsym(RTLD_NEXT, "swapcontext");
+	real_makecontext = libc_next("makecontext");
+	real_setcontext = libc_next("setcontext");
+	real_swapcontext = libc_next("swapcontext");
 }
 
 void contexts_hook(void)

@@ -31,10 +31,9 @@ void startup_keep(char **arguments, char **environment)
 
 uintptr_t startup_auxiliary(unsigned long type)
 {
-	/* Not getauxval, which sanitizers replace. */
-	extern unsigned long __getauxval(unsigned long type);
+	/* Sanitizers replace getauxval, so glibc's other name for it comes first. */
 	int saved = errno;
-	uintptr_t value = __getauxval(type);
+	uintptr_t value = __getauxval ? __getauxval(type) : getauxval(type);
 	errno = saved;
 	return value;
 }

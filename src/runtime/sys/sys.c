@@ -30,7 +30,7 @@ bool sys_status(int fd, struct file_status *out)
 
 const char *sys_error_text(long error)
 {
-	const char *reason = strerrordesc_np((int)-error);
+	const char *reason = strerrordesc_np ? strerrordesc_np((int)-error) : NULL;
 	return reason ? reason : "unknown error";
 }
 

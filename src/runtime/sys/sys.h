@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "runtime/sys/libc.h"
 #include "runtime/sys/text.h"
 #include "target.h"
 

@@ -1,0 +1,12 @@
+/* The C library that libfluoro.so finds itself beside. The library names none, and no symbol
+ * version, so any dynamic loader for its CPU accepts it. Under one that is not a recent glibc it
+ * traces nothing, and only passes calls on. */
+#pragma once
+
+#include <stdbool.h>
+
+bool libc_is_glibc(void);
+/* Why the runtime cannot work with this C library, or NULL if it can. */
+const char *libc_obstacle(void);
+/* The function that libfluoro.so's own of that name hides. It must exist. */
+void *libc_next(const char *name);
