@@ -70,8 +70,7 @@ class Faults(Case):
 
     def test_output_deleted_while_recording(self):
         result = self.self_record("./prog", "system", "rm trace.fluoro", *WORK[1:])
-        self.assertEqual(result.stdout, "done\n")
-        self.assertIn("dropping events", result.stderr)
+        self.assertEqual((result.stdout, result.stderr), ("done\n", ""))
 
     def test_refused_mprotect(self):
         for recorder in ([FLUORO, "record", "--"], ["env", "FLUORO_OUTPUT=trace.fluoro"]):

@@ -200,7 +200,8 @@ class Trust(Case):
         untraced = visible(self.succeed(*probe))
         self.assertIn("Threads:\t1", untraced)
         self.assertEqual(visible(self.record(*probe)), untraced)
-        self.assertEqual(visible(self.self_record(*probe)), untraced)
+        extra = [line for line in visible(self.self_record(*probe)) if line not in untraced]
+        self.assertRegex(" ".join(extra), "^102[34]$")  # the trace's descriptor
 
     @unittest.skipIf(os.geteuid(), "only root can make a program setuid to another user")
     def test_setuid_program_ignores_our_variables(self):

@@ -102,6 +102,7 @@ enum note_type {
 	/* The time between these two went to the runtime's own work, such as a change of block. */
 	NOTE_BUSY_BEGIN,
 	NOTE_BUSY_END,
+	NOTE_THREAD_RENAMED, /* the id of a thread of this process, its name in the kernel */
 };
 
 static inline uint32_t tag_make(enum tag_kind kind, uint32_t function)

@@ -136,12 +136,10 @@ static bool start_program(struct recorder *r, const struct program *program, str
 {
 	unsigned *doorbell = r->server.arena ? &r->server.arena->doorbell : NULL;
 	string_vec settings = { 0 };
-	struct launch launch = { program,
-				 r->options->command,
-				 r->options->runtime,
-				 r->server.variable,
-				 doorbell,
-				 &settings };
+	struct launch launch = {
+		program,  r->options->command, r->options->runtime, r->server.variable, doorbell,
+		&settings
+	};
 	if (r->options->call_sites)
 		vec_push(&settings, CALL_SITES_VARIABLE "=1");
 	if (r->options->no_exact_tails)

@@ -7,6 +7,7 @@
 #include "runtime/events/api.h"
 #include "runtime/events/return_stubs.h"
 #include "runtime/events/thread.h"
+#include "runtime/events/thread_names.h"
 #include "runtime/events/unwinds.h"
 #include "runtime/patch/generation.h"
 #include "runtime/patch/loader.h"
@@ -43,6 +44,7 @@ static void hook_libraries(void)
 		return;
 	return_stubs_review();
 	unwinds_hook();
+	thread_names_hook();
 	if (process.hook_more)
 		process.hook_more();
 }
@@ -75,8 +77,10 @@ static void after_fork_in_child(void)
 static void at_exit(int status, void *unused)
 {
 	(void)unused;
-	if (process.in_trace && thread_ready())
+	if (process.in_trace && thread_ready()) {
+		thread_names_note_all();
 		thread_note_named(NOTE_EXIT, &(uint64_t){ (uint64_t)status }, 1);
+	}
 	if (process_is_recording())
 		loader_check_sleds();
 	if (process_is_recording() && process.backend->finish)

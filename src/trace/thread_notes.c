@@ -14,6 +14,23 @@ static void take_name(struct trace_thread *thread, struct cursor *payload)
 	}
 }
 
+/* Any thread of the process may have written the note. Of threads with the same id, only the last
+ * can lack the note that a thread writes as it ends. */
+static void take_new_name(struct trace *trace, uint32_t process, struct cursor *payload)
+{
+	if (!trace->thread_ids.count)
+		vec_each (each, &trace->threads)
+			map_put(&trace->thread_ids, map_pair(each->process, each->tid),
+				(uint64_t)(each - trace->threads.items) + 1);
+	uint32_t tid = (uint32_t)cursor_uint(payload, 8);
+	uint64_t found = map_get(&trace->thread_ids, map_pair(process, tid));
+	struct trace_thread *thread = found ? &trace->threads.items[found - 1] : NULL;
+	if (thread && !thread->exited) {
+		take_name(thread, payload);
+		thread->renamed = true;
+	}
+}
+
 static void take_command(struct trace_process *process, const struct note *note)
 {
 	size_t size = MIN(note->size, COMMAND_LENGTH_LIMIT);
@@ -44,7 +61,11 @@ void thread_notes_take(struct trace *trace, uint32_t number, const struct note *
 		break;
 	case NOTE_THREAD:
 		cursor_bytes(&payload, 3 * sizeof(uint64_t));
-		take_name(thread, &payload);
+		if (!thread->renamed)
+			take_name(thread, &payload);
+		break;
+	case NOTE_THREAD_RENAMED:
+		take_new_name(trace, thread->process, &payload);
 		break;
 	case NOTE_THREAD_NAME:
 		thread->named = false;

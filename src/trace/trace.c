@@ -39,6 +39,7 @@ void trace_close(struct trace *trace)
 		free(object->build_id);
 	}
 	vec_free(&trace->threads);
+	map_free(&trace->thread_ids);
 	vec_free(&trace->processes);
 	vec_free(&trace->objects);
 	vec_free(&trace->toggles);

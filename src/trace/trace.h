@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/map.h"
 #include "format/chunk.h"
 #include "format/slot.h"
 #include "trace/catalog.h"
@@ -72,6 +73,7 @@ struct trace_thread {
 	bool exited;    /* it ended before its process did */
 	bool saw_exit;  /* it ended its process */
 	bool cut_short; /* its last events may be missing */
+	bool renamed;   /* `name` is newer than the one that it started with */
 	uint64_t events;
 	uint64_t start, end;
 };
@@ -139,6 +141,7 @@ struct trace {
 	struct catalog *catalog;
 	char *path;
 	VEC(struct trace_thread) threads;
+	struct map thread_ids; /* process and tid to index + 1; filled on first use */
 	VEC(struct trace_process) processes;
 	VEC(struct trace_object) objects;
 	VEC(struct trace_toggle) toggles; /* by time */

@@ -8,8 +8,9 @@
 enum { NOTE_KEPT_LIMIT = 512, FORK_TOKEN_OFFSET = 16, FORK_DEPTH_LIMIT = 1024 };
 
 /* The notes that still hold once they are past, in the order that a reader needs them. */
-static const enum note_type lasting[LASTING_NOTES] = { NOTE_THREAD, NOTE_PROCESS, NOTE_THREAD_NAME,
-						       NOTE_SIGNAL_STACK, NOTE_THREAD_EXIT };
+static const enum note_type lasting[LASTING_NOTES] = { NOTE_THREAD,         NOTE_PROCESS,
+						       NOTE_THREAD_NAME,    NOTE_SIGNAL_STACK,
+						       NOTE_THREAD_RENAMED, NOTE_THREAD_EXIT };
 
 /* The scan stops at these: they need the stack as it is there, or change how later slots read. */
 static bool is_barrier(const struct slot_run *run, uint32_t at)

@@ -7,7 +7,7 @@
 #include "record/pipeline/control_log.h"
 #include "record/pipeline/live_engine.h"
 
-enum { FORKS_KEPT = 1024, CHECKPOINT_DEPTH_LIMIT = 20000, LASTING_NOTES = 5 };
+enum { FORKS_KEPT = 1024, CHECKPOINT_DEPTH_LIMIT = 20000, LASTING_NOTES = 6 };
 
 typedef VEC(struct frame) frame_list;
 

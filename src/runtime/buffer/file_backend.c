@@ -5,6 +5,7 @@
 #include "format/pack.h"
 #include "runtime/buffer/file_names.h"
 #include "runtime/buffer/output.h"
+#include "runtime/buffer/output_descriptor.h"
 #include "runtime/buffer/pool.h"
 #include "runtime/patch/loader.h"
 #include "runtime/process.h"
@@ -159,18 +160,23 @@ static uint32_t describe(const struct object *object, const struct image *image,
 {
 	struct object named = *object;
 	uint32_t *last_id = &head->session.function_ids;
+	uint64_t identity = file_names_identity(object, image, path);
+	if (file_names_recall(identity))
+		return file_names_recall(identity);
 	if (load_relaxed(last_id) + (uint64_t)object->function_count >= FUNCTION_ID_LIMIT) {
 		process_warn("not tracing", path, "the trace has run out of function ids", 0);
 		return 0;
 	}
 	named.first_id = fetch_add(last_id, object->function_count) + 1;
-	file_names_write(&named, image, path);
+	if (file_names_write(&named, image, path))
+		file_names_remember(identity, named.first_id);
 	return named.first_id;
 }
 
 static void join(uint32_t number, bool forked)
 {
-	pool_buffers = pool_own_buffer = NULL;
+	pool_forget();
+	pool_own_buffer = NULL;
 	held_count = 0;
 	was_forked = forked;
 	output_add_member(number);
@@ -198,6 +204,7 @@ struct backend *file_backend_open(const char *pattern)
 	head = output_open(pattern);
 	if (!head)
 		return NULL;
+	process.hook_more = descriptor_guard;
 	backend = (struct backend){
 		.session = &head->session,
 		.dropped = &head->header.dropped,

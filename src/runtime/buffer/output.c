@@ -5,22 +5,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "runtime/buffer/output_descriptor.h"
 #include "runtime/process.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
 
-#ifdef SYS_fcntl64
-#define SYS_FCNTL SYS_fcntl64
-#else
-#define SYS_FCNTL SYS_fcntl
-#endif
-
 /* Long enough to give the counter's rate to a few parts in ten thousand. */
 enum { CALIBRATION_NS = 200000, LOCK_TRIES = 1000, LOCK_RETRY_US = 1000 };
 
 static char path[PATH_MAX];
-static uint64_t inode;
 static struct output_head *head;
 static uint8_t zeros[BLOCK_SPAN];
 
@@ -120,15 +114,14 @@ static long lock(int fd, short type)
 	return sys(SYS_FCNTL, fd, F_OFD_SETLK, &(struct flock){ .l_type = type });
 }
 
-/* Every recording process holds a read lock, which its mapping keeps after the descriptor is
- * closed. Only a process that gets the write lock, and so is alone, may truncate the file. */
+/* Every recording process holds a read lock, which its mapping keeps even if the descriptor
+ * is closed. Only a process that gets the write lock, and so is alone, may truncate the file. */
 static long claim(int fd)
 {
 	struct file_status status;
 	struct output_head found = { 0 };
 	if (!sys_status(fd, &status) || !status.regular)
 		return -ENODEV;
-	inode = status.inode;
 	long error = lock(fd, F_WRLCK) != -EAGAIN && !is_member(fd) ? start_file(fd) : 0;
 	for (int try = 0; !error && lock(fd, F_RDLCK) == -EAGAIN; try++) {
 		error = try < LOCK_TRIES ? 0 : -EBUSY;
@@ -146,25 +139,17 @@ struct output_head *output_open(const char *pattern)
 	BLOCK_SIGNALS_IN_SCOPE();
 	int fd = sys_open(path, O_RDWR | O_CREAT | O_APPEND | O_NONBLOCK);
 	long error = fd < 0 ? fd : claim(fd);
-	sys_close(fd);
-	if (error)
+	if (error) {
+		sys_close(fd);
 		process_warn("cannot record to", path, "", error);
+	} else {
+		descriptor_keep(fd, path);
+	}
 	return head;
 }
 
-static int reopen(void)
+static bool finish_write(long error, size_t size)
 {
-	struct file_status status;
-	int fd = sys_open(path, O_RDWR | O_APPEND | O_NONBLOCK);
-	if (fd < 0 || (sys_status(fd, &status) && status.inode == inode))
-		return fd;
-	sys_close(fd);
-	return -ESTALE;
-}
-
-static bool finish_write(int fd, long error, size_t size)
-{
-	sys_close(fd);
 	if (!error) {
 		wide_count_add(&head->header.length,
 			       (uint32_t)(sizeof(struct chunk_header) + size));
@@ -190,18 +175,43 @@ bool output_append(struct chunk_header header, const void *payload, size_t size)
 {
 	seal(&header, payload, size);
 	struct iovec parts[] = { { &header, sizeof header }, { (void *)payload, size } };
-	int fd = reopen();
-	return finish_write(fd, fd < 0 ? fd : write_parts(fd, parts, COUNT_OF(parts)), size);
+	int fd = descriptor_get();
+	return finish_write(fd < 0 ? fd : write_parts(fd, parts, COUNT_OF(parts)), size);
 }
 
-static long end_of_last_write(int fd, uint64_t *out)
+static bool is_header_at(const uint8_t *bytes, struct chunk_header *out)
 {
-#ifdef SYS__llseek
-	return sys(SYS__llseek, fd, 0, 0, out, SEEK_CUR);
-#else
-	*out = (uint64_t)sys(SYS_lseek, fd, 0, SEEK_CUR);
-	return 0;
-#endif
+	if (load_le32(bytes) != load_le32(CHUNK_MAGIC))
+		return false;
+	memcpy(out, bytes, sizeof *out);
+	return le32toh(out->header_checksum) == chunk_header_checksum(out);
+}
+
+/* Finds the end of a chunk that was appended at or after `from`. The descriptor's offset cannot
+ * tell, because other threads and processes append through it too. */
+static long find_end(int fd, const struct chunk_header *written, uint64_t from, uint64_t *out)
+{
+	struct file_status status;
+	struct chunk_header found;
+	if (!sys_status(fd, &status) || status.size < from)
+		return -ESTALE;
+	*out = from + sizeof found + le32toh(written->stored_size);
+	if (*out == status.size)
+		return 0;
+	uint64_t start = from & -(uint64_t)sys_page_size;
+	size_t size = (size_t)(status.size - start), at = (size_t)(from - start);
+	const uint8_t *bytes = sys_map(NULL, size, PROT_READ, MAP_SHARED, fd, start);
+	long error = bytes ? -ESTALE : -ENOMEM;
+	while (bytes && error && at + sizeof found <= size) {
+		bool is_header = is_header_at(bytes + at, &found);
+		at += is_header ? sizeof found + le32toh(found.stored_size) : 1;
+		if (is_header && found.type == CHUNK_LIVE && found.pid == written->pid &&
+		    found.tid == written->tid && found.latest.ns == written->latest.ns)
+			error = 0;
+	}
+	sys_unmap(bytes, size);
+	*out = start + at;
+	return error;
 }
 
 /* Writing the zeros makes a full disk an error here, and not a SIGBUS later. */
@@ -209,19 +219,25 @@ bool output_map_block(uint32_t capacity, uint8_t *end)
 {
 	size_t page = sys_page_size,
 	       block_size = sizeof(struct block_info) + (size_t)capacity * SLOT_SIZE;
-	struct chunk_header header = { .type = CHUNK_LIVE, .slots = capacity, .position = page };
+	struct chunk_header header = { .type = CHUNK_LIVE,
+				       .pid = process.pid,
+				       .tid = (uint32_t)sys(SYS_gettid),
+				       .slots = capacity,
+				       .position = page };
+	struct file_status before = { 0 };
 	struct iovec parts[] = { { &header, sizeof header },
 				 { zeros, page },
 				 { zeros, block_size } };
 	size_t mapped_size = (size_t)align_up(block_size, page);
 	uint64_t offset = 0;
 	seal(&header, NULL, page + block_size);
-	int fd = reopen();
+	int fd = descriptor_get();
+	sys_status(fd, &before);
 	long error = fd < 0 ? fd : write_parts(fd, parts, COUNT_OF(parts));
-	error = error ? error : end_of_last_write(fd, &offset);
+	error = error ? error : find_end(fd, &header, before.size, &offset);
 	if (!error &&
 	    !sys_map(end - mapped_size, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
 		     fd, (offset & -(uint64_t)page) - mapped_size))
 		error = -ENOMEM;
-	return finish_write(fd, error, page + block_size);
+	return finish_write(error, page + block_size);
 }

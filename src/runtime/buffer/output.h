@@ -1,6 +1,5 @@
-/* The trace file of a program that records itself. Several processes may append to it. It is opened
- * anew for each write, because the program may close any descriptor. All but output_open is safe in
- * a signal handler, and must be called with signals blocked. */
+/* The trace file of a program that records itself. Several processes may append to it. All but
+ * output_open is safe in a signal handler, and must be called with signals blocked. */
 #pragma once
 
 #include <sys/uio.h>

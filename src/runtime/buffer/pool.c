@@ -3,7 +3,12 @@
 #include "runtime/process.h"
 #include "runtime/sys/sys.h"
 
+/* A claim looks at this many buffers, from where the last one stopped, and then makes a new one. So
+ * its cost is constant, and the pool grows only while nearly all of it is in use. */
+enum { SEARCH_LIMIT = 64 };
+
 struct thread_buffer *pool_buffers;
+static struct thread_buffer *search_start;
 __thread struct thread_buffer *pool_own_buffer;
 __thread bool pool_thread_is_ending;
 
@@ -27,18 +32,38 @@ static struct thread_buffer *create(const struct buffer_spec *spec)
 	return buffer;
 }
 
+static struct thread_buffer *search(const struct buffer_spec *spec)
+{
+	struct thread_buffer *newest = load_acquire(&pool_buffers),
+			     *first = load_acquire(&search_start) ?: newest, *buffer = first;
+	for (int left = SEARCH_LIMIT; buffer && left; left--) {
+		if (buffer->capacity >= spec->capacity &&
+		    ((load_relaxed(&buffer->state) == BUFFER_FREE &&
+		      compare_swap(&buffer->state, BUFFER_FREE, BUFFER_BUSY)) ||
+		     spec->reclaim(buffer))) {
+			store_release(&search_start, buffer);
+			return buffer;
+		}
+		buffer = buffer->next ?: newest;
+		if (buffer == first)
+			break;
+	}
+	store_release(&search_start, buffer);
+	return NULL;
+}
+
 struct thread_buffer *pool_claim(const struct buffer_spec *spec)
 {
 	struct thread_buffer *buffer = pool_own_buffer;
 	if (buffer && buffer->capacity >= spec->capacity &&
 	    compare_swap(&buffer->state, BUFFER_FREE, BUFFER_BUSY))
 		return buffer;
-	for (buffer = load_acquire(&pool_buffers); buffer; buffer = buffer->next)
-		if (buffer->capacity >= spec->capacity &&
-		    (compare_swap(&buffer->state, BUFFER_FREE, BUFFER_BUSY) ||
-		     spec->reclaim(buffer)))
-			return pool_own_buffer = buffer;
-	return pool_own_buffer = create(spec);
+	return pool_own_buffer = search(spec) ?: create(spec);
+}
+
+void pool_forget(void)
+{
+	pool_buffers = search_start = NULL;
 }
 
 bool buffer_take_from_dead_owner(struct thread_buffer *buffer)

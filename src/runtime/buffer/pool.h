@@ -33,6 +33,8 @@ extern __thread bool pool_thread_is_ending; /* its destructor has run, and will 
 
 /* Finds, reclaims or creates a buffer, and returns it busy. NULL on failure. */
 struct thread_buffer *pool_claim(const struct buffer_spec *spec);
+/* Empties the pool in a forked child, where its buffers are the parent's. */
+void pool_forget(void);
 /* True for exactly one caller, once the buffer's owner has ended. */
 bool buffer_take_from_dead_owner(struct thread_buffer *buffer);
 

@@ -3,6 +3,7 @@
 #include "runtime/events/return_stubs.h"
 #include "runtime/patch/imports.h"
 #include "runtime/sys/dynamic.h"
+#include "runtime/sys/libc.h"
 
 typedef int frame_visitor(void *context, void *data);
 

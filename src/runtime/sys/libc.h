@@ -13,6 +13,7 @@ unsigned long __getauxval(unsigned long type);
 #pragma weak __getauxval
 #pragma weak _r_debug
 #pragma weak dlsym
+#pragma weak pthread_getcpuclockid
 #pragma weak pthread_key_create
 #pragma weak pthread_setspecific
 #pragma weak strerrordesc_np

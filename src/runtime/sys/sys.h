@@ -19,6 +19,12 @@
 /* A time below one second, as the kernel's old timespec, which 32-bit CPUs take too. */
 #define SYS_TIME_US(microseconds) ((long[]){ 0, 1000L * (microseconds) })
 
+#ifdef SYS_fcntl64
+#define SYS_FCNTL SYS_fcntl64
+#else
+#define SYS_FCNTL SYS_fcntl
+#endif
+
 enum { SMALLEST_PAGE = 4096 };
 
 extern size_t sys_page_size; /* set by startup_keep */

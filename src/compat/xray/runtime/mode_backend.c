@@ -138,7 +138,7 @@ static bool take(struct thread_block *out, bool first)
 static void join(uint32_t number, bool forked)
 {
 	if (pool_pid != process.pid)
-		pool_buffers = NULL;
+		pool_forget();
 	pool_pid = process.pid;
 	if (forked && sink->forget_parent)
 		sink->forget_parent();
