@@ -86,6 +86,16 @@ class ExactEnds(ServerCase):
         self.build("act.c", "-fsanitize=address")
         self.assertIn("a sanitizer's stack traces", self.record("./prog", "doze", 1).stderr)
 
+    def test_a_coroutine_ends_where_it_hands_over(self):
+        for clang in CLANGS[1:]:
+            self.record(self.build("awaits.cpp", "-std=c++20", clang=clang))
+            stacks = self.stacks()
+            self.assertEqual((stacks["main;step() [resume]"], stacks["main;loop() [resume]"]),
+                             (2000, 2001))
+            self.assertEqual(stacks["main;loop() [resume];step() [destroy]"], 2000)
+            self.assertGreaterEqual(self.functions()["loop() [resume]"]["self_ns"], 30 * MS)
+            self.assertEqual(self.report()["warnings"], [])
+
     def test_a_catch_in_a_library_that_is_opened_later(self):
         self.build("late_catch.cpp", "-fPIC", "-shared", output="libcatch.so")
         self.build("opener.c")

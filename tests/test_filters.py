@@ -44,7 +44,7 @@ class Filters(Case):
     def test_tail_call_to_a_skipped_function(self):
         self.record(self.build("timed.c"), flags=["--skip", "tail_callee"])
         self.assertIn("main;tail_out", self.stacks())
-        self.assertGreater(self.functions()["tail_caller"]["uncertain_ns"], 0)
+        self.assertEqual(self.functions()["tail_caller"]["uncertain_ns"], 0)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,15 @@
 
 enum { BATCHES_PER_PROGRESS = 1024 };
 
-struct thread_state *engine_thread(struct engine *engine, uint32_t thread)
+void engine_fit_functions(struct engine *engine)
 {
 	vec_extend(&engine->open_counts, engine->trace->catalog->functions.count);
 	vec_extend(&engine->last_unwinds, engine->open_counts.count);
+}
+
+struct thread_state *engine_thread(struct engine *engine, uint32_t thread)
+{
+	engine_fit_functions(engine);
 	vec_extend(&engine->threads, (size_t)thread + 1);
 	struct thread_state *state = &engine->threads.items[thread];
 	if (!state->own) {
@@ -74,7 +79,7 @@ static void finish_thread(struct engine *engine, uint32_t number)
 	if (process->ending == ENDING_RUNNING)
 		stack_cut(engine, stack, end);
 	else
-		stack_unwind(engine, stack, 0, MAX(end, stack->last_time));
+		stack_abandon(engine, stack, MAX(end, stack->last_time));
 }
 
 static void finish_suspended(struct engine *engine, struct stack *stack)
@@ -83,7 +88,7 @@ static void finish_suspended(struct engine *engine, struct stack *stack)
 	    engine->trace->processes.items[stack->process].ending == ENDING_RUNNING)
 		stack_cut(engine, stack, 0);
 	else
-		stack_unwind(engine, stack, 0, stack->last_time);
+		stack_abandon(engine, stack, stack->last_time);
 }
 
 static void add_warnings(const struct engine *engine)
@@ -172,6 +177,7 @@ void engine_destroy(struct engine *engine)
 	vec_free(&engine->open_counts);
 	vec_free(&engine->last_unwinds);
 	map_free(&engine->parked_counts);
+	map_free(&engine->unassigned);
 	free(engine);
 }
 

@@ -24,7 +24,8 @@ enum call_flag {
 	 * does not count as a call. */
 	CALL_INHERITED = 2,
 	CALL_END_UNSEEN = 4,
-	CALL_CUT = 8, /* goes on after what is read, so its duration is no latency */
+	CALL_CUT = 8,         /* goes on after what is read, so its duration is no latency */
+	CALL_UNASSIGNED = 16, /* no call, but a stretch that unassigned.h has set apart */
 };
 
 /* Times leave out what passed while the call's stack was suspended. */
@@ -35,7 +36,9 @@ struct call {
 	uint32_t stack; /* 0 for the thread's own, or a number for a coroutine's */
 	uint64_t end;   /* on the trace's clock */
 	uint64_t duration, self;
-	uint64_t uncertain; /* the last stretch, in which the call may already have been over */
+	/* The last stretch, in which the call may already have been over. With `sets_doubt_apart`,
+	 * that stretch follows `end`. */
+	uint64_t uncertain;
 	/* For an inherited call that fired a trigger: how long it had run before `duration` began.
 	 */
 	uint64_t missing;
@@ -55,7 +58,7 @@ static inline uint64_t call_latency(const struct call *call)
 /* Whether call_latency is all the time that it took. */
 static inline bool call_has_latency(const struct call *call)
 {
-	return call_is_whole(call) || call->missing;
+	return !(call->flags & (CALL_INHERITED | CALL_CUT | CALL_UNASSIGNED)) || call->missing;
 }
 
 /* The calls of one stack come in order and nest. Different stacks take turns in no fixed order. */
@@ -96,8 +99,9 @@ struct replay {
 	 * no limit.
 	 */
 	uint64_t from, to;
-	bool compensate;      /* take the cost of each event out of the times */
-	uint64_t events_seen; /* between `from` and `to` */
+	bool compensate;       /* take the cost of each event out of the times */
+	bool sets_doubt_apart; /* see unassigned.h */
+	uint64_t events_seen;  /* between `from` and `to` */
 
 	rule_set *rules;       /* NULL for Fluoro's own, which go by the stack pointer */
 	bool drops_open_calls; /* those that are still open at the end never reach the sink */

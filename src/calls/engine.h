@@ -94,7 +94,8 @@ struct engine {
 	struct map parked_counts;   /* stack and function to open calls, for the other stacks */
 	VEC(uint64_t) last_unwinds; /* by function: the last unwind that ended a call of it */
 	uint64_t unwinds;
-	struct map forks; /* token to a copy of the parent's stack */
+	struct map unassigned; /* its candidates to a function + 1 */
+	struct map forks;      /* token to a copy of the parent's stack */
 	/* Set if events need more than the rules: for a window, toggles or compensation. */
 	struct preprocessor *preprocessor;
 	uint64_t unmatched_exits, folded_tail_calls;
@@ -104,11 +105,15 @@ struct engine {
 
 /* The state of a thread, which is made on first use. */
 struct thread_state *engine_thread(struct engine *engine, uint32_t thread);
+/* Makes room for the functions that the catalog has gained. */
+void engine_fit_functions(struct engine *engine);
 struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t thread);
 /* False at the depth limit. */
 bool stack_grow(struct engine *engine, struct stack *stack);
 /* Ends the calls above `depth`, whose ends were not seen. */
 void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, uint64_t time);
+/* Ends all its calls, with their thread or process. */
+void stack_abandon(struct engine *engine, struct stack *stack, uint64_t time);
 /* Ends all its calls, which go on after what is read. */
 void stack_cut(struct engine *engine, struct stack *stack, uint64_t time);
 /* Gives back the memory of a stack that has no open call. */

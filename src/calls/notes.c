@@ -77,14 +77,19 @@ static void end_call_at(struct engine *engine, struct stack *stack, uint64_t sp,
 		stack_unwind(engine, stack, stack->depth - top->chain - 1, time);
 }
 
-/* Marks the calls that a catch or longjmp has left. They end at the next event, like any call
- * whose end was not seen, and are not mistaken for that event's callers. */
-static void mark_left(struct stack *stack, uint64_t sp)
+/* Ends the calls that a catch or longjmp has left. A throw or longjmp that is about to begin has
+ * left none, and shows that the innermost call has run until now. */
+static void end_left_calls(struct engine *engine, struct stack *stack, uint64_t sp, uint64_t time)
 {
 	uint32_t depth =
 		stack->signal_base ? MIN(stack->signal_base - 1, stack->depth) : stack->depth;
-	for (; depth && stack->frames[depth].sp <= sp; depth--)
-		stack->frames[depth].sp = 0; /* below any event */
+	uint32_t lowest = depth;
+	while (depth && stack->frames[depth].sp <= sp)
+		depth--;
+	if (depth < lowest)
+		stack_unwind(engine, stack, depth, time);
+	if (stack_top(stack)->state != FRAME_TAILED_OUT)
+		stack->last_time = MAX(stack->last_time, time);
 }
 
 bool note_concerns_other_threads(const struct note *note)
@@ -112,7 +117,7 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 	case NOTE_THREAD_EXIT:
 		stack_map_switch(engine, thread, state->own, time);
 		marks_end_spans(engine, thread, time);
-		stack_unwind(engine, state->own, 0, time);
+		stack_abandon(engine, state->own, time);
 		break;
 	case NOTE_FORK:
 		remember_fork(engine, state, first);
@@ -136,7 +141,7 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 	case NOTE_UNWOUND:
 		if (!stack_map_is_signal_stack(state, first) && state->current &&
 		    stack_map_holds(engine, stack, first))
-			mark_left(stack, first);
+			end_left_calls(engine, stack, first, time);
 		break;
 	case NOTE_TAIL_ARRIVED:
 		if (stack_top(stack)->state == FRAME_TAILED_OUT ||

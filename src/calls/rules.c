@@ -23,16 +23,24 @@ static void unwind_below(struct engine *engine, struct stack *stack, uint64_t sp
 	stack_unwind(engine, stack, depth, time);
 }
 
+/* A C++ coroutine hands over to the next by a tail call, and is then suspended or finished. */
+static ALWAYS_INLINE bool is_transfer(const struct engine *engine, uint32_t from, uint32_t to)
+{
+	const struct function *functions = engine->trace->catalog->functions.items;
+	return unlikely(functions[from].resumes) && functions[to].resumes;
+}
+
 static void push(struct engine *engine, struct stack *stack, struct event entry, uint32_t function,
 		 bool chained)
 {
 	struct frame_context context = frame_context_of(engine, stack);
 	uint16_t chain = chained ? stack_top(stack)->chain + 1 : 0;
-	if (chain > TAIL_CHAIN_LIMIT) {
+	bool transfers = chained && is_transfer(engine, stack_top(stack)->function, function);
+	if (chain > TAIL_CHAIN_LIMIT || transfers) {
 		frame_pop(&context, stack_top(stack), entry.time, 0);
 		stack->depth--;
 		chain--;
-		engine->folded_tail_calls++;
+		engine->folded_tail_calls += !transfers;
 	}
 	if (!stack_grow(engine, stack))
 		return;
@@ -169,12 +177,13 @@ static const struct event *apply_plain(struct engine *engine, struct stack *stac
 				top = frame_pop(&context, top, event->time, 0);
 		} else if (event->kind == EVENT_ENTRY && top->sp == event->sp &&
 			   top->state == FRAME_TAILED && top->chain < TAIL_CHAIN_LIMIT &&
-			   top < last) {
+			   top < last && !is_transfer(engine, top->function, event->function)) {
 			top = frame_push(&context, top, event);
 			top->chain = top[-1].chain + 1;
 		} else if (event->kind != EVENT_ENTRY && is_end(top, event)) {
 			top->state = (uint8_t)event->kind;
-		} else if (event > first && is_back(top, event)) {
+		} else if (event > first && is_back(top, event) &&
+			   !engine->replay->sets_doubt_apart) {
 			top->flags |= CALL_END_UNSEEN;
 			top = frame_pop(&context, top, event->time, event->time - event[-1].time);
 			continue;

@@ -1,5 +1,6 @@
 /* The life of one stack of open calls. */
 #include "calls/engine.h"
+#include "calls/unassigned.h"
 
 enum { INITIAL_FRAMES = 4 };
 
@@ -53,13 +54,17 @@ void stack_shrink(struct engine *engine, struct stack *stack)
 	stack->frames = xrealloc(stack->frames, sizeof *stack->frames);
 }
 
-void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, uint64_t time)
+static void unwind(struct engine *engine, struct stack *stack, uint32_t depth, uint64_t time,
+		   bool sets_apart)
 {
 	struct frame_context context = frame_context_of(engine, stack);
 	engine->unwinds++;
 	/* A call whose sleds went off ends at its last event; the time since is its caller's. */
 	for (; stack->depth > depth && stack_top(stack)->flags & CALL_CUT; stack->depth--)
 		frame_pop(&context, stack_top(stack), stack->last_time, 0);
+	sets_apart = sets_apart && stack->depth > depth && time > stack->last_time;
+	uint32_t unassigned = sets_apart ? unassigned_function(engine, stack, depth) : 0;
+	context = frame_context_of(engine, stack);
 	for (; stack->depth > depth; stack->depth--) {
 		struct frame *top = stack_top(stack);
 		/* Recursive calls that end together share one uncertain stretch, which counts once.
@@ -68,16 +73,41 @@ void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, ui
 		uint64_t uncertain = *mark == engine->unwinds ? 0 : time - stack->last_time;
 		*mark = engine->unwinds;
 		top->flags |= CALL_END_UNSEEN;
-		frame_pop(&context, top, time, uncertain);
+		if (sets_apart)
+			unassigned_keep_trigger(engine, stack, time);
+		frame_pop(&context, top, sets_apart ? stack->last_time : time, uncertain);
 	}
+	if (sets_apart)
+		unassigned_add(engine, stack, unassigned, time);
 	if (stack->signal_base > stack->depth)
 		stack->signal_base = 0;
 }
 
+void stack_unwind(struct engine *engine, struct stack *stack, uint32_t depth, uint64_t time)
+{
+	unwind(engine, stack, depth, time, engine->replay->sets_doubt_apart);
+}
+
+/* When no event follows, only a call that had left for untraced code may be over. */
+static void set_last_doubt_apart(struct engine *engine, struct stack *stack, uint64_t time)
+{
+	const struct frame *top = stack_top(stack);
+	if (engine->replay->sets_doubt_apart && top->state == FRAME_TAILED_OUT)
+		stack_unwind(engine, stack, stack->depth - top->chain - 1, time);
+}
+
+void stack_abandon(struct engine *engine, struct stack *stack, uint64_t time)
+{
+	set_last_doubt_apart(engine, stack, time);
+	unwind(engine, stack, 0, time, false);
+}
+
 void stack_cut(struct engine *engine, struct stack *stack, uint64_t time)
 {
-	struct frame_context context = frame_context_of(engine, stack);
 	time = MAX(time, stack->last_time);
+	if (time > stack->last_time)
+		set_last_doubt_apart(engine, stack, time);
+	struct frame_context context = frame_context_of(engine, stack);
 	for (; stack->depth; stack->depth--) {
 		struct frame *top = stack_top(stack);
 		top->flags |= CALL_CUT;

@@ -98,6 +98,7 @@ struct sink *read_filter_begin(struct read_filter *filter, const struct trace *t
 	replay->from = filter->from;
 	replay->to = filter->to;
 	replay->compensate = filter->compensate;
+	replay->sets_doubt_apart = filter->sets_doubt_apart;
 	return selection_init(&filter->selection);
 }
 

@@ -22,7 +22,7 @@ struct read_filter {
 
 	/* Set by the caller. Times are in nanoseconds, and a `to` of 0 is no limit. */
 	uint64_t from, to, min_duration;
-	bool compensate;
+	bool compensate, sets_doubt_apart; /* as in struct replay */
 	VEC(struct read_pattern) patterns;
 
 	/* About the current trace. */

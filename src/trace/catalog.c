@@ -12,6 +12,12 @@ static char *copy_text(const char *text)
 	return xstrdup(text ? text : "");
 }
 
+/* Older traces have the demangler's own form. */
+static bool is_resume_part(const char *name)
+{
+	return strstr(name, "[resume]") || strstr(name, ".resume");
+}
+
 void catalog_begin_trace(struct catalog *catalog)
 {
 	map_free(&catalog->by_place);
@@ -36,6 +42,7 @@ uint32_t catalog_add(struct catalog *catalog, const struct function *function)
 		copy.object = copy_text(function->object);
 		copy.build_id = copy_text(function->build_id);
 		copy.file = copy_text(function->file);
+		copy.resumes = is_resume_part(copy.name);
 		vec_push(&catalog->functions, copy);
 		found = catalog->functions.count;
 		map_put(&catalog->by_name, name + ordinal, found);

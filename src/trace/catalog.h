@@ -18,9 +18,13 @@ struct function {
 	uint32_t line;
 	uint32_t frame_size;
 	uint32_t stands_for; /* if this is an alias of another entry: that one's index + 1 */
-	bool clone;          /* a compiler's copy, merged with the original */
-	bool partial;        /* it was not traced all the time */
-	bool named;          /* false if `name` is only a stand-in */
+	/* If this stands for time that is unassigned: the innermost and outermost function that it
+	 * may belong to, as index + 1. The second is 0 for untraced code. */
+	uint32_t candidates[2];
+	bool resumes; /* it is the part of a C++ coroutine that runs when that is resumed */
+	bool clone;   /* a compiler's copy, merged with the original */
+	bool partial; /* it was not traced all the time */
+	bool named;   /* false if `name` is only a stand-in */
 };
 
 struct catalog {
@@ -48,6 +52,11 @@ static inline uint32_t catalog_code_of(const struct catalog *catalog, uint32_t f
 				    ? catalog->functions.items[function].stands_for
 				    : 0;
 	return original ? original - 1 : function;
+}
+
+static inline bool catalog_is_unassigned(const struct catalog *catalog, uint32_t function)
+{
+	return catalog->functions.items[function].candidates[0];
 }
 
 /* Whether a call that long is one of those that a flight recorder waited for. */

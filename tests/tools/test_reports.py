@@ -30,8 +30,8 @@ class Meanings(Case):
             self.assertEqual(total["tail_caller"],
                              rows["tail_caller"]["self_ns"] + total["tail_callee"])
             for name in ("tail_out", "jumper"):
-                self.assertTrue(10 * MS <= rows[name]["uncertain_ns"] <= total[name], rows[name])
-            for name in ("main", "nap", "tail_caller", "catcher"):
+                self.assertGreaterEqual(total[name] - rows[name]["uncertain_ns"], 10 * MS, name)
+            for name in ("main", "nap", "tail_out", "tail_caller", "catcher"):
                 self.assertEqual(rows[name]["uncertain_ns"], 0, name)
             self.assertGreaterEqual(rows["main"]["self_ns"], 300 * MS)
             self.assertLess(total["suspended"], rows["main"]["self_ns"])

@@ -149,10 +149,20 @@ class PlantedInC(Slow):
 
     def test_tail_call_into_untraced_code(self):
         cause = self.planted("tail")["cause"]
-        self.assertEqual(cause["name"], "leave_for_libc")
+        self.assertEqual((cause["name"], cause["kind"], cause["uncertain_ns"]),
+                         ("leave_for_libc", "code", 0))
+
+    def test_doubt_is_never_a_cause(self):
+        cause = self.planted("tail", ["--no-exact-tails"])["cause"]
+        self.assertEqual((cause["kind"], cause["candidates"]),
+                         ("unknown", ["leave_for_libc", "handle"]))
         self.assertGreaterEqual(cause["uncertain_ns"], 100 * MS)
-        self.assertIn("--exact-tails", self.text("handle"))
-        self.assertEqual(self.planted("tail", ["--exact-tails"])["cause"]["uncertain_ns"], 0)
+        self.assertIn("Cause:    unknown", self.text("handle"))
+        (call,) = self.slow("leave_for_libc")["calls"]
+        self.assertLess(call["duration_ns"], call["uncertain_ns"])
+        ranked = [row["name"] for row in self.slow()["functions"]]
+        self.assertEqual(ranked[0], "handle")
+        self.assertFalse([name for name in ranked if "leave_for_libc" in name])
 
     def test_marks(self):
         found = self.planted("marks")

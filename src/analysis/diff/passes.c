@@ -4,6 +4,7 @@ bool comparison_read(struct comparison *comparison, struct reader readers[SIDES]
 {
 	for (enum side side = OLD; side < SIDES; side++) {
 		struct run_profile *profile = &comparison->profiles[side];
+		readers[side].options.filter.sets_doubt_apart = true;
 		if (!reader_read(&readers[side], &profile->sink, err))
 			return false;
 		/* The time between calls measures the machine's speed only while it still holds the

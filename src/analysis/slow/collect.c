@@ -149,7 +149,7 @@ static void end_frame(struct collected_call *collected, const struct collector_f
 	struct usage *usage = &collected->usages.items[frame->usage];
 	usage->calls++;
 	usage->self += call->self;
-	usage->uncertain += MIN(call->uncertain, call->self);
+	usage->uncertain += call->flags & CALL_UNASSIGNED ? call->self : 0;
 	usage->total += --usage->open ? 0 : call->duration;
 	if (collected->pick.slow) {
 		struct call in_tree = *call;

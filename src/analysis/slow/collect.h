@@ -16,7 +16,7 @@ struct usage {
 	uint32_t open; /* how many of its calls have not ended */
 	uint64_t calls, self;
 	uint64_t total;     /* recursive time counts once */
-	uint64_t uncertain; /* the part of `self` in which a call may already have been over */
+	uint64_t uncertain; /* all of `self`, if the function stands for unassigned time */
 };
 
 /* Each mark owns its bytes. */

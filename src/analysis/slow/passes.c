@@ -2,6 +2,7 @@
 
 bool slow_read_calls(struct reader *reader, struct sink *sink, struct error *err)
 {
+	reader->options.filter.sets_doubt_apart = true;
 	if (!reader_read(reader, sink, err))
 		return false;
 	vec_each (source, &reader->traces)

@@ -82,6 +82,16 @@ static void begin_blame(const struct slow_json *out, const struct blame *blame, 
 	json_real(json, "typical_calls", blame->typical_calls, 2);
 }
 
+static void print_kind(const struct slow_json *out, uint32_t cause)
+{
+	const uint32_t *candidates = out->slow->reader.catalog.functions.items[cause].candidates;
+	json_string(out->json, "kind", candidates[0] ? "unknown" : "code");
+	json_array(out->json, "candidates");
+	for (size_t i = 0; i < 2 && candidates[i]; i++)
+		json_string(out->json, NULL, slow_name(out->slow, candidates[i] - 1));
+	json_end(out->json);
+}
+
 static void print_blames(const struct slow_json *out, const struct explanation *explanation)
 {
 	struct json *json = out->json;
@@ -89,6 +99,7 @@ static void print_blames(const struct slow_json *out, const struct explanation *
 		json_null(json, "cause");
 	} else {
 		begin_blame(out, &explanation->cause, true);
+		print_kind(out, explanation->cause.function);
 		json_array(json, "path");
 		vec_each (function, &explanation->path)
 			json_string(json, NULL, slow_name(out->slow, *function));

@@ -61,6 +61,8 @@ static void print_list(const struct slow_calls *slow)
 		else if (explanation->spread)
 			puts(collected->call.missing ? "(unknown: longer than the ring)"
 						     : "(no single one)");
+		else if (catalog_is_unassigned(&slow->reader.catalog, explanation->cause.function))
+			puts("(unknown: an end was not seen)");
 		else
 			terminal_end_with_name(slow_name(slow, explanation->cause.function), used);
 	}
@@ -198,6 +200,22 @@ static void print_reason(const struct blame *cause)
 		       mean_count(cause->typical_calls).text);
 }
 
+static void print_unassigned(const struct slow_calls *slow, const struct explanation *explanation,
+			     const char *what)
+{
+	const uint32_t *candidates =
+		slow->reader.catalog.functions.items[explanation->cause.function].candidates;
+	printf("  Cause:    unknown: %.0f%% of the %s came after the last event of\n            ",
+	       share_of_extra(explanation, &explanation->cause), what);
+	print_name(slow, candidates[0] - 1);
+	fputs(", whose end was not seen.\n            It may belong to that call, or to a caller "
+	      "up to ",
+	      stdout);
+	print_name(slow, candidates[1] - 1);
+	puts(".\n            After a tail call, a build with -fno-optimize-sibling-calls tells "
+	     "which.");
+}
+
 static void print_cause(const struct slow_calls *slow, const struct explanation *explanation)
 {
 	const struct blame *cause = &explanation->cause;
@@ -211,6 +229,10 @@ static void print_cause(const struct slow_calls *slow, const struct explanation 
 		printf("  Cause:    no single function has half of the %s\n", what);
 		return;
 	}
+	if (catalog_is_unassigned(&slow->reader.catalog, cause->function)) {
+		print_unassigned(slow, explanation, what);
+		return;
+	}
 	printf("  Cause:    %s", terminal_style(STYLE_NOTICE));
 	print_name(slow, cause->function);
 	printf("%s%s, with %.0f%% of the %s\n", terminal_style(STYLE_PLAIN),
@@ -219,10 +241,6 @@ static void print_cause(const struct slow_calls *slow, const struct explanation 
 		       : "",
 	       share_of_extra(explanation, cause), what);
 	print_reason(cause);
-	if (cause->uncertain > cause->extra / 2)
-		puts("            Its end was not seen, so the time may be its caller's. After a "
-		     "tail\n"
-		     "            call, 'fluoro record --exact-tails' settles that.");
 }
 
 static void print_caveats(const struct collected_call *collected)
@@ -231,7 +249,7 @@ static void print_caveats(const struct collected_call *collected)
 		printf("  Its first %s had left the ring. What follows is of the rest.\n",
 		       units_time(collected->call.missing).text);
 	if (collected->call.uncertain > collected->call.duration / 10)
-		printf("  Its end was not seen: it may have been over up to %s earlier.\n",
+		printf("  Its end was not seen: it may have lasted up to %s longer.\n",
 		       units_time(collected->call.uncertain).text);
 	if (slow_suspended(collected) > collected->call.duration / 10)
 		printf("  Its stack was suspended for another %s, which is not counted.\n",

@@ -116,6 +116,7 @@ bool page_make_data(struct reader *reader, const string_vec *options, struct out
 {
 	struct slowest_calls finder;
 	slowest_calls_init(&finder, &reader->thread_count);
+	reader->options.filter.sets_doubt_apart = true;
 	bool read = reader_read(reader, &finder.sink, err);
 	if (read) {
 		struct overview overview;
