@@ -1,5 +1,6 @@
 /* Turns symbols into names as their authors wrote them. It demangles C++ and Rust, and drops the
- * suffixes that compilers add, so that a function has the same name in every build. */
+ * suffixes that compilers add, so that a function has the same name in every build. A part of
+ * a coroutine has the coroutine's name and a label, as in "fetch() [resume]". */
 #pragma once
 
 #include <stdbool.h>
