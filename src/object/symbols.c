@@ -62,8 +62,8 @@ void symbols_close(struct symbols *symbols)
 	vec_free(&symbols->functions);
 	vec_free(&symbols->tables);
 	map_free(&symbols->by_name);
-	debug_info_free(&symbols->debug);
 	dwfl_end(symbols->libdw.dwfl);
+	debug_info_free(&symbols->debug);
 	free(symbols);
 }
 

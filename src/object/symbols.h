@@ -43,6 +43,7 @@ uint64_t symbols_address_of(struct symbols *symbols, const char *name);
 bool symbols_has_name(struct symbols *symbols, const char *name);
 
 /* The first call to any of these reads the debug information, which can take long. */
+bool symbols_has_debug_info(struct symbols *symbols, uint64_t address);
 struct location symbols_locate(struct symbols *symbols, uint64_t function);
 struct location symbols_line_at(struct symbols *symbols, uint64_t address);
 bool symbols_subprogram(struct symbols *symbols, uint64_t function, Dwarf_Die *out);

@@ -212,10 +212,9 @@ static void write_last(struct recorder *r, uint64_t end_ticks)
 		flight_save(&r->flight, (struct control_event){ 0 });
 	write_rest(r, true);
 	processes_finish(&r->processes, end_ticks);
-	const char *unexplained = objects_finish(&r->objects);
+	const char *reason, *unexplained = objects_finish(&r->objects, &reason);
 	if (unexplained)
-		recorder_warn_about(r, "cannot explain the call sites of", unexplained,
-				    "it has no debug information (build with -g)");
+		recorder_warn_about(r, "cannot explain the call sites of", unexplained, reason);
 	update_header(r);
 }
 

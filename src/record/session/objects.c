@@ -241,14 +241,14 @@ static bool explain_sites(struct objects *objects, const struct traced_object *o
 {
 	struct site_source source = { &object->sites, object->symbols, object->named.first_id,
 				      object->used.items, object->used.count };
-	struct location any = symbols_line_at(object->symbols,
-					      object->sites.functions.items[object->used.items[0]]);
 	sites_write(objects->writer, &source, object->call_sites.items, object->call_sites.count);
-	free(any.file);
-	return any.line;
+	vec_each (index, &object->used)
+		if (symbols_has_debug_info(object->symbols, object->sites.functions.items[*index]))
+			return true;
+	return false;
 }
 
-const char *objects_finish(struct objects *objects)
+const char *objects_finish(struct objects *objects, const char **reason)
 {
 	const char *unexplained = NULL;
 	vec_each (each, &objects->all) {
@@ -256,8 +256,11 @@ const char *objects_finish(struct objects *objects)
 		bool unchanged = identity_of(object->sites.binary.file.fd) == object->identity;
 		if (object->used.count)
 			write_names(objects, object, 0, unchanged);
-		if (object->call_sites.count && !(unchanged && explain_sites(objects, object)))
+		if (object->call_sites.count && !(unchanged && explain_sites(objects, object))) {
 			unexplained = object->named.path;
+			*reason = unchanged ? "it has no debug information (build with -g)"
+					    : "its file was overwritten during the recording";
+		}
 	}
 	return unexplained;
 }

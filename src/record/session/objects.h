@@ -46,6 +46,6 @@ void objects_write_all(struct objects *objects);
 void objects_name_events(struct objects *objects, const struct packer *packer);
 /* Writes all names once more, with source locations, and explains the call sites. Returns the path
  * of an object whose sites it could not explain, or NULL. */
-const char *objects_finish(struct objects *objects);
+const char *objects_finish(struct objects *objects, const char **reason);
 
 void objects_free(struct objects *objects);
