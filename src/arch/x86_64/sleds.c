@@ -76,6 +76,47 @@ static bool is_skipped(struct code code, size_t size)
 	return code.size >= size && code.bytes[0] == OP_JMP8 && code.bytes[1] == size - 2;
 }
 
+/* The size of the nop that the code starts with, or 0. The CPU tuning decides which are used. */
+static size_t nop_size(struct code code)
+{
+	size_t at = 0;
+	while (at < code.size && (code.bytes[at] == 0x66 || code.bytes[at] == 0x2e))
+		at++;
+	if (at < code.size && code.bytes[at] == OP_NOP)
+		return at + 1;
+	if (at + 3 > code.size || load_le16(code.bytes + at) != 0x1f0f)
+		return 0;
+	unsigned mode = code.bytes[at + 2] >> 6;
+	bool has_index = (code.bytes[at + 2] & 7) == 4;
+	return at + 3 + has_index + (mode == 2 ? 4 : mode);
+}
+
+/* Whether only nops follow a sled's head, so that no code of the program's is overwritten. */
+static bool is_blank(struct code code, size_t head_size)
+{
+	size_t at = head_size;
+	for (size_t size; at < X86_SLED_SIZE && (size = nop_size(code_skip(code, at)));)
+		at += size;
+	return at == X86_SLED_SIZE;
+}
+
+/* Turning a sled off leaves the rest of its patch in place, with LLVM's runtime too. */
+static bool is_exit_sled(struct code code)
+{
+	enum { LLVM_MOV_R10D = 0xba };
+	const uint8_t *bytes = code.bytes;
+	if (bytes[5] == OP_CALL && bytes[X86_SLED_SIZE - 1] == OP_RET)
+		return bytes[0] == OP_RET || bytes[0] == OP_TEST;
+	return bytes[0] == OP_RET &&
+	       (is_blank(code, 1) || (bytes[1] == LLVM_MOV_R10D && bytes[6] == OP_JMP32));
+}
+
+static bool is_entry_sled(struct code code)
+{
+	return is_on(code) ||
+	       (is_skipped(code, X86_SLED_SIZE) && (code.bytes[6] == OP_CALL || is_blank(code, 2)));
+}
+
 static size_t event_size(enum sled_kind kind)
 {
 	return kind == SLED_CUSTOM ? X86_CUSTOM_SIZE : X86_TYPED_SIZE;
@@ -123,8 +164,7 @@ static bool x86_decode(struct code code, enum sled_kind map_kind, struct sled_sh
 		return false;
 	switch (map_kind) {
 	case SLED_EXIT:
-		return code.bytes[0] == OP_RET ||
-		       (code.bytes[0] == OP_TEST && code.bytes[5] == OP_CALL);
+		return is_exit_sled(code);
 	case SLED_CUSTOM:
 	case SLED_TYPED:
 		return code.size >= event_size(map_kind) &&
@@ -136,7 +176,7 @@ static bool x86_decode(struct code code, enum sled_kind map_kind, struct sled_sh
 		/* fall through */
 	case SLED_ENTRY:
 	case SLED_ENTRY_ARGUMENT:
-		return code.address % 2 == 0 && (is_skipped(code, X86_SLED_SIZE) || is_on(code));
+		return code.address % 2 == 0 && is_entry_sled(code);
 	default:
 		return false;
 	}
@@ -188,7 +228,13 @@ static bool x86_find_entry(struct code function, bool *on)
 
 static struct jump x86_decode_stub(struct code code)
 {
-	return jump_if_fixed(decode_jump(skip_endbr(code)));
+	enum { MOV_R11D = 0xbb41, MOV_SIZE = 6 };
+	code = skip_endbr(code);
+	/* mold's stubs load the symbol's index first, and then jump through its slot. */
+	if (code.size > MOV_SIZE && load_le16(code.bytes) == MOV_R11D &&
+	    decode_jump(code_skip(code, MOV_SIZE)).kind == JUMP_SLOT)
+		code = code_skip(code, MOV_SIZE);
+	return jump_if_fixed(decode_jump(code));
 }
 
 /* Looks for "sub $imm32, %rsp", or for the "sub $imm32, %r11" of a stack probe loop. */
