@@ -2,15 +2,16 @@
 set(missing "")
 set(tool_libraries "")
 foreach(need elf:gelf.h:libelf-dev dw:elfutils/libdwfl.h:libdw-dev zstd:zstd.h:libzstd-dev
-             iberty:libiberty/demangle.h:libiberty-dev xxhash:xxhash.h:libxxhash-dev
+             iberty:libiberty.h:libiberty-dev xxhash:xxhash.h:libxxhash-dev
              yaml:yaml.h:libyaml-dev z:zlib.h:zlib1g-dev)
   string(REPLACE ":" ";" need ${need})
   list(POP_FRONT need library header package)
   find_library(${library}_LIBRARY ${library})
-  find_path(${library}_INCLUDE ${header})
-  if(${library}_LIBRARY AND ${library}_INCLUDE)
+  # Debian keeps libiberty's headers in a folder, and Fedora does not.
+  find_path(${library}_HEADERS ${header} PATH_SUFFIXES lib${library})
+  if(${library}_LIBRARY AND ${library}_HEADERS)
     list(APPEND tool_libraries ${${library}_LIBRARY})
-    list(APPEND tool_includes ${${library}_INCLUDE})
+    list(APPEND tool_includes ${${library}_HEADERS})
   else()
     list(APPEND missing ${package})
   endif()
@@ -81,6 +82,12 @@ add_layer(export USES analysis)
 add_layer(xray FOLDERS compat/xray/formats compat/xray/maps USES reader)
 add_command(fluoro-xray compat/xray/tool xray)
 add_command(fluoro cli record export xray)
+# One-word names, for build systems that drop a compiler's second word.
+foreach(alias fluoro-cc fluoro-c++)
+  add_custom_command(TARGET fluoro POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink fluoro ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${alias})
+  install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${alias} DESTINATION bin)
+endforeach()
 
 # For the unit tests and the fuzzers.
 add_library(fluoro_layers INTERFACE)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
-#include <libiberty/libiberty.h>
+#include <libiberty.h>
 
 #include "format/common.h"
 

@@ -52,6 +52,9 @@ static int run(const struct command *command, int argc, char **argv)
 
 static int dispatch(int argc, char **argv)
 {
+	const char *called = argc ? lbasename(argv[0]) : "";
+	if (!strcmp(called, "fluoro-cc") || !strcmp(called, "fluoro-c++"))
+		return run(find_command(strchr(called, '-') + 1), argc, argv);
 	if (argc < 2) {
 		print_overview(stderr);
 		return STATUS_USAGE;

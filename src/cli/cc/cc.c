@@ -35,7 +35,7 @@ static void add_optional(word_vec *line, const char *const *words)
 /* What the user's arguments ask clang to make. */
 struct clang_job {
 	bool has_input, stops_early, is_library, is_partial, has_runtime, is_bare, uninstrumented;
-	bool is_position_independent;
+	bool is_position_independent, uses_gold, collects_sections;
 	const struct arch_ops *arch; /* NULL for a CPU that has no port */
 };
 
@@ -60,6 +60,9 @@ static struct clang_job read_job(char **words)
 					   "--analyze", "[!-]*.h", "[!-]*.hpp");
 		job.is_library |= MATCHES(word, "-shared", "--shared");
 		job.is_position_independent |= MATCHES(word, "-fPIC", "-fpic");
+		if (MATCHES(word, "-fuse-ld=*", "--ld-path=*"))
+			job.uses_gold = MATCHES(word, "*gold");
+		job.collects_sections |= MATCHES(word, "*[!o]-gc-sections*", "-gc-sections");
 		job.is_partial |= MATCHES(word, "-r");
 		job.is_bare |=
 			MATCHES(word, "-nostdlib", "-nodefaultlibs", "-nostartfiles", "-nolibc");
@@ -155,6 +158,10 @@ static bool run_clang(struct args *args, struct error *err)
 		vec_push(&line, args->operands[i]);
 	if (job.has_input && !job.uninstrumented)
 		avoid_bugs(&line, &job);
+	if (links && !job.uninstrumented && job.uses_gold && job.collects_sections) {
+		say("adding -Wl,--no-gc-sections: gold would discard the list of sleds");
+		vec_push(&line, "-Wl,--no-gc-sections");
+	}
 	if (!links || add_runtime(&line, &job, err)) {
 		vec_push(&line, NULL);
 		execv(compiler, (char **)line.items);
@@ -170,7 +177,7 @@ const struct command cc_command = {
 	.name = "cc",
 	.operands = "CLANG-ARGUMENTS...",
 	.summary = "Compile and link C with clang, ready to be traced",
-	.example = "make CC='fluoro cc' CXX='fluoro c++'",
+	.example = "make CC=fluoro-cc CXX=fluoro-c++",
 	.style = OPERANDS_ONLY,
 	.run = run_clang,
 };

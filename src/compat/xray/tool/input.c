@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
 #include "base/escape.h"
 #include "base/units.h"
