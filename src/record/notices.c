@@ -72,10 +72,11 @@ void notices_say_firing(void *context, const struct firing *firing)
 {
 	struct recorder *r = context;
 	struct notices *notices = &r->notices;
-	uint64_t now = monotonic_ns();
-	if (++notices->firings > FIRINGS_SAID && now - notices->firing_said_ns < FIRING_PAUSE_NS)
+	double pause = (double)(int64_t)(firing->event.ticks - notices->firing_said);
+	if (++notices->firings > FIRINGS_SAID &&
+	    pause < FIRING_PAUSE_NS * r->flight.triggers.ticks_per_ns)
 		return;
-	notices->firing_said_ns = now;
+	notices->firing_said = firing->event.ticks;
 	string_vec names = objects_names_of(&r->objects, firing->event.subject);
 	shorten_name(*vec_last(&names), NAME_WIDTH);
 	char *text = xasprintf("trigger fired: %s took %s (%s so far)", *vec_last(&names),

@@ -16,7 +16,8 @@ struct notices {
 	uint64_t changed_ns; /* when `functions` last grew */
 	uint32_t functions;
 	bool said_no_sleds, said_unmatched;
-	uint64_t firings, firing_said_ns;
+	uint64_t firings;
+	uint64_t firing_said; /* the ticks of the last one that was reported */
 };
 
 /* Called in every round. */

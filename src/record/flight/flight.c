@@ -8,23 +8,49 @@ enum {
 	/* Writing goes on between rounds, so that the program need not wait, unless it falls this
 	 * many windows behind. */
 	QUEUE_LIMIT = 16,
+	COVERED_SHARE = 8,
 	SLOTS_PER_ROUND = 2 * CHUNK_SLOT_LIMIT,
 };
 
-static void add_ring(struct flight *flight, struct flight_window *window,
-		     struct recorded_stream *stream)
+static int compare_processes(const void *left, const void *right)
 {
-	struct checkpoint *point = &stream->checkpoint;
-	if (!checkpoint_inherit(flight->checkpointer, point)) {
-		map_each (entry, flight->streams) {
-			struct recorded_stream *other = map_entry_pointer(entry);
-			if (other->checkpoint.owner.process < point->owner.process)
-				ring_share_forks(&other->ring, flight->checkpointer,
-						 &other->checkpoint);
-		}
-		checkpoint_inherit(flight->checkpointer, point);
-		point->fork_token = 0;
+	const struct recorded_stream *a = *(void *const *)left, *b = *(void *const *)right;
+	return COMPARE(a->checkpoint.owner.process, b->checkpoint.owner.process);
+}
+
+/* A child's open calls come from a fork that may still be in its parent's ring. One pass over the
+ * rings, parents first, serves all children. */
+static void find_forks(struct flight *flight)
+{
+	struct checkpointer *shared = flight->checkpointer;
+	VEC(struct recorded_stream *) streams = { 0 };
+	uint32_t last_child = 0;
+	map_each (entry, flight->streams) {
+		struct recorded_stream *stream = map_entry_pointer(entry);
+		struct checkpoint *point = &stream->checkpoint;
+		vec_push(&streams, stream);
+		if (!point->fork_token)
+			continue;
+		map_put(&shared->waiting, point->fork_token, (uintptr_t)point);
+		last_child = MAX(last_child, point->owner.process);
 	}
+	vec_sort(&streams, compare_processes);
+	vec_each (stream, &streams)
+		if ((*stream)->checkpoint.owner.process < last_child)
+			ring_share_forks(&(*stream)->ring, shared, &(*stream)->checkpoint);
+	map_free(&shared->waiting);
+	vec_free(&streams);
+}
+
+/* `searched` says whether find_forks has run for this window. */
+static void add_ring(struct flight *flight, struct flight_window *window,
+		     struct recorded_stream *stream, bool *searched)
+{
+	if (!checkpoint_inherit(flight->checkpointer, &stream->checkpoint) && !*searched) {
+		find_forks(flight);
+		*searched = true;
+	}
+	stream->checkpoint.fork_token = 0;
 	window_add(window, flight->checkpointer, stream);
 }
 
@@ -44,21 +70,29 @@ static uint64_t duration_at(const struct kept_windows *kept, size_t index)
 	return kept->windows.items[index].cause.event.value;
 }
 
-/* Returns the place for the window, or NULL if its call is not among the slowest. */
-static struct flight_window *keep(struct flight *flight, const struct flight_window *window)
+static struct kept_windows *kept_for(struct flight *flight, const struct firing *cause)
 {
-	vec_extend(&flight->kept, (size_t)window->cause.trigger + 1);
-	struct kept_windows *kept = &flight->kept.items[window->cause.trigger];
-	size_t place = kept->mildest;
-	if (kept->windows.count < flight->keep) {
-		place = kept->windows.count;
-		vec_push(&kept->windows, *window);
-	} else if (window->cause.event.value > duration_at(kept, place)) {
-		window_free(&kept->windows.items[place]);
-		kept->windows.items[place] = *window;
-	} else {
+	if (!flight->keep || cause->event.kind != CONTROL_TRIGGER)
 		return NULL;
-	}
+	vec_extend(&flight->kept, (size_t)cause->trigger + 1);
+	return &flight->kept.items[cause->trigger];
+}
+
+static bool is_too_mild(struct flight *flight, const struct firing *cause)
+{
+	const struct kept_windows *kept = kept_for(flight, cause);
+	return kept && kept->windows.count == flight->keep &&
+	       cause->event.value <= duration_at(kept, kept->mildest);
+}
+
+/* Takes the place of the mildest, if there is no other. */
+static struct flight_window *keep(struct flight *flight, struct kept_windows *kept,
+				  struct flight_window window)
+{
+	size_t place = kept->windows.count < flight->keep ? kept->windows.count : kept->mildest;
+	vec_extend(&kept->windows, place + 1);
+	window_free(&kept->windows.items[place]);
+	kept->windows.items[place] = window;
 	kept->mildest = 0;
 	for (size_t i = 1; kept->windows.count == flight->keep && i < flight->keep; i++)
 		if (duration_at(kept, i) < duration_at(kept, kept->mildest))
@@ -72,9 +106,10 @@ static void add_other_threads(struct flight *flight, struct flight_window *windo
 	if (!window->lacks_others)
 		return;
 	uint32_t cause = window->threads.count ? window->threads.items[0].owner.stream : 0;
+	bool searched = false;
 	map_each (entry, flight->streams)
 		if (entry->key != cause)
-			add_ring(flight, window, map_entry_pointer(entry));
+			add_ring(flight, window, map_entry_pointer(entry), &searched);
 	window->lacks_others = false;
 }
 
@@ -106,12 +141,26 @@ static void fire(struct flight *flight, struct recorded_stream *stream, const st
 				       .lacks_start = by_trigger &&
 						      stream->ring.lost_ticks >= cause->start,
 				       .lacks_others = true };
-	if (by_trigger && flight->fired)
-		flight->fired(flight->context, cause);
-	struct flight_window *window =
-		by_trigger && flight->keep ? keep(flight, &fresh) : queue(flight, fresh);
-	if (window)
-		add_ring(flight, window, stream);
+	struct kept_windows *kept = kept_for(flight, cause);
+	bool searched = false;
+	add_ring(flight, kept ? keep(flight, kept, fresh) : queue(flight, fresh), stream,
+		 &searched);
+}
+
+static void announce(const struct flight *flight)
+{
+	vec_each (firing, &flight->triggers.firings)
+		if (flight->fired && firing->event.kind == CONTROL_TRIGGER)
+			flight->fired(flight->context, firing);
+}
+
+/* Whether the window of a later firing in the same run will hold nearly all that its own would. */
+static bool is_covered(const struct flight *flight, const struct firing *firing,
+		       const struct slot_run *run)
+{
+	return !flight->keep && firing < vec_last(&flight->triggers.firings) &&
+	       firing->start >= run->ticks &&
+	       run->count * sizeof *run->slots <= flight->ring_size / COVERED_SHARE;
 }
 
 static void store(struct flight *flight, struct recorded_stream *stream, const struct slot_run *run)
@@ -133,7 +182,14 @@ void flight_add(struct flight *flight, struct recorded_stream *stream, const str
 {
 	struct slot_run rest = *run;
 	flight->most_alive = MAX(flight->most_alive, flight->streams->count - flight->ended.count);
+	announce(flight);
 	vec_each (firing, &flight->triggers.firings) {
+		if (is_too_mild(flight, firing))
+			continue;
+		if (is_covered(flight, firing, run)) {
+			control_log_add(flight->control_log, firing->event);
+			continue;
+		}
 		struct slot_run part =
 			run_split(&rest, run_slots_until(&rest, firing->event.ticks));
 		store(flight, stream, &part);
@@ -145,8 +201,10 @@ void flight_add(struct flight *flight, struct recorded_stream *stream, const str
 void flight_end_calls(struct flight *flight, struct recorded_stream *stream, uint64_t ticks)
 {
 	triggers_end_calls(&flight->triggers, &stream->watched, ticks);
+	announce(flight);
 	vec_each (firing, &flight->triggers.firings)
-		fire(flight, stream, firing);
+		if (!is_too_mild(flight, firing))
+			fire(flight, stream, firing);
 }
 
 void flight_end_stream(struct flight *flight, struct recorded_stream *stream)

@@ -105,13 +105,15 @@ void triggers_scan(struct triggers *triggers, struct live_thread *thread,
 	triggers->process = run->owner->process;
 	if (live_decode(live, thread, &relevant))
 		live_feed(live);
+	size_t in_order = triggers->firings.count;
 	for (const struct slot *slot = relevant.slots; slot < relevant.slots + relevant.count;
 	     slot++)
 		if (slot_tag(slot) == tag_make_note(NOTE_SNAPSHOT, 0))
 			vec_push(&triggers->firings,
 				 (struct firing){ .event = { .kind = CONTROL_SNAPSHOT,
 							     .ticks = run_ticks_at(run, slot) } });
-	vec_sort(&triggers->firings, compare_firings);
+	if (triggers->firings.count > in_order)
+		vec_sort(&triggers->firings, compare_firings);
 }
 
 void triggers_end_calls(struct triggers *triggers, struct live_thread *thread, uint64_t ticks)

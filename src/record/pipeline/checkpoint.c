@@ -152,6 +152,9 @@ static void remember_fork(struct checkpointer *shared, struct checkpoint *point,
 		vec_push(&fork->frames, frames.items[i]);
 	vec_free(&frames);
 	point->has_forked = true;
+	struct checkpoint *child = map_get_pointer(&shared->waiting, token);
+	if (child)
+		checkpoint_inherit(shared, child);
 }
 
 static void take_barrier(struct checkpointer *shared, struct checkpoint *point,

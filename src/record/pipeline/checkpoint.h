@@ -23,6 +23,8 @@ struct checkpointer {
 		bool inexact;
 	} forks[FORKS_KEPT];
 	uint32_t fork_count;
+	struct map
+		waiting; /* optional: token to a child's checkpoint, which gets its calls at once */
 	slot_vec survivors;
 	uint32_t next_entry; /* in the batch that is being fed */
 };
