@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import signal
 import subprocess
 import unittest
@@ -51,6 +52,21 @@ class Processes(Case):
         self.assertEqual(self.stacks()["main;calls;leaf"], 7)
         self.assertEqual(self.calls()["main"], 1)
         self.assertIn(("signal", signal.SIGABRT), self.endings())
+
+    def test_child_that_its_parent_waits_for(self):
+        for flags in ([], ["--ring", "64K"]):
+            result = self.record("./prog", "child", "wait", 11, "child", "waitid", 6,
+                                 "child", "waitpid", 9, "child", "waitpid", 0, flags=flags)
+            self.assertEqual(result.stdout.split(), ["6", "9", "7"])
+            self.assertEqual(self.endings(), [("exit", 0), ("exit", 7), ("signal", 6),
+                                              ("signal", 9), ("signal", 11)])
+        self.assertIn("was killed by SIGSEGV", self.fluoro("report").stdout)
+
+    @unittest.skipIf([int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] < [6, 15],
+                     "the kernel tells only a parent how a process ended")
+    def test_child_that_the_c_library_waits_for(self):
+        self.record("./prog", "system", "exec ./prog doze 500 raise 11")
+        self.assertEqual(self.endings(), [("exit", 0), ("signal", 11)])
 
     def test_fatal_signals_keep_every_event_and_the_stacks(self):
         for fatal in (signal.SIGKILL, signal.SIGSEGV, signal.SIGTERM, signal.SIGPIPE):

@@ -132,7 +132,7 @@ class Mistakes(Case):
         self.succeed(CLANG, "-O2", "-fxray-instrument", "-x", "c", "-", "-o", "prog", stdin=None,
                      input="__attribute__((xray_always_instrument)) void f(void) {} int main() {}")
         self.assertIn("none of the 1 function with sleds ran", self.record("./prog").stderr)
-        self.assertEqual(self.report()["warnings"], ["the trace holds no events"])
+        self.assertIn("none of the 1 function with sleds ran", self.report()["warnings"][0])
 
     def test_llvms_runtime_takes_the_sleds(self):
         self.succeed(CLANG, "-O2", *SLEDS, ACT, "-o", "prog")

@@ -27,8 +27,8 @@
 
 /* ARENA_VARIABLE holds "ID:BLOCKS": the segment's id and its number of blocks. */
 /* Raise both with each change to this file's layout. RUNTIME_SECTION begins with the mark. */
-#define ARENA_MAGIC 0x464c4104
-#define ARENA_MARK "arena 4"
+#define ARENA_MAGIC 0x464c4105
+#define ARENA_MARK "arena 5"
 
 enum {
 	ARENA_BLOCK_LIMIT = 16384,
@@ -39,6 +39,7 @@ enum {
 	ARENA_SKIPPED_SIZE = FUNCTION_ID_LIMIT / 8,
 	ARENA_REQUEST_COUNT = 16,
 	ARENA_START_COUNT = 256,
+	ARENA_END_COUNT = 512,
 	ARENA_PAUSE_COUNT = 1024,
 	ARENA_TEXT_SIZE = 4096,
 	/* Threads wait for the recorder while this many closed blocks are unread. */
@@ -99,6 +100,12 @@ struct arena_pause {
 
 #define PAUSE_WRITING UINT32_MAX
 
+/* Says how a child ended, which only its parent learns. `pid` is stored last. */
+struct arena_end {
+	uint32_t pid;
+	int32_t status; /* as from waitpid */
+};
+
 /* Every function entry may read `generation`, so it has a cache line of its own. */
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct arena {
@@ -125,7 +132,7 @@ struct arena {
 	uint32_t starved;  /* a thread found no block, so the recorder should free all it can */
 	uint32_t sweeps;   /* how often it has done so */
 	uint32_t holes_given_up; /* it has freed a block that a living thread may yet write to */
-	uint32_t start_count, pause_count;
+	uint32_t start_count, end_count, pause_count;
 	uint32_t lost_pauses, lost_warnings; /* set when there was no room for one */
 	uint32_t snapshots;                  /* how many NOTE_SNAPSHOT notes have been written */
 	uint32_t patch_us;                   /* time that processes have spent on patching */
@@ -133,6 +140,7 @@ struct arena {
 	struct wide_count probe_ticks, dropped;
 
 	struct arena_start starts[ARENA_START_COUNT];
+	struct arena_end ends[ARENA_END_COUNT];
 	struct arena_pause pauses[ARENA_PAUSE_COUNT];
 	struct arena_request requests[ARENA_REQUEST_COUNT];
 	uint32_t taken[ARENA_EXTENT_LIMIT]; /* a bit for each block that a thread has claimed */

@@ -6,6 +6,7 @@
 #include "runtime/preload/environment.h"
 #include "runtime/preload/exec.h"
 #include "runtime/preload/libc.h"
+#include "runtime/preload/wait.h"
 #include "runtime/recording.h"
 
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
@@ -17,6 +18,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 		environment = environ;
 	}
 	exec_start();
+	wait_start();
 	environment = environment_keep(environment);
 	if (libc_obstacle()) {
 		recording_decline(arguments, environment, libc_obstacle());

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
@@ -145,6 +146,23 @@ UNTRACED static void become_daemon(void)
 		_exit(0);
 }
 
+/* The child raises the signal, or exits with 7 if that is 0. */
+UNTRACED static void lose_child(const char *how, int signal)
+{
+	siginfo_t info;
+	pid_t pid = fork();
+	if (!pid) {
+		die(signal);
+		_exit(7);
+	}
+	if (!strcmp(how, "wait"))
+		wait(NULL);
+	else if (!strcmp(how, "waitid") && !waitid(P_PID, (id_t)pid, &info, WEXITED))
+		printf("%d\n", info.si_status);
+	else if (waitpid(pid, &signal, 0) == pid)
+		printf("%d\n", WIFSIGNALED(signal) ? WTERMSIG(signal) : WEXITSTATUS(signal));
+}
+
 #define IS(word) (!strcmp(verb, word))
 #define NUMBER atol(*next++)
 
@@ -179,6 +197,8 @@ int main(int count, char **next)
 			return execvp(*next, next);
 		else if (IS("system"))
 			sink = system(*next++);
+		else if (IS("child"))
+			next += 2, lose_child(next[-2], atoi(next[-1]));
 		else if (IS("daemon"))
 			become_daemon();
 		else if (IS("threads"))

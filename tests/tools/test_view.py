@@ -178,6 +178,15 @@ class Timeline(ViewCase):
         self.assertEqual(page.data["options"], [" ".join(window)])
         self.assert_sums_exact(page, *window)
 
+    def test_a_triggering_call_has_its_true_duration(self):
+        self.record(self.build("slow_ends.cpp", "-std=c++17"), "flood",
+                    flags=["--ring", "16K", "--trigger", "handle>90ms"])
+        page = self.view()
+        ((name, duration),) = [(page.names[row[0]], row[5]) for row in page.data["slowest_calls"]
+                               if row[8]]
+        self.assertEqual(name, "handle")
+        self.assertAlmostEqual(duration, self.report()["windows"][0]["duration_ns"], delta=1000)
+
     def test_selections_agree_with_the_report(self):
         self.record(self.build("scenes.c"), "serve", 20)
         for selection in (["--from", "150ms"], ["--function", "parse"], ["--min-duration", "200ms"],

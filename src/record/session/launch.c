@@ -9,11 +9,12 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "format/arena.h"
+#include "record/session/arena_server.h"
 
 static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
 
 static volatile sig_atomic_t child, interrupted, under_nohup;
+static volatile uint64_t child_end_ns;
 static unsigned *doorbell;
 
 static void on_signal(int signal, siginfo_t *info, void *context)
@@ -26,6 +27,9 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 		kill(child, signal);
 	if (signal != SIGCHLD && !child && !(signal == SIGHUP && under_nohup))
 		interrupted = true;
+	if (signal == SIGCHLD && info->si_pid == child && info->si_code >= CLD_EXITED &&
+	    info->si_code <= CLD_DUMPED)
+		child_end_ns = monotonic_ns();
 	if (doorbell)
 		fetch_add(doorbell, 1);
 	errno = saved;
@@ -137,6 +141,11 @@ void launch_watch_signals(unsigned *bell)
 void launch_stop_forwarding(void)
 {
 	child = 0;
+}
+
+uint64_t launch_end_ns(void)
+{
+	return child_end_ns;
 }
 
 bool launch_was_interrupted(void)

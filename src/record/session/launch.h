@@ -21,5 +21,7 @@ bool launch_program(const struct launch *launch, pid_t *out, struct error *err);
 void launch_watch_signals(unsigned *bell);
 /* After the program has ended, a signal is for the recorder. */
 void launch_stop_forwarding(void);
+/* When the program ended, by monotonic_ns; 0 if no signal has said so. */
+uint64_t launch_end_ns(void);
 bool launch_was_interrupted(void);
 int launch_status_for_shell(int wait_status);

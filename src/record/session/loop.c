@@ -13,11 +13,24 @@
 /* How long an untraced process that outlives the program gets to start a traced one. */
 #define STRAGGLER_NS (500 * MS)
 
-/* Blocks are scanned first: a process must be known by one before an exec can end it. */
+static size_t take_ends(struct arena *arena, struct arena_end out[ARENA_END_COUNT])
+{
+	size_t count = 0;
+	for (struct arena_end *end = arena->ends; end < arena->ends + ARENA_END_COUNT; end++) {
+		if (load_acquire(&end->pid)) {
+			out[count++] = *end;
+			store_release(&end->pid, 0);
+		}
+	}
+	return count;
+}
+
+/* Blocks are scanned first: a process must be known by one before it can be ended. */
 static void scan_arena(struct recorder *r)
 {
 	struct arena_start starts[ARENA_START_COUNT];
-	size_t count = 0;
+	struct arena_end ends[ARENA_END_COUNT];
+	size_t count = 0, end_count = take_ends(r->server.arena, ends);
 	for (size_t i = 0; i < ARENA_START_COUNT; i++) {
 		struct arena_start *start = &r->server.arena->starts[i];
 		if (load_acquire(&start->process)) {
@@ -28,6 +41,17 @@ static void scan_arena(struct recorder *r)
 	drain_scan(&r->drain);
 	for (size_t i = 0; i < count; i++)
 		processes_started(&r->processes, starts[i]);
+	/* Its parent may have waited long after it ended, so the time is not known. */
+	for (size_t i = 0; i < end_count; i++)
+		processes_reaped(&r->processes, ends[i].pid, ends[i].status, 0);
+}
+
+/* The recorder may have been busy since the program ended. */
+static uint64_t ticks_at_end(const struct recorder *r, pid_t pid)
+{
+	uint64_t ended_ns = pid == r->child ? launch_end_ns() : 0;
+	uint64_t since = ended_ns ? monotonic_ns() - ended_ns : 0;
+	return r->server.ticks() - (uint64_t)((double)since * r->overhead.ticks_per_ns);
 }
 
 static void reap_children(struct recorder *r)
@@ -35,7 +59,7 @@ static void reap_children(struct recorder *r)
 	int status;
 	pid_t pid;
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-		uint64_t ticks = r->server.ticks();
+		uint64_t ticks = ticks_at_end(r, pid);
 		if (pid == r->child) {
 			launch_stop_forwarding();
 			r->child = 0;

@@ -6,7 +6,7 @@
 
 #include "record/session/proc.h"
 
-enum { PROCESS_LIMIT = 1 << 24 };
+enum { PROCESS_LIMIT = 1 << 24, PRUNED_LIMIT = 1024 };
 
 static void end_process(struct processes *processes, uint32_t pid, enum ending_kind kind, int code,
 			uint64_t ticks)
@@ -18,6 +18,7 @@ static void end_process(struct processes *processes, uint32_t pid, enum ending_k
 	};
 	if (!number)
 		return;
+	exit_watch_take(&processes->watch, pid, &(int){ 0 });
 	vec_extend(&processes->ends, (size_t)number + 1);
 	processes->ends.items[number] = ticks;
 	trace_writer_chunk(processes->writer, header, payload,
@@ -37,17 +38,23 @@ void processes_add(struct processes *processes, const struct block_info *block)
 	} else if (block->process > map_get(&processes->running, block->pid)) {
 		end_process(processes, block->pid, ENDING_EXEC, 0, block->ticks);
 		map_put(&processes->running, block->pid, block->process);
+		map_take(&processes->pruned, block->pid);
+		exit_watch_add(&processes->watch, block->pid);
 	}
 }
 
 void processes_started(struct processes *processes, struct arena_start start)
 {
+	map_take(&processes->pruned, start.pid);
 	if (map_get(&processes->running, start.pid) < start.process)
 		end_process(processes, start.pid, ENDING_EXEC, 0, start.ticks);
 }
 
 void processes_reaped(struct processes *processes, uint32_t pid, int wait_status, uint64_t ticks)
 {
+	uint64_t pruned = map_take(&processes->pruned, pid);
+	if (pruned)
+		map_put(&processes->running, pid, pruned);
 	if (WIFSIGNALED(wait_status))
 		end_process(processes, pid, ENDING_SIGNAL, WTERMSIG(wait_status), ticks);
 	else
@@ -68,12 +75,24 @@ static uint32_t *list_running(const struct processes *processes)
 	return pids;
 }
 
+static void take_gone(struct processes *processes, uint32_t pid)
+{
+	int status;
+	if (exit_watch_take(&processes->watch, pid, &status)) {
+		processes_reaped(processes, pid, status, 0);
+		return;
+	}
+	if (processes->pruned.count >= PRUNED_LIMIT)
+		map_free(&processes->pruned);
+	map_put(&processes->pruned, pid, map_take(&processes->running, pid));
+}
+
 void processes_prune(struct processes *processes)
 {
 	uint32_t *pids = list_running(processes);
 	for (size_t i = processes->running.count; i--;)
 		if (thread_is_gone(pids[i], pids[i]))
-			map_take(&processes->running, pids[i]);
+			take_gone(processes, pids[i]);
 	free(pids);
 }
 
@@ -116,4 +135,6 @@ void processes_free(struct processes *processes)
 	map_free(&processes->running);
 	vec_free(&processes->known);
 	vec_free(&processes->ends);
+	map_free(&processes->pruned);
+	exit_watch_free(&processes->watch);
 }

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "format/arena.h"
+#include "record/session/exit_watch.h"
 #include "trace/writer.h"
 
 struct processes {
@@ -12,14 +13,17 @@ struct processes {
 	uint32_t latest_foreign; /* of those in another pid namespace, which cannot be watched */
 	VEC(uint8_t) known;      /* by number */
 	VEC(uint64_t) ends;      /* by number: in ticks, or 0 if that is not known */
+	struct exit_watch watch;
+	struct map pruned; /* as `running`, of those whose parents may yet say how they ended */
 };
 
 /* Notes the process that owns a block, if it is new. `block` is a private copy. */
 void processes_add(struct processes *processes, const struct block_info *block);
 /* A program started in a process: a traced one that ran there before has ended by exec. */
 void processes_started(struct processes *processes, struct arena_start start);
+/* `ticks` is 0 if the time is not known. */
 void processes_reaped(struct processes *processes, uint32_t pid, int wait_status, uint64_t ticks);
-/* Forgets those that have ended as the children of others. */
+/* Finds those that have ended as the children of others. */
 void processes_prune(struct processes *processes);
 bool processes_thread_is_gone(const struct processes *processes, const struct block_info *block);
 /* Whether the block's process has ended, though its parent has not waited for it. */

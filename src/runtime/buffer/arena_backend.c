@@ -273,6 +273,18 @@ static void join(uint32_t number, bool forked)
 	store_release(&start->process, number);
 }
 
+static void report_child(uint32_t pid, int status)
+{
+	if (backend.ids_local)
+		return;
+	uint32_t number = fetch_add(&arena->end_count, 1);
+	struct arena_end *end = &arena->ends[number % ARENA_END_COUNT];
+	end->status = status;
+	store_release(&end->pid, pid);
+	if ((number + 1) % (ARENA_END_COUNT / 4) == 0)
+		wake_recorder();
+}
+
 /* Any other error means a stale variable, inherited from an earlier recording. */
 static void explain_failure(long error)
 {
@@ -317,6 +329,7 @@ struct backend *arena_backend_open(uint64_t segment, uint64_t blocks)
 		.want_function = want_function,
 		.request_snapshot = request_snapshot,
 		.report_probe = report_probe,
+		.report_child = report_child,
 		.recorder_is_gone = recorder_is_gone,
 		.report_patching = report_patching,
 	};

@@ -35,12 +35,13 @@ struct backend {
 	/* Called when the process joins the recording: at the start, and in each forked child. */
 	void (*join)(uint32_t process, bool forked);
 	void (*report_pause)(bool paused, uint64_t ticks);
-	/* These five are optional. Only a back end with a recorder has them. */
+	/* These six are optional. Only a back end with a recorder has them. */
 	bool (*want_function)(const char *pattern);      /* false if it matches none */
 	void (*request_snapshot)(void);                  /* a NOTE_SNAPSHOT has been written */
 	void (*report_probe)(uint32_t ticks);            /* what PROBE_SAMPLE_EVENTS events took */
 	bool (*recorder_is_gone)(void);                  /* if so, it also stops the recording */
 	void (*report_patching)(uint64_t ns, bool over); /* `over`: all sleds are off for good */
+	void (*report_child)(uint32_t pid, int status);  /* it has ended, as waitpid says */
 	/* Optional: the program is exiting, though more events may follow. */
 	void (*finish)(void);
 };

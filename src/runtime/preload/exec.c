@@ -11,21 +11,16 @@
 #include "runtime/preload/libc.h"
 #include "runtime/sys/sys.h"
 
-#define EXPORTED __attribute__((visibility("default")))
 #define EACH_REAL(DO)                                                                              \
 	DO(execve) DO(execvpe) DO(fexecve) DO(posix_spawn) DO(posix_spawnp) DO(system) DO(popen)
-#define DECLARE(name) static __typeof__(name) *real_##name;
-#define FIND(name) real_##name = libc_next(#name);
-/* Another library's constructor may come before this one's. */
-#define REAL(name) (real_##name ? real_##name : (exec_start(), real_##name))
 
-EACH_REAL(DECLARE)
+EACH_REAL(DECLARE_REAL)
 
 enum { CHILD_PATH_LIMIT = 1024 };
 
 void exec_start(void)
 {
-	EACH_REAL(FIND)
+	EACH_REAL(FIND_REAL)
 }
 
 struct exec_call {

@@ -62,7 +62,7 @@ int __getpagesize(void)
 
 /* A shared AddressSanitizer ends the program unless it is the first library, for fear that another
  * one replaces malloc. This one does not. A later library's defaults are kept. */
-__attribute__((visibility("default"))) const char *__asan_default_options(void);
+EXPORTED const char *__asan_default_options(void);
 
 const char *__asan_default_options(void)
 {

@@ -10,3 +10,10 @@ bool libc_is_glibc(void);
 const char *libc_obstacle(void);
 /* The function that libfluoro.so's own of that name hides. It must exist. */
 void *libc_next(const char *name);
+
+/* For replacing a function of libc. A file finds the real ones at the start, but another library's
+ * constructor may call one even earlier. */
+#define EXPORTED __attribute__((visibility("default")))
+#define DECLARE_REAL(name) static __typeof__(name) *real_##name;
+#define FIND_REAL(name) real_##name = libc_next(#name);
+#define REAL(name) (real_##name ? real_##name : (__typeof__(name) *)libc_next(#name))
