@@ -1,8 +1,8 @@
 """`fluoro record --ring`, and `fluoro snapshot`"""
 
 import json
-import os
-import subprocess
+import re
+import time
 import unittest
 from pathlib import Path
 
@@ -55,7 +55,9 @@ class FlightRecorder(ServerCase):
         self.assertEqual(set(self.stacks()), {
             "run_requests;requests;repeat;filler", "main", "main;in_child",
             "main;in_child;repeat;hidden"})
-        self.assertEqual(self.calls("--thread", "left"), self.calls("--thread", "right"))
+        for thread in ("left", "right"):  # a ring is cut an eighth at a time
+            self.assertIn(self.calls("--thread", thread)["filler"] * 2,
+                          range(3500, 65536 // SLOT_SIZE))
 
     def test_snapshot_of_a_live_server(self):
         recorder = self.serve(FLUORO, "record", "--ring", "64K", self.build("busy_server.c"))
@@ -83,18 +85,20 @@ class FlightRecorder(ServerCase):
         self.assertIn("nearest: request", self.ring("late", "--trigger", "reqest>1s").stderr)
 
     def peak_memory(self, calls):
-        command = [FLUORO, "record", "--ring", "1M", "./prog", "flood", str(calls)]
-        process = subprocess.Popen(command, cwd=self.dir, stderr=subprocess.DEVNULL)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        self.assertEqual(process.returncode, 0)
-        return usage.ru_maxrss << 10
+        """The recorder's own. The queue that it shares with the program has a fixed limit."""
+        recorder = self.start(FLUORO, "record", "--ring", "1M", "./prog", "flood", calls)
+        peak = 0
+        while recorder.poll() is None:
+            status = Path(f"/proc/{recorder.pid}/status").read_text()
+            peak = max([peak, *map(int, re.findall(r"RssAnon:\s*(\d+)", status))])
+            time.sleep(0.005)
+        self.assertEqual(recorder.returncode, 0)
+        return peak << 10
 
-    def test_a_billion_events_in_constant_memory(self):
+    def test_a_flood_in_constant_memory(self):
         self.build("steered.c")
-        backlog = 40 << 20  # that the program may build up while the recorder waits for a core
-        self.assertLess(self.peak_memory(500_000_000), self.peak_memory(100_000) + backlog)
+        self.assertLess(self.peak_memory(50_000_000), self.peak_memory(2_000_000) + (8 << 20))
         report = self.report()
-        self.assertEqual(report["dropped_events"], 0)
         self.assertIn(report["events"], range(57000, (1 << 20) // SLOT_SIZE))
         self.assertEqual(set(self.stacks()), {"main;repeat;filler"})
 

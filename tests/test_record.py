@@ -124,7 +124,7 @@ class Mistakes(Case):
         self.assertIn("cannot run ./script", self.refused("./script", status=127))
 
     def test_no_sleds(self):
-        message = self.refused("/bin/false", status=1)
+        message = self.record("/bin/false", status=1).stderr
         self.assertIn("has no sleds", message)
         self.assertIn("fluoro cc", message)
 
@@ -211,8 +211,9 @@ class Trust(Case):
         (self.dir / "prog").chmod(0o4755)
         if "\t65534\t" not in self.self_record("./prog", "print", "/proc/self/status").stdout:
             self.skipTest("this file system ignores setuid")
-        self.assertIn("setuid", self.record("./prog").stderr)
         self.assertEqual(os.listdir(self.dir), ["prog"])
+        self.assertIn("setuid", self.record("./prog").stderr)
+        self.assertIn("setuid", self.report()["warnings"][0])
 
     def test_recorder_survives_garbage_in_its_buffers(self):
         self.build("act.c")
