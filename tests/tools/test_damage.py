@@ -12,7 +12,7 @@ EVENTS = 1
 
 def chunks(data):
     """The start, end, type and number of events of each chunk."""
-    for match in re.finditer(b"\x89FLC\x01", data):
+    for match in re.finditer(b"\x89FLC\x02", data):
         at = match.start()
         stored, events = (int.from_bytes(data[at + n:at + n + 4], "little") for n in (8, 36))
         yield at, at + 104 + stored, data[at + 5], events

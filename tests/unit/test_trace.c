@@ -7,7 +7,7 @@ static void advance(uint64_t *seed, struct event *event)
 {
 	uint64_t move = random_magnitude(seed, 48);
 	event->kind = EVENT_ENTRY + (uint32_t)(random_next(seed) % 4);
-	event->function = (uint32_t)random_magnitude(seed, 14);
+	event->function = 1 + (uint32_t)random_magnitude(seed, 14);
 	event->sp = (random_next(seed) % 2 ? event->sp + move : event->sp - move) & SLOT_FIELD_MASK;
 	event->time += 1 + random_magnitude(seed, 39);
 }
