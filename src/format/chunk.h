@@ -84,7 +84,8 @@ struct chunk_header {
 };
 
 /* The payload of CHUNK_LIVE holds a block_info and then `slots` slots, which end at the last
- * multiple of `position` in the file that the payload reaches. `position` is the page size. */
+ * multiple of `position` in the file that the payload reaches. `position` is the page size, or 1.
+ */
 static inline uint64_t live_block_offset(uint64_t chunk_end, uint64_t page_size, uint32_t slots)
 {
 	return (chunk_end & -page_size) - (uint64_t)slots * SLOT_SIZE - sizeof(struct block_info);

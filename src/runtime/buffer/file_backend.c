@@ -1,6 +1,7 @@
 /* The back end for FLUORO_OUTPUT, where a program records itself. Its blocks are mapped from the
  * trace file, so a crash loses none of them. A thread packs its own full block, appends the result
- * to the file, and uses the block again. */
+ * to the file, and uses the block again. With thousands of threads, that would use up the mappings
+ * that a process may have; further blocks are then in plain memory, and are saved at exit. */
 #include "format/control.h"
 #include "format/pack.h"
 #include "runtime/buffer/file_names.h"
@@ -19,6 +20,9 @@ enum {
 	HELD_LIMIT = 64,
 	RETRY_NS = 100000000,
 	SECOND_NAMES_LIMIT = 100000,
+	/* A block in the file costs two mappings, so together they take an eighth at most. */
+	MAPPINGS_PER_BLOCK_IN_FILE = 16,
+	USUAL_MAPPING_LIMIT = 65530,
 };
 
 /* One block, followed by the memory for packing it. The buffer is held while the block has a hole,
@@ -27,12 +31,13 @@ struct file_buffer {
 	struct thread_buffer base;
 	struct thread_block block;
 	struct packer packer;
+	bool in_file;
 	_Alignas(uint64_t) uint8_t memory[]; /* the packer's, then the chunk's payload */
 };
 
 static struct backend backend;
 static struct output_head *head;
-static uint32_t held_count;
+static uint32_t held_count, buffer_count, in_file_limit;
 static uint32_t failed, failed_at_ms;
 static bool was_forked;
 
@@ -43,7 +48,16 @@ static bool prepare(struct thread_buffer *base)
 	buffer->block =
 		(struct thread_block){ (struct block_info *)slots - 1, slots, base->capacity, 0 };
 	packer_init(&buffer->packer, base->capacity, buffer->memory);
-	return output_map_block(base->capacity, (uint8_t *)base);
+	buffer->in_file = load_relaxed(&buffer_count) < in_file_limit;
+	if (buffer->in_file && !output_map_block(base->capacity, (uint8_t *)base))
+		return false;
+	if (fetch_add(&buffer_count, 1) == in_file_limit)
+		process_warn(
+			"with so many", "threads",
+			"some lose their latest events if the program ends other than by exit; "
+			"use 'fluoro record', or raise vm.max_map_count",
+			0);
+	return true;
 }
 
 /* Packs, writes and zeroes the block. False if it has a hole and `despite_holes` is not set. */
@@ -177,7 +191,7 @@ static void join(uint32_t number, bool forked)
 {
 	pool_forget();
 	pool_own_buffer = NULL;
-	held_count = 0;
+	held_count = buffer_count = 0;
 	was_forked = forked;
 	output_add_member(number);
 }
@@ -190,8 +204,18 @@ static void write_names_again(const struct object *object, const struct image *i
 		file_names_write(object, image, path);
 }
 
+static void save_blocks_in_memory(void)
+{
+	BLOCK_SIGNALS_IN_SCOPE();
+	for (struct thread_buffer *base = load_acquire(&pool_buffers); base; base = base->next)
+		if (!((struct file_buffer *)base)->in_file &&
+		    load_acquire(&base->state) != BUFFER_FREE)
+			output_copy_block(base->capacity, (const uint8_t *)base);
+}
+
 static void finish(void)
 {
+	save_blocks_in_memory();
 	if (!process.in_trace)
 		startup_say("nothing was recorded: the program has no sleds; build it with 'fluoro "
 			    "cc'");
@@ -204,6 +228,11 @@ struct backend *file_backend_open(const char *pattern)
 	head = output_open(pattern);
 	if (!head)
 		return NULL;
+	char limit[16];
+	in_file_limit = (sys_read_text("/proc/sys/vm/max_map_count", limit, sizeof limit)
+				 ? (uint32_t)text_number(limit)
+				 : USUAL_MAPPING_LIMIT) /
+			MAPPINGS_PER_BLOCK_IN_FILE;
 	process.hook_more = descriptor_guard;
 	backend = (struct backend){
 		.session = &head->session,

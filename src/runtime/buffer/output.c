@@ -241,3 +241,10 @@ bool output_map_block(uint32_t capacity, uint8_t *end)
 		error = -ENOMEM;
 	return finish_write(error, page + block_size);
 }
+
+void output_copy_block(uint32_t capacity, const uint8_t *end)
+{
+	size_t size = sizeof(struct block_info) + (size_t)capacity * SLOT_SIZE;
+	output_append((struct chunk_header){ .type = CHUNK_LIVE, .slots = capacity, .position = 1 },
+		      end - size, size);
+}

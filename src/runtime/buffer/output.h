@@ -27,3 +27,5 @@ void output_add_member(uint32_t process);
 bool output_append(struct chunk_header header, const void *payload, size_t size);
 /* Appends a live chunk, and maps its block so that the slots end at `end`. */
 bool output_map_block(uint32_t capacity, uint8_t *end);
+/* Appends a live chunk with a copy of the block whose slots end at `end`. */
+void output_copy_block(uint32_t capacity, const uint8_t *end);

@@ -12,20 +12,42 @@ static struct thread_buffer *search_start;
 __thread struct thread_buffer *pool_own_buffer;
 __thread bool pool_thread_is_ending;
 
+/* A process may have only so many mappings, so buffers are cut from slabs of growing size. */
+static struct slab {
+	size_t size, used; /* from the first multiple of BLOCK_SPAN after this struct */
+} * latest_slab;
+static size_t pool_size;
+
+static char *allocate_spans(size_t size)
+{
+	enum { SLAB_SHARE = 8 };
+	struct slab *slab = load_acquire(&latest_slab);
+	size_t offset = slab ? fetch_add(&slab->used, size) : 0;
+	if (!slab || offset + size > slab->size) {
+		size_t room = MAX(size, load_relaxed(&pool_size) / SLAB_SHARE);
+		if (!(slab = sys_allocate(BLOCK_SPAN + room)))
+			return NULL;
+		*slab = (struct slab){ room, size };
+		offset = 0;
+		store_release(&latest_slab, slab);
+	}
+	return (char *)(uintptr_t)align_up((uintptr_t)(slab + 1), BLOCK_SPAN) + offset;
+}
+
 static struct thread_buffer *create(const struct buffer_spec *spec)
 {
 	size_t spans = (size_t)spec->block_count * BLOCK_SPAN,
-	       size = BLOCK_SPAN + spans + spec->size;
-	void *memory = sys_allocate(size);
+	       size = spans + (size_t)align_up(spec->size, BLOCK_SPAN);
+	char *memory = allocate_spans(size);
 	if (!memory)
 		return NULL;
-	struct thread_buffer *buffer =
-		(void *)(uintptr_t)align_up((uintptr_t)memory + spans, BLOCK_SPAN);
+	struct thread_buffer *buffer = (void *)(memory + spans);
 	*buffer = (struct thread_buffer){ .state = BUFFER_BUSY, .capacity = spec->capacity };
 	if (spec->prepare && !spec->prepare(buffer)) {
 		sys_unmap(memory, size);
 		return NULL;
 	}
+	fetch_add(&pool_size, size);
 	do
 		buffer->next = load_acquire(&pool_buffers);
 	while (!compare_swap(&pool_buffers, buffer->next, buffer));
@@ -64,6 +86,7 @@ struct thread_buffer *pool_claim(const struct buffer_spec *spec)
 void pool_forget(void)
 {
 	pool_buffers = search_start = NULL;
+	pool_size = 0;
 }
 
 bool buffer_take_from_dead_owner(struct thread_buffer *buffer)
