@@ -31,6 +31,14 @@ bool file_read(const struct file *file, uint64_t offset, size_t size, void *out)
 	return pread(file->fd, out, size, (off_t)offset) == (ssize_t)size;
 }
 
+bool file_is_being_written(const struct file *file)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+	struct stat status;
+	return (!fcntl(file->fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK) ||
+	       (!fstat(file->fd, &status) && (uint64_t)status.st_size > file->size);
+}
+
 void file_close(struct file *file)
 {
 	if (file->fd >= 0)

@@ -18,6 +18,8 @@ bool file_open(const char *path, struct file *out, struct error *err);
 bool file_adopt(int fd, const char *path, struct file *out, struct error *err);
 /* False unless all `size` bytes were read. */
 bool file_read(const struct file *file, uint64_t offset, size_t size, void *out);
+/* Whether it has grown since it was opened, or another process holds a lock on it. */
+bool file_is_being_written(const struct file *file);
 void file_close(struct file *file);
 /* $TMPDIR, or /tmp. */
 const char *file_temporary_folder(void);

@@ -52,6 +52,11 @@ static bool load_live(struct chunk_file *chunks, struct chunk *chunk, byte_vec *
 		return false;
 	struct block_info *info = (void *)chunks->stored.items;
 	const struct slot *slots = (const void *)(info + 1);
+	/* A running program may have emptied the block while it was being read. */
+	struct block_info after;
+	if (!file_read(&chunks->file, offset, sizeof after, &after) ||
+	    memcmp(info, &after, sizeof after) != 0)
+		info->state = BLOCK_FREE;
 	if (chunks->swapped)
 		swap_block_info(info);
 	if (!chunks->packer_memory) {

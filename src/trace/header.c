@@ -62,12 +62,14 @@ void header_apply(const struct trace_header *header, uint64_t length_found, stru
 	trace->probe_ps = header->probe_ps;
 	trace->skipped = header->skipped;
 	trace->events_dropped = wide_count_value(&header->dropped);
-	if (length_found < wide_count_value(&header->length))
+	if (!trace->is_growing && length_found < wide_count_value(&header->length))
 		trace_warn(trace, "the trace is cut short: %s of it are missing",
 			   units_size(wide_count_value(&header->length) - length_found).text);
 	if (!(header->flags & (TRACE_FINISHED | TRACE_SELF_RECORDED)))
 		trace_warn(trace, "the recorder was killed or is still running: the latest events "
 				  "are missing");
+	else if (header->flags & TRACE_SELF_RECORDED && trace->is_growing)
+		trace_warn(trace, "the program is still recording: the latest events are missing");
 	if (header->write_errno)
 		trace_warn(trace,
 			   "%s events were dropped because the trace could not be written: %s",

@@ -194,7 +194,9 @@ static bool scan_chunks(struct index_scan *scan, struct error *err)
 			/* Search from inside the last chunk: if it lost bytes, this one starts
 			 * early. */
 			if (!chunk_search(chunks, search_from, UINT64_MAX, &chunk)) {
-				report_damage(scan, next, chunks->file.size);
+				scan->trace->is_growing |= file_is_being_written(&chunks->file);
+				if (!scan->trace->is_growing)
+					report_damage(scan, next, chunks->file.size);
 				break;
 			}
 			if (chunk.offset > next)
@@ -277,8 +279,9 @@ bool index_build(struct trace_index *index, struct trace *trace, struct time_win
 		 struct error *err)
 {
 	struct index_scan scan = { .index = index, .trace = trace, .window = window };
-	bool readable =
-		header_read(&index->chunks, trace, &scan.header, err) && scan_file(&scan, err);
+	bool readable = header_read(&index->chunks, trace, &scan.header, err);
+	trace->is_growing = file_is_being_written(&index->chunks.file);
+	readable = readable && scan_file(&scan, err);
 	if (readable) {
 		convert_times(&scan);
 		trace->size = index->chunks.file.size;

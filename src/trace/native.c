@@ -99,6 +99,14 @@ static void report_damage(struct native_reader *reader, struct thread_stream *st
 	stream->after_gap = true;
 }
 
+/* A running program goes on using its blocks, so one may hold much later events by now. */
+static bool block_comes_next(const struct native_reader *reader, const struct thread_stream *stream,
+			     const struct chunk_header *block)
+{
+	return block->slots && block->position == stream->position &&
+	       block->stream == reader->trace.threads.items[stream - reader->streams].stream;
+}
+
 static void open_chunk(struct native_reader *reader, struct thread_stream *stream)
 {
 	const struct index_entry *entry = stream->next++;
@@ -113,6 +121,12 @@ static void open_chunk(struct native_reader *reader, struct thread_stream *strea
 	if (entry->position < stream->position ||
 	    (entry->is_checkpoint && stream->begun && entry->position == stream->position))
 		return;
+	if (!chunk_at(&reader->index.chunks, entry->offset, &chunk))
+		return;
+	bool is_live = chunk.header.type == CHUNK_LIVE,
+	     loaded = chunk_load(&reader->index.chunks, &chunk, &u->payload);
+	if (is_live && reader->trace.is_growing && !block_comes_next(reader, stream, &chunk.header))
+		return;
 	stream->begun = true;
 	stream->inherited = entry->is_checkpoint;
 	if (entry->position > stream->position) {
@@ -120,10 +134,7 @@ static void open_chunk(struct native_reader *reader, struct thread_stream *strea
 		stream->after_gap = true;
 	}
 	stream->position = entry->position;
-	if (!chunk_at(&reader->index.chunks, entry->offset, &chunk))
-		return;
-	if (!chunk_load(&reader->index.chunks, &chunk, &u->payload) ||
-	    !unpacker_begin(u, &reader->index, &reader->trace, stream->ticks))
+	if (!loaded || !unpacker_begin(u, &reader->index, &reader->trace, stream->ticks))
 		report_damage(reader, stream);
 	stream->position += chunk.header.slots;
 }

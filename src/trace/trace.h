@@ -157,6 +157,7 @@ struct trace {
 	uint32_t version, flags;
 	uint64_t size, wall_ns;
 	double ticks_per_ns;
+	bool is_growing;   /* it is still being recorded */
 	bool write_failed; /* so any thread may lack its last events */
 	uint32_t probe_ps; /* what recording one event cost, in picoseconds */
 	uint32_t skipped;  /* functions that a filter left out */
