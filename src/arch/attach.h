@@ -61,8 +61,6 @@ struct attach_ops {
 	unsigned (*dwarf_registers)(const struct cpu_state *state,
 				    uint64_t out[DWARF_REGISTER_LIMIT]);
 	unsigned dwarf_sp;
-	/* How far below its caller's stack pointer a function is entered. */
-	unsigned call_size;
 };
 
 extern const struct attach_ops attach_port;

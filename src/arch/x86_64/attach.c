@@ -153,5 +153,4 @@ const struct attach_ops attach_port = {
 	.result = result,
 	.dwarf_registers = dwarf_registers,
 	.dwarf_sp = 7,
-	.call_size = 8,
 };

@@ -12,6 +12,7 @@ struct unwinder {
 	struct ptraced_thread *thread;
 	unwound_call_vec calls;
 	size_t frames;
+	uint64_t last_read; /* the address */
 };
 
 static int find_elf(Dwfl_Module *module, void **known, const char *name, Dwarf_Addr base,
@@ -54,10 +55,12 @@ static bool get_thread(Dwfl *dwfl, pid_t tid, void *unwinder, void **thread)
 	return true;
 }
 
-static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *out, void *unwinder)
+static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *out, void *argument)
 {
+	struct unwinder *unwinder = argument;
 	(void)dwfl;
-	return proc_peek(((struct unwinder *)unwinder)->thread->tid, address, out, sizeof *out);
+	unwinder->last_read = address;
+	return proc_peek(unwinder->thread->tid, address, out, sizeof *out);
 }
 
 static bool set_registers(Dwfl_Thread *state, void *argument)
@@ -131,18 +134,18 @@ static bool has_unwind_entry(Dwfl *dwfl, uint64_t pc)
 	return found;
 }
 
-/* The stack pointer at a call's entry is known only from the next frame, its caller's. */
+/* At a call's entry, the stack pointer points at the return address. libdw reads that last on its
+ * way to the next frame; before version 0.188, it has no way to ask for a register. */
 static int take_frame(Dwfl_Frame *frame, void *argument)
 {
 	struct unwinder *unwinder = argument;
 	unwound_call_vec *calls = &unwinder->calls;
-	Dwarf_Addr pc, sp;
+	Dwarf_Addr pc, return_slot = unwinder->last_read;
 	bool is_exact;
-	if (!dwfl_frame_pc(frame, &pc, &is_exact) ||
-	    dwfl_frame_reg(frame, attach_port.dwarf_sp, &sp) || unwinder->frames++ == FRAME_LIMIT)
+	if (!dwfl_frame_pc(frame, &pc, &is_exact) || unwinder->frames++ == FRAME_LIMIT)
 		return DWARF_CB_ABORT;
 	if (calls->count && !vec_last(calls)->sp)
-		vec_last(calls)->sp = sp - attach_port.call_size;
+		vec_last(calls)->sp = return_slot;
 	pc -= !is_exact;
 	const struct tracee_module *module = tracee_module_at(unwinder->tracee, pc);
 	if (module && module->sites.sleds.count && has_unwind_entry(unwinder->dwfl, pc))
