@@ -1,7 +1,6 @@
 /* The functions of symbols.h that need DWARF: source locations, and the entry that describes a
  * function. */
 #include <dwarf.h>
-#include <zstd.h>
 
 #include "object/symbols_private.h"
 
@@ -11,46 +10,11 @@ static int compare_ranges(const void *left, const void *right)
 		       ((const struct unit_range *)right)->low);
 }
 
-/* libelf cannot unpack what -gz=zstd makes before version 0.189, or if it was built without zstd.
- */
-static void unpack_section(struct debug_info *debug, Elf *elf, Elf_Scn *section)
-{
-	enum { COMPRESSED_BY_ZSTD = 2, PLAUSIBLE_RATIO = 1000 };
-	GElf_Shdr header;
-	GElf_Chdr packing;
-	size_t skip = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
-	if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
-	    packing.ch_type != COMPRESSED_BY_ZSTD ||
-	    packing.ch_size / PLAUSIBLE_RATIO > header.sh_size || elf_compress(section, 0, 0) > 0)
-		return;
-	Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
-	size_t size = (size_t)packing.ch_size;
-	char *bytes = raw && data && raw->d_size > skip ? malloc(size) : NULL;
-	if (!bytes)
-		return;
-	vec_push(&debug->unpacked, bytes);
-	if (ZSTD_decompress(bytes, size, (char *)raw->d_buf + skip, raw->d_size - skip) != size)
-		return;
-	data->d_buf = bytes;
-	data->d_type = ELF_T_BYTE;
-	header.sh_size = data->d_size = size;
-	header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
-	gelf_update_shdr(section, &header);
-}
-
-static Dwarf *open_dwarf(struct symbols *symbols)
-{
-	Elf *elf = dwfl_module_getelf(symbols->libdw.module, &symbols->debug.bias);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		unpack_section(&symbols->debug, elf, section);
-	return dwfl_module_getdwarf(symbols->libdw.module, &symbols->debug.bias);
-}
-
 /* Lists each unit's addresses. libdw's own search needs .debug_aranges, which clang omits. */
 static void read_ranges(struct symbols *symbols)
 {
 	symbols->debug.ranges_read = true;
-	Dwarf *dwarf = open_dwarf(symbols);
+	Dwarf *dwarf = debug_module_dwarf(&symbols->libdw, &symbols->debug.bias);
 	Dwarf_Die die, split;
 	uint8_t type;
 	for (Dwarf_CU *cu = NULL;
@@ -167,7 +131,6 @@ struct location symbols_locate(struct symbols *symbols, uint64_t function)
 
 void debug_info_free(struct debug_info *debug)
 {
-	strings_free(&debug->unpacked);
 	vec_free(&debug->units);
 	vec_free(&debug->ranges);
 	vec_free(&debug->subprograms);

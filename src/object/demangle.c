@@ -141,8 +141,7 @@ static bool print_tree(struct demangle_component *tree, struct printer *printer)
 	return cplus_demangle_print_callback(STYLE, tree, take_text, printer);
 }
 
-/* For the C++ names that libiberty turns down: those of a newer grammar, and all long ones. */
-static char *demangle_simplified(const char *symbol)
+char *demangle_simplified(const char *symbol)
 {
 	char *simple = mangling_simplify(symbol), *name = NULL;
 	void *memory = NULL;

@@ -11,5 +11,8 @@ bool symbol_is_clone(const char *symbol);
 
 /* A C++ or Rust name in source form, any other unchanged; for the caller to free. */
 char *demangle(const char *symbol);
+/* The step of that for the C++ names that libiberty turns down: those of a newer grammar, and all
+ * long ones. NULL if it fails too. */
+char *demangle_simplified(const char *symbol);
 /* The name of the function that has these symbols: "f", or "f|g" if they differ. */
 char *demangle_set(const char *const *symbols, size_t count);

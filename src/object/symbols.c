@@ -1,4 +1,3 @@
-#include <unistd.h>
 #include <xxhash.h>
 
 #include "format/names.h"
@@ -38,32 +37,13 @@ struct symbols *symbols_open(const struct binary *binary)
 	return symbols;
 }
 
-struct debug_module debug_module_open(const struct binary *binary)
-{
-	static const Dwfl_Callbacks callbacks = {
-		.find_debuginfo = dwfl_standard_find_debuginfo,
-		.section_address = dwfl_offline_section_address,
-	};
-	/* Otherwise libdw may download debug files, while the traced program waits. */
-	unsetenv("DEBUGINFOD_URLS");
-	struct debug_module opened = { .dwfl = dwfl_begin(&callbacks) };
-	int fd = dup(binary->file.fd);
-	opened.module = dwfl_report_elf(opened.dwfl, binary->path, binary->path, fd, 0, true);
-	dwfl_report_end(opened.dwfl, NULL, NULL);
-	if (!opened.module)
-		close(fd);
-	else if (!dwfl_module_getelf(opened.module, &opened.bias))
-		opened.module = NULL;
-	return opened;
-}
-
 void symbols_close(struct symbols *symbols)
 {
 	vec_free(&symbols->functions);
 	vec_free(&symbols->tables);
 	map_free(&symbols->by_name);
-	dwfl_end(symbols->libdw.dwfl);
 	debug_info_free(&symbols->debug);
+	debug_module_close(&symbols->libdw);
 	free(symbols);
 }
 

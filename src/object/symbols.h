@@ -3,9 +3,7 @@
  * DWARF only when a function needs it. */
 #pragma once
 
-#include <elfutils/libdwfl.h>
-
-#include "object/binary.h"
+#include "object/debug_module.h"
 
 struct symbols;
 
@@ -18,15 +16,6 @@ struct location {
 	char *file; /* for the caller to free; NULL if unknown */
 	uint32_t line;
 };
-
-/* libdw's view of a binary, which includes its separate debug file. Close it with dwfl_end. */
-struct debug_module {
-	Dwfl *dwfl;
-	Dwfl_Module *module; /* NULL if libdw cannot read the file */
-	uint64_t bias;       /* libdw's addresses minus the binary's */
-};
-
-struct debug_module debug_module_open(const struct binary *binary);
 
 struct symbols *symbols_open(const struct binary *binary);
 void symbols_close(struct symbols *symbols);

@@ -19,7 +19,6 @@ struct debug_unit {
 struct debug_info {
 	bool ranges_read;
 	uint64_t bias;
-	string_vec unpacked; /* the sections that libelf could not decompress */
 	VEC(struct debug_unit) units;
 	VEC(struct unit_range) ranges;
 	VEC(Dwarf_Die) subprograms;

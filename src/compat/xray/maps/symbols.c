@@ -82,7 +82,7 @@ void xray_map_find_elf_symbols(struct xray_map *map)
 	}
 	map_free(&by_address);
 	free(best);
-	dwfl_end(source.opened.dwfl);
+	debug_module_close(&source.opened);
 }
 
 typedef VEC(struct xray_function *) function_vec;
@@ -144,11 +144,11 @@ void xray_map_find_lines(struct xray_map *map)
 	vec_sort(&wanted, compare_addresses);
 	struct debug_module opened = debug_module_open(&map->sites.binary);
 	uint64_t bias = 0;
-	Dwarf *dwarf = dwfl_module_getdwarf(opened.module, &bias);
+	Dwarf *dwarf = debug_module_dwarf(&opened, &bias);
 	Dwarf_Die unit;
 	for (Dwarf_CU *cu = NULL;
 	     dwarf && !dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL);)
 		search_unit(&unit, &wanted, opened.bias - bias);
-	dwfl_end(opened.dwfl);
+	debug_module_close(&opened);
 	vec_free(&wanted);
 }

@@ -10,6 +10,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "object/demangle.h"
 #include "reader/reader.h"
 
 enum { ERROR_LINE_LIMIT = 10000 };
@@ -87,6 +88,32 @@ bool input_open(struct tool_input *input, const char *path, struct error *err)
 	return input_load(input, path, err);
 }
 
+static void print_warnings(const char *path, string_vec *warnings)
+{
+	vec_each (warning, warnings) {
+		fputs("llvm-xray: warning: ", stderr);
+		if (path) {
+			escape_print(stderr, path);
+			fputs(": ", stderr);
+		}
+		escape_print(stderr, *warning);
+		putc('\n', stderr);
+	}
+	strings_free(warnings);
+	fflush(stderr);
+}
+
+void input_warn_of_map(const struct tool_input *input)
+{
+	string_vec warnings = { 0 };
+	bool names_missing = false;
+	vec_each (function, &input->catalog.functions)
+		names_missing |= !function->named && *function->object;
+	if (names_missing)
+		enricher_warn(&input->enricher, true, &warnings);
+	print_warnings(NULL, &warnings);
+}
+
 void input_print_warnings(struct tool_input *input)
 {
 	struct trace *trace = &input->log->trace;
@@ -94,15 +121,7 @@ void input_print_warnings(struct tool_input *input)
 		trace_warn(trace, "%s more exit%s had no matching entry",
 			   units_count(input->errors_unshown).text, plural(input->errors_unshown));
 	input->errors_unshown = 0;
-	vec_each (warning, &trace->warnings) {
-		fputs("llvm-xray: warning: ", stderr);
-		escape_print(stderr, trace->path);
-		fputs(": ", stderr);
-		escape_print(stderr, *warning);
-		putc('\n', stderr);
-	}
-	strings_free(&trace->warnings);
-	fflush(stderr);
+	print_warnings(trace->path, &trace->warnings);
 }
 
 static bool is_from_log(const struct tool_input *input, uint32_t function)
@@ -134,13 +153,15 @@ static char *close_up_brackets(char *name)
 	return name;
 }
 
-char *input_symbol_name(const struct xray_function *function, bool demangle)
+char *input_symbol_name(const struct xray_function *function, bool demangled)
 {
 	if (!function->symbol)
 		return xasprintf("@(%" PRIx64 ")", function->address);
-	char *name = demangle
+	char *name = demangled
 			     ? cplus_demangle(function->symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI)
 			     : NULL;
+	if (demangled && !name)
+		name = demangle_simplified(function->symbol);
 	return name ? close_up_brackets(name) : xstrdup(function->symbol);
 }
 

@@ -35,6 +35,8 @@ bool input_open(struct tool_input *input, const char *path, struct error *err);
 bool input_load(struct tool_input *input, const char *path, struct error *err);
 /* Prints the warnings about the log, and how many errors were not shown. */
 void input_print_warnings(struct tool_input *input);
+/* After all reading: warns if the map could not name a stripped recording of Fluoro's. */
+void input_warn_of_map(const struct tool_input *input);
 
 /* These take a function's index in the catalog. */
 int32_t input_id(const struct tool_input *input, uint32_t function);

@@ -43,6 +43,7 @@ static bool run(const char *program, char **argv, struct error *err)
 		options_print_help(command, lbasename(program));
 	else if (done)
 		done = command->run(&args, &input, &output, err);
+	input_warn_of_map(&input);
 	vec_free(&args.files);
 	input_free(&input);
 	return output_file_close(&output, done, err);
