@@ -14,34 +14,34 @@ from pathlib import Path
 
 from measure import Command, run
 from production import row
-from run import BENCH, CLANG, SLEDS
+from run import BENCH
 
 GROWTH_TARGET, REPEATS, FUNCTIONS, ANSWER_TARGET = 20, 2, 2000, 1.0
 EVERY_CALL = ["--trigger", "work>0"]
-MODES = [[], ["--overhead", "5%"], ["--min-duration", "1us"], ["--ring", "1M"], EVERY_CALL,
-         [*EVERY_CALL, "--keep", "5"]]
+MODES: list[list[str]] = [[], ["--overhead", "5%"], ["--min-duration", "1us"], ["--ring", "1M"],
+                          EVERY_CALL, [*EVERY_CALL, "--keep", "5"]]
 SIZES = {"calls": 50_000, "threads": 2000, "idle": 400, "forks": 300}
 
 
-def build_functions(count: int) -> None:
+def build_functions(fluoro: Path, count: int) -> None:
     """A program that calls `count` functions, and a list of every second one."""
     names = [f"function_{number}" for number in range(count)]
     Path("functions.c").write_text(
         "".join(f"void {name}(void) {{}}\n" for name in names) + "void work(void) {}\n"
         f"int main(void) {{ {''.join(f'{name}();' for name in names)} work(); }}\n")
     Path(f"list-{count}").write_text("\n".join(names[::2]))
-    run([CLANG, *SLEDS, "functions.c", "-o", f"functions-{count}"])
+    run([fluoro, "cc", "functions.c", "-o", f"functions-{count}"])
 
 
 def cpu_to_record_and_read(fluoro: Path, command: Command) -> tuple[float, float]:
-    return (min(run([fluoro, "record", *command]).cpu for _ in range(REPEATS)),
+    return (min(run(command).cpu for _ in range(REPEATS)),
             min(run([fluoro, "report"]).cpu for _ in range(REPEATS)))
 
 
 def compare(fluoro: Path, what: str, small: Command, large: Command) -> None:
     before, after = cpu_to_record_and_read(fluoro, small), cpu_to_record_and_read(fluoro, large)
     record, read = (later / earlier for earlier, later in zip(before, after, strict=True))
-    row(what, f"`record` {record:.1f}x, to {after[0]:.2f} s; `report` {read:.1f}x",
+    row(what, f"recording {record:.1f}x, to {after[0]:.2f} s; `report` {read:.1f}x",
         f"{GROWTH_TARGET}x", max(record, read) <= GROWTH_TARGET)
 
 
@@ -64,19 +64,23 @@ def main() -> None:
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
     with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
         os.chdir(folder)
-        run([CLANG, "-O2", "-pthread", *SLEDS, BENCH / "workloads/many.c", "-o", "many"])
+        run([fluoro, "cc", "-O2", "-pthread", BENCH / "workloads/many.c", "-o", "many"])
         counts = [FUNCTIONS, 10 * FUNCTIONS]
         for count in counts:
-            build_functions(count)
+            build_functions(fluoro, count)
         print("| At ten times the size | Growth of CPU time | Target |\n|---|---|---|")
-        for flags in MODES:
+        recorders: dict[str, Command] = {
+            describe(flags): [fluoro, "record", *flags] for flags in MODES}
+        recorders["`FLUORO_OUTPUT`"] = ["env", "FLUORO_OUTPUT=trace.fluoro"]
+        for mode, recorder in recorders.items():
             for what, size in SIZES.items():
-                compare(fluoro, f"{10 * size:,} {what}, {describe(flags)}",
-                        [*flags, "./many", what, size], [*flags, "./many", what, 10 * size])
-            compare(fluoro, f"{counts[1]:,} functions, {describe(flags)}",
-                    *([*flags, f"./functions-{count}"] for count in counts))
+                compare(fluoro, f"{10 * size:,} {what}, {mode}",
+                        [*recorder, "./many", what, size], [*recorder, "./many", what, 10 * size])
+            compare(fluoro, f"{counts[1]:,} functions, {mode}",
+                    *([*recorder, f"./functions-{count}"] for count in counts))
         compare(fluoro, f"{counts[1]:,} functions, half of them in `--only @FILE`",
-                *(["--only", f"@list-{count}", f"./functions-{count}"] for count in counts))
+                *([str(fluoro), "record", "--only", f"@list-{count}", f"./functions-{count}"]
+                  for count in counts))
         for flags in MODES:
             measure_sigterm(fluoro, flags)
 
