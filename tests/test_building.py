@@ -23,11 +23,11 @@ libpiece.a: piece.o
 """
 CMAKELISTS = """
 cmake_minimum_required(VERSION 3.20)
-project(sample C CXX)
+project(sample C CXX ASM)
 add_compile_options(-Werror)
 add_library(part SHARED part.c)
 add_library(piece STATIC piece.c)
-add_executable(prog main.cpp)
+add_executable(prog main.cpp empty.S)
 target_link_libraries(prog part piece)
 """
 
@@ -46,11 +46,42 @@ class Compiler(Case):
             self.assertEqual(self.stacks(), {"main": 1, "main;part": 1, "main;piece": 1})
 
     def test_cmake(self):
-        self.write({**SOURCES, "CMakeLists.txt": CMAKELISTS})
-        self.succeed("cmake", "-B", "out", env={"CC": f"{FLUORO} cc", "CXX": f"{FLUORO} c++"})
+        self.write({**SOURCES, "CMakeLists.txt": CMAKELISTS,
+                    "empty.S": '.section .note.GNU-stack, "", %progbits\n'})
+        self.succeed("cmake", "-B", "out", env={"CC": f"{FLUORO}-cc", "CXX": f"{FLUORO}-c++"})
         self.succeed("cmake", "--build", "out")
         self.record("out/prog")
         self.assertEqual(self.stacks(), {"main": 1, "main;part": 1, "main;piece": 1})
+
+    def test_gold_keeps_the_sleds_when_it_collects_sections(self):
+        self.record(self.build("act.c", "-fuse-ld=gold", "-Wl,--gc-sections"), "calls", 3)
+        self.assertEqual(self.calls()["leaf"], 3)
+
+    def test_tail_call_through_each_linkers_plt(self):
+        self.write({"piece.c": SOURCES["piece.c"], "main.c": """
+            int piece(int);
+            __attribute__((noinline)) int jumps(int n) { return piece(n + 1); }
+            int main(int count) { return jumps(count) + jumps(count) != 8; }"""})
+        self.build(self.dir / "piece.c", "-shared", "-fPIC", output="piece.so")
+        for linker in ("bfd", "gold", "lld", "mold"):
+            for flags in ([], ["--no-exact-tails"]):
+                self.build(self.dir / "main.c", "./piece.so", f"-fuse-ld={linker}", "-Wl,-z,now")
+                self.record("./prog", flags=flags)
+                self.assertEqual(self.stacks(),
+                                 {"main": 1, "main;jumps": 2, "main;jumps;piece": 2}, linker)
+
+    def test_code_behind_the_head_of_a_sled_is_left_alone(self):
+        """A rewriter such as BOLT keeps the list of sleds, but moves the code."""
+        self.write({"main.c": """
+            __attribute__((noinline)) int seven(void) { __asm__(""); return 0x77777777; }
+            int main(void) { return seven() != 0x77777777; }"""})
+        self.build(self.dir / "main.c")
+        code, load = (self.dir / "prog").read_bytes(), b"\xb8\x77\x77\x77\x77"
+        body = code.index(load)
+        self.assertEqual(code[body - 11:body - 9], b"\xeb\x09")
+        moved = load + b"\xc3\x90\x90\x90" + b"\xeb\xf5\x90\x90\x90"  # and a jump back to it
+        (self.dir / "prog").write_bytes(code[:body - 9] + moved + code[body + 5:])
+        self.assertIn("BOLT", self.record("./prog").stderr)
 
     def test_links_none_of_llvms_archives(self):
         for clang in CLANGS:
@@ -80,7 +111,7 @@ class Installation(Case):
     def check_installed(self, prefix):
         fluoro = prefix / "bin/fluoro"
         self.assertTrue((prefix / "share/man/man1/fluoro.1").exists())
-        self.succeed(fluoro, "cc", "-O2", ACT, "-o", "prog")
+        self.succeed(f"{fluoro}-cc", "-O2", ACT, "-o", "prog")
         maps = self.succeed(fluoro, "record", "./prog", "calls", 5, "print", "/proc/self/maps")
         self.assertIn(f"{prefix}/lib/libfluoro.so", maps.stdout)
         self.assertIn("\nleaf,5,", self.succeed(fluoro, "report", "--format", "csv").stdout)

@@ -1,9 +1,11 @@
 """Sanitizers, static programs and Rust."""
 
+import re
+import shutil
 import unittest
 from pathlib import Path
 
-from support import CLANG, CLANGS, TESTS, Case
+from support import CLANG, CLANGS, ROOT, TESTS, Case
 
 WORK = ["calls", 10000, "threads", 5, "say", "done"]
 STACKS = {"main": 1, "main;calls": 1, "main;calls;leaf": 10000, "calls": 5, "calls;leaf": 50}
@@ -45,6 +47,17 @@ class Neighbours(Case):
             self.assertEqual(self.record("./fib").stdout, "55\n")
             self.assertEqual(self.calls()["fib::fib"], 177)
             self.assertTrue(any(path.endswith("fib::main;fib::fib") for path in self.stacks()))
+
+    @unittest.skipUnless(shutil.which("cargo"), "needs cargo")
+    def test_cargo_as_the_hint_says(self):
+        self.succeed("cargo", "init", "--vcs", "none", "--name", "fib")
+        shutil.copy(TESTS / "programs/fib.rs", self.dir / "src/main.rs")
+        self.succeed("cargo", "build")
+        hint = re.search("build it with (.*)", self.record("target/debug/fib").stderr)[1]
+        self.assertIn(hint, (ROOT / "docs/usage.md").read_text())
+        self.succeed("sh", "-c", hint)
+        self.record("target/debug/fib")
+        self.assertEqual(self.calls()["fib::fib"], 177)
 
 
 if __name__ == "__main__":

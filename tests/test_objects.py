@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from server import AwkwardCase
-from support import FLUORO, PREFIX, Case
+from support import FLUORO, PREFIX, ROOT, Case
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
@@ -80,6 +80,26 @@ class Loaded(AwkwardCase):
         leaf = self.functions()["leaf"]
         self.assertEqual((leaf["calls"], Path(leaf["file"]).name), (7, "act.c"))
 
+    def test_launched_in_another_ipc_namespace_is_named(self):
+        self.build("act.c")
+        said = self.record(*self.container("calls 7", "--ipc")).stderr
+        self.assertIn("another IPC namespace", said)
+        self.assertNotIn("no sleds", said)
+
+    @unittest.skipIf(os.geteuid(), "needs root")
+    def test_root_opens_no_private_file_on_a_programs_word(self):
+        (self.dir / "private.c").write_text("void private(void) {}")
+        self.build(self.dir / "private.c", "-fPIC", "-shared", output="private.so")
+        self.build("forged.c", f"-I{ROOT}/src")
+        library = self.dir / "private.so"
+        with library.open() as file:
+            bystander = self.start("cat", pass_fds=[file.fileno()])
+            claims = [(0, 0), (bystander.pid, file.fileno())]
+        for mode, answer in ((0o600, "refused\n"), (0o644, "opened\n")):
+            library.chmod(mode)
+            for claim in claims:
+                self.assertEqual(self.record("./prog", library, *claim).stdout, answer)
+
     def test_attached_in_a_container(self):
         self.build("awkward.c")
         outer = self.serve(*self.container("plain", "--ipc"))
@@ -107,6 +127,8 @@ class NamesAddedLater(Case):
             self.assertEqual(report["warnings"], [])
         self.assertIn("leaf", self.succeed(PREFIX / "bin/fluoro-xray", "account", "-m", "full",
                                            "trace.fluoro").stdout)
+        self.assertIn("other is not used", self.succeed(PREFIX / "bin/fluoro-xray", "account",
+                                                        "-m", "other", "trace.fluoro").stderr)
         self.assertNotIn("leaf", self.calls("-m", "other"))
         self.assertIn("other is not used", self.report("-m", "other")["warnings"][0])
         self.assertIn("absent", self.fluoro("report", "-m", "absent", status=1).stderr)

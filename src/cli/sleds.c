@@ -93,9 +93,8 @@ static bool run(struct args *args, struct error *err)
 		return fail(err, ERROR_USAGE, "sleds takes one program, library or object file");
 	if (!sled_map_open(args->operands[0], &map, err))
 		return false;
-	bool has_sleds =
-		map.sleds.count ||
-		fail(err, ERROR_OS, "%s has no sleds; " SLEDS_HOW_TO_BUILD, map.binary.path);
+	bool has_sleds = map.sleds.count || fail(err, ERROR_OS, "%s has no sleds; %s",
+						 map.binary.path, sleds_how_to_build(&map.binary));
 	if (has_sleds)
 		print_sleds(&map, args_choice(args, FLAG_FORMAT));
 	sled_map_close(&map);

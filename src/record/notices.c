@@ -5,7 +5,6 @@
 #include "record/policy/unmatched.h"
 #include "record/session/program.h"
 #include "record/session/recorder.h"
-#include "sites/sled_map.h"
 
 /* A program is taken to have started once it has loaded nothing with sleds for this long. */
 #define SETTLING_NS (200 * MS)
@@ -36,8 +35,8 @@ static void say_no_sleds(const struct recorder *r)
 		program->changes_user
 			? program_explain_silence(program)
 			: xasprintf("nothing is traced so far: %s has no sleds, nor has anything "
-				    "it loaded or ran; " SLEDS_HOW_TO_BUILD,
-				    program->path);
+				    "it loaded or ran; %s",
+				    program->path, program->how_to_build);
 	r->options->say(text);
 	free(text);
 }

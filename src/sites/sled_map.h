@@ -6,9 +6,6 @@
 
 #include "object/binary.h"
 
-#define SLEDS_HOW_TO_BUILD                                                                         \
-	"build it with 'fluoro cc' or 'fluoro c++', or with 'clang -fxray-instrument'"
-
 struct sled_map {
 	struct binary binary;
 	VEC(struct sled) sleds; /* in the section's order, at link-time addresses */
@@ -21,3 +18,6 @@ bool sled_map_open(const char *path, struct sled_map *out, struct error *err);
 /* The second step of that, for a map of all zeros but for its open binary. */
 bool sled_map_read(struct sled_map *map, struct error *err);
 void sled_map_close(struct sled_map *map);
+
+/* How to give sleds to a program that has none, in its own language. `binary` may be NULL. */
+const char *sleds_how_to_build(const struct binary *binary);

@@ -123,8 +123,11 @@ static bool check_modules(struct tracee *tracee, const char *name, bool is_stati
 	if (!has_sleds)
 		return fail(err, ERROR_OS,
 			    "process %d (%s) has no sleds, nor has any library that it has "
-			    "loaded; " SLEDS_HOW_TO_BUILD,
-			    tracee->pid, name);
+			    "loaded; %s",
+			    tracee->pid, name,
+			    sleds_how_to_build(tracee->modules.count
+						       ? &tracee->modules.items->sites.binary
+						       : NULL));
 	if (is_static)
 		return fail(err, ERROR_OS, "process %d (%s) is statically linked" RUN_INSTEAD,
 			    tracee->pid, name);

@@ -25,6 +25,7 @@ static bool inspect(const struct binary *binary, struct program *program, struct
 	const uint8_t *bytes = (const uint8_t *)elf_rawfile(binary->elf, &size);
 	const struct executable *file = &program->file;
 	program->is_elf = executable_read((struct executable_bytes){ bytes, size }, &program->file);
+	program->how_to_build = sleds_how_to_build(binary);
 	program->records_itself = !file->has_loader && has_other_runtime(binary);
 	/* Without sleds it may be a launcher, or the dynamic loader itself. */
 	if (!file->has_sleds || file->has_loader || file->has_runtime)
@@ -39,7 +40,8 @@ static bool inspect(const struct binary *binary, struct program *program, struct
 bool program_find(const char *name, struct program *out, int *status, struct error *err)
 {
 	struct stat file;
-	*out = (struct program){ .path = strchr(name, '/') ? xstrdup(name) : search_path(name) };
+	*out = (struct program){ .path = strchr(name, '/') ? xstrdup(name) : search_path(name),
+				 .how_to_build = sleds_how_to_build(NULL) };
 	*status = STATUS_NOT_FOUND;
 	if (!out->path && !access(name, X_OK))
 		return fail(err, ERROR_OS, "cannot run %s: it is not in PATH; did you mean ./%s?",
@@ -78,10 +80,10 @@ char *program_explain_silence(const struct program *program)
 		return xasprintf("%s has sleds, but Fluoro's runtime did not start in it",
 				 program->path);
 	if (program->is_elf)
-		return xasprintf(
-			"%s has no sleds, nor has anything it loaded or ran; " SLEDS_HOW_TO_BUILD,
-			program->path);
-	return xasprintf("%s ran no program that has sleds; " SLEDS_HOW_TO_BUILD, program->path);
+		return xasprintf("%s has no sleds, nor has anything it loaded or ran; %s",
+				 program->path, program->how_to_build);
+	return xasprintf("%s ran no program that has sleds; %s", program->path,
+			 program->how_to_build);
 }
 
 void program_free(struct program *program)

@@ -7,6 +7,7 @@
 
 struct program {
 	char *path;
+	const char *how_to_build; /* if it has no sleds */
 	bool is_elf, changes_user;
 	struct executable file;
 	bool records_itself; /* the only runtime that it can have is of another version */

@@ -55,7 +55,9 @@ static void update_object(struct object *object, const char *path)
 		process_warn("not tracing", path, "its code cannot be made writable: ", error);
 	else if (unknown)
 		process_warn("calls are missing from", path,
-			     "some of its sleds are damaged, or in use by a debugger or tracer", 0);
+			     "some of its sleds were changed by a debugger, a tracer or a rewriter "
+			     "such as BOLT",
+			     0);
 }
 
 static void update_all(void)

@@ -59,7 +59,8 @@ static const char *segment_obstacle(uint64_t segment)
 		error = sys(SYS_shmctl, segment, IPC_STAT, &status);
 	uint32_t user = (uint32_t)sys(SYS_ID(geteuid));
 	if (error == -EINVAL)
-		return "it runs in another IPC namespace than the recorder";
+		return "it runs in another IPC namespace than the recorder; attach to it with "
+		       "'fluoro record -p'";
 	/* A process may still have capabilities here that its child will not. */
 	if (error == -EACCES || (!error && user && user != status.shm_perm.uid))
 		return "it runs as another user than the recorder";
