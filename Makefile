@@ -49,6 +49,7 @@ bench: all
 	@scripts/need test bench browser
 	python3 -B bench/run.py $(BUILD)
 	python3 -B bench/production.py $(BUILD)
+	python3 -B bench/recorder.py $(BUILD)
 	python3 -B bench/scale.py $(BUILD)
 	python3 -B bench/exports.py $(BUILD)
 	python3 -B bench/xray_modes.py $(BUILD)

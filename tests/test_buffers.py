@@ -141,6 +141,21 @@ class StoppedRecorder(Case):
         self.assertIn("fluoro_stop are not in the trace", self.finish()[1])
         self.assertIn("fluoro_stop are not in the trace", self.fluoro("report").stderr)
 
+    def packing_threads(self, calls):
+        """How many threads the recorder started for a backlog of 8 threads with so many calls."""
+        self.start([], "calls-each", calls, "threads", 8, "say", "made", "wait")
+        self.recorder.stdout.readline()
+        self.recorder.send_signal(signal.SIGCONT)
+        self.fluoro("snapshot", self.recorder.pid)
+        names = self.succeed("sh", "-c", f"cat /proc/{self.recorder.pid}/task/*/comm; :").stdout
+        self.finish()
+        self.assertEqual(self.stacks(), {"leaf": 8 * calls})
+        return names.count("fluoro-pack")
+
+    def test_a_backlog_is_packed_on_several_threads(self):
+        self.assertEqual(self.packing_threads(5000), 0)
+        self.assertEqual(self.packing_threads(100000), min(len(os.sched_getaffinity(0)), 8) - 1)
+
     def test_requests_of_killed_processes_are_reclaimed(self):
         self.start([], "killed-askers", 20, "say", "killed", "wait", "ask")
         self.recorder.stdout.readline()

@@ -11,21 +11,36 @@
 enum {
 	PACK_LONG_TIME = 255,
 	PACK_PREFETCH_DISTANCE = 2048,
+	/* The table of steps is kept this sparse, and otherwise small enough for the caches. */
+	PACK_TABLE_SPREAD = 8,
+	PACK_FEWEST_TABLE_BITS = 11,
 	PACK_PREFIX_SIZE = 3 * VARINT_MAX_SIZE
 };
 #define PACK_FAR_STEP INT32_MIN
 
+/* Added to the move of a plain step: one that needs no more than a code and a time. One
+ * comparison then tells that a slot is such a step, that its move is near, and that it matches. */
+#define PACK_PLAIN (UINT64_C(1) << 62)
+
+struct pack_entry {
+	uint64_t move; /* with its sign extended */
+	uint32_t tag;  /* 0 if the entry is free */
+	uint16_t code;
+	uint16_t is_note; /* as `notes` counts them */
+};
+
 struct packer {
 	uint32_t capacity, table_bits;
-	uint64_t *table_steps;
-	uint16_t *table_codes;
-	uint32_t *step_places; /* where each step is in the table */
+	struct pack_entry *table;
+	uint64_t *steps;       /* by code */
+	uint32_t *step_places; /* where each is in the table */
 	uint8_t *prefix;
 	uint16_t *codes;
 	uint8_t *times, *extras;
 
 	uint32_t count, step_count;
 	uint32_t notes; /* and all else that is no sled of a function */
+	bool has_sites;
 	size_t extras_size;
 	uint64_t sp, ticks, first_ticks;
 };
@@ -37,7 +52,7 @@ struct pack_column {
 
 enum { PACK_STEPS, PACK_CODES, PACK_TIMES, PACK_EXTRAS, PACK_COLUMN_COUNT };
 
-static inline uint32_t packer_table_bits(uint32_t capacity)
+static inline uint32_t packer_most_table_bits(uint32_t capacity)
 {
 	return 33 - (uint32_t)__builtin_clz(capacity);
 }
@@ -50,48 +65,100 @@ static inline size_t packer_output_size(uint32_t capacity)
 
 static inline size_t packer_memory_size(uint32_t capacity)
 {
-	return ((size_t)(8 + 2) << packer_table_bits(capacity)) + (size_t)capacity * 4 +
-	       packer_output_size(capacity);
+	return (sizeof(struct pack_entry) << packer_most_table_bits(capacity)) +
+	       (size_t)capacity * (8 + 4) + packer_output_size(capacity);
 }
 
 /* `memory` is zeroed and aligned. `capacity` is at most CHUNK_SLOT_LIMIT. */
 static inline void packer_init(struct packer *p, uint32_t capacity, void *memory)
 {
-	*p = (struct packer){ .capacity = capacity, .table_bits = packer_table_bits(capacity) };
-	size_t table_size = (size_t)1 << p->table_bits;
-	p->table_steps = memory;
-	p->step_places = (uint32_t *)(p->table_steps + table_size);
-	p->table_codes = (uint16_t *)(p->step_places + capacity);
-	p->codes = p->table_codes + table_size;
+	uint32_t bits = packer_most_table_bits(capacity);
+	*p = (struct packer){ .capacity = capacity,
+			      .table_bits = MIN(bits, PACK_FEWEST_TABLE_BITS),
+			      .table = memory };
+	p->steps = (uint64_t *)(p->table + ((size_t)1 << bits));
+	p->step_places = (uint32_t *)(p->steps + capacity);
+	p->codes = (uint16_t *)(p->step_places + capacity);
 	p->times = (uint8_t *)(p->codes + capacity);
 	p->prefix = p->times + capacity;
 	p->extras = p->prefix + PACK_PREFIX_SIZE + (size_t)capacity * 2 * 5;
 }
 
+/* Places in the table are in bytes, which spares the inner loop a shift. */
+static ALWAYS_INLINE struct pack_entry *packer_entry(struct pack_entry *table, uint32_t place)
+{
+	return (struct pack_entry *)(void *)((char *)table + place);
+}
+
+static inline void packer_clear_table(struct packer *p)
+{
+	for (uint32_t i = 0; i < p->step_count; i++)
+		*packer_entry(p->table, p->step_places[i]) = (struct pack_entry){ 0 };
+}
+
 /* Starts a chunk whose events come at or after the full clock value `ticks`. */
 static inline void packer_begin(struct packer *p, uint64_t ticks)
 {
-	for (uint32_t i = 0; i < p->step_count; i++)
-		p->table_steps[p->step_places[i]] = 0;
+	packer_clear_table(p);
+	if (p->table_bits > PACK_FEWEST_TABLE_BITS &&
+	    !(p->step_count * 4 * PACK_TABLE_SPREAD >> p->table_bits))
+		p->table_bits--;
 	p->count = p->notes = p->step_count = 0;
 	p->extras_size = 0;
 	p->sp = 0;
 	p->ticks = p->first_ticks = ticks;
 }
 
-static ALWAYS_INLINE uint16_t packer_code(struct packer *p, uint64_t step)
+static ALWAYS_INLINE uint32_t packer_place_mask(const struct packer *p)
 {
-	uint32_t place = (uint32_t)(step * 0x9e3779b97f4a7c15 >> (64 - p->table_bits));
-	while (unlikely(p->table_steps[place] != step)) {
-		if (!p->table_steps[place]) {
-			p->table_steps[place] = step;
-			p->table_codes[place] = htole16((uint16_t)p->step_count);
-			p->step_places[p->step_count++] = place;
-			break;
-		}
-		place = (place + 1) & ((UINT32_C(1) << p->table_bits) - 1);
+	return ((UINT32_C(1) << p->table_bits) - 1) * (uint32_t)sizeof *p->table;
+}
+
+static ALWAYS_INLINE uint32_t packer_hash(uint32_t move, uint32_t tag)
+{
+	return (move * 0x2c9277b5 + tag * 0x61c88647) >> 10;
+}
+
+/* Where the step is in the table, or else where it would go. */
+static inline uint32_t packer_find(const struct packer *p, uint64_t step)
+{
+	uint32_t move = (uint32_t)(step >> 32), tag = (uint32_t)step;
+	for (uint32_t place = packer_hash(move, tag);; place += sizeof *p->table) {
+		place &= packer_place_mask(p);
+		const struct pack_entry *entry = packer_entry(p->table, place);
+		if (!entry->tag || (entry->tag == tag && (uint32_t)entry->move == move))
+			return place;
 	}
-	return p->table_codes[place];
+}
+
+static inline void packer_enter(struct packer *p, uint32_t code)
+{
+	uint32_t tag = (uint32_t)p->steps[code];
+	int64_t move = (int32_t)(p->steps[code] >> 32);
+	bool is_site = tag_kind(tag) == TAG_SITE;
+	bool is_plain = (tag_is_call(tag) || is_site) && move != PACK_FAR_STEP;
+	p->has_sites |= is_site;
+	p->step_places[code] = packer_find(p, p->steps[code]);
+	*packer_entry(p->table, p->step_places[code]) =
+		(struct pack_entry){ (uint64_t)move + (is_plain ? PACK_PLAIN : 0), tag,
+				     htole16((uint16_t)code), is_site || tag == TAG_RETURN };
+}
+
+static inline uint16_t packer_code(struct packer *p, uint64_t step)
+{
+	const struct pack_entry *entry = packer_entry(p->table, packer_find(p, step));
+	if (likely(entry->tag))
+		return entry->code;
+	if (p->step_count * PACK_TABLE_SPREAD >> p->table_bits &&
+	    p->table_bits < packer_most_table_bits(p->capacity)) {
+		packer_clear_table(p);
+		p->table_bits++;
+		for (uint32_t code = 0; code < p->step_count; code++)
+			packer_enter(p, code);
+	}
+	p->steps[p->step_count] = step;
+	packer_enter(p, p->step_count);
+	return htole16((uint16_t)p->step_count++);
 }
 
 static ALWAYS_INLINE void packer_extra(struct packer *p, uint64_t value)
@@ -150,31 +217,83 @@ static ALWAYS_INLINE uint32_t packer_note(struct packer *p, uint32_t tag, const 
 	return 1 + note_data_slots(size);
 }
 
+/* Adds slots for as long as they are of the usual kind: a plain step that is in the table, soon
+ * after the last. Returns how many. Nearly all of the packer's time goes here. */
+static ALWAYS_INLINE uint32_t packer_plain_loop(struct packer *p, const struct slot *slots,
+						uint32_t count, bool with_sites)
+{
+	struct pack_entry *table = p->table;
+	const uint32_t mask = packer_place_mask(p);
+	uint16_t *codes = p->codes + p->count + count;
+	uint8_t *times = p->times + p->count + count;
+	uint64_t base = p->sp - PACK_PLAIN, last_ticks = p->ticks & SLOT_FIELD_MASK;
+	uint16_t notes = 0;
+	ptrdiff_t at = -(ptrdiff_t)count; /* counts up to 0, which saves a comparison */
+	for (; at; at++, slots++) {
+		uint32_t tag = slot_tag(slots);
+		uint64_t sp = slot_sp(slots), move = sp - base, ticks = slot_ticks(slots);
+		__builtin_prefetch((const void *)((uintptr_t)slots + PACK_PREFETCH_DISTANCE));
+		/* A tail call may have no time. */
+		uint64_t elapsed = (ticks - last_ticks) & -(uint64_t)(ticks != 0);
+		if (with_sites && tag_kind(tag) == TAG_SITE) {
+			move = PACK_PLAIN + (uint64_t)(int32_t)site_distance(sp);
+			sp = base + PACK_PLAIN;
+			elapsed = 0;
+		}
+		if (unlikely(elapsed >= PACK_LONG_TIME))
+			break;
+		uint32_t place = packer_hash((uint32_t)move, tag) & mask;
+		const struct pack_entry *entry = packer_entry(table, place);
+		while (unlikely(entry->move != move) || unlikely(entry->tag != tag)) {
+			if (!entry->tag)
+				goto out;
+			place = (place + (uint32_t)sizeof *entry) & mask;
+			entry = packer_entry(table, place);
+		}
+		codes[at] = entry->code;
+		notes += entry->is_note;
+		times[at] = (uint8_t)elapsed;
+		base = sp - PACK_PLAIN;
+		last_ticks += elapsed;
+	}
+out:
+	count += (uint32_t)at;
+	p->count += count;
+	p->notes += notes;
+	p->sp = base + PACK_PLAIN;
+	p->ticks += last_ticks - (p->ticks & SLOT_FIELD_MASK);
+	return count;
+}
+
+/* A function of its own, so that the loop has all the registers. */
+__attribute__((noinline, unused)) static uint32_t
+packer_add_plain(struct packer *p, const struct slot *slots, uint32_t count)
+{
+	return p->has_sites ? packer_plain_loop(p, slots, count, true)
+			    : packer_plain_loop(p, slots, count, false);
+}
+
 /* Adds slots up to the first hole and returns how many. The slots are not trusted. The caller
  * offers no more than `capacity` of them between two packer_begin calls. */
-static inline uint32_t packer_add(struct packer *packer, const struct slot *slots, uint32_t count)
+static inline uint32_t packer_add(struct packer *p, const struct slot *slots, uint32_t count)
 {
-	/* A local copy stays in registers, although the byte stores could alias the original. */
-	struct packer p = *packer;
 	uint32_t done = 0;
-	while (done < count) {
+	while ((done += packer_add_plain(p, slots + done, count - done)) < count) {
 		const struct slot *slot = &slots[done];
 		uint32_t tag = slot_tag(slot);
-		__builtin_prefetch((const void *)((uintptr_t)slot + PACK_PREFETCH_DISTANCE));
 		if (likely(tag_is_call(tag))) {
-			packer_event(&p, tag, slot_sp(slot), slot_ticks(slot));
-			p.notes += tag == TAG_RETURN;
+			packer_event(p, tag, slot_sp(slot), slot_ticks(slot));
+			p->notes += tag == TAG_RETURN;
 			done++;
 		} else if (tag_kind(tag) == TAG_SITE) {
-			packer_site(&p, tag, slot_sp(slot));
+			packer_site(p, tag, slot_sp(slot));
 			done++;
 		} else if (tag) {
-			done += packer_note(&p, tag, slot, count - done);
+			done += packer_note(p, tag, slot, count - done);
 		} else {
 			break;
 		}
 	}
-	*packer = p;
 	return done;
 }
 
@@ -191,7 +310,7 @@ static inline void packer_finish(struct packer *p, struct chunk_header *header,
 {
 	uint8_t *end = store_varint(store_varint(p->prefix, p->count), p->step_count);
 	for (uint32_t i = 0; i < p->step_count; i++) {
-		uint64_t step = p->table_steps[p->step_places[i]];
+		uint64_t step = p->steps[i];
 		end = store_varint(store_varint(end, (uint32_t)step),
 				   zigzag((int32_t)(step >> 32)));
 	}

@@ -1,4 +1,3 @@
-#define ZSTD_STATIC_LINKING_ONLY /* for ZSTD_c_literalCompressionMode */
 #include "trace/writer.h"
 
 #include <errno.h>
@@ -6,16 +5,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Times hardly repeat, but small ones are far more common. Searching for repeats is slow and gains
- * nothing, so this compressor does Huffman coding alone. */
-static ZSTD_CCtx *create_time_compressor(void)
-{
-	ZSTD_CCtx *zstd = ZSTD_createCCtx();
-	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, ZSTD_minCLevel());
-	ZSTD_CCtx_setParameter(zstd, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
-	return zstd;
-}
 
 static bool lock_file(const char *path, int fd, struct error *err)
 {
@@ -58,11 +47,9 @@ bool trace_writer_open(const char *path, struct trace_writer *out, struct error 
 			    .byte_order = TRACE_BYTE_ORDER_MARK,
 			    .size = sizeof out->header },
 		.size = sizeof out->header,
-		.general = ZSTD_createCCtx(),
-		.for_times = create_time_compressor(),
 	};
 	memcpy(out->header.magic, TRACE_MAGIC, sizeof out->header.magic);
-	ZSTD_CCtx_setParameter(out->general, ZSTD_c_compressionLevel, 1);
+	compressor_init(&out->compressor);
 	return true;
 }
 
@@ -125,38 +112,14 @@ static void start(struct trace_writer *writer)
 	trace_writer_update_header(writer);
 }
 
-static void compress(struct trace_writer *writer, ZSTD_CCtx *zstd, struct pack_column column)
+static bool append(struct trace_writer *writer, struct chunk_header header,
+		   struct compressor *compressor)
 {
-	byte_vec *output = &writer->output;
-	size_t room = ZSTD_compressBound(column.size);
-	vec_reserve(output, output->count + room);
-	size_t size =
-		ZSTD_compress2(zstd, output->items + output->count, room, column.data, column.size);
-	if (ZSTD_isError(size))
-		xmalloc_failed(room); /* the only error left when the room suffices */
-	output->count += size;
-}
-
-static bool write_columns(struct trace_writer *writer, struct chunk_header header,
-			  const struct pack_column *columns, size_t count)
-{
-	enum { WORTH_COMPRESSING = 256 };
-	byte_vec *output = &writer->output;
+	byte_vec *output = &compressor->output;
 	if (writer->held_back)
 		return false;
 	if (!writer->started)
 		start(writer);
-	output->count = 0;
-	vec_extend(output, sizeof header);
-	header.codec = header.size < WORTH_COMPRESSING ? CODEC_NONE : CODEC_ZSTD;
-	for (size_t i = 0; i < count; i++) {
-		if (header.codec == CODEC_NONE)
-			bytes_append(output, columns[i].data, columns[i].size);
-		else if (columns[i].size)
-			compress(writer, i == PACK_TIMES ? writer->for_times : writer->general,
-				 columns[i]);
-	}
-	header.stored_size = (uint32_t)(output->count - sizeof header);
 	header.origin = writer->origin;
 	header.latest = writer->latest;
 	chunk_seal(&header, output->items + sizeof header);
@@ -174,15 +137,14 @@ bool trace_writer_chunk(struct trace_writer *writer, struct chunk_header header,
 			const void *payload, size_t size)
 {
 	header.size = (uint32_t)size;
-	return write_columns(writer, header, &(struct pack_column){ payload, size }, 1);
+	compressor_columns(&writer->compressor, &header, &(struct pack_column){ payload, size }, 1);
+	return append(writer, header, &writer->compressor);
 }
 
 void trace_writer_events(struct trace_writer *writer, struct chunk_header header,
-			 struct packer *packer)
+			 struct compressor *compressor)
 {
-	struct pack_column columns[PACK_COLUMN_COUNT];
-	packer_finish(packer, &header, columns);
-	if (write_columns(writer, header, columns, PACK_COLUMN_COUNT))
+	if (append(writer, header, compressor))
 		writer->events += header.events;
 	else
 		trace_writer_count_dropped(writer, header.events);
@@ -191,11 +153,10 @@ void trace_writer_events(struct trace_writer *writer, struct chunk_header header
 void trace_writer_checkpoint(struct trace_writer *writer, struct chunk_header header,
 			     struct packer *packer)
 {
-	struct pack_column columns[PACK_COLUMN_COUNT];
-	packer_finish(packer, &header, columns);
+	compressor_events(&writer->compressor, &header, packer);
 	header.type = CHUNK_CHECKPOINT;
 	header.events = 0;
-	write_columns(writer, header, columns, PACK_COLUMN_COUNT);
+	append(writer, header, &writer->compressor);
 }
 
 void trace_writer_count_dropped(struct trace_writer *writer, uint64_t events)
@@ -212,8 +173,6 @@ void trace_writer_close(struct trace_writer *writer)
 		unlink(writer->path);
 	if (close(writer->fd))
 		writer->header.write_errno = (uint32_t)errno;
-	ZSTD_freeCCtx(writer->general);
-	ZSTD_freeCCtx(writer->for_times);
-	vec_free(&writer->output);
+	compressor_free(&writer->compressor);
 	free(writer->path);
 }

@@ -3,11 +3,8 @@
  * as dropped. */
 #pragma once
 
-#include <zstd.h>
-
 #include "base/error.h"
-#include "base/memory.h"
-#include "format/pack.h"
+#include "trace/compressor.h"
 
 struct trace_writer {
 	char *path;
@@ -17,8 +14,7 @@ struct trace_writer {
 	struct trace_header header, written_header;
 	struct clock_pair origin, latest; /* the caller keeps these current */
 	uint64_t size, events;
-	ZSTD_CCtx *general, *for_times;
-	byte_vec output;
+	struct compressor compressor;
 };
 
 /* Checks that `path` can be written, and leaves an earlier file there as it is. */
@@ -29,9 +25,10 @@ char *trace_writer_move_earlier(struct trace_writer *writer);
 /* Appends a chunk. The first one replaces the earlier file. */
 bool trace_writer_chunk(struct trace_writer *writer, struct chunk_header header,
 			const void *payload, size_t size);
-/* `header` identifies the thread. */
+/* Appends what compressor_events has made. */
 void trace_writer_events(struct trace_writer *writer, struct chunk_header header,
-			 struct packer *packer);
+			 struct compressor *compressor);
+/* `header` identifies the thread. */
 void trace_writer_checkpoint(struct trace_writer *writer, struct chunk_header header,
 			     struct packer *packer);
 void trace_writer_count_dropped(struct trace_writer *writer, uint64_t events);

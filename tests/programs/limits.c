@@ -23,6 +23,7 @@
 
 static volatile long sink;
 static pthread_barrier_t barrier;
+static long calls_each = 1;
 
 __attribute__((noinline)) void leaf(void)
 {
@@ -37,12 +38,12 @@ UNTRACED static void calls(long count)
 
 UNTRACED static void *meet(void *unused)
 {
-	leaf();
+	calls(calls_each);
 	pthread_barrier_wait(&barrier);
 	return unused;
 }
 
-/* They are all alive at once, and each makes one call. */
+/* They are all alive at once. */
 UNTRACED static void threads(long count)
 {
 	pthread_t *all = calloc((size_t)count, sizeof *all);
@@ -143,6 +144,8 @@ UNTRACED int main(int count, char **next)
 		const char *verb = *next++;
 		if (IS("calls"))
 			calls(NUMBER);
+		else if (IS("calls-each"))
+			calls_each = NUMBER;
 		else if (IS("threads"))
 			threads(NUMBER);
 		else if (IS("children") || IS("zombies"))

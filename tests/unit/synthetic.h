@@ -30,7 +30,9 @@ static inline void synthetic_begin(struct synthetic *s)
 static inline void synthetic_flush(struct synthetic *s)
 {
 	s->header.slots = s->packer.count;
-	trace_writer_events(&s->writer, s->header, &s->packer);
+	struct chunk_header header = s->header;
+	compressor_events(&s->writer.compressor, &header, &s->packer);
+	trace_writer_events(&s->writer, header, &s->writer.compressor);
 	s->header.position += s->header.slots;
 	packer_begin(&s->packer, s->packer.ticks);
 }

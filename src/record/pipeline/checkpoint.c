@@ -4,6 +4,7 @@
 #include "record/pipeline/checkpoint.h"
 
 #include "calls/stack_map.h"
+#include "record/pipeline/workers.h"
 
 enum { NOTE_KEPT_LIMIT = 512, FORK_TOKEN_OFFSET = 16, FORK_DEPTH_LIMIT = 1024 };
 
@@ -93,26 +94,60 @@ static uint64_t consider(struct checkpointer *shared, struct checkpoint *point,
 	return sp;
 }
 
+enum { STRETCH_COUNT = 64 };
+
+/* Cuts slots into stretches, and has how far above `low` each reaches, so that the scan can pass
+ * over most of them. A stack pointer below `low` wraps around to the greatest height. */
+struct peaks {
+	uint32_t length; /* of a stretch; the slots after the last whole one have no height */
+	uint64_t heights[STRETCH_COUNT];
+};
+
+static void find_peaks(const struct slot *slots, uint32_t from, uint32_t to, uint64_t low,
+		       struct peaks *out)
+{
+	out->length = (to - from) / (2 * STRETCH_COUNT) * 2 + 2;
+	uint32_t at = from;
+	for (uint64_t *height = out->heights; to - at >= out->length; height++) {
+		uint64_t even = 0, odd = 0; /* two chains of comparisons run side by side */
+		for (uint32_t end = at + out->length; at < end; at += 2) {
+			even = MAX(even, slot_sp(&slots[at]) - low);
+			odd = MAX(odd, slot_sp(&slots[at + 1]) - low);
+		}
+		*height = MAX(even, odd);
+	}
+}
+
 /* Takes the slots from `from` until before `to`. False, with nothing fed, if they hold a barrier.
  */
 static bool take_calls(struct checkpointer *shared, struct checkpoint *point,
 		       const struct slot_run *run, uint32_t from, uint32_t to)
 {
-	struct thread_state *state = state_of(shared, point);
 	const struct slot *slots = run->slots;
-	const uint64_t low =
-		MAX(state->own->low, 1); /* a note has 0 there, and must be looked at */
+	/* A note has a stack pointer of 0, and must be looked at. */
+	const uint64_t low = MAX(state_of(shared, point)->own->low, 1);
+	struct peaks peaks;
+	worker_unlock();
+	find_peaks(slots, from, to, low, &peaks);
+	worker_lock();
+	struct thread_state *state = state_of(shared, point);
 	const bool was_inexact = point->inexact;
 	slot_vec *out = &shared->survivors;
-	for (uint64_t at = to, floor = low; at-- > from;) {
-		while (at > from && slot_sp(&slots[at]) - low < floor - low)
-			at--;
-		if (is_barrier(run, (uint32_t)at)) {
-			point->inexact = was_inexact;
-			out->count = 0;
-			return false;
+	uint64_t floor = low;
+	for (uint32_t stretch = (to - from) / peaks.length + 1; stretch--;) {
+		uint32_t start = from + stretch * peaks.length, at = MIN(start + peaks.length, to);
+		if (at - start == peaks.length && peaks.heights[stretch] < floor - low)
+			continue;
+		while (at-- > start) {
+			if (slot_sp(&slots[at]) - low < floor - low)
+				continue;
+			if (is_barrier(run, at)) {
+				point->inexact = was_inexact;
+				out->count = 0;
+				return false;
+			}
+			floor = consider(shared, point, state, run, at, floor);
 		}
-		floor = consider(shared, point, state, run, (uint32_t)at, floor);
 	}
 	for (size_t i = 0; i < out->count / 2; i++) {
 		struct slot later = out->items[i];

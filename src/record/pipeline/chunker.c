@@ -1,11 +1,14 @@
 #include "record/pipeline/chunker.h"
 
+#include "record/pipeline/workers.h"
+
 void chunker_init(struct chunker *chunker, struct objects *objects)
 {
 	*chunker = (struct chunker){ .objects = objects,
 				     .packer_memory =
 					     xcalloc(1, packer_memory_size(CHUNK_SLOT_LIMIT)) };
 	packer_init(&chunker->packer, CHUNK_SLOT_LIMIT, chunker->packer_memory);
+	compressor_init(&chunker->compressor);
 }
 
 static void begin(struct chunker *chunker, const struct slot_run *run)
@@ -32,10 +35,12 @@ uint32_t chunker_add(struct chunker *chunker, const struct slot_run *run, bool d
 	uint32_t taken = run->count;
 	if (!continues(chunker, run))
 		begin(chunker, run);
+	worker_unlock();
 	if (despite_holes)
 		packer_add_all(&chunker->packer, run->slots, run->count);
 	else
 		taken = packer_add(&chunker->packer, run->slots, run->count);
+	worker_lock();
 	chunker->stored += taken;
 	chunker->header.slots += run->span - (run->count - taken);
 	return taken;
@@ -45,8 +50,11 @@ void chunker_flush(struct chunker *chunker)
 {
 	if (!chunker->header.slots)
 		return;
+	worker_unlock();
+	compressor_events(&chunker->compressor, &chunker->header, &chunker->packer);
+	worker_lock();
 	objects_name_events(chunker->objects, &chunker->packer);
-	trace_writer_events(chunker->objects->writer, chunker->header, &chunker->packer);
+	trace_writer_events(chunker->objects->writer, chunker->header, &chunker->compressor);
 	chunker->header.slots = 0;
 }
 
@@ -61,4 +69,5 @@ void chunker_checkpoint(struct chunker *chunker, const struct slot_run *run)
 void chunker_free(struct chunker *chunker)
 {
 	free(chunker->packer_memory);
+	compressor_free(&chunker->compressor);
 }

@@ -1,5 +1,6 @@
 /* The chunker is the pipeline's last stage. It packs consecutive runs of one thread into a chunk,
- * and writes that to the trace after the names that it needs. */
+ * and writes that to the trace after the names that it needs. Each worker has its own, and
+ * packs and compresses without the workers' lock. */
 #pragma once
 
 #include "record/pipeline/run.h"
@@ -9,6 +10,7 @@ struct chunker {
 	struct objects *objects;
 	struct packer packer;
 	void *packer_memory;
+	struct compressor compressor;
 	struct chunk_header header; /* has no slots while there is no chunk */
 	uint32_t stored;            /* slots that the packer was given */
 };

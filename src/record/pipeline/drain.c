@@ -9,10 +9,14 @@ enum { HELD_SHARE = 64 };
 enum { RING_HOLE_ROUNDS = 20 };
 /* Fewer open blocks than this are not worth a sweep. */
 enum { SWEEP_SLACK = 8 };
+/* A round takes one more worker for each backlog of this many slots. One that keeps up finds less.
+ */
+enum { SLOTS_PER_WORKER = 3 * CHUNK_SLOT_LIMIT };
 
 void drain_init(struct drain *drain)
 {
 	drain->blocks = xcalloc(drain->server->block_count, sizeof *drain->blocks);
+	workers_init(&drain->workers);
 }
 
 /* Gives a block of a thread that was found on attaching the stream that holds its open calls. */
@@ -82,7 +86,9 @@ static void release(struct drain *drain, struct block_progress *block)
 	if (block->info.last || !closed)
 		pipeline_end_stream(drain->pipeline, &block->info);
 	drain->held -= block->held_since != 0;
+	worker_unlock();
 	memset(slots_of(drain, block), 0, (size_t)block->available * SLOT_SIZE);
+	worker_lock();
 	block->info.state = BLOCK_FREE;
 	store_relaxed(&server_block(drain->server, block->index)->state, BLOCK_FREE);
 	__atomic_fetch_and(&arena->taken[block->index / EXTENT_BLOCKS],
@@ -132,7 +138,7 @@ static void drain_together(struct drain *drain, struct block_progress **blocks, 
 		settle(drain, blocks[i], depth);
 	}
 	if (!drain->pipeline->flight)
-		chunker_flush(&drain->pipeline->chunker);
+		chunker_flush(pipeline_chunker(drain->pipeline));
 	server_beat(drain->server);
 }
 
@@ -255,6 +261,65 @@ static void take_pauses(struct drain *drain)
 	vec_free(&events);
 }
 
+/* Consecutive blocks that make one chunk. */
+struct block_group {
+	struct block_progress **blocks;
+	size_t count;
+};
+
+/* What a round drains. The groups of one stream are one job, so that they stay in order. */
+struct drain_plan {
+	struct drain *drain;
+	enum drain_depth depth;
+	VEC(struct block_group) groups;
+	VEC(size_t) job_starts; /* indexes of groups */
+	uint64_t slots;
+};
+
+static void plan_group(struct drain_plan *plan, struct block_group group)
+{
+	if (!plan->groups.count ||
+	    vec_last(&plan->groups)->blocks[0]->info.stream != group.blocks[0]->info.stream)
+		vec_push(&plan->job_starts, plan->groups.count);
+	vec_push(&plan->groups, group);
+	for (size_t i = 0; i < group.count; i++)
+		plan->slots += group.blocks[i]->available - group.blocks[i]->done;
+}
+
+static void drain_stream(void *context, size_t job)
+{
+	const struct drain_plan *plan = context;
+	for (size_t i = plan->job_starts.items[job]; i < plan->job_starts.items[job + 1]; i++)
+		drain_together(plan->drain, plan->groups.items[i].blocks,
+			       plan->groups.items[i].count, plan->depth);
+}
+
+static void drain_ready(struct drain *drain, enum drain_depth depth)
+{
+	struct block_progress **blocks = drain->ready.items;
+	struct drain_plan plan = { .drain = drain, .depth = depth };
+	size_t count = drain->ready.count;
+	bool hurried = depth != DRAIN_FULL_CHUNKS || drain->starved ||
+		       count > MIN(ARENA_BACKLOG_LIMIT, drain->server->block_count / 2) / 2;
+	for (size_t first = 0; first < count;) {
+		size_t run = 1;
+		while (first + run < count && run < CHUNK_BLOCKS &&
+		       follows(blocks[first + run - 1], blocks[first + run]))
+			run++;
+		if (hurried || run == CHUNK_BLOCKS || blocks[first + run - 1]->info.last ||
+		    blocks[first + run - 1]->abandoned || blocks[first]->held_since)
+			plan_group(&plan, (struct block_group){ blocks + first, run });
+		first += run;
+	}
+	size_t jobs = plan.job_starts.count;
+	vec_push(&plan.job_starts, plan.groups.count);
+	workers_run(&drain->workers,
+		    pipeline_only_packs(drain->pipeline) ? 1 + plan.slots / SLOTS_PER_WORKER : 1,
+		    jobs, drain_stream, &plan);
+	vec_free(&plan.groups);
+	vec_free(&plan.job_starts);
+}
+
 size_t drain_blocks(struct drain *drain, enum drain_depth depth)
 {
 	struct arena *arena = drain->server->arena;
@@ -272,18 +337,7 @@ size_t drain_blocks(struct drain *drain, enum drain_depth depth)
 	vec_sort(&drain->ready, compare_blocks);
 	take_pauses(drain);
 
-	bool hurried = depth != DRAIN_FULL_CHUNKS || drain->starved ||
-		       count > MIN(ARENA_BACKLOG_LIMIT, block_count / 2) / 2;
-	for (size_t first = 0; first < count;) {
-		size_t run = 1;
-		while (first + run < count && run < CHUNK_BLOCKS &&
-		       follows(blocks[first + run - 1], blocks[first + run]))
-			run++;
-		if (hurried || run == CHUNK_BLOCKS || blocks[first + run - 1]->info.last ||
-		    blocks[first + run - 1]->abandoned || blocks[first]->held_since)
-			drain_together(drain, blocks + first, run, depth);
-		first += run;
-	}
+	drain_ready(drain, depth);
 	if (drain->starved) {
 		drain->starved = false;
 		fetch_add(&arena->sweeps, 1);
@@ -294,6 +348,7 @@ size_t drain_blocks(struct drain *drain, enum drain_depth depth)
 
 void drain_free(struct drain *drain)
 {
+	workers_free(&drain->workers);
 	map_free(&drain->stream_by_tid);
 	free(drain->blocks);
 	vec_free(&drain->ready);

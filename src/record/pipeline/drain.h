@@ -1,6 +1,7 @@
 /* The drain takes slots out of the arena's blocks, gives them to the pipeline in each thread's
  * order, and frees the blocks. A slot that was reserved and not yet filled is a hole: the rest of
- * its block is held back until the hole is filled or the thread is gone. */
+ * its block is held back until the hole is filled or the thread is gone. When a backlog builds up,
+ * several workers each take the blocks of one thread at a time. */
 #pragma once
 
 #include "record/pipeline/pipeline.h"
@@ -35,6 +36,7 @@ struct drain {
 	struct map stream_by_tid;
 	struct block_progress *blocks;
 	VEC(struct block_progress *) ready;
+	struct workers workers;
 	uint64_t round;
 	uint32_t held;
 	bool starved;            /* a thread has run out of blocks */

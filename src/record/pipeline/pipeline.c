@@ -7,13 +7,23 @@ enum {
 	LAST_CHECKPOINT_SLOTS = BLOCK_SLOTS,
 };
 
+struct chunker *pipeline_chunker(struct pipeline *pipeline)
+{
+	if (!worker_number())
+		return &pipeline->chunker;
+	struct chunker *chunker = &pipeline->more_chunkers[worker_number() - 1];
+	if (!chunker->objects)
+		chunker_init(chunker, pipeline->chunker.objects);
+	return chunker;
+}
+
 void pipeline_adopt(struct pipeline *pipeline, const struct slot_run *checkpoint)
 {
 	struct recorded_stream *stream = stream_of(&pipeline->streams, checkpoint->owner);
 	checkpoint_adopt(&pipeline->checkpointer, &stream->checkpoint, checkpoint);
 	stream->ticks = checkpoint->ticks;
 	if (!pipeline->flight)
-		chunker_checkpoint(&pipeline->chunker, checkpoint);
+		chunker_checkpoint(pipeline_chunker(pipeline), checkpoint);
 }
 
 static void write_checkpoint(struct pipeline *pipeline, struct recorded_stream *stream)
@@ -22,7 +32,7 @@ static void write_checkpoint(struct pipeline *pipeline, struct recorded_stream *
 	if (!checkpoint_is_exact(&pipeline->checkpointer, point))
 		return;
 	slot_vec slots = checkpoint_slots(&pipeline->checkpointer, point, stream->ticks);
-	chunker_checkpoint(&pipeline->chunker,
+	chunker_checkpoint(pipeline_chunker(pipeline),
 			   &(struct slot_run){ &point->owner, point->position, stream->ticks,
 					       slots.items, (uint32_t)slots.count, 0 });
 	stream->since_checkpoint = 0;
@@ -35,7 +45,7 @@ static void follow(struct pipeline *pipeline, struct recorded_stream *stream,
 	if (stream->checkpoint.inexact || !run->span)
 		return;
 	checkpoint_advance(&pipeline->checkpointer, &stream->checkpoint, run);
-	stream->ticks = pipeline->chunker.packer.ticks;
+	stream->ticks = pipeline_chunker(pipeline)->packer.ticks;
 	stream->since_checkpoint += run->count;
 	/* Deep stacks make large checkpoints, which must stay a small part of the trace. */
 	if (stream->since_checkpoint >=
@@ -47,9 +57,10 @@ void pipeline_add(struct pipeline *pipeline, struct slot_run *run, bool despite_
 {
 	struct recorded_stream *stream = stream_of(&pipeline->streams, run->owner);
 	/* The packer finds a hole by itself, which saves the usual case a pass over the slots. */
-	bool packs_first = !pipeline->call_filter && !pipeline->flight;
+	bool packs_first = pipeline_only_packs(pipeline);
 	if (packs_first)
-		run->span = run->count = chunker_add(&pipeline->chunker, run, despite_holes);
+		run->span = run->count =
+			chunker_add(pipeline_chunker(pipeline), run, despite_holes);
 	else if (!despite_holes)
 		run->span = run->count = slots_before_hole(run->slots, run->count);
 	if (pipeline->overhead)
@@ -64,7 +75,7 @@ void pipeline_add(struct pipeline *pipeline, struct slot_run *run, bool despite_
 		return;
 	}
 	if (!packs_first)
-		chunker_add(&pipeline->chunker, &kept, true);
+		chunker_add(pipeline_chunker(pipeline), &kept, true);
 	follow(pipeline, stream, &kept);
 }
 
@@ -75,7 +86,7 @@ static void mark_end(struct pipeline *pipeline, struct recorded_stream *stream)
 	bool leaves_nothing = checkpoint_is_exact(&pipeline->checkpointer, point) &&
 			      !checkpoint_depth(&pipeline->checkpointer, point) &&
 			      point->owner.tid != point->owner.pid;
-	struct chunk_header *last = &pipeline->chunker.header;
+	struct chunk_header *last = &pipeline_chunker(pipeline)->header;
 	if (leaves_nothing && last->slots && last->stream == point->owner.stream)
 		last->flags |= CHUNK_ENDS_STREAM;
 	if (stream->since_checkpoint >= LAST_CHECKPOINT_SLOTS)
@@ -111,4 +122,6 @@ void pipeline_free(struct pipeline *pipeline)
 		live_engine_free(&pipeline->call_filter->live);
 	checkpointer_free(&pipeline->checkpointer);
 	chunker_free(&pipeline->chunker);
+	for (size_t i = 0; i < COUNT_OF(pipeline->more_chunkers); i++)
+		chunker_free(&pipeline->more_chunkers[i]);
 }

@@ -4,10 +4,12 @@
 #pragma once
 
 #include "record/flight/flight.h"
+#include "record/pipeline/workers.h"
 #include "record/policy/overhead.h"
 
 struct pipeline {
 	struct chunker chunker;
+	struct chunker more_chunkers[WORKER_LIMIT - 1]; /* set up when a worker first needs one */
 	struct checkpointer checkpointer;
 	/* Each is NULL if it is not wanted. */
 	struct overhead_controller *overhead;
@@ -16,6 +18,14 @@ struct pipeline {
 	struct map streams;
 };
 
+/* Only then may several workers add runs at once, each of another thread. */
+static inline bool pipeline_only_packs(const struct pipeline *pipeline)
+{
+	return !pipeline->call_filter && !pipeline->flight;
+}
+
+/* The calling worker's. */
+struct chunker *pipeline_chunker(struct pipeline *pipeline);
 /* Starts a stream in the middle of calls, with the slots of a checkpoint. */
 void pipeline_adopt(struct pipeline *pipeline, const struct slot_run *checkpoint);
 /* Unless `despite_holes`, it stops at a hole. Cuts the run down to what it took. */

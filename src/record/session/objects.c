@@ -212,7 +212,7 @@ static void take_step(struct objects *objects, uint64_t step)
 void objects_name_events(struct objects *objects, const struct packer *packer)
 {
 	for (uint32_t i = 0; i < packer->step_count; i++)
-		take_step(objects, packer->table_steps[packer->step_places[i]]);
+		take_step(objects, packer->steps[i]);
 	objects_write_names(objects);
 }
 

@@ -1,0 +1,58 @@
+#define ZSTD_STATIC_LINKING_ONLY /* for ZSTD_c_literalCompressionMode */
+#include "trace/compressor.h"
+
+enum { WORTH_COMPRESSING = 256 };
+
+void compressor_init(struct compressor *compressor)
+{
+	*compressor = (struct compressor){ ZSTD_createCCtx(), ZSTD_createCCtx(), { 0 } };
+	ZSTD_CCtx_setParameter(compressor->general, ZSTD_c_compressionLevel, 1);
+	/* Times hardly repeat, but small ones are far more common. Searching for repeats is slow
+	 * and gains nothing, so they get Huffman coding alone. */
+	ZSTD_CCtx_setParameter(compressor->for_times, ZSTD_c_compressionLevel, ZSTD_minCLevel());
+	ZSTD_CCtx_setParameter(compressor->for_times, ZSTD_c_literalCompressionMode,
+			       ZSTD_ps_enable);
+}
+
+static void compress(ZSTD_CCtx *zstd, struct pack_column column, byte_vec *output)
+{
+	size_t room = ZSTD_compressBound(column.size);
+	vec_reserve(output, output->count + room);
+	size_t size =
+		ZSTD_compress2(zstd, output->items + output->count, room, column.data, column.size);
+	if (ZSTD_isError(size))
+		xmalloc_failed(room); /* the only error left when the room suffices */
+	output->count += size;
+}
+
+void compressor_columns(struct compressor *compressor, struct chunk_header *header,
+			const struct pack_column *columns, size_t count)
+{
+	byte_vec *output = &compressor->output;
+	output->count = 0;
+	vec_extend(output, sizeof *header);
+	header->codec = header->size < WORTH_COMPRESSING ? CODEC_NONE : CODEC_ZSTD;
+	for (size_t i = 0; i < count; i++) {
+		if (header->codec == CODEC_NONE)
+			bytes_append(output, columns[i].data, columns[i].size);
+		else if (columns[i].size)
+			compress(i == PACK_TIMES ? compressor->for_times : compressor->general,
+				 columns[i], output);
+	}
+	header->stored_size = (uint32_t)(output->count - sizeof *header);
+}
+
+void compressor_events(struct compressor *compressor, struct chunk_header *header,
+		       struct packer *packer)
+{
+	struct pack_column columns[PACK_COLUMN_COUNT];
+	packer_finish(packer, header, columns);
+	compressor_columns(compressor, header, columns, PACK_COLUMN_COUNT);
+}
+
+void compressor_free(struct compressor *compressor)
+{
+	ZSTD_freeCCtx(compressor->general);
+	ZSTD_freeCCtx(compressor->for_times);
+	vec_free(&compressor->output);
+}
