@@ -38,6 +38,7 @@ class Meanings(Case):
             self.assertEqual(sum(row["self_ns"] for row in rows.values()),
                              total["main"] + total["suspended"])
         self.assertIn("clock_gettime", self.fluoro("info").stdout)
+        self.record(self.build("timed.c"), flags=["--no-exact-tails"])
         self.assertRegex(self.fluoro("report").stdout, r"ms\? .* tail_out")
 
 

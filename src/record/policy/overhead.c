@@ -2,6 +2,7 @@
  * dropped only when it has run out, so a short burst is traced whole. */
 #include "record/policy/overhead.h"
 
+#include <math.h>
 #include <time.h>
 
 /* An event also costs cache misses, mispredictions and the recorder's work, which a loop of clock
@@ -10,10 +11,16 @@
 /* Only this share of the budget is spent on events. The rest covers costs that are not counted. */
 #define BUDGET_SHARE 0.5
 /* Dropping goes this far below the allowance, since the program then runs faster. */
-#define DROP_TO_SHARE 0.5
+#define DROP_TO_SHARE 0.6
+/* While anything is dropped, this share of the allowance is saved up for the next trial. */
+#define TRIAL_SHARE 0.3
+/* The allowance is of the program's CPU time. One that is nearly idle is taken to be this busy. */
+#define LEAST_BUSY_CORES 0.2
 #define CREDIT_NS (250 * MS) /* the credit holds the allowance for this long */
-#define FIRST_RETRY_NS (250 * MS)
-#define LAST_RETRY_NS (2000 * MS)
+#define FIRST_TRIAL_NS (250 * MS)
+#define LAST_TRIAL_NS (2000 * MS)
+/* A round that takes this long has far too many events, and a decision cannot wait for its end. */
+#define LONG_ROUND_NS (5 * MS)
 #define CPU_SAMPLE_NS (50 * MS)
 
 /* A call is long if tracing it takes at most this part of the budget for its own time. */
@@ -38,7 +45,7 @@ void overhead_count(struct overhead_controller *c, const struct slot_run *run)
 			rate->stream = stream;
 			rate->entered = slot_ticks(slot);
 		} else if (rate->stream == stream && slot_ticks(slot)) {
-			rate->ticks += (slot_ticks(slot) - rate->entered) & SLOT_FIELD_MASK;
+			rate->ticks += ticks_elapsed(rate->entered, slot_ticks(slot));
 			rate->timed++;
 			rate->stream = 0;
 		}
@@ -48,7 +55,12 @@ void overhead_count(struct overhead_controller *c, const struct slot_run *run)
 		map_put(&c->stream_events, stream, events);
 	c->busiest = MAX(c->busiest, events);
 	c->events += run->count;
+	uint64_t now = monotonic_ns();
+	if (!c->new_events)
+		c->round_began_ns = now;
 	c->new_events += run->count;
+	if (now - c->round_began_ns >= LONG_ROUND_NS)
+		overhead_decide(c, now);
 }
 
 static void forget_rates(struct overhead_controller *c)
@@ -71,7 +83,7 @@ static void sample_cpu(struct overhead_controller *c, uint64_t now)
 		    !clock_getcpuclockid((pid_t)entry->key, &clock) && !clock_gettime(clock, &used))
 			total += (uint64_t)used.tv_sec * 1000 * MS + (uint64_t)used.tv_nsec;
 	}
-	c->busy_cores = c->cpu_ns && total > c->cpu_ns
+	c->busy_cores = c->cpu_ns && total >= c->cpu_ns
 				? (double)(total - c->cpu_ns) / (double)(now - c->cpu_sampled_ns)
 				: 1;
 	c->cpu_ns = total;
@@ -79,76 +91,109 @@ static void sample_cpu(struct overhead_controller *c, uint64_t now)
 }
 
 /* Threads that run side by side and share the events each have an allowance. */
-static double parallelism(const struct overhead_controller *c)
+static double cores_allowed_for(const struct overhead_controller *c)
 {
-	return MAX(1, MIN(c->busy_cores, (double)c->events / (double)MAX(c->busiest, 1)));
+	double sharing = MAX(1, (double)c->events / (double)MAX(c->busiest, 1));
+	return MAX(LEAST_BUSY_CORES, MIN(c->busy_cores, sharing));
 }
 
-static bool is_long(const struct overhead_controller *c, const struct call_rate *rate)
+struct candidate {
+	uint32_t id, calls;
+	bool is_long;
+	double score;
+};
+
+typedef VEC(struct candidate) candidate_vec;
+
+/* Of two functions that are called as often, the longer is usually the caller, and tells more. */
+static struct candidate candidate_of(const struct overhead_controller *c, uint32_t id)
 {
-	double mean_ns = (double)rate->ticks / c->ticks_per_ns / MAX(rate->timed, 1);
-	return mean_ns * c->budget * LONG_CALL_SHARE > 2 * c->event_ns * EVENT_COST_FACTOR;
+	const struct call_rate *rate = &c->rates.items[id];
+	double call_ns = 2 * c->event_ns * EVENT_COST_FACTOR,
+	       mean_ns = (double)rate->ticks / c->ticks_per_ns / MAX(rate->timed, 1);
+	return (struct candidate){ id, rate->calls, mean_ns * c->budget * LONG_CALL_SHARE > call_ns,
+				   rate->calls / sqrt(mean_ns + call_ns) };
 }
 
-/* Short calls first, and of those the most frequent. */
-static int compare_candidates(const void *left, const void *right, void *context)
+static int compare_candidates(const void *left, const void *right)
 {
-	const struct overhead_controller *c = context;
-	const struct call_rate *a = &c->rates.items[*(const uint32_t *)left],
-			       *b = &c->rates.items[*(const uint32_t *)right];
-	return is_long(c, a) != is_long(c, b) ? COMPARE(is_long(c, a), is_long(c, b))
-					      : COMPARE(b->calls, a->calls);
+	const struct candidate *a = left, *b = right;
+	return a->is_long != b->is_long ? COMPARE(a->is_long, b->is_long)
+					: COMPARE(b->score, a->score);
+}
+
+/* Rare functions are spared, unless they make most of the calls: the profile is then so flat that
+ * waiting for each to prove frequent would cost many times the budget. */
+static bool is_spared(const struct overhead_controller *c, const struct candidate *candidate,
+		      bool flat)
+{
+	return candidate->calls < RARE_CALLS &&
+	       (!flat || candidate->is_long || !c->rates.items[candidate->id].timed);
+}
+
+/* Adds to `dropped`, and returns what the calls of the others cost. */
+static double choose_drops(struct overhead_controller *c)
+{
+	candidate_vec candidates = { 0 };
+	uint64_t calls = 0, traced_calls = 0, rare_calls = 0;
+	vec_each (id, &c->called) {
+		uint32_t count = c->rates.items[*id].calls;
+		calls += count;
+		/* Events of functions that were dropped a moment ago are still coming in. */
+		if (c->policy->states.items[*id] != FUNCTION_TRACED)
+			continue;
+		traced_calls += count;
+		rare_calls += count < RARE_CALLS ? count : 0;
+		vec_push(&candidates, candidate_of(c, *id));
+	}
+	double call_ns =
+		       (double)c->events * c->event_ns * EVENT_COST_FACTOR / (double)MAX(calls, 1),
+	       left = (double)traced_calls * call_ns;
+	vec_sort(&candidates, compare_candidates);
+	vec_each (candidate, &candidates) {
+		if (left <= c->allowed * (candidate->is_long ? 1 : DROP_TO_SHARE))
+			break;
+		if (is_spared(c, candidate, rare_calls > calls / 2))
+			continue;
+		left -= candidate->calls * call_ns;
+		vec_push(&c->dropped, candidate->id);
+	}
+	vec_free(&candidates);
+	return left;
 }
 
 /* False if the cost is spread too thinly yet to tell what to drop. */
 static bool drop_costliest(struct overhead_controller *c, uint64_t now)
 {
-	const uint8_t *states = c->policy->states.items;
-	uint64_t calls = 0, ticks = c->policy->server->ticks();
-	vec_each (id, &c->called)
-		calls += c->rates.items[*id].calls;
-	double call_ns =
-		       (double)c->events * c->event_ns * EVENT_COST_FACTOR / (double)MAX(calls, 1),
-	       left = 0;
-	/* Events of functions that were dropped a moment ago are still coming in. */
-	vec_each (id, &c->called)
-		left += states[*id] == FUNCTION_TRACED ? c->rates.items[*id].calls * call_ns : 0;
-	if (c->called.count)
-		qsort_r(c->called.items, c->called.count, sizeof *c->called.items,
-			compare_candidates, c);
-	vec_extend(&c->was_dropped, c->rates.count);
 	size_t before = c->dropped.count;
-	vec_each (id, &c->called) {
-		const struct call_rate *rate = &c->rates.items[*id];
-		if (left <= c->allowed * (is_long(c, rate) ? 1 : DROP_TO_SHARE))
-			break;
-		if (states[*id] != FUNCTION_TRACED || rate->calls < RARE_CALLS)
-			continue;
-		left -= rate->calls * call_ns;
-		policy_drop(c->policy, *id, ticks);
-		vec_push(&c->dropped, *id);
-		/* A function that was never dropped before suggests a new phase of the program, in
-		 * which the others may have become cheap. */
-		if (!c->was_dropped.items[*id])
-			c->retry_interval = FIRST_RETRY_NS;
-		c->was_dropped.items[*id] = true;
-	}
+	double left = choose_drops(c);
 	if (c->dropped.count == before)
 		return left <= c->allowed;
-	c->retry_ns = before ? MIN(c->retry_ns, now + c->retry_interval) : now + c->retry_interval;
-	policy_publish(c->policy);
+	policy_change(c->policy, c->dropped.items + before, c->dropped.count - before,
+		      FUNCTION_DROPPED);
+	vec_extend(&c->was_dropped, c->rates.count);
+	for (size_t i = before; i < c->dropped.count; i++) {
+		/* A function that was never dropped before suggests a new phase of the program, in
+		 * which the others may have become cheap. */
+		if (!c->was_dropped.items[c->dropped.items[i]])
+			c->trial_interval = FIRST_TRIAL_NS;
+		c->was_dropped.items[c->dropped.items[i]] = true;
+	}
+	c->trial_ns = before ? MIN(c->trial_ns, now + c->trial_interval) : now + c->trial_interval;
 	return true;
 }
 
-static void retry_dropped(struct overhead_controller *c)
+static void begin_trial(struct overhead_controller *c)
 {
-	uint64_t ticks = c->policy->server->ticks();
-	vec_each (id, &c->dropped)
+	size_t count = 0;
+	vec_each (id, &c->dropped) /* the program may have pinned some since */
 		if (c->policy->states.items[*id] == FUNCTION_DROPPED)
-			policy_restore(c->policy, *id, ticks);
+			c->dropped.items[count++] = *id;
+	policy_change(c->policy, c->dropped.items, count, FUNCTION_TRACED);
 	c->dropped.count = 0;
-	c->retry_interval = MIN(2 * c->retry_interval, LAST_RETRY_NS);
-	policy_publish(c->policy);
+	c->trial_interval = MIN(2 * c->trial_interval, LAST_TRIAL_NS);
+	c->trial_debt = 0;
+	forget_rates(c);
 }
 
 void overhead_decide(struct overhead_controller *c, uint64_t now)
@@ -161,23 +206,25 @@ void overhead_decide(struct overhead_controller *c, uint64_t now)
 	}
 	if (now - c->cpu_sampled_ns >= CPU_SAMPLE_NS)
 		sample_cpu(c, now);
-	double allowed = share * (double)(now - c->last_ns) * parallelism(c);
-	double spent = (double)c->new_events * c->event_ns * EVENT_COST_FACTOR +
-		       (double)(patch_us - c->patch_us) * 1000;
+	double cores = cores_allowed_for(c), earned = share * (double)(now - c->last_ns) * cores;
+	double saved = c->dropped.count ? earned * TRIAL_SHARE : 0;
+	double patching = (double)(patch_us - c->patch_us) * 1000,
+	       spent = (double)c->new_events * c->event_ns * EVENT_COST_FACTOR + patching;
 	c->last_ns = now;
 	c->new_events = 0;
 	c->patch_us = patch_us;
-	c->allowed += allowed;
+	c->allowed += earned - saved;
 	c->spent += spent;
-	c->credit = MIN(c->credit + allowed - spent, full * parallelism(c));
-	if (c->spent <= c->allowed) {
+	c->trial_debt = MAX(c->trial_debt + patching - saved, 0);
+	c->credit = MIN(c->credit + earned - spent, full * MAX(cores, 1));
+	double overspent = c->spent - c->allowed;
+	bool must_drop = c->credit < 0 ? overspent > full * OVERDRAFT_SHARE
+				       : c->dropped.count && overspent > full * MAX(cores, 1);
+	if (overspent <= 0 || (must_drop && drop_costliest(c, now)))
 		forget_rates(c);
-		if (c->dropped.count && now >= c->retry_ns && c->credit >= full / 2)
-			retry_dropped(c);
-	} else if (c->credit < 0 && c->spent - c->allowed > full * OVERDRAFT_SHARE &&
-		   drop_costliest(c, now)) {
-		forget_rates(c);
-	}
+	if (c->dropped.count && now >= c->trial_ns && !c->trial_debt &&
+	    c->credit >= full / 2 * MIN(cores, 1))
+		begin_trial(c);
 }
 
 void overhead_free(struct overhead_controller *c)

@@ -1,6 +1,7 @@
 /* The overhead controller keeps the cost of tracing within --overhead. It counts each function's
  * calls as they pass through the pipeline, has the patch policy drop the short and frequent ones
- * when they cost too much, and tries them again later. */
+ * when they cost too much, and now and then turns them all on for a trial. A trial shows which
+ * have become cheap, and gives readers a sample of whole call trees. */
 #pragma once
 
 #include "record/policy/patch_policy.h"
@@ -29,13 +30,14 @@ struct overhead_controller {
 	uint64_t new_events;
 	uint32_t patch_us;
 	double credit; /* nanoseconds that may yet be spent */
-	uint64_t last_ns;
+	uint64_t last_ns, round_began_ns;
 	uint64_t cpu_ns, cpu_sampled_ns;
 	double busy_cores;
 
 	VEC(uint32_t) dropped;
-	byte_vec was_dropped; /* by function id */
-	uint64_t retry_ns, retry_interval;
+	byte_vec was_dropped;              /* by function id */
+	uint64_t trial_ns, trial_interval; /* the next trial begins no sooner */
+	double trial_debt; /* what patching has cost and the trials' share has yet to pay for */
 };
 
 void overhead_count(struct overhead_controller *controller, const struct slot_run *run);

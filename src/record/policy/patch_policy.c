@@ -94,18 +94,18 @@ bool policy_pin(struct patch_policy *policy, const char *glob)
 	return pin->filter.patterns.items->matched;
 }
 
-void policy_drop(struct patch_policy *policy, uint32_t id, uint64_t ticks)
+/* The time is read before any sled changes, and logged last, since that can take long. */
+void policy_change(struct patch_policy *policy, const uint32_t *ids, size_t count,
+		   enum function_state state)
 {
-	control_log_add(policy->control_log,
-			(struct control_event){ CONTROL_DROP, id, ticks, false });
-	set_state(policy, id, FUNCTION_DROPPED);
-}
-
-void policy_restore(struct patch_policy *policy, uint32_t id, uint64_t ticks)
-{
-	control_log_add(policy->control_log,
-			(struct control_event){ CONTROL_RESTORE, id, ticks, 0 });
-	set_state(policy, id, FUNCTION_TRACED);
+	enum control_kind kind = state == FUNCTION_DROPPED ? CONTROL_DROP : CONTROL_RESTORE;
+	uint64_t ticks = policy->server->ticks();
+	for (size_t i = 0; i < count; i++)
+		set_state(policy, ids[i], state);
+	policy_publish(policy);
+	for (size_t i = 0; i < count; i++)
+		control_log_add(policy->control_log,
+				(struct control_event){ kind, ids[i], ticks, 0 });
 }
 
 void policy_publish(const struct patch_policy *policy)

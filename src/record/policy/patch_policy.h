@@ -33,8 +33,9 @@ void policy_add_trigger(struct patch_policy *policy, const char *glob, uint64_t 
 void policy_register(struct patch_policy *policy);
 /* Traces these functions from now on, and returns whether there are any so far. */
 bool policy_pin(struct patch_policy *policy, const char *glob);
-/* These two are for the overhead controller, and take effect at policy_publish. */
-void policy_drop(struct patch_policy *policy, uint32_t id, uint64_t ticks);
-void policy_restore(struct patch_policy *policy, uint32_t id, uint64_t ticks);
+/* For the overhead controller: `state` is FUNCTION_DROPPED or FUNCTION_TRACED. */
+void policy_change(struct patch_policy *policy, const uint32_t *ids, size_t count,
+		   enum function_state state);
+/* Has every process apply the bits. */
 void policy_publish(const struct patch_policy *policy);
 void policy_free(struct patch_policy *policy);
