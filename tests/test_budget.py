@@ -1,5 +1,6 @@
 """`fluoro record --overhead`, and the recorder's limits on duration and depth."""
 
+import re
 import unittest
 
 from server import ServerCase
@@ -27,6 +28,19 @@ class Budget(ServerCase):
         for command in ("report", "info"):
             self.assertRegex(self.fluoro(command).stdout, r"second_hot: [\d.]+ m?s to [\d.]+ m?s")
         self.assertRegex(self.fluoro("report").stdout, r"\d\* .* first_hot")
+
+    def test_tree_estimates_what_was_dropped(self):
+        self.record(self.build("layers.c"), 4000, flags=["--overhead", "5%"])
+        self.assertTrue(self.functions()["leaf"]["partial"])
+        text = self.fluoro("tree").stdout
+        rows = [(len(indent) // 2, name, mark, int(calls.replace(",", ""))) for mark, calls, indent,
+                name in re.findall(r" (~?)([\d,]+)  ( *)([a-z]+)$", text, re.M)]
+        self.assertEqual([row[:3] for row in rows], [(0, "main", ""), (1, "request", ""),
+                                                     (2, "step", "~"), (3, "leaf", "~")])
+        for row, calls in zip(rows, (1, 4000, 4000 * 500, 4000 * 500 * 4)):
+            self.assertAlmostEqual(row[3] / calls, 1, delta=0.35, msg=text)
+        self.assertNotIn("~", self.fluoro("tree", "--measured").stdout)
+        self.assertRegex(self.fluoro("tree", "--max-depth", 3).stdout, r"step \.\.\.\n\n")
 
     def test_drops_nothing_that_fits(self):
         self.record(self.build("steered.c"), "flood", 20000, flags=["--overhead", "5%"])

@@ -55,7 +55,7 @@ static bool export_paths(const struct args *args, const struct export_format *fo
 	struct reader reader = { 0 };
 	struct tree tree;
 	tree_init(&tree, max_depth);
-	bool read = input_read_tree(args, &tree, &reader, err);
+	bool read = input_read_tree(args, &tree, false, &reader, err);
 	if (read) {
 		enum folded_weight weight = args_choice(args, FLAG_WEIGHT);
 		if (!args->values[FLAG_MAX_DEPTH])

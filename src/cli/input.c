@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "analysis/profile/estimate.h"
 #include "compat/xray/formats/foreign.h"
 
 static bool parse_filter(const struct args *args, struct read_filter *filter, struct error *err)
@@ -65,10 +66,14 @@ bool input_read(const struct args *args, struct sink *sink, struct reader *reade
 	return read;
 }
 
-bool input_read_tree(const struct args *args, struct tree *tree, struct reader *reader,
-		     struct error *err)
+bool input_read_tree(const struct args *args, struct tree *tree, bool estimates,
+		     struct reader *reader, struct error *err)
 {
-	if (!input_read(args, &tree->sink, reader, err))
+	struct estimator estimator;
+	struct sink *estimating = estimator_init(&estimator, tree, reader);
+	bool read = input_read(args, estimates ? estimating : &tree->sink, reader, err);
+	estimator_finish(&estimator);
+	if (!read)
 		return false;
 	if (tree->overflowed)
 		say("warning: the calls take more than %d different paths; the time of later ones "

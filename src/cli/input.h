@@ -41,8 +41,8 @@ void input_say_warnings(const struct reader *reader);
 bool input_read(const struct args *args, struct sink *sink, struct reader *reader,
 		struct error *err);
 /* The same into a call tree, which is then finished. */
-bool input_read_tree(const struct args *args, struct tree *tree, struct reader *reader,
-		     struct error *err);
+bool input_read_tree(const struct args *args, struct tree *tree, bool estimates,
+		     struct reader *reader, struct error *err);
 
 /* The members "events", "dropped_events" and "warnings" of a JSON object. */
 void input_print_json(struct json *json, const struct reader *reader);

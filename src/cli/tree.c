@@ -1,8 +1,8 @@
 /* `fluoro tree`: prints the call tree, indented, without the branches that take little time. */
 #include "cli/input.h"
 
-enum { FLAG_MAX_DEPTH, FLAG_BY_SITE, FLAG_MIN_SHARE };
-enum { DEFAULT_MAX_DEPTH = 64, INDENT = 2, NARROWEST_NAME = 16 };
+enum { FLAG_MAX_DEPTH, FLAG_BY_SITE, FLAG_MIN_SHARE, FLAG_MEASURED };
+enum { DEFAULT_MAX_DEPTH = 64, INDENT = 2, TIME_WIDTH = 7, NARROWEST_NAME = 16 };
 #define TERMINAL_MIN_SHARE 0.5
 
 static const flag_table flags = {
@@ -13,16 +13,31 @@ static const flag_table flags = {
 			   "--call-sites)" },
 	[FLAG_MIN_SHARE] = { "min-share", 0, "PERCENT",
 			     "Hide what takes less of the time (default: 0.5% on a terminal)" },
+	[FLAG_MEASURED] = { "measured", 0, NULL,
+			    "Make no estimates for functions that --overhead dropped" },
 	INPUT_FLAGS,
 };
 
 struct tree_printing {
 	const struct catalog *catalog;
 	uint64_t whole, least;
-	int calls_width;
+	int calls_width, time_width;
 	size_t width, hidden;
-	bool cut;
+	bool cut, estimated;
 };
+
+static struct unit_text marked(struct unit_text figure, bool is_estimate)
+{
+	struct unit_text out;
+	snprintf(out.text, sizeof out.text, "%s%.*s", is_estimate ? "~" : "",
+		 (int)sizeof out.text - 2, figure.text);
+	return out;
+}
+
+static struct unit_text calls_of(const struct tree_node *node)
+{
+	return marked(units_count(node->calls), node->is_estimated);
+}
 
 static bool print_node(void *context, const struct tree_node *node)
 {
@@ -31,10 +46,11 @@ static bool print_node(void *context, const struct tree_node *node)
 		printing->hidden++;
 		return false;
 	}
-	size_t used = (size_t)printf("%7s  %5.1f%%  %7s  %*s  ", units_time(node->total).text,
-				     percent_of(node->total, printing->whole),
-				     units_time(node->self).text, printing->calls_width,
-				     units_count(node->calls).text);
+	size_t used = (size_t)printf("%*s  %5.1f%%  %*s  %*s  ", printing->time_width,
+				     marked(units_time(node->total), node->is_estimated).text,
+				     percent_of(node->total, printing->whole), printing->time_width,
+				     marked(units_time(node->self), node->has_estimated_self).text,
+				     printing->calls_width, calls_of(node).text);
 	size_t room = MAX(printing->width, used + NARROWEST_NAME) - used;
 	size_t indent = MIN((size_t)(node->depth - 1) * INDENT,
 			    MIN(room - NARROWEST_NAME, (size_t)DEFAULT_MAX_DEPTH * INDENT));
@@ -54,11 +70,13 @@ static void print_tree(const struct tree *tree, const struct catalog *catalog, d
 					  .calls_width = (int)strlen("Calls"),
 					  .width = terminal_width() - strlen(" ...") };
 	printing.least = share_of(printing.whole, min_share);
-	vec_each (node, &tree->nodes)
-		printing.calls_width =
-			MAX(printing.calls_width, (int)strlen(units_count(node->calls).text));
-	print_heading("%7s  %6s  %7s  %*s  Function", "Total", "Share", "Self",
-		      printing.calls_width, "Calls");
+	vec_each (node, &tree->nodes) {
+		printing.calls_width = MAX(printing.calls_width, (int)strlen(calls_of(node).text));
+		printing.estimated |= node->has_estimated_self;
+	}
+	printing.time_width = TIME_WIDTH + printing.estimated;
+	print_heading("%*s  %6s  %*s  %*s  Function", printing.time_width, "Total", "Share",
+		      printing.time_width, "Self", printing.calls_width, "Calls");
 	tree_walk(tree, print_node, &printing);
 	if (printing.hidden)
 		printf("\n%s branches under %g%% are hidden; --min-share 0 shows all.\n",
@@ -66,6 +84,9 @@ static void print_tree(const struct tree *tree, const struct catalog *catalog, d
 	if (printing.cut)
 		puts("\n'...' marks self time that includes deeper calls; --max-depth 0 shows "
 		     "them.");
+	if (printing.estimated)
+		puts("\n'~' marks an estimate, from the moments in which the overhead budget had "
+		     "dropped\nnothing; --measured shows only what was recorded.");
 }
 
 static bool run(struct args *args, struct error *err)
@@ -78,7 +99,7 @@ static bool run(struct args *args, struct error *err)
 	struct reader reader = { .catalog.by_site = args->values[FLAG_BY_SITE] };
 	struct tree tree;
 	tree_init(&tree, max_depth);
-	bool read = input_read_tree(args, &tree, &reader, err);
+	bool read = input_read_tree(args, &tree, !args->values[FLAG_MEASURED], &reader, err);
 	if (read)
 		print_tree(&tree, &reader.catalog, min_share);
 	tree_free(&tree);

@@ -1,16 +1,13 @@
 #include "analysis/profile/tree.h"
 
-/* Marks a call that has no node of its own and is summed into an ancestor's. */
-#define NODE_CUT (UINT32_C(1) << 31)
-
 static uint32_t add_child(struct tree *tree, uint32_t parent, uint32_t function)
 {
 	uint32_t depth = tree->nodes.items[parent].depth + 1;
 	if (depth > tree->max_depth)
-		return parent | NODE_CUT;
+		return parent | TREE_NODE_CUT;
 	if (parent && tree->nodes.count > TREE_NODE_LIMIT) {
 		tree->overflowed = true;
-		return parent | NODE_CUT;
+		return parent | TREE_NODE_CUT;
 	}
 	uint32_t child = (uint32_t)tree->nodes.count;
 	vec_push(&tree->nodes,
@@ -23,7 +20,7 @@ static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, 
 {
 	struct tree *tree = (struct tree *)sink;
 	(void)thread;
-	if (parent & NODE_CUT)
+	if (parent & TREE_NODE_CUT)
 		return parent;
 	uint32_t child = tree->nodes.items[parent].recent_child;
 	if (tree->nodes.items[child].function == function)
@@ -36,9 +33,9 @@ static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, 
 
 static void end_call(struct sink *sink, const struct call *call)
 {
-	struct tree_node *node = &((struct tree *)sink)->nodes.items[call->node & ~NODE_CUT];
+	struct tree_node *node = &((struct tree *)sink)->nodes.items[call->node & ~TREE_NODE_CUT];
 	node->self += call->self;
-	if (likely(!(call->node & NODE_CUT)))
+	if (likely(!(call->node & TREE_NODE_CUT)))
 		node->calls += !(call->flags & CALL_INHERITED);
 	else
 		node->has_cut_calls = true;
@@ -61,6 +58,20 @@ static int compare_siblings(const void *left, const void *right, void *context)
 	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a, b);
 }
 
+static void fold_into_parent(struct tree_node *node, struct tree_node *parent)
+{
+	parent->has_cut_calls |= node->calls || node->self;
+	parent->self += node->self;
+	node->self = node->calls = 0;
+	node->is_estimated = true;
+}
+
+/* An estimate can move all that a node had to other nodes. */
+static bool is_vacant(const struct tree_node *node)
+{
+	return node->is_estimated && !node->calls && !node->total;
+}
+
 void tree_finish(struct tree *tree)
 {
 	struct tree_node *nodes = tree->nodes.items;
@@ -69,6 +80,8 @@ void tree_finish(struct tree *tree)
 	tree->order = xcalloc(count, sizeof *tree->order);
 	tree->first_child = xcalloc(count + 1, sizeof *tree->first_child);
 	for (uint32_t i = count - 1; i > 0; i--) {
+		if (nodes[i].depth > tree->max_depth)
+			fold_into_parent(&nodes[i], &nodes[nodes[i].parent]);
 		nodes[i].total += nodes[i].self;
 		nodes[nodes[i].parent].total += nodes[i].total;
 		tree->order[i - 1] = i;
@@ -86,7 +99,8 @@ void tree_walk(const struct tree *tree, bool (*visit)(void *context, const struc
 	vec_push(&pending, 0);
 	while (pending.count) {
 		uint32_t node = pending.items[--pending.count];
-		if (node && !visit(context, &tree->nodes.items[node]))
+		if (node && (is_vacant(&tree->nodes.items[node]) ||
+			     !visit(context, &tree->nodes.items[node])))
 			continue;
 		for (uint32_t i = tree->first_child[node + 1]; i > tree->first_child[node]; i--)
 			vec_push(&pending, tree->order[i - 1]);

@@ -7,11 +7,15 @@
 
 enum { TREE_NODE_LIMIT = 4 << 20 };
 
+/* The sink's number for a call has this if the call is summed into an ancestor's node. */
+#define TREE_NODE_CUT (UINT32_C(1) << 31)
+
 /* A parent always comes before its children. */
 struct tree_node {
 	uint32_t function, parent, depth;
 	uint32_t recent_child; /* while reading: saves a lookup when a loop calls it again */
 	bool has_cut_calls;    /* `self` includes the time of callees that have no node */
+	bool is_estimated, has_estimated_self; /* see estimate.h */
 	uint64_t calls, self;
 	uint64_t total; /* set by tree_finish */
 };
