@@ -97,6 +97,8 @@ class Buffers(Case):
         self.assertIn("records itself", result.stderr)
         self.assertIn("ignoring --max-depth", result.stderr)
         self.assertEqual(self.calls()["leaf"], 7)
+        self.record("env", "./prog")
+        self.assertIn("not tracing ./prog: it is linked with another", self.report()["warnings"][0])
 
 
 class StoppedRecorder(Case):

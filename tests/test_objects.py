@@ -80,6 +80,16 @@ class Loaded(AwkwardCase):
         leaf = self.functions()["leaf"]
         self.assertEqual((leaf["calls"], Path(leaf["file"]).name), (7, "act.c"))
 
+    def test_ends_and_buffers_of_processes_in_a_container(self):
+        self.build("act.c")
+        children = "child wait 11 " * 100
+        self.attempt(FLUORO, "record", "--buffer-size", "2M",
+                     *self.container(f"{children} exec inside/prog exit 3"))
+        report = self.report()
+        self.assertEqual((report["dropped_events"], self.calls()["die"]), (0, 100))
+        self.assertCountEqual([process["ending"] for process in report["processes"]],
+                              ["exec", "exit"] + ["signal"] * 100)
+
     def test_launched_in_another_ipc_namespace_is_named(self):
         self.build("act.c")
         said = self.record(*self.container("calls 7", "--ipc")).stderr

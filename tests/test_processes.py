@@ -65,7 +65,7 @@ class Processes(Case):
     @unittest.skipIf([int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] < [6, 15],
                      "the kernel tells only a parent how a process ended")
     def test_child_that_the_c_library_waits_for(self):
-        self.record("./prog", "system", "exec ./prog doze 500 raise 11")
+        self.record("./prog", "system", "exec ./prog raise 11")
         self.assertEqual(self.endings(), [("exit", 0), ("signal", 11)])
 
     def test_fatal_signals_keep_every_event_and_the_stacks(self):

@@ -27,8 +27,8 @@
 
 /* ARENA_VARIABLE holds "ID:BLOCKS": the segment's id and its number of blocks. */
 /* Raise both with each change to this file's layout. RUNTIME_SECTION begins with the mark. */
-#define ARENA_MAGIC 0x464c4105
-#define ARENA_MARK "arena 5"
+#define ARENA_MAGIC 0x464c4106
+#define ARENA_MARK "arena 6"
 
 enum {
 	ARENA_BLOCK_LIMIT = 16384,
@@ -88,6 +88,7 @@ struct patch_generation {
 struct arena_start {
 	uint64_t ticks;
 	uint32_t pid, process;
+	uint32_t pid_namespace, unused; /* as in block_info */
 };
 
 /* Says that a process called fluoro_stop or fluoro_start. No one waits for it to be read. */
@@ -102,8 +103,8 @@ struct arena_pause {
 
 /* Says how a child ended, which only its parent learns. `pid` is stored last. */
 struct arena_end {
-	uint32_t pid;
-	int32_t status; /* as from waitpid */
+	uint32_t pid, pid_namespace; /* as in block_info */
+	int32_t status;              /* as from waitpid */
 };
 
 /* Every function entry may read `generation`, so it has a cache line of its own. */

@@ -5,7 +5,7 @@
 
 #include <elf.h>
 
-#include "format/common.h"
+#include "format/arena.h"
 
 /* Marks a program that is linked with libfluoro.a. */
 #define RUNTIME_SECTION ".fluoro_runtime"
@@ -16,6 +16,7 @@ struct executable {
 	bool is_loader;         /* it is one, run as a program */
 	bool has_sleds;         /* in its own code */
 	bool has_runtime;       /* libfluoro.a */
+	bool has_other_runtime; /* of a version that cannot work with this one */
 	bool has_asan_defaults; /* it has AddressSanitizer defaults that hide libfluoro.so's */
 };
 
@@ -57,11 +58,14 @@ static inline void executable_read_sections(struct executable_bytes file, struct
 	for (uint64_t left = ELF_FIELD(file, 0, Ehdr, e_shnum), at = first; left--; at += step) {
 		uint64_t name = names + ELF_FIELD(file, at, Shdr, sh_name);
 		out->has_sleds |= executable_text_is(file, name, "xray_instr_map");
-		out->has_runtime |= executable_text_is(file, name, RUNTIME_SECTION);
+		uint64_t start = ELF_FIELD(file, at, Shdr, sh_offset);
+		if (executable_text_is(file, name, RUNTIME_SECTION)) {
+			out->has_runtime = true;
+			out->has_other_runtime = !executable_text_is(file, start, ARENA_MARK);
+		}
 		if (!executable_text_is(file, name, ".dynstr"))
 			continue;
-		uint64_t start = ELF_FIELD(file, at, Shdr, sh_offset),
-			 end = MIN(start + ELF_FIELD(file, at, Shdr, sh_size), file.size);
+		uint64_t end = MIN(start + ELF_FIELD(file, at, Shdr, sh_size), file.size);
 		for (uint64_t text = start; text < end; text++) {
 			if (file.bytes[text] != '_')
 				continue;

@@ -207,11 +207,12 @@ struct block_info {
 	uint32_t used; /* slots reserved; valid once closed */
 	uint32_t stream, process;
 	uint32_t pid, tid;
-	uint32_t last;      /* closed because its thread is ending */
-	uint32_t ids_local; /* pid and tid are not valid outside the process */
-	uint64_t position;  /* slots that the stream wrote or dropped before this block */
-	uint64_t ticks;     /* the full clock when the block was opened */
-	uint64_t unused[2];
+	uint32_t last;          /* closed because its thread is ending */
+	uint32_t ids_local;     /* pid and tid are not valid outside the process */
+	uint64_t position;      /* slots that the stream wrote or dropped before this block */
+	uint64_t ticks;         /* the full clock when the block was opened */
+	uint32_t pid_namespace; /* its inode, if it is known not to be the recorder's; or 0 */
+	uint32_t unused[3];
 };
 
 #endif

@@ -43,7 +43,8 @@ static void scan_arena(struct recorder *r)
 		processes_started(&r->processes, starts[i]);
 	/* Its parent may have waited long after it ended, so the time is not known. */
 	for (size_t i = 0; i < end_count; i++)
-		processes_reaped(&r->processes, ends[i].pid, ends[i].status, 0);
+		processes_reaped(&r->processes, map_pair(ends[i].pid_namespace, ends[i].pid),
+				 ends[i].status, 0);
 }
 
 /* The recorder may have been busy since the program ended. */

@@ -210,7 +210,7 @@ void mappings_free(mapping_vec *mappings)
 	vec_free(mappings);
 }
 
-static ino_t namespace_of(pid_t pid, const char *kind)
+uint64_t proc_namespace(pid_t pid, const char *kind)
 {
 	char path[64];
 	struct stat link = { 0 };
@@ -221,7 +221,8 @@ static ino_t namespace_of(pid_t pid, const char *kind)
 
 bool proc_shares_namespace(pid_t pid, const char *kind)
 {
-	return !namespace_of(pid, kind) || namespace_of(pid, kind) == namespace_of(getpid(), kind);
+	return !proc_namespace(pid, kind) ||
+	       proc_namespace(pid, kind) == proc_namespace(getpid(), kind);
 }
 
 static bool join_namespace(pid_t pid, const char *name, int type)

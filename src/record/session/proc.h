@@ -55,6 +55,8 @@ typedef VEC(struct mapping) mapping_vec;
 bool proc_mappings(pid_t pid, mapping_vec *out, struct error *err);
 void mappings_free(mapping_vec *mappings);
 
+/* The inode of the namespace, or 0. */
+uint64_t proc_namespace(pid_t pid, const char *kind);
 bool proc_shares_namespace(pid_t pid, const char *kind);
 /* Joins the process's IPC namespace, if that is another. An ordinary user can do so by way of the
  * user namespace of a rootless container, and joins that too. */

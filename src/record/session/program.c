@@ -5,19 +5,9 @@
 #include <unistd.h>
 
 #include "base/search_path.h"
-#include "format/arena.h"
 #include "sites/sled_map.h"
 
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
-
-static bool has_other_runtime(const struct binary *binary)
-{
-	Elf_Scn *section = binary_section(binary, RUNTIME_SECTION);
-	const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
-	return data && data->d_buf &&
-	       (data->d_size < sizeof ARENA_MARK ||
-		memcmp(data->d_buf, ARENA_MARK, sizeof ARENA_MARK) != 0);
-}
 
 static bool inspect(const struct binary *binary, struct program *program, struct error *err)
 {
@@ -26,7 +16,7 @@ static bool inspect(const struct binary *binary, struct program *program, struct
 	const struct executable *file = &program->file;
 	program->is_elf = executable_read((struct executable_bytes){ bytes, size }, &program->file);
 	program->how_to_build = sleds_how_to_build(binary);
-	program->records_itself = !file->has_loader && has_other_runtime(binary);
+	program->records_itself = !file->has_loader && file->has_other_runtime;
 	/* Without sleds it may be a launcher, or the dynamic loader itself. */
 	if (!file->has_sleds || file->has_loader || file->has_runtime)
 		return true;

@@ -59,6 +59,10 @@ static uint32_t register_requested(struct recorder *r, const struct arena_reques
 	int fd = member_open_object(&r->server, &r->member_pids, request, &path, err);
 	if (fd < 0)
 		return 0;
+	/* It waits for the answer, so even a short-lived process is still there to be watched. */
+	processes_locate(&r->processes, request->pid,
+			 (pid_t)(map_get(&r->member_pids, map_pair(request->process, request->pid))
+					 ?: request->pid));
 	uint32_t first_id = recorder_register(
 		r, &(struct object_file){ fd, request->text, path, request->function_count }, err);
 	close(fd);

@@ -248,14 +248,20 @@ static void warn(const char *message)
 	wake_recorder();
 }
 
-static bool in_other_pid_namespace(void)
+/* 0 if there is no /proc to tell. */
+static uint32_t own_pid_namespace(void)
 {
 	struct file_status status = { 0 };
 	int fd = sys_open("/proc/self/ns/pid", O_RDONLY);
 	if (fd >= 0)
 		sys_status(fd, &status);
 	sys_close(fd);
-	return (uint32_t)status.inode != arena->pid_namespace;
+	return (uint32_t)status.inode;
+}
+
+static bool recorder_can_tell_pids(void)
+{
+	return !backend.ids_local || backend.pid_namespace;
 }
 
 static void join(uint32_t number, bool forked)
@@ -263,23 +269,27 @@ static void join(uint32_t number, bool forked)
 	if (forked)
 		arena_map_forked();
 	exhausted = false;
-	backend.ids_local = in_other_pid_namespace();
-	if (forked || backend.ids_local)
+	uint32_t pid_namespace = own_pid_namespace();
+	backend.ids_local = pid_namespace != arena->pid_namespace;
+	backend.pid_namespace = backend.ids_local ? pid_namespace : 0;
+	if (forked || !recorder_can_tell_pids())
 		return;
 	struct arena_start *start =
 		&arena->starts[fetch_add(&arena->start_count, 1) % ARENA_START_COUNT];
 	start->ticks = clock_ticks();
 	start->pid = process.pid;
+	start->pid_namespace = backend.pid_namespace;
 	store_release(&start->process, number);
 }
 
 static void report_child(uint32_t pid, int status)
 {
-	if (backend.ids_local)
+	if (!recorder_can_tell_pids())
 		return;
 	uint32_t number = fetch_add(&arena->end_count, 1);
 	struct arena_end *end = &arena->ends[number % ARENA_END_COUNT];
 	end->status = status;
+	end->pid_namespace = backend.pid_namespace;
 	store_release(&end->pid, pid);
 	if ((number + 1) % (ARENA_END_COUNT / 4) == 0)
 		wake_recorder();

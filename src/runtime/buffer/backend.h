@@ -19,7 +19,8 @@ struct thread_block {
 struct backend {
 	struct session *session;
 	struct wide_count *dropped;
-	bool ids_local; /* this process is in another pid namespace than the recorder */
+	bool ids_local;         /* this process is in another pid namespace than the recorder */
+	uint32_t pid_namespace; /* as in block_info */
 
 	/* Hands out zeroed slots, and leaves `info` for the caller to fill. False if there are none
 	 * at the moment. `first` is set for a thread's first block, which may be small. */

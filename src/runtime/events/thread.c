@@ -58,6 +58,7 @@ static bool open_block(struct thread *thread, uint64_t ticks, uint32_t wanted)
 		.process = process.number,
 		.pid = process.pid,
 		.tid = thread->tid,
+		.pid_namespace = process.backend->pid_namespace,
 		.ids_local = process.backend->ids_local || !thread->tid,
 		.position = thread->position,
 		.ticks = ticks,

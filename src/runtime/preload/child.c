@@ -110,6 +110,10 @@ struct child child_inspect(const char *path, const struct child_recording *recor
 	child.obstacle = gains_privileges(path, &status)
 				 ? "it is setuid or setgid, or has capabilities"
 				 : segment_obstacle(recording->segment);
+	if (!child.obstacle && file->has_other_runtime && !child.loads_preload)
+		child.obstacle = "it is linked with another version of libfluoro.a, and cannot "
+				 "load this one; "
+				 "give it to 'fluoro record' directly, or set " OUTPUT_VARIABLE;
 	if (child.obstacle || file->has_runtime)
 		return child;
 	if (file->is_foreign)
