@@ -49,10 +49,12 @@ add_library(fluoro_linked OBJECT ${xray_sources} src/runtime/start_linked.c ${po
 target_link_libraries(fluoro_linked PRIVATE fluoro_runtime_settings)
 expose_headers(fluoro_linked PRIVATE compat/xray/runtime)
 set(linked_objects $<TARGET_OBJECTS:fluoro_runtime> $<TARGET_OBJECTS:fluoro_linked>)
+set(object_script ${PROJECT_SOURCE_DIR}/cmake/libfluoro-object.ld)
 add_custom_command(OUTPUT fluoro.o
-  COMMAND ${CMAKE_LINKER} -r --force-group-allocation ${linked_objects} -o fluoro.o
+  COMMAND ${CMAKE_LINKER} -r --force-group-allocation -T ${object_script} ${linked_objects}
+    -o fluoro.o
   COMMAND ${port_hide_symbols}
-  DEPENDS fluoro_runtime fluoro_linked ${linked_objects}
+  DEPENDS fluoro_runtime fluoro_linked ${linked_objects} ${object_script}
   COMMAND_EXPAND_LISTS)
 add_library(fluoro_static STATIC ${PROJECT_BINARY_DIR}/fluoro.o)
 

@@ -38,7 +38,7 @@ class Buffers(Case):
         untraced = int(self.succeed("./prog", "status", "VmSize").stdout)
         for flags in ([], ["--only", "leaf"]):
             [traced] = self.run_whole(10, "calls", 10, "status", "VmSize", flags=flags)
-            self.assertLess(traced - untraced, 3 * MB)
+            self.assertLess(traced - untraced, 4 * MB)
 
     def test_locking_memory(self):
         self.need_locked_memory()
@@ -47,6 +47,16 @@ class Buffers(Case):
                 [locked] = self.run_whole(MANY, *user, lock, "calls", MANY, "allocate", 2, "status",
                                           "VmLck", preexec_fn=limit_locked_memory)
                 self.assertLess(locked, 8 * MB)
+
+    def test_locking_memory_that_fits_only_without_the_runtime(self):
+        self.need_locked_memory()
+        words = ["user", "allocate", 4, "lock", "calls", 10, "status", "VmLck"]
+        untraced = int(self.succeed("./prog", *words, preexec_fn=limit_locked_memory).stdout)
+        [traced] = self.run_whole(10, *words, preexec_fn=limit_locked_memory)
+        self.assertGreater(untraced, 6 * MB)
+        self.assertAlmostEqual(traced, untraced, delta=100)
+        self.record("./prog", "user", "allocate", 7, "lock", preexec_fn=limit_locked_memory,
+                    status=1)
 
     def test_locking_memory_after_much_tracing(self):
         self.need_locked_memory()

@@ -19,11 +19,11 @@ enum api_call {
 	API_MARK,
 	API_SPAN_BEGIN,
 	API_SPAN_END,
-	API_TRIM_BUFFERS,   /* mlockall is about to be called */
+	API_TRIM_BUFFERS,   /* mlockall is about to be called; `value` points to a memory_range */
 	API_UNLOCK_BUFFERS, /* it has been */
 };
 
 typedef bool api_handler(const char *name, uint64_t value, enum api_call call);
 
 /* For the calls that have no public function. */
-__attribute__((visibility("hidden"))) bool fluoro_forward(enum api_call call);
+__attribute__((visibility("hidden"))) bool fluoro_forward(enum api_call call, void *out);

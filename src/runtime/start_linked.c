@@ -8,6 +8,7 @@
 #include "compat/xray/runtime/start.h"
 #include "format/arena.h"
 #include "format/executable.h"
+#include "runtime/buffer/memory_lock.h"
 #include "runtime/recording.h"
 
 __attribute__((section(RUNTIME_SECTION))) static const volatile char version[] =
@@ -27,3 +28,11 @@ static void start(int count, char **arguments, char **environment)
 }
 
 __attribute__((section(".preinit_array"), used)) static __typeof__(start) *entry = start;
+
+struct memory_range memory_bounds(void)
+{
+	extern const char first[] __asm__("fluoro_memory_start")
+		__attribute__((visibility("hidden")));
+	extern const char end[] __asm__("fluoro_memory_end") __attribute__((visibility("hidden")));
+	return (struct memory_range){ (uintptr_t)first, (uintptr_t)end };
+}

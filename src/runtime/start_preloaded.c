@@ -2,6 +2,7 @@
  * other, so that calls from their constructors are traced too. */
 #include <unistd.h>
 
+#include "runtime/buffer/memory_lock.h"
 #include "runtime/events/contexts.h"
 #include "runtime/preload/environment.h"
 #include "runtime/preload/exec.h"
@@ -26,4 +27,11 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 	}
 	contexts_start();
 	recording_start(arguments, environment);
+}
+
+struct memory_range memory_bounds(void)
+{
+	extern const char first[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+	extern const char end[] __asm__("_end") __attribute__((visibility("hidden")));
+	return (struct memory_range){ (uintptr_t)first, (uintptr_t)end };
 }

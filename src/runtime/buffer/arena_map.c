@@ -2,6 +2,7 @@
 
 #include <sys/shm.h>
 
+#include "runtime/buffer/memory_lock.h"
 #include "runtime/buffer/shared_view.h"
 #include "runtime/process.h"
 #include "runtime/sys/sys.h"
@@ -32,7 +33,7 @@ static long map_extent(uint32_t index)
 		compare_swap(&extents_seen, seen, index + 1);
 	/* The program may have made the mlockall system call by itself. */
 	if (view_is_locked(&anchors[segment]))
-		arena_map_unlock();
+		memory_unlock_runtime();
 	long error = view_derive(&extents[index].view, &anchors[segment],
 				 (size_t)(index - arena_segment_start(segment)) * EXTENT_SIZE,
 				 EXTENT_SIZE);

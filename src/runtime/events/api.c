@@ -2,6 +2,7 @@
 
 #include "format/api.h"
 #include "runtime/buffer/arena_map.h"
+#include "runtime/buffer/memory_lock.h"
 #include "runtime/events/thread.h"
 #include "runtime/patch/generation.h"
 
@@ -59,7 +60,9 @@ static bool handle(const char *name, uint64_t value, enum api_call call)
 	if (call == API_TRIM_BUFFERS || call == API_UNLOCK_BUFFERS) {
 		process_is_recording(); /* a forked child joins the recording first */
 		BLOCK_SIGNALS_IN_SCOPE();
-		(call == API_TRIM_BUFFERS ? arena_map_trim : arena_map_unlock)();
+		(call == API_TRIM_BUFFERS ? arena_map_trim : memory_unlock_runtime)();
+		if (value)
+			*(struct memory_range *)(uintptr_t)value = memory_of_runtime();
 		return true;
 	}
 	if (!thread_ready())

@@ -14,9 +14,9 @@ static inline bool forward(const char *name, uint64_t value, enum api_call call)
 	return recording ? recording(name, value, call) : false;
 }
 
-__attribute__((weak)) bool fluoro_forward(enum api_call call)
+__attribute__((weak)) bool fluoro_forward(enum api_call call, void *out)
 {
-	return forward(NULL, 0, call);
+	return forward(NULL, (uintptr_t)out, call);
 }
 
 __attribute__((weak)) bool fluoro_is_recording(void)
