@@ -62,7 +62,8 @@ function(add_command name folder)
 endfunction()
 
 # The tools decode every CPU's sleds, and attach to processes of this one.
-file(GLOB arch_sources CONFIGURE_DEPENDS src/arch/table.c src/arch/*/sleds.c)
+file(GLOB arch_sources CONFIGURE_DEPENDS src/arch/table.c src/arch/*/sleds.c
+  src/arch/*/convention.c)
 set(attach_port ${cpu_folder}/attach.c)
 if(NOT EXISTS ${attach_port})
   set(attach_port src/arch/common/no_attach.c)
@@ -73,10 +74,11 @@ target_link_libraries(fluoro_arch PUBLIC fluoro_arch_headers fluoro_tool_setting
 add_layer(base)
 add_layer(object USES base arch)
 add_layer(sites USES object)
+add_layer(args USES object)
 add_layer(trace USES object)
 add_layer(calls USES trace)
 add_layer(reader USES calls sites)
-add_layer(record USES calls sites)
+add_layer(record USES calls sites args)
 add_layer(analysis USES reader)
 add_layer(export USES analysis)
 add_layer(xray FOLDERS compat/xray/formats compat/xray/maps USES reader)

@@ -11,9 +11,12 @@
 #define THREAD_WATCH_RETURN (THREAD_WATCH_SP + __SIZEOF_POINTER__)
 #define THREAD_WATCH_SLOT (THREAD_WATCH_RETURN + __SIZEOF_POINTER__)
 #define THREAD_OWNER (THREAD_WATCH_SLOT + __SIZEOF_POINTER__)
+#define THREAD_AWAITED_SP (THREAD_OWNER + __SIZEOF_POINTER__)
 
 /* Set in a thread's epoch after a tail call whose return will not be seen. */
 #define EPOCH_WATCHING 0x10
+/* Set while a result is awaited, as runtime/events/capture.h describes. */
+#define EPOCH_AWAITING 0x40
 
 #ifndef __ASSEMBLER__
 
@@ -33,6 +36,9 @@ void trampoline_tail_computed(void);
 void trampoline_site(void);
 /* With TARGET_POLLS_GENERATION: trampoline_entry, after checking the patch generation. */
 void trampoline_polling(void);
+/* With TARGET_HAS_CAPTURE_TRAMPOLINE, for an entry or exit whose values are recorded: a cheaper
+ * trampoline_general, which calls sled_hit_capture. */
+void trampoline_capture(void);
 /* These save the registers and call sled_hit, sled_hit_custom and sled_hit_typed. */
 void trampoline_general(void);
 void trampoline_custom(void);
@@ -40,6 +46,7 @@ void trampoline_typed(void);
 
 void sled_hit(const struct registers *registers);
 void sled_hit_tail(const struct registers *registers);
+void sled_hit_capture(const struct registers *registers);
 void sled_hit_custom(const struct registers *registers);
 void sled_hit_typed(const struct registers *registers);
 /* Called by the wrappers of libc's context functions. Each returns the real function. */
@@ -61,6 +68,9 @@ uintptr_t port_sled_key(const struct registers *registers);
 /* The stack pointer, adjusted to be the same at a call's entry and at its end. */
 uintptr_t port_stack_pointer(const struct registers *registers);
 uintptr_t port_first_argument(const struct registers *registers);
+/* Reads half of a register that floating-point values are passed in, numbered as the CPU's
+ * convention.c has it. The runtime leaves those alone, so they still hold the program's values. */
+bool port_read_vector(unsigned number, bool high, uint64_t *out);
 void port_event_arguments(const struct registers *registers, enum sled_kind kind, uintptr_t out[3]);
 /* Where the tail call after this sled goes: JUMP_NONE if its condition is false. */
 struct jump port_tail_jump(const struct registers *registers);

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "arch/arch.h"
+#include "arch/convention.h"
 
 static const struct arch_ops *const ports[] = {
 	&arch_x86_64,  &arch_aarch64,     &arch_arm,     &arch_riscv32, &arch_riscv64,
@@ -28,5 +28,14 @@ const struct arch_ops *arch_for_triple(const char *triple)
 	for (size_t i = 0; i < COUNT_OF(ports); i++)
 		if (!fnmatch(ports[i]->cpu_pattern, cpu, FNM_EXTMATCH))
 			return ports[i];
+	return NULL;
+}
+
+const struct convention *convention_for(const struct arch_ops *arch)
+{
+	static const struct convention *const all[] = { &convention_x86_64, &convention_aarch64 };
+	for (size_t i = 0; arch && i < COUNT_OF(all); i++)
+		if (all[i]->elf_machine == arch->elf_machine)
+			return all[i];
 	return NULL;
 }

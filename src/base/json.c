@@ -143,6 +143,11 @@ void json_bool(struct json *json, const char *key, bool value)
 	write_word(json, key, value ? "true" : "false");
 }
 
+void json_literal(struct json *json, const char *key, const char *text)
+{
+	write_word(json, key, text);
+}
+
 void json_null(struct json *json, const char *key)
 {
 	write_word(json, key, "null");

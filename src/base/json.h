@@ -42,6 +42,8 @@ void json_int(struct json *json, const char *key, int64_t number);
 /* Infinity and NaN are written as null. */
 void json_real(struct json *json, const char *key, double number, int decimals);
 void json_bool(struct json *json, const char *key, bool value);
+/* `text` is JSON already, such as a number. */
+void json_literal(struct json *json, const char *key, const char *text);
 void json_null(struct json *json, const char *key);
 void json_strings(struct json *json, const char *key, const string_vec *texts);
 

@@ -7,6 +7,7 @@
 #include "calls/preprocessor.h"
 #include "calls/rules.h"
 #include "calls/stack_map.h"
+#include "calls/value_notes.h"
 
 enum { BATCHES_PER_PROGRESS = 1024 };
 
@@ -140,7 +141,9 @@ void engine_forget_thread(struct engine *engine, uint32_t thread)
 	stack_shrink(engine, own);
 	own->low = own->last_time = own->suspended = 0;
 	own->high = UINT64_MAX;
-	*state = (struct thread_state){ .own = own, .current = own, .spans = state->spans };
+	*state = (struct thread_state){
+		.own = own, .current = own, .spans = state->spans, .results = state->results
+	};
 }
 
 bool engine_finish(struct engine *engine, struct error *err)
@@ -168,6 +171,7 @@ void engine_destroy(struct engine *engine)
 	stack_map_free(engine);
 	notes_free(engine);
 	marks_free(engine);
+	value_notes_free(engine);
 	vec_each (stack, &engine->stacks) {
 		free((*stack)->frames);
 		free(*stack);
@@ -181,6 +185,16 @@ void engine_destroy(struct engine *engine)
 	free(engine);
 }
 
+/* Leaves the rest of the batch until the other threads have caught up. */
+static void cut_at_horizon(struct batch *batch)
+{
+	size_t count = MIN(batch->count, 1);
+	while (count < batch->count && batch->events[count].time <= batch->horizon)
+		count++;
+	batch->ends_thread &= count == batch->count;
+	batch->count = count;
+}
+
 bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay, struct error *err)
 {
 	struct engine *engine = engine_create(trace, sink, replay);
@@ -188,6 +202,8 @@ bool calls_replay(struct trace *trace, struct sink *sink, struct replay *replay,
 	for (uint64_t batches = 1;
 	     !engine->over_limit && !replay->stopped && trace->ops->peek(trace, &batch);
 	     batches++) {
+		if (replay->in_order)
+			cut_at_horizon(&batch);
 		trace->ops->consume(trace, engine_feed(engine, &batch));
 		if (replay->progress && batches % BATCHES_PER_PROGRESS == 0)
 			replay->progress(trace);

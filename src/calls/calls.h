@@ -6,6 +6,7 @@
 #pragma once
 
 #include "calls/marks.h"
+#include "calls/values.h"
 #include "trace/trace.h"
 
 enum {
@@ -26,6 +27,7 @@ enum call_flag {
 	CALL_END_UNSEEN = 4,
 	CALL_CUT = 8,         /* goes on after what is read, so its duration is no latency */
 	CALL_UNASSIGNED = 16, /* no call, but a stretch that unassigned.h has set apart */
+	CALL_HAS_VALUES = 128,
 };
 
 /* Times leave out what passed while the call's stack was suspended. */
@@ -42,6 +44,7 @@ struct call {
 	/* For an inherited call that fired a trigger: how long it had run before `duration` began.
 	 */
 	uint64_t missing;
+	const struct call_values *values; /* NULL if it has none, or the sink wants none */
 };
 
 /* Whether a call's duration is a latency: all of the call is in what was read. */
@@ -72,6 +75,8 @@ struct sink {
 			uint64_t time);
 	void (*end)(struct sink *sink, const struct call *call);
 	void (*mark)(struct sink *sink, const struct mark *mark); /* optional */
+	/* Calls are to end with their values; and their arguments are to be marks too. */
+	bool wants_values, marks_values;
 };
 
 extern struct sink muted_sink; /* ignores everything */
@@ -99,6 +104,7 @@ struct replay {
 	 * no limit.
 	 */
 	uint64_t from, to;
+	bool in_order;         /* threads take turns by the event, and not by the batch */
 	bool compensate;       /* take the cost of each event out of the times */
 	bool sets_doubt_apart; /* see unassigned.h */
 	uint64_t events_seen;  /* between `from` and `to` */

@@ -58,6 +58,17 @@ struct stack {
 	struct lease lease;
 	bool muted;           /* its calls lie before the time window, and reach no sink */
 	uint64_t next_toggle; /* the time of the first toggle not yet applied to it */
+	/* The first `valued_calls` are of the frames with CALL_HAS_VALUES, in order. */
+	VEC(struct call_values) values;
+	size_t valued_calls;
+};
+
+/* A result whose exit has yet to come. */
+struct waiting_result {
+	const struct layout *layout;
+	uint32_t function, depth;
+	bool is_due;
+	byte_vec payload;
 };
 
 struct open_span {
@@ -74,7 +85,9 @@ struct thread_state {
 	/* When compensating: the time of its last event, and the cost taken out so far. */
 	uint64_t last_time, saved;
 	bool past_window;
-	VEC(struct open_span) spans; /* that are open */
+	VEC(struct open_span) spans;        /* that are open */
+	VEC(struct waiting_result) results; /* the first `result_count` are in use */
+	size_t result_count;
 };
 
 /* How many calls of a function are open on the stack that called it last. This shows whether a
@@ -120,6 +133,8 @@ void stack_cut(struct engine *engine, struct stack *stack, uint64_t time);
 void stack_shrink(struct engine *engine, struct stack *stack);
 /* For `missing` of an inherited call that has ended. */
 uint64_t stack_missing_start(const struct engine *engine, const struct call *call);
+/* Takes the values of the frame that is being popped. They are valid until the next event. */
+const struct call_values *stack_take_values(const struct stack *stack);
 void open_count_move(struct engine *engine, const struct stack *stack, uint32_t function);
 
 static inline bool stack_holds(const struct stack *stack, uint64_t sp)
@@ -210,6 +225,8 @@ static ALWAYS_INLINE struct frame *frame_pop(const struct frame_context *context
 	};
 	if (unlikely(top->flags & CALL_INHERITED))
 		call.missing = stack_missing_start(context->engine, &call);
+	if (unlikely(top->flags & CALL_HAS_VALUES))
+		call.values = stack_take_values(context->stack);
 	top[-1].callees += duration;
 	context->sink->end(context->sink, &call);
 	return top - 1;

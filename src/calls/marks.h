@@ -3,6 +3,7 @@
  * call. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum mark_kind {
@@ -12,6 +13,7 @@ enum mark_kind {
 	MARK_INSTANT,
 	MARK_SPAN_BEGIN,
 	MARK_SPAN_END, /* has the name and value of its beginning; a thread's spans nest */
+	MARK_VALUES,   /* the arguments of the call just begun; only for a sink that asks */
 };
 
 struct mark {
@@ -23,8 +25,15 @@ struct mark {
 	uint64_t value;
 	const uint8_t *bytes; /* a name or a payload, with no NUL at its end */
 	uint32_t size;
-	uint64_t full_size; /* before a payload was cut */
+	uint64_t full_size;          /* before a payload was cut */
+	const struct layout *layout; /* of MARK_VALUES */
 };
+
+/* Such a mark is left out with its call. */
+static inline bool mark_is_of_call(const struct mark *mark)
+{
+	return mark->kind == MARK_ARGUMENT || mark->kind == MARK_VALUES;
+}
 
 /* One line of printable text, for the caller to free. */
 char *mark_describe(const struct mark *mark);

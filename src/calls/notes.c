@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "calls/mark_notes.h"
 #include "calls/stack_map.h"
+#include "calls/value_notes.h"
 #include "trace/call_site.h"
 
 /* A forking thread's stack is copied until the child's first event. The Nth waiting copy may take
@@ -147,6 +148,10 @@ void note_apply(struct engine *engine, uint32_t thread, uint64_t time, const str
 		if (stack_top(stack)->state == FRAME_TAILED_OUT ||
 		    stack_top(stack)->state == FRAME_WATCHED)
 			stack_top(stack)->state = FRAME_ARRIVING;
+		break;
+	case NOTE_ARGUMENTS:
+	case NOTE_RESULT:
+		value_note(engine, thread, time, note);
 		break;
 	case NOTE_ARGUMENT:
 	case NOTE_CUSTOM:

@@ -2,6 +2,7 @@
 
 #include "calls/notes.h"
 #include "calls/stack_map.h"
+#include "calls/value_notes.h"
 #include "trace/call_site.h"
 
 /* A coroutine cannot move to another thread and back in less time than this. */
@@ -97,8 +98,10 @@ static void apply_exit(struct engine *engine, struct stack *stack, const struct 
 		engine->unmatched_exits += !is_return;
 	} else if (event->kind == EVENT_EXIT || is_return) {
 		struct frame_context context = frame_context_of(engine, stack);
-		for (unsigned left = top->chain + 1U; left; left--, stack->depth--)
+		for (unsigned left = top->chain + 1U; left; left--, stack->depth--) {
+			value_notes_give_result(engine, stack, top);
 			top = frame_pop(&context, top, event->time, 0);
+		}
 	} else {
 		top->state = (uint8_t)event->kind;
 	}
@@ -133,6 +136,14 @@ static void apply_event(struct engine *engine, uint32_t thread, const struct eve
 	if (stack->signal_base > stack->depth)
 		stack->signal_base = 0;
 	stack->last_time = event->time;
+}
+
+static void apply_exit_with_results(struct engine *engine, uint32_t thread,
+				    const struct event *event)
+{
+	value_notes_begin_exit(&engine->threads.items[thread]);
+	apply_event(engine, thread, event);
+	value_notes_end_exit(&engine->threads.items[thread]);
 }
 
 static ALWAYS_INLINE bool is_callee(const struct frame *frame, const struct event *entry)
@@ -230,7 +241,7 @@ size_t rules_apply(struct engine *engine, const struct batch *batch)
 	const struct event *unsure = event;
 	while (event < end && !engine->over_limit) {
 		struct stack *stack = state->current;
-		if (stack && !stack->signal_base && !state->site) {
+		if (stack && !stack->signal_base && !state->site && !state->result_count) {
 			if (stack != state->own && unsure <= event)
 				unsure = first_unsure(batch, stack, event);
 			event = apply_plain(engine, stack, event,
@@ -241,6 +252,8 @@ size_t rules_apply(struct engine *engine, const struct batch *batch)
 		if (event->kind == EVENT_NOTE)
 			note_apply(engine, batch->thread, event->time,
 				   &batch->notes[event->function]);
+		else if (unlikely(state->result_count) && event->kind != EVENT_ENTRY)
+			apply_exit_with_results(engine, batch->thread, event);
 		else
 			apply_event(engine, batch->thread, event);
 		event++;

@@ -158,7 +158,7 @@ static bool wants_mark(struct selection *s, const struct mark *mark)
 		wanted = *spans & 1;
 		*spans >>= 1;
 	}
-	return wanted && (mark->kind != MARK_ARGUMENT || verdict != VERDICT_TOO_DEEP);
+	return wanted && (!mark_is_of_call(mark) || verdict != VERDICT_TOO_DEEP);
 }
 
 static void take_mark(struct sink *sink, const struct mark *mark)
@@ -189,7 +189,7 @@ static void leave_out(struct selection *s, struct held_call *held, const struct 
 {
 	s->calls.items[held->parent].hidden += call->duration;
 	vec_each (mark, &held->marks) {
-		if (mark->kind == MARK_ARGUMENT)
+		if (mark_is_of_call(mark))
 			free((void *)mark->bytes);
 		else
 			place_mark(s, *mark, held->parent);
@@ -218,7 +218,12 @@ struct sink *selection_init(struct selection *s)
 {
 	if (!s->min_duration && !s->max_depth && !s->wants_thread && !s->wants_function)
 		return s->inner;
-	s->sink = (struct sink){ begin, started, end, s->inner->mark ? take_mark : NULL };
+	s->sink = (struct sink){ begin,
+				 started,
+				 end,
+				 s->inner->mark ? take_mark : NULL,
+				 s->inner->wants_values,
+				 s->inner->marks_values };
 	vec_push(&s->calls, (struct held_call){ .function = UINT32_MAX });
 	return &s->sink;
 }

@@ -61,8 +61,8 @@ struct command {
 };
 
 extern const struct command cc_command, cxx_command, record_command, report_command, tree_command,
-	slow_command, diff_command, view_command, snapshot_command, export_command, info_command,
-	sleds_command;
+	calls_command, slow_command, diff_command, view_command, snapshot_command, export_command,
+	info_command, sleds_command;
 
 /* `argv[0]` is the command's name. Sets `help` if that was asked for. */
 bool args_parse(const struct command *command, int argc, char **argv, struct args *out, bool *help,

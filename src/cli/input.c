@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/profile/estimate.h"
+#include "base/escape.h"
 #include "compat/xray/formats/foreign.h"
 
 static bool parse_filter(const struct args *args, struct read_filter *filter, struct error *err)
@@ -95,4 +96,19 @@ void input_print_thread_json(struct json *json, struct thread_origin origin)
 	json_uint(json, "pid", origin.process->pid);
 	json_uint(json, "thread", origin.thread->tid);
 	json_string(json, "thread_name", origin.thread->name);
+}
+
+void input_print_mark_json(struct json *json, const struct mark *mark)
+{
+	static const char *const mark_kinds[] = {
+		[MARK_ARGUMENT] = "argument",     [MARK_CUSTOM] = "custom",
+		[MARK_TYPED] = "typed",           [MARK_INSTANT] = "mark",
+		[MARK_SPAN_BEGIN] = "span_begin", [MARK_SPAN_END] = "span_end"
+	};
+	char *text = escape_bytes(mark->bytes, mark->size, "");
+	json_string(json, "kind", mark_kinds[mark->kind]);
+	json_uint(json, "time_ns", mark->time);
+	json_uint(json, "value", mark->value);
+	json_string(json, "text", text);
+	free(text);
 }

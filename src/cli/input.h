@@ -48,3 +48,5 @@ bool input_read_tree(const struct args *args, struct tree *tree, bool estimates,
 void input_print_json(struct json *json, const struct reader *reader);
 /* The members "pid", "thread" and "thread_name". */
 void input_print_thread_json(struct json *json, struct thread_origin origin);
+/* The members "kind", "time_ns", "value" and "text". */
+void input_print_mark_json(struct json *json, const struct mark *mark);

@@ -5,9 +5,9 @@
 #include "cli/complete.h"
 
 static const struct command *const commands[] = {
-	&cc_command,     &cxx_command,    &record_command, &snapshot_command,
-	&report_command, &tree_command,   &slow_command,   &diff_command,
-	&view_command,   &export_command, &info_command,   &sleds_command,
+	&cc_command,     &cxx_command,   &record_command, &snapshot_command, &report_command,
+	&tree_command,   &calls_command, &slow_command,   &diff_command,     &view_command,
+	&export_command, &info_command,  &sleds_command,
 };
 
 static void print_overview(FILE *out)

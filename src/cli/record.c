@@ -19,6 +19,7 @@ enum {
 	FLAG_RING,
 	FLAG_TRIGGER,
 	FLAG_KEEP,
+	FLAG_ARGS,
 	FLAG_PAUSED,
 	FLAG_NO_EXACT_TAILS,
 	FLAG_EXACT_TAILS,
@@ -50,6 +51,8 @@ static const flag_table flags = {
 	[FLAG_TRIGGER] = { "trigger", 0, "NAME>TIME",
 			   "Save a window after such a call; repeatable (default ring: 16M)" },
 	[FLAG_KEEP] = { "keep", 0, "N", "Keep only the windows of each trigger's N slowest calls" },
+	[FLAG_ARGS] = { "args", 0, "GLOB[@EXPR,...]",
+			"Record all arguments and the result, or these values; repeatable" },
 	[FLAG_PAUSED] = { "paused", 0, NULL,
 			  "Record nothing until the program calls fluoro_start()" },
 	[FLAG_NO_EXACT_TAILS] = { "no-exact-tails", 0, NULL,
@@ -135,6 +138,11 @@ static bool read_repeated(const struct args *args, struct record_options *option
 			return false;
 		if (given->flag == FLAG_TRIGGER && !add_trigger(options, given->value, err))
 			return false;
+		if (given->flag != FLAG_ARGS)
+			continue;
+		vec_extend(&options->args, options->args.count + 1);
+		if (!args_spec_parse(given->value, vec_last(&options->args), err))
+			return false;
 	}
 	return true;
 }
@@ -214,6 +222,9 @@ static bool run(struct args *args, struct error *err)
 	vec_each (trigger, &options.triggers)
 		free(trigger->glob);
 	vec_free(&options.triggers);
+	vec_each (spec, &options.args)
+		args_spec_free(spec);
+	vec_free(&options.args);
 	filter_free(&filter);
 	return ran;
 }

@@ -27,8 +27,8 @@
 
 /* ARENA_VARIABLE holds "ID:BLOCKS": the segment's id and its number of blocks. */
 /* Raise both with each change to this file's layout. RUNTIME_SECTION begins with the mark. */
-#define ARENA_MAGIC 0x464c4106
-#define ARENA_MARK "arena 6"
+#define ARENA_MAGIC 0x464c4107
+#define ARENA_MARK "arena 7"
 
 enum {
 	ARENA_BLOCK_LIMIT = 16384,
@@ -119,6 +119,8 @@ struct arena {
 	/* It has a bit for each function id whose sleds are to be off. The recorder raises
 	 * `generation` to have a change applied. */
 	uint32_t skipped_segment;
+	/* With `capturing`, it holds a struct capture_table. */
+	uint32_t capture_segment, capturing;
 	uint32_t filtering; /* whether any of those bits can be set */
 	uint32_t live;      /* threads never wait for the recorder */
 	uint32_t polling;   /* entries check `generation`, so that changes apply at once */
@@ -139,6 +141,7 @@ struct arena {
 	uint32_t patch_us;                   /* time that processes have spent on patching */
 	uint32_t probe_samples;
 	struct wide_count probe_ticks, dropped;
+	struct wide_count capture_ticks; /* time spent on following pointers for --args */
 
 	struct arena_start starts[ARENA_START_COUNT];
 	struct arena_end ends[ARENA_END_COUNT];

@@ -58,6 +58,7 @@ enum chunk_type {
 	CHUNK_SITES,
 	CHUNK_CHECKPOINT, /* entries of the calls that a stream had open at `position` */
 	CHUNK_CONTROL,
+	CHUNK_LAYOUTS, /* what the values of NOTE_ARGUMENTS and NOTE_RESULT mean */
 };
 
 enum chunk_flag {

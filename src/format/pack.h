@@ -211,9 +211,11 @@ static ALWAYS_INLINE uint32_t packer_note(struct packer *p, uint32_t tag, const 
 		return 1;
 	packer_event(p, tag, p->sp, slot_ticks(head));
 	p->notes++;
-	for (uint32_t i = 0; i < size; i++)
-		p->extras[p->extras_size++] =
-			head[1 + i / SLOT_TAG_OFFSET].body[i % SLOT_TAG_OFFSET];
+	/* Whole slots are copied: each has room for more than its body among the extras. */
+	for (uint32_t i = 0; i < note_data_slots(size); i++)
+		__builtin_memcpy(p->extras + p->extras_size + (size_t)i * SLOT_TAG_OFFSET,
+				 head[1 + i].body, SLOT_TAG_OFFSET);
+	p->extras_size += size;
 	return 1 + note_data_slots(size);
 }
 

@@ -103,6 +103,9 @@ enum note_type {
 	NOTE_BUSY_BEGIN,
 	NOTE_BUSY_END,
 	NOTE_THREAD_RENAMED, /* the id of a thread of this process, its name in the kernel */
+	/* What a capture list has read: just after an entry, and just before an exit or return. */
+	NOTE_ARGUMENTS,
+	NOTE_RESULT,
 };
 
 static inline uint32_t tag_make(enum tag_kind kind, uint32_t function)
@@ -142,6 +145,17 @@ static inline uint32_t tag_make_note(enum note_type type, uint32_t size)
 static inline enum note_type tag_note_type(uint32_t tag)
 {
 	return tag_function(tag) & ((1 << NOTE_TYPE_BITS) - 1);
+}
+
+static inline bool tag_is_arguments(uint32_t tag)
+{
+	return tag_kind(tag) == TAG_NOTE && tag_note_type(tag) == NOTE_ARGUMENTS;
+}
+
+static inline bool tag_is_values(uint32_t tag)
+{
+	return tag_is_arguments(tag) ||
+	       (tag_kind(tag) == TAG_NOTE && tag_note_type(tag) == NOTE_RESULT);
 }
 
 static inline uint32_t tag_note_size(uint32_t tag)

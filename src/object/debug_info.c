@@ -67,6 +67,12 @@ static const char *declared_file(Dwarf_Die *die)
 	return dwarf_filesrc(files, index, NULL, NULL);
 }
 
+Dwarf *symbols_dwarf(struct symbols *symbols)
+{
+	Dwarf_Addr bias;
+	return dwfl_module_getdwarf(symbols->libdw.module, &bias);
+}
+
 uint64_t symbols_from_dwarf(const struct symbols *symbols, uint64_t address)
 {
 	return address + symbols->debug.bias - symbols->libdw.bias;

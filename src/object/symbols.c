@@ -26,7 +26,8 @@ struct symbols *symbols_open(const struct binary *binary)
 							   &address, &section, NULL, NULL);
 		if (!name || !*name || section == SHN_UNDEF)
 			continue;
-		struct symbol found = { address - symbols->libdw.bias, symbol.st_size, name };
+		struct symbol found = { address - symbols->libdw.bias, symbol.st_size, name,
+					GELF_ST_BIND(symbol.st_info) == STB_LOCAL };
 		if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
 			vec_push(&symbols->functions, found);
 		else if (!strncmp(name, "_ZTV", strlen("_ZTV")))

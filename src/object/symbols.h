@@ -10,6 +10,7 @@ struct symbols;
 struct symbol {
 	uint64_t address, size;
 	const char *name; /* mangled */
+	bool is_local;
 };
 
 struct location {
@@ -36,5 +37,7 @@ bool symbols_has_debug_info(struct symbols *symbols, uint64_t address);
 struct location symbols_locate(struct symbols *symbols, uint64_t function);
 struct location symbols_line_at(struct symbols *symbols, uint64_t address);
 bool symbols_subprogram(struct symbols *symbols, uint64_t function, Dwarf_Die *out);
+/* NULL if there is none. */
+Dwarf *symbols_dwarf(struct symbols *symbols);
 /* Converts an address in DWARF to the binary's; a separate debug file can have other ones. */
 uint64_t symbols_from_dwarf(const struct symbols *symbols, uint64_t address);

@@ -89,6 +89,9 @@ static bool replay_filtered(struct reader *reader, struct reader_trace *source, 
 		return fail(err, ERROR_USAGE,
 			    "%s is a profile: it holds sums, and no calls to select from",
 			    trace->path);
+	if (trace->sums_only && reader->options.in_order)
+		return fail(err, ERROR_CORRUPT,
+			    "%s is a profile: it holds sums, and no single calls", trace->path);
 	if (filter->compensate && !trace->probe_ps)
 		trace_warn(trace,
 			   "nothing was compensated: the trace does not say what an event cost");
@@ -137,7 +140,8 @@ static bool read_trace(struct reader *reader, const char *path, struct sink *sin
 	if (!trace)
 		return false;
 	vec_push(&reader->traces, (struct reader_trace){ trace,
-							 { .progress = options->progress },
+							 { .progress = options->progress,
+							   .in_order = options->in_order },
 							 reader->thread_count });
 	bool read = replay_filtered(reader, vec_last(&reader->traces), sink, err);
 	if (options->progress)

@@ -15,6 +15,8 @@ struct reader_options {
 	const struct foreign_format *foreign; /* NULL to read only Fluoro's own traces */
 	/* For names. A foreign trace takes only the last, as the program that wrote it. */
 	VEC(const char *) binaries;
+	/* The sink needs single calls, in the order of time across threads. That is slower. */
+	bool in_order;
 	/* Optional: called now and then, and with NULL after each trace. */
 	void (*progress)(const struct trace *trace);
 };

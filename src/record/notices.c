@@ -44,6 +44,11 @@ static void say_no_sleds(const struct recorder *r)
 void notices_say_early(struct recorder *r, uint64_t now)
 {
 	struct notices *notices = &r->notices;
+	if (r->overhead.pinned_overspend)
+		recorder_warn(r,
+			      "the functions of --args cost more than --overhead allows, and are "
+			      "kept all the same; name fewer, or fewer values behind pointers");
+	r->overhead.pinned_overspend = false;
 	if (!notices->changed_ns || notices->functions != r->objects.last_id)
 		notices->changed_ns = now;
 	notices->functions = r->objects.last_id;

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "record/attach/attach.h"
+#include "record/preview.h"
 #include "record/self_recording.h"
 #include "record/session/launch.h"
 
@@ -38,6 +39,9 @@ static void sum_up(struct recorder *r)
 	result->events = r->writer.events;
 	result->dropped = wide_count_value(&r->writer.header.dropped);
 	result->overhead_ns = r->drain.slots * r->writer.header.probe_ps / 1000;
+	result->overhead_ns +=
+		(uint64_t)((double)wide_count_value(&r->server.arena->capture_ticks) /
+			   r->overhead.ticks_per_ns);
 	result->size = r->writer.size;
 	vec_each (dropped, &r->overhead.was_dropped)
 		result->functions_dropped += *dropped;
@@ -86,6 +90,9 @@ static void connect_parts(struct recorder *r)
 	r->overhead = (struct overhead_controller){ .budget = options->budget,
 						    .policy = &r->policy,
 						    .processes = &r->processes };
+	r->captures.policy = &r->policy;
+	vec_each (spec, &options->args)
+		captures_add(&r->captures, spec);
 	call_filter_init(&r->call_filter, &r->objects, options->max_depth);
 	r->flight = (struct flight){ .ring_size = options->ring_size,
 				     .keep = options->keep,
@@ -124,6 +131,7 @@ static void free_parts(struct recorder *r)
 	pipeline_free(&r->pipeline);
 	flight_free(&r->flight);
 	overhead_free(&r->overhead);
+	captures_free(&r->captures);
 	policy_free(&r->policy);
 	control_log_free(&r->control_log);
 	objects_free(&r->objects);
@@ -158,7 +166,7 @@ static bool start_program(struct recorder *r, const struct program *program, str
 
 static bool record_program(struct recorder *r, const struct program *program, struct error *err)
 {
-	if (!start_program(r, program, err))
+	if (!preview_program(r, program, err) || !start_program(r, program, err))
 		return false;
 	recorder_run(r);
 	recorder_finish(r, NULL);
@@ -208,7 +216,8 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 	r->result->status = EXIT_FAILURE;
 	if (!trace_writer_open(r->options->output, &r->writer, err))
 		return false;
-	bool ran = server_create(buffer_size, &r->server, err);
+	bool ran = server_create(buffer_size, &r->server, err) &&
+		   (!r->options->args.count || server_add_captures(&r->server, err));
 	if (ran) {
 		connect_parts(r);
 		ran = attachment ? record_process(r, attachment, err)

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "args/expression.h"
 #include "record/policy/filter.h"
 
 struct trigger {
@@ -24,6 +25,7 @@ struct record_options {
 	uint32_t max_depth, keep;
 	double budget;
 	VEC(struct trigger) triggers;
+	VEC(struct args_spec) args;
 	struct filter *filter;
 	bool no_exact_tails, call_sites, paused;
 	void (*say)(const char *message); /* warnings and waits, as they happen */

@@ -16,6 +16,7 @@ static void explain(const struct record_options *options, const struct program *
 		{ "--max-depth", options->max_depth },
 		{ "--overhead", options->budget > 0 },
 		{ "--ring and --trigger", options->ring_size },
+		{ "--args", options->args.count },
 		{ "--call-sites", options->call_sites },
 	};
 	char *text = xasprintf("%s is statically linked with another version of libfluoro.a, so it "

@@ -34,11 +34,12 @@ extern struct process {
 	uint32_t number;         /* in the session */
 	uint32_t pid;
 	const uint32_t *skipped; /* a bit for each function id that stays unpatched; or NULL */
-	bool in_trace;           /* it has sleds, and so appears in the trace */
-	bool attached;           /* the runtime was put into a running program */
-	bool polling;            /* entries check the patch generation */
-	bool has_listener;       /* XRay's API is listening to the sleds */
-	bool call_sites;         /* entries record where they were called from */
+	const struct capture_table *captures; /* NULL unless values are recorded */
+	bool in_trace;                        /* it has sleds, and so appears in the trace */
+	bool attached;                        /* the runtime was put into a running program */
+	bool polling;                         /* entries check the patch generation */
+	bool has_listener;                    /* XRay's API is listening to the sleds */
+	bool call_sites;                      /* entries record where they were called from */
 } process;
 
 static inline bool epoch_is_recording(void)

@@ -69,6 +69,9 @@ void catalog_free(struct catalog *catalog)
 		free(function->file);
 	}
 	vec_free(&catalog->functions);
+	map_each (entry, &catalog->layouts)
+		free(map_entry_pointer(entry));
+	map_free(&catalog->layouts);
 	map_free(&catalog->by_name);
 	catalog_begin_trace(catalog);
 }

@@ -27,12 +27,19 @@ struct function {
 	bool named;   /* false if `name` is only a stand-in */
 };
 
+/* The items of one function's recorded values, as format/layout.h has them. */
+struct layout {
+	size_t size;
+	uint8_t items[];
+};
+
 struct catalog {
 	VEC(struct function) functions;
 	struct map by_name;        /* name and ordinal, hashed, to index + 1 */
 	struct map by_place;       /* in the current trace: name, object and address to index + 1 */
 	bool by_site;              /* set by the caller: name calls by their call site, if known */
 	struct map name_counts;    /* in the current trace: functions that share each name */
+	struct map layouts;        /* hashed, to a struct layout */
 	struct enricher *enricher; /* set by the caller, or NULL: names what a trace does not */
 };
 

@@ -7,6 +7,7 @@
 #include "trace/clock_rate.h"
 #include "trace/header.h"
 #include "trace/index_window.h"
+#include "trace/layouts.h"
 
 enum { WARNING_LENGTH_LIMIT = 8192 };
 /* These count only what the window needs. */
@@ -109,7 +110,7 @@ static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 	}
 	if (scan->clock_only)
 		return true;
-	if (header->type > CHUNK_CONTROL)
+	if (header->type > CHUNK_LAYOUTS)
 		return true; /* a type from a later version, which is safe to skip */
 	if (header->type != CHUNK_EVENTS && header->type != CHUNK_CHECKPOINT &&
 	    !chunk_load(&scan->index->chunks, chunk, &scan->payload))
@@ -124,6 +125,9 @@ static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 		return control_events_add(&scan->control_events, &scan->payload);
 	case CHUNK_NAMES:
 		return names_add(&scan->index->names, scan->trace, &scan->payload);
+	case CHUNK_LAYOUTS:
+		scan->trace->functions_by_id = &scan->index->names.functions;
+		return layouts_add(scan->trace, &scan->payload, &scan->index->names.size);
 	case CHUNK_SITES:
 		return sites_add(&scan->index->sites, &scan->payload);
 	case CHUNK_ENDING:

@@ -40,6 +40,7 @@ void trace_close(struct trace *trace)
 	}
 	vec_free(&trace->threads);
 	map_free(&trace->thread_ids);
+	map_free(&trace->layouts);
 	vec_free(&trace->processes);
 	vec_free(&trace->objects);
 	vec_free(&trace->toggles);

@@ -146,6 +146,10 @@ struct trace {
 	VEC(struct trace_object) objects;
 	VEC(struct trace_toggle) toggles; /* by time */
 	VEC(struct trace_window) windows; /* by time */
+	/* For recorded values, by the file's function ids: a struct layout, and the index in the
+	 * catalog + 1. */
+	struct map layouts;
+	const struct map *functions_by_id;
 	struct trace_options options;
 	string_vec warnings;
 	struct error failure; /* set if reading stopped on an error */
@@ -167,7 +171,7 @@ struct trace {
 
 static inline void trace_count_note(struct trace *trace, const struct note *note)
 {
-	trace->arguments += note->type == NOTE_ARGUMENT;
+	trace->arguments += note->type == NOTE_ARGUMENT || note->type == NOTE_ARGUMENTS;
 	trace->custom_events += note->type == NOTE_CUSTOM;
 	trace->typed_events += note->type == NOTE_TYPED;
 }

@@ -31,6 +31,14 @@ __attribute__((weak)) void port_start(void)
 {
 }
 
+/* So does one that has a calling convention. */
+__attribute__((weak)) bool port_read_vector(unsigned number, bool high, uint64_t *out)
+{
+	(void)number, (void)high;
+	*out = 0;
+	return false;
+}
+
 uint32_t port_tag(const struct registers *registers)
 {
 	uint32_t tag;

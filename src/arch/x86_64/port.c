@@ -49,6 +49,35 @@ uintptr_t port_first_argument(const struct registers *registers)
 	return registers->general[RDI];
 }
 
+/* Loading from an empty stack would raise an exception that the program could see. */
+static bool read_x87_top(uint64_t halves[2])
+{
+	enum { CLASS = 0x4500, EMPTY = 0x4100 };
+	uint16_t status;
+	__asm__ volatile("fxam; fnstsw %0" : "=a"(status));
+	if ((status & CLASS) == EMPTY)
+		return false;
+	__asm__ volatile("fld %%st(0); fstpt (%0)" : : "r"(halves) : "memory");
+	return true;
+}
+
+bool port_read_vector(unsigned number, bool high, uint64_t *out)
+{
+#define READ_VECTOR(n)                                                                             \
+	case n:                                                                                    \
+		__asm__ volatile("movups %%xmm" #n ", %0" : "=m"(halves));                         \
+		break;
+	uint64_t halves[2] = { 0, 0 };
+	switch (number) {
+		READ_VECTOR(0)
+		READ_VECTOR(1) READ_VECTOR(2) READ_VECTOR(3) READ_VECTOR(4) READ_VECTOR(5)
+			READ_VECTOR(6) READ_VECTOR(7) default
+		    : if (number != X86_X87_TOP || !read_x87_top(halves)) return false;
+	}
+	*out = halves[high];
+	return true;
+}
+
 uintptr_t port_return_address(const struct registers *registers)
 {
 	return *(const uintptr_t *)registers->general[RSP];

@@ -18,5 +18,7 @@
 #define X86_CUSTOM_SIZE 17
 #define X86_TYPED_SIZE 22
 #define X86_RED_ZONE 128
+/* The number that port_read_vector has for the top of the x87's stack. */
+#define X86_X87_TOP 8
 #define X86_EVENT_RETURN 12
 #define X86_EVENT_SOURCES_AFTER_RETURN 3

@@ -61,12 +61,16 @@
 
 /* The epochs differ. If that is only because a tail call is being watched, and this event is
  * further up the stack or has another return address, that call is over and the fast path
- * resumes. */
+ * resumes. An awaited result does not concern the events further down the stack. */
 .macro END_WATCH resume
-	or	$EPOCH_WATCHING, %ecx
-	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
-	jne	.Lgeneral
+	xor	%fs:THREAD_EPOCH(%rsi), %ecx
 	lea	8(%rsp), %rax
+	cmp	$EPOCH_AWAITING, %ecx
+	jne	3f
+	cmp	%fs:THREAD_AWAITED_SP(%rsi), %rax
+	jb	\resume
+3:	cmp	$EPOCH_WATCHING, %ecx
+	jne	.Lgeneral
 	cmp	%fs:THREAD_WATCH_SP(%rsi), %rax
 	jb	.Lgeneral
 	ja	2f
@@ -318,6 +322,10 @@ END(trampoline_general)
 BEGIN_HIDDEN(trampoline_tail_general)
 	GENERAL sled_hit_tail, 0, 0
 END(trampoline_tail_general)
+
+BEGIN_HIDDEN(trampoline_capture)
+	GENERAL sled_hit_capture, 0, 0
+END(trampoline_capture)
 
 BEGIN_HIDDEN(trampoline_custom)
 	GENERAL sled_hit_custom, X86_RED_ZONE

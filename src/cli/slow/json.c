@@ -1,5 +1,4 @@
 /* Prints `fluoro slow NAME --format json`. */
-#include "base/escape.h"
 #include "cli/slow/slow.h"
 
 static const char *const reasons[] = { [REASON_LONGER] = "longer",
@@ -7,11 +6,6 @@ static const char *const reasons[] = { [REASON_LONGER] = "longer",
 				       [REASON_BOTH] = "both",
 				       [REASON_NEW] = "new",
 				       [REASON_UNKNOWN] = "unknown" };
-
-static const char *const mark_kinds[] = {
-	[MARK_ARGUMENT] = "argument", [MARK_CUSTOM] = "custom",         [MARK_TYPED] = "typed",
-	[MARK_INSTANT] = "mark",      [MARK_SPAN_BEGIN] = "span_begin", [MARK_SPAN_END] = "span_end"
-};
 
 struct slow_json {
 	struct json *json;
@@ -56,14 +50,9 @@ static void print_marks(struct json *json, const char *key, const mark_vec *mark
 {
 	json_array(json, key);
 	vec_each (mark, marks) {
-		char *text = escape_bytes(mark->bytes, mark->size, "");
 		json_object(json, NULL);
-		json_string(json, "kind", mark_kinds[mark->kind]);
-		json_uint(json, "time_ns", mark->time);
-		json_uint(json, "value", mark->value);
-		json_string(json, "text", text);
+		input_print_mark_json(json, mark);
 		json_end(json);
-		free(text);
 	}
 	json_end(json);
 }

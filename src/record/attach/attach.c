@@ -198,6 +198,9 @@ bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 	/* A refusal must leave an earlier trace as it is. */
 	r->writer.held_back = true;
 	register_modules(r, &a->tracee);
+	if (!captures_check(&r->captures, err))
+		return false;
+	recorder_review_captures(r);
 	if (!run_session(r, a->session, a->tracee.pid, call)) {
 		*err = a->session->err;
 		return tracee_blame_change(&a->tracee, err);

@@ -52,10 +52,11 @@ void ring_add(struct ring *ring, const struct slot_run *run, uint64_t size_limit
 					  BLOCK_SLOTS);
 
 	for (struct slot_run rest = *run; rest.span;) {
-		/* A note stays with its payload, and a call site with its entry. */
+		/* A note stays with its payload, and a call site and arguments with their entry. */
 		uint32_t count = MIN(rest.count, capacity);
 		while (count < rest.count &&
 		       (tag_kind(slot_tag(&rest.slots[count])) == TAG_DATA ||
+			tag_is_arguments(slot_tag(&rest.slots[count])) ||
 			tag_kind(slot_tag(&rest.slots[count - 1])) == TAG_SITE))
 			count++;
 		struct slot_run part = run_split(&rest, count);

@@ -22,8 +22,9 @@ static ALWAYS_INLINE bool is_of_call(const struct call_filter *f, const struct e
 {
 	uint32_t first = f->live.ranges.items[f->next].first;
 	if (note && !tag_ends_calls(slot_tag(&f->run->slots[first])))
-		return note == NOTE_ARGUMENT || note == NOTE_TAIL_ARRIVED ||
-		       note == NOTE_BUSY_BEGIN || note == NOTE_BUSY_END;
+		return note == NOTE_ARGUMENT || note == NOTE_ARGUMENTS || note == NOTE_RESULT ||
+		       note == NOTE_TAIL_ARRIVED || note == NOTE_BUSY_BEGIN ||
+		       note == NOTE_BUSY_END;
 	if (!note && f->thread->hidden_depth &&
 	    has_trigger(f, live_function_id(&f->live, event->function)))
 		return false;

@@ -7,6 +7,8 @@
 #include "record/pipeline/workers.h"
 
 enum { NOTE_KEPT_LIMIT = 512, FORK_TOKEN_OFFSET = 16, FORK_DEPTH_LIMIT = 1024 };
+/* What a chunk has room for beside the deepest stack. The outermost calls get it. */
+enum { ARGUMENT_SLOT_LIMIT = 5000 };
 
 /* The notes that still hold once they are past, in the order that a reader needs them. */
 static const enum note_type lasting[LASTING_NOTES] = { NOTE_THREAD,         NOTE_PROCESS,
@@ -47,6 +49,44 @@ void checkpointer_init(struct checkpointer *shared, const struct control_log *co
 	shared->control_log = control_log;
 }
 
+static int compare_start_to_frame(const void *start, const void *frame)
+{
+	return COMPARE(*(const uint64_t *)start, ((const struct frame *)frame)->start);
+}
+
+static void forget_ended_arguments(struct checkpoint *point, const struct stack *own)
+{
+	while (point->arguments.count &&
+	       !bsearch(&vec_last(&point->arguments)->start, own->frames + 1, own->depth,
+			sizeof *own->frames, compare_start_to_frame)) {
+		struct kept_arguments last = point->arguments.items[--point->arguments.count];
+		point->argument_slots -= 1 + note_data_slots(last.size);
+		free(last.payload);
+	}
+}
+
+/* After the engine has taken the run. */
+static void keep_arguments(struct checkpointer *shared, struct checkpoint *point,
+			   const struct slot_run *run)
+{
+	const struct batch *batch = &shared->live.batch;
+	forget_ended_arguments(point, state_of(shared, point)->own);
+	for (size_t i = 1; i < batch->count; i++) {
+		const struct event *event = &batch->events[i];
+		if (event->kind != EVENT_NOTE ||
+		    batch->notes[event->function].type != NOTE_ARGUMENTS)
+			continue;
+		uint8_t payload[CAPTURE_SIZE_LIMIT];
+		uint32_t size = run_note_payload(run, shared->live.ranges.items[i].first, payload,
+						 sizeof payload);
+		vec_push(&point->arguments,
+			 (struct kept_arguments){ event[-1].time, xmemdup(payload, size, size),
+						  size });
+		point->argument_slots += 1 + note_data_slots(size);
+		forget_ended_arguments(point, state_of(shared, point)->own);
+	}
+}
+
 static void feed(struct checkpointer *shared, struct checkpoint *point, uint64_t ticks)
 {
 	struct slot_run run = { &point->owner,
@@ -58,6 +98,7 @@ static void feed(struct checkpointer *shared, struct checkpoint *point, uint64_t
 	live_decode(&shared->live, &point->thread, &run);
 	shared->next_entry = 0;
 	live_feed(&shared->live);
+	keep_arguments(shared, point, &run);
 	shared->survivors.count = 0;
 }
 
@@ -86,6 +127,10 @@ static uint64_t consider(struct checkpointer *shared, struct checkpoint *point,
 		slots_add_event(out, TAG_RETURN, sp, slot_ticks(slot));
 		return sp + 1;
 	}
+	if (tag_kind(tag) == TAG_ENTRY && at + 1 < run->count &&
+	    tag_is_arguments(slot_tag(slot + 1)))
+		for (uint32_t i = run_note_slots(run, at + 1); i; i--)
+			vec_push(out, slot[i]);
 	vec_push(out, *slot);
 	if (slot > run->slots && tag_kind(slot_tag(slot - 1)) == TAG_SITE)
 		vec_push(out, *--slot);
@@ -269,15 +314,18 @@ bool checkpoint_inherit(struct checkpointer *shared, struct checkpoint *point)
 bool checkpoint_is_exact(struct checkpointer *shared, struct checkpoint *point)
 {
 	return checkpoint_inherit(shared, point) && !point->inexact && !point->in_handler &&
-	       !point->has_forked && !shared->live.restarts &&
-	       checkpoint_depth(shared, point) <= CHECKPOINT_DEPTH_LIMIT;
+	       point->argument_slots <= ARGUMENT_SLOT_LIMIT && !point->has_forked &&
+	       !shared->live.restarts && checkpoint_depth(shared, point) <= CHECKPOINT_DEPTH_LIMIT;
 }
 
-static void add_frame(slot_vec *out, const struct frame *frame, uint32_t id, uint64_t ticks)
+static void add_frame(slot_vec *out, const struct frame *frame, uint32_t id,
+		      const struct kept_arguments *arguments, uint64_t ticks)
 {
 	if (frame->node)
 		slots_add_event(out, tag_make(TAG_SITE, id), (uint64_t)(int32_t)frame->node, 0);
 	slots_add_event(out, tag_make(TAG_ENTRY, id), frame->sp, ticks);
+	if (arguments)
+		slots_add_note(out, NOTE_ARGUMENTS, arguments->payload, arguments->size, ticks);
 	if (frame->state != FRAME_RUNNING)
 		slots_add_event(
 			out, tag_make(frame->state == FRAME_ARRIVING ? TAG_TAIL : frame->state, id),
@@ -295,7 +343,14 @@ slot_vec checkpoint_slots(struct checkpointer *shared, struct checkpoint *point,
 		if (point->notes[i].count)
 			slots_add_note(&out, lasting[i], point->notes[i].items,
 				       (uint32_t)point->notes[i].count, ticks);
+	size_t next = 0, argument_slots = 0;
 	for (size_t i = 0; i < frames.count; i++) {
+		const struct kept_arguments *arguments =
+			next < point->arguments.count &&
+					point->arguments.items[next].start == frames.items[i].start
+				? &point->arguments.items[next++]
+				: NULL;
+		argument_slots += arguments ? 1 + note_data_slots(arguments->size) : 0;
 		uint32_t id = live_function_id(&shared->live, frames.items[i].function);
 		bool near_an_end = MIN(i, frames.count - 1 - i) < CHECKPOINT_DEPTH_LIMIT / 2;
 		/* A call that was open when its sleds went off may have ended unseen. */
@@ -303,7 +358,8 @@ slot_vec checkpoint_slots(struct checkpointer *shared, struct checkpoint *point,
 		    frames.items[i].start >=
 			    MAX(paused,
 				control_log_last_off(shared->control_log, CONTROL_DROP, id, ticks)))
-			add_frame(&out, &frames.items[i], id, ticks);
+			add_frame(&out, &frames.items[i], id,
+				  argument_slots <= ARGUMENT_SLOT_LIMIT ? arguments : NULL, ticks);
 	}
 	vec_free(&frames);
 	return out;
@@ -313,6 +369,9 @@ void checkpoint_free(struct checkpoint *point)
 {
 	live_thread_end(&point->thread);
 	vec_free(&point->inherited);
+	vec_each (arguments, &point->arguments)
+		free(arguments->payload);
+	vec_free(&point->arguments);
 	for (size_t i = 0; i < LASTING_NOTES; i++)
 		vec_free(&point->notes[i]);
 }

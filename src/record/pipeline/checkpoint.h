@@ -29,6 +29,13 @@ struct checkpointer {
 	uint32_t next_entry; /* in the batch that is being fed */
 };
 
+/* So that a call which outlasts a ring still has its arguments. */
+struct kept_arguments {
+	uint64_t start; /* names the call */
+	uint8_t *payload;
+	uint32_t size;
+};
+
 /* Set `owner` and zero the rest at the start of a stream. */
 struct checkpoint {
 	struct block_info owner;
@@ -38,7 +45,9 @@ struct checkpoint {
 	frame_list inherited;          /* those calls */
 	uint64_t ceiling;              /* the ones among them below this have ended */
 	byte_vec notes[LASTING_NOTES]; /* the latest of each kind that a reader still needs */
-	bool inexact;                  /* it has met coroutines or a gap */
+	VEC(struct kept_arguments) arguments; /* of the open calls that have any, in order */
+	size_t argument_slots;
+	bool inexact; /* it has met coroutines or a gap */
 	bool in_handler, has_forked;
 };
 

@@ -12,6 +12,7 @@
 #define BUDGET_SHARE 0.5
 /* Dropping goes this far below the allowance, since the program then runs faster. */
 #define DROP_TO_SHARE 0.6
+#define LEAST_SHARE 0.1 /* but no lower than this, whatever pinned functions take */
 /* While anything is dropped, this share of the allowance is saved up for the next trial. */
 #define TRIAL_SHARE 0.3
 /* The allowance is of the program's CPU time. One that is nearly idle is taken to be this busy. */
@@ -32,10 +33,12 @@ enum { RARE_CALLS = 32, PROCESSES_SAMPLED = 128 };
 
 void overhead_count(struct overhead_controller *c, const struct slot_run *run)
 {
-	uint32_t stream = run->owner->stream;
+	uint32_t stream = run->owner->stream, count = run->count;
 	vec_extend(&c->rates, c->policy->states.count);
 	for (const struct slot *slot = run->slots; slot < run->slots + run->count; slot++) {
 		uint32_t tag = slot_tag(slot), id = tag_function(tag);
+		c->value_notes += tag_is_values(tag);
+		count -= tag_kind(tag) == TAG_DATA; /* a note costs one event, with its payload */
 		if (!tag_is_call(tag) || id >= c->rates.count)
 			continue;
 		struct call_rate *rate = &c->rates.items[id];
@@ -50,15 +53,15 @@ void overhead_count(struct overhead_controller *c, const struct slot_run *run)
 			rate->stream = 0;
 		}
 	}
-	uint64_t events = map_get(&c->stream_events, stream) + run->count;
+	uint64_t events = map_get(&c->stream_events, stream) + count;
 	if (events)
 		map_put(&c->stream_events, stream, events);
 	c->busiest = MAX(c->busiest, events);
-	c->events += run->count;
+	c->events += count;
 	uint64_t now = monotonic_ns();
 	if (!c->new_events)
 		c->round_began_ns = now;
-	c->new_events += run->count;
+	c->new_events += count;
 	if (now - c->round_began_ns >= LONG_ROUND_NS)
 		overhead_decide(c, now);
 }
@@ -69,8 +72,8 @@ static void forget_rates(struct overhead_controller *c)
 		c->rates.items[*id] = (struct call_rate){ 0 };
 	c->called.count = 0;
 	map_free(&c->stream_events);
-	c->events = c->busiest = 0;
-	c->spent = c->allowed = 0;
+	c->events = c->busiest = c->value_notes = 0;
+	c->spent = c->allowed = c->reading = 0;
 }
 
 static void sample_cpu(struct overhead_controller *c, uint64_t now)
@@ -131,14 +134,15 @@ static bool is_spared(const struct overhead_controller *c, const struct candidat
 	       (!flat || candidate->is_long || !c->rates.items[candidate->id].timed);
 }
 
-/* Adds to `dropped`, and returns what the calls of the others cost. */
+/* Adds to `dropped`, and returns what is still spent on the calls of the others. */
 static double choose_drops(struct overhead_controller *c)
 {
 	candidate_vec candidates = { 0 };
-	uint64_t calls = 0, traced_calls = 0, rare_calls = 0;
+	uint64_t calls = 0, traced_calls = 0, pinned_calls = 0, rare_calls = 0;
 	vec_each (id, &c->called) {
 		uint32_t count = c->rates.items[*id].calls;
 		calls += count;
+		pinned_calls += c->policy->states.items[*id] == FUNCTION_PINNED ? count : 0;
 		/* Events of functions that were dropped a moment ago are still coming in. */
 		if (c->policy->states.items[*id] != FUNCTION_TRACED)
 			continue;
@@ -146,9 +150,17 @@ static double choose_drops(struct overhead_controller *c)
 		rare_calls += count < RARE_CALLS ? count : 0;
 		vec_push(&candidates, candidate_of(c, *id));
 	}
-	double call_ns =
-		       (double)c->events * c->event_ns * EVENT_COST_FACTOR / (double)MAX(calls, 1),
-	       left = (double)traced_calls * call_ns;
+	double event_ns = c->event_ns * EVENT_COST_FACTOR,
+	       call_ns = (double)(c->events - c->value_notes) * event_ns / (double)MAX(calls, 1),
+	       left = (double)traced_calls * call_ns,
+	       pinned = (double)pinned_calls * call_ns + (double)c->value_notes * event_ns +
+			c->reading;
+	/* Pinned functions use up the allowance first. The others keep a little, so that the calls
+	 * around them stay in the trace. */
+	left += MIN(pinned, c->allowed * (DROP_TO_SHARE - LEAST_SHARE));
+	c->pinned_overspend |= c->value_notes &&
+			       pinned * BUDGET_SHARE > c->allowed / (1 - TRIAL_SHARE) &&
+			       pinned > c->budget * CREDIT_NS;
 	vec_sort(&candidates, compare_candidates);
 	vec_each (candidate, &candidates) {
 		if (left <= c->allowed * (candidate->is_long ? 1 : DROP_TO_SHARE))
@@ -208,11 +220,16 @@ void overhead_decide(struct overhead_controller *c, uint64_t now)
 		sample_cpu(c, now);
 	double cores = cores_allowed_for(c), earned = share * (double)(now - c->last_ns) * cores;
 	double saved = c->dropped.count ? earned * TRIAL_SHARE : 0;
+	uint64_t capture_ticks = wide_count_value(&c->policy->server->arena->capture_ticks);
+	double reading =
+		(double)(capture_ticks - MIN(capture_ticks, c->capture_ticks)) / c->ticks_per_ns;
 	double patching = (double)(patch_us - c->patch_us) * 1000,
-	       spent = (double)c->new_events * c->event_ns * EVENT_COST_FACTOR + patching;
+	       spent = (double)c->new_events * c->event_ns * EVENT_COST_FACTOR + patching + reading;
 	c->last_ns = now;
 	c->new_events = 0;
 	c->patch_us = patch_us;
+	c->capture_ticks = MAX(c->capture_ticks, capture_ticks);
+	c->reading += reading;
 	c->allowed += earned - saved;
 	c->spent += spent;
 	c->trial_debt = MAX(c->trial_debt + patching - saved, 0);

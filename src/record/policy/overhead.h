@@ -26,10 +26,15 @@ struct overhead_controller {
 	struct map stream_events;
 	uint64_t events, busiest;
 	double spent, allowed;
+	uint64_t value_notes; /* of those events, the ones that --args added */
+	double reading;       /* of what was spent, the part that --args took to follow pointers */
 
 	uint64_t new_events;
 	uint32_t patch_us;
-	double credit; /* nanoseconds that may yet be spent */
+	uint64_t capture_ticks;
+	bool pinned_overspend; /* the functions of --args have cost more than the budget by
+				  themselves */
+	double credit;         /* nanoseconds that may yet be spent */
 	uint64_t last_ns, round_began_ns;
 	uint64_t cpu_ns, cpu_sampled_ns;
 	double busy_cores;

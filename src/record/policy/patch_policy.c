@@ -64,6 +64,11 @@ void policy_register(struct patch_policy *policy)
 	}
 }
 
+void policy_keep(struct patch_policy *policy, uint32_t id)
+{
+	set_state(policy, id, FUNCTION_PINNED);
+}
+
 static void pin_now(struct patch_policy *policy, uint32_t id, uint64_t ticks)
 {
 	enum function_state state = policy->states.items[id];

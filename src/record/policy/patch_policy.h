@@ -22,6 +22,7 @@ struct patch_policy {
 	struct objects *objects;
 	struct control_log *control_log;
 	struct filter *filter;
+	const struct filter *valued; /* the patterns of --args, or NULL */
 	struct triggers *triggers;
 	VEC(struct pin) pins;
 	byte_vec states; /* by function id */
@@ -36,6 +37,8 @@ bool policy_pin(struct patch_policy *policy, const char *glob);
 /* For the overhead controller: `state` is FUNCTION_DROPPED or FUNCTION_TRACED. */
 void policy_change(struct patch_policy *policy, const uint32_t *ids, size_t count,
 		   enum function_state state);
+/* Pins a function whose object is being registered. */
+void policy_keep(struct patch_policy *policy, uint32_t id);
 /* Has every process apply the bits. */
 void policy_publish(const struct patch_policy *policy);
 void policy_free(struct patch_policy *policy);

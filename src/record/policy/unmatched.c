@@ -46,6 +46,8 @@ string_vec unmatched_warnings(const struct patch_policy *policy, bool so_far)
 		if (pin->trigger || !so_far)
 			add_unmatched(&list, &pin->filter);
 	add_unmatched(&list, policy->filter);
+	if (policy->valued)
+		add_unmatched(&list, policy->valued);
 	find_nearest(policy->objects, &list, nearest);
 	for (size_t i = 0; i < MIN(list.count, LISTED_LIMIT); i++) {
 		char *text = xasprintf(

@@ -108,6 +108,14 @@ bool server_create(uint64_t buffer_size, struct arena_server *out, struct error 
 	return true;
 }
 
+bool server_add_captures(struct arena_server *server, struct error *err)
+{
+	server->captures = create_segment(sizeof *server->captures, &server->capture_id);
+	server->arena->capture_segment = (uint32_t)server->capture_id;
+	server->arena->capturing = true;
+	return server->captures || fail_os(err, "cannot create shared memory for --args");
+}
+
 static void give_segment_to(int id, uid_t user)
 {
 	struct shmid_ds segment;
@@ -121,6 +129,8 @@ void server_give_to(const struct arena_server *server, uid_t user)
 {
 	give_segment_to(server->id, user);
 	give_segment_to(server->skipped_id, user);
+	if (server->captures)
+		give_segment_to(server->capture_id, user);
 	for (uint32_t i = 0; arena_segment_start(i) < server->block_count / EXTENT_BLOCKS; i++)
 		give_segment_to(server->segment_ids[i], user);
 }

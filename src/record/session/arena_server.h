@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "format/arena.h"
 #include "format/calibrate.h"
+#include "format/capture.h"
 
 #define MS UINT64_C(1000000) /* in nanoseconds */
 
@@ -17,9 +18,10 @@ struct arena_server {
 	struct arena *arena;
 	int id;
 	uint32_t block_count;
-	int segment_ids[ARENA_SEGMENT_COUNT], skipped_id;
+	int segment_ids[ARENA_SEGMENT_COUNT], skipped_id, capture_id;
 	char *extents[ARENA_EXTENT_LIMIT];
-	uint32_t *skipped; /* a bit for each function id */
+	uint32_t *skipped;              /* a bit for each function id */
+	struct capture_table *captures; /* NULL without --args */
 	clock_reader *ticks;
 	timer_t timer;
 	bool has_timer;
@@ -27,6 +29,7 @@ struct arena_server {
 };
 
 bool server_create(uint64_t buffer_size, struct arena_server *out, struct error *err);
+bool server_add_captures(struct arena_server *server, struct error *err);
 /* Lets that user's processes attach the arena. */
 void server_give_to(const struct arena_server *server, uid_t user);
 /* Whether any other process has the arena attached. */

@@ -65,12 +65,30 @@ static uint8_t *store_function(uint8_t *to, struct traced_object *object, uint32
 	return to;
 }
 
+static void write_layouts(struct objects *objects, const struct traced_object *object, size_t from)
+{
+	byte_vec payload = { 0 };
+	for (; objects->layout_of.count && from < object->used.count; from++) {
+		uint64_t record = map_get(&objects->layout_of,
+					  object->named.first_id + object->used.items[from]);
+		bytes_append(&payload, objects->layouts.items + (record >> 32), (uint32_t)record);
+		if (payload.count >= (from + 1 < object->used.count ? NAMES_CHUNK_SIZE : 1)) {
+			trace_writer_chunk(objects->writer,
+					   (struct chunk_header){ .type = CHUNK_LAYOUTS },
+					   payload.items, payload.count);
+			payload.count = 0;
+		}
+	}
+	vec_free(&payload);
+}
+
 /* Writes the used functions from the `from`th on, in as many chunks as it takes. */
 static void write_names(struct objects *objects, struct traced_object *object, size_t from,
 			bool located)
 {
 	uint8_t *first = names_store_object(objects->buffer, &object->named);
 	bool written = true;
+	write_layouts(objects, object, from);
 	do {
 		uint8_t *end = first;
 		for (; from < object->used.count && end - objects->buffer < NAMES_CHUNK_SIZE;
@@ -171,6 +189,20 @@ string_vec objects_names_of(const struct objects *objects, uint32_t id)
 const char *objects_path_of(const struct objects *objects, uint32_t id)
 {
 	return object_with(objects, id)->named.path;
+}
+
+struct function_code objects_code_of(const struct objects *objects, uint32_t id)
+{
+	const struct traced_object *object = object_with(objects, id);
+	return (struct function_code){ &object->sites.binary, object->symbols,
+				       object->sites.functions.items[id - object->named.first_id] };
+}
+
+void objects_set_layout(struct objects *objects, uint32_t id, const byte_vec *record)
+{
+	map_put(&objects->layout_of, id,
+		map_pair((uint32_t)objects->layouts.count, (uint32_t)record->count));
+	bytes_append(&objects->layouts, record->items, record->count);
 }
 
 uint32_t objects_function_at(const struct objects *objects, uint32_t first_id, uint64_t address)
@@ -285,5 +317,7 @@ void objects_free(struct objects *objects)
 	vec_free(&objects->frame_sizes);
 	map_free(&objects->by_file);
 	map_free(&objects->sites);
+	map_free(&objects->layout_of);
+	vec_free(&objects->layouts);
 	free(objects->buffer);
 }

@@ -17,6 +17,8 @@ struct objects {
 	VEC(uint8_t) seen;         /* by function id */
 	VEC(uint32_t) frame_sizes; /* likewise */
 	struct map sites;          /* the call sites seen so far, by the packer's step */
+	byte_vec layouts;          /* of recorded values */
+	struct map layout_of;      /* a function id to its record's offset and size there */
 	uint8_t *buffer;
 	uint64_t next_repeat; /* the trace's size at which the names are written again */
 };
@@ -29,12 +31,21 @@ struct object_file {
 	uint32_t function_count; /* as found in the process */
 };
 
+struct function_code {
+	const struct binary *binary;
+	struct symbols *symbols;
+	uint64_t address; /* at link time */
+};
+
 /* Returns the object's first function id, or 0. */
 uint32_t objects_register(struct objects *objects, const struct object_file *file,
 			  struct error *err);
 /* In source form: several for a folded function, and a stand-in for a stripped one. */
 string_vec objects_names_of(const struct objects *objects, uint32_t id);
 const char *objects_path_of(const struct objects *objects, uint32_t id);
+struct function_code objects_code_of(const struct objects *objects, uint32_t id);
+/* The record, for a CHUNK_LAYOUTS, is written whenever the function's name is. */
+void objects_set_layout(struct objects *objects, uint32_t id, const byte_vec *record);
 /* The id of the function at this link-time address in the object with that first id, or 0. */
 uint32_t objects_function_at(const struct objects *objects, uint32_t first_id, uint64_t address);
 /* The trace is going to need this function's name. */

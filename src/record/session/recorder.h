@@ -6,6 +6,7 @@
 #include "record/notices.h"
 #include "record/pipeline/drain.h"
 #include "record/pipeline/pacer.h"
+#include "record/policy/captures.h"
 #include "record/record.h"
 #include "trace/clock_rate.h"
 
@@ -26,6 +27,7 @@ struct recorder {
 	struct map member_pids; /* for member_open_object */
 	struct control_log control_log;
 	struct patch_policy policy;
+	struct captures captures;
 	struct overhead_controller overhead;
 	struct call_filter call_filter;
 	struct flight flight;
@@ -64,6 +66,8 @@ void recorder_warn_about(struct recorder *r, const char *what, const char *path,
 			 const char *reason);
 /* Returns the object's first function id, or 0. */
 uint32_t recorder_register(struct recorder *r, const struct object_file *file, struct error *err);
+/* Warns of what --args cannot record in the objects so far. */
+void recorder_review_captures(struct recorder *r);
 /* Answers all requests but those for a snapshot, which it adds to `snapshots_asked`. */
 void recorder_answer_requests(struct recorder *r);
 /* Answers those in `snapshots_begun`. */

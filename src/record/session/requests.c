@@ -48,8 +48,17 @@ uint32_t recorder_register(struct recorder *r, const struct object_file *file, s
 	server_beat_by_timer(&r->server, true);
 	uint32_t first_id = objects_register(&r->objects, file, err);
 	policy_register(&r->policy);
+	captures_register(&r->captures);
 	server_beat_by_timer(&r->server, false);
 	return first_id;
+}
+
+void recorder_review_captures(struct recorder *r)
+{
+	captures_review(&r->captures);
+	vec_each (warning, &r->captures.warnings)
+		recorder_warn(r, *warning);
+	strings_free(&r->captures.warnings);
 }
 
 static uint32_t register_requested(struct recorder *r, const struct arena_request *request,
@@ -79,6 +88,7 @@ static uint32_t carry_out(struct recorder *r, const struct arena_request *reques
 		answer = register_requested(r, request, &err);
 		if (!answer)
 			recorder_warn_about(r, "not tracing", request->text, err.text);
+		recorder_review_captures(r);
 		break;
 	case REQUEST_FUNCTION:
 		server_beat_by_timer(&r->server, true);

@@ -321,6 +321,7 @@ struct backend *arena_backend_open(uint64_t segment, uint64_t blocks)
 	backlog_limit = (uint32_t)MIN(room, never_waits ? ARENA_LIVE_BACKLOG_LIMIT
 							: MIN(ARENA_BACKLOG_LIMIT, blocks / 2));
 	process.skipped = arena->filtering ? arena_map_skipped(0) : NULL;
+	process.captures = arena->capturing ? arena_map_captures() : NULL;
 	process.polling = arena->polling;
 	generation_applied = arena->generation;
 	store_release(&generation_wanted, &arena->generation);
@@ -329,6 +330,7 @@ struct backend *arena_backend_open(uint64_t segment, uint64_t blocks)
 	backend = (struct backend){
 		.session = &arena->session,
 		.dropped = &arena->dropped,
+		.capture_ticks = &arena->capture_ticks,
 		.take = take,
 		.give = give,
 		.may_have_blocks = may_have_blocks,

@@ -19,7 +19,7 @@ static struct arena *arena;
 static uint32_t extent_count;
 static uint32_t extents_seen; /* none past these has ever been mapped */
 static bool closed;
-static struct view header, skipped, anchors[ARENA_SEGMENT_COUNT];
+static struct view header, skipped, captures, anchors[ARENA_SEGMENT_COUNT];
 static struct extent_view {
 	struct view view;
 	uint32_t users;     /* threads that have a block here, or are claiming one */
@@ -61,6 +61,9 @@ static long attach_segments(void)
 	error = arena->filtering ? view_attach(&skipped, arena->skipped_segment, ARENA_SKIPPED_SIZE,
 					       SKIPPED_STEP)
 				 : 0;
+	if (!error && arena->capturing)
+		error = view_attach(&captures, arena->capture_segment, sizeof(struct capture_table),
+				    sizeof(struct capture_table));
 	/* These are for a program that will not be allowed to map more. */
 	for (uint32_t i = 0; !error && i < arena_segment_start(1); i++)
 		error = map_extent(i);
@@ -95,6 +98,11 @@ const uint32_t *arena_map_skipped(uint32_t last_id)
 	return size <= ARENA_SKIPPED_SIZE && view_grow(&skipped, size)
 		       ? (const uint32_t *)skipped.start
 		       : NULL;
+}
+
+const struct capture_table *arena_map_captures(void)
+{
+	return (const struct capture_table *)captures.start;
 }
 
 /* The lowest free block is the likeliest to be cached. */
@@ -187,6 +195,7 @@ static void each_view(void (*visit)(struct view *view))
 	for (uint32_t i = 0; i < ARENA_SEGMENT_COUNT; i++)
 		visit(&anchors[i]);
 	visit(&skipped);
+	visit(&captures);
 	visit(&header);
 }
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "format/arena.h"
+#include "format/capture.h"
 #include "runtime/buffer/backend.h"
 
 /* Maps the header and the first extents. NULL on failure, with a negated error number in `error`.
@@ -16,6 +17,8 @@ struct arena *arena_map_open(uint64_t id, uint32_t block_count, long *error);
 /* The bitmap of skipped functions, as far as that id, or NULL. An earlier result is then invalid.
  * Call it under the patching lock. */
 const uint32_t *arena_map_skipped(uint32_t last_id);
+/* The capture lists, if the arena has any. */
+const struct capture_table *arena_map_captures(void);
 
 /* Claims a free block: a mapped one if there is one. Returns 0, -EAGAIN if all are taken, or the
  * error that kept a free one from being mapped. `fresh` says on entry that the caller is willing to

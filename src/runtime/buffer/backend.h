@@ -21,6 +21,7 @@ struct backend {
 	struct wide_count *dropped;
 	bool ids_local;         /* this process is in another pid namespace than the recorder */
 	uint32_t pid_namespace; /* as in block_info */
+	struct wide_count *capture_ticks; /* only with a recorder, as are capture lists */
 
 	/* Hands out zeroed slots, and leaves `info` for the caller to fill. False if there are none
 	 * at the moment. `first` is set for a thread's first block, which may be small. */

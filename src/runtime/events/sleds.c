@@ -4,6 +4,8 @@
 #include "runtime/events/sleds.h"
 
 #include "arch/port.h"
+#include "runtime/events/capture.h"
+#include "runtime/events/return_stubs.h"
 #include "runtime/events/tails.h"
 #include "runtime/events/thread.h"
 #include "runtime/patch/generation.h"
@@ -43,8 +45,9 @@ static bool report_call(const struct registers *registers)
 
 static void open_fast_path(void)
 {
-	uint32_t epoch =
-		epoch_for(this_thread.process) | (this_thread.watch.sp ? EPOCH_WATCHING : 0);
+	uint32_t epoch = epoch_for(this_thread.process) |
+			 (this_thread.watch.sp ? EPOCH_WATCHING : 0) |
+			 (this_thread.awaited.count ? EPOCH_AWAITING : 0);
 	this_thread.epoch =
 		this_thread.block.info && clock_uses_counter ? epoch : EPOCH_THREAD_DISABLED;
 }
@@ -69,6 +72,21 @@ void sled_hit_tail(const struct registers *registers)
 	thread_record(tag, port_stack_pointer(registers), !tag_needs_no_time(tag));
 }
 
+/* Makes the checks that the fast trampolines make. */
+void sled_hit_capture(const struct registers *registers)
+{
+	uint32_t tag = port_tag(registers);
+	if (unlikely(this_thread.epoch != load_relaxed(&process_epoch.value) ||
+		     !this_thread.epoch) ||
+	    (tag_kind(tag) == TAG_ENTRY &&
+	     unlikely(process.call_sites || generation_is_due() ||
+		      this_thread.owner != thread_owner() ||
+		      return_stubs_resolve(port_return_address(registers)))))
+		sled_hit(registers);
+	else
+		capture_record(registers, tag);
+}
+
 void sled_hit(const struct registers *registers)
 {
 	uint32_t tag = port_tag(registers);
@@ -90,7 +108,9 @@ void sled_hit(const struct registers *registers)
 	if (kind == TAG_ENTRY && process.call_sites)
 		thread_record(tag_make(TAG_SITE, tag_function(tag)),
 			      port_return_address(registers) - port_sled_key(registers), false);
-	if (kind)
+	if (kind && process.captures)
+		capture_record(registers, tag_make(kind, tag_function(tag)));
+	else if (kind)
 		thread_record(tag_make(kind, tag_function(tag)), port_stack_pointer(registers),
 			      true);
 	if (has_argument)

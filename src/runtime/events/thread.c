@@ -14,7 +14,8 @@ _Static_assert(offsetof(struct thread, cursor) == THREAD_CURSOR &&
 		       offsetof(struct thread, watch.sp) == THREAD_WATCH_SP &&
 		       offsetof(struct thread, watch.return_address) == THREAD_WATCH_RETURN &&
 		       offsetof(struct thread, watch.slot) == THREAD_WATCH_SLOT &&
-		       offsetof(struct thread, owner) == THREAD_OWNER,
+		       offsetof(struct thread, owner) == THREAD_OWNER &&
+		       offsetof(struct thread, awaited.sp) == THREAD_AWAITED_SP,
 	       "the trampolines know this");
 _Static_assert(1 + (NOTE_SIZE_LIMIT + SLOT_TAG_OFFSET - 1) / SLOT_TAG_OFFSET <= BLOCK_SLOTS,
 	       "a note fits in a block");
@@ -158,6 +159,45 @@ void thread_record(uint32_t tag, uintptr_t sp, bool timed)
 		slot_fill(slot, tag, field, ticks);
 	else
 		record_in_new_block(tag, field, ticks);
+}
+
+static ALWAYS_INLINE void fill_values(struct slot *slots, uint32_t tag, uintptr_t sp,
+				      uint64_t ticks, const uint8_t *payload, uint32_t size)
+{
+	bool is_entry = tag_kind(tag) == TAG_ENTRY;
+	struct slot *head = slots + is_entry, *next = head + 1;
+	for (const uint8_t *end = payload + size; payload < end; payload += SLOT_TAG_OFFSET) {
+		__builtin_memcpy(next->body, payload, SLOT_TAG_OFFSET);
+		next++->tag = htole32(TAG_DATA);
+	}
+	/* The first slot is filled last, so the recorder sees all of them or none. */
+	if (!is_entry && tag)
+		slot_fill(next, tag, sp, ticks);
+	slot_fill(head, tag_make_note(is_entry ? NOTE_ARGUMENTS : NOTE_RESULT, size), 0, ticks);
+	if (is_entry)
+		slot_fill(slots, tag, sp, ticks);
+}
+
+void thread_record_values(uint32_t tag, uintptr_t sp, uint64_t ticks, const uint8_t *payload,
+			  uint32_t size)
+{
+	bool is_entry = tag_kind(tag) == TAG_ENTRY;
+	uint32_t count = (tag ? 2 : 1) + note_data_slots(size);
+	uint64_t start = ticks = is_entry ? clock_ticks() : ticks;
+	struct slot *slots = reserve_in_block(&this_thread, count);
+	if (likely(slots)) {
+		fill_values(slots, tag, sp, ticks, payload, size);
+		return;
+	}
+	if (is_entry && change_block(&this_thread, count)) {
+		thread_note_busy(start);
+		ticks = clock_ticks();
+	}
+	slots = reserve(count);
+	if (slots)
+		fill_values(slots, tag, sp, ticks, payload, size);
+	if (slots && !is_entry)
+		thread_note_busy(start);
 }
 
 void thread_note(enum note_type type, const uint64_t *words, size_t word_count, const void *bytes,

@@ -15,12 +15,25 @@ struct tail_watch {
 	const uintptr_t *slot; /* its import slot, which may not be bound yet; or NULL */
 };
 
+enum { AWAITED_LIMIT = 12 };
+
+/* The calls whose result needs more than their exit has, outermost first; see capture.h. */
+struct awaited_results {
+	uintptr_t sp; /* of the last, or 0 */
+	uint32_t count;
+	struct awaited_call {
+		uintptr_t sp, kept;
+		uint32_t function;
+	} calls[AWAITED_LIMIT];
+};
+
 struct thread {
 	uintptr_t cursor; /* the next slot */
 	uint32_t epoch;
 	uint32_t process; /* the fields below are stale unless this is process.number */
 	struct tail_watch watch;
 	uint32_t owner; /* see thread_id_offset */
+	struct awaited_results awaited;
 	struct thread_block block;
 	uint32_t stream, tid;
 	uint64_t position;
@@ -61,6 +74,10 @@ static inline bool thread_owns_address(uintptr_t address)
 }
 
 void thread_record(uint32_t tag, uintptr_t sp, bool timed);
+/* Records an entry and its arguments, or else a result and the exit at `ticks`, if `tag` is not 0.
+ * Nothing can come between the two. The payload is read in whole slots. */
+void thread_record_values(uint32_t tag, uintptr_t sp, uint64_t ticks, const uint8_t *payload,
+			  uint32_t size);
 /* Says that the time since `start` went to the runtime, so that readers can take it out. */
 void thread_note_busy(uint64_t start);
 /* The payload is `word_count` integers, then `size` bytes. */

@@ -4,6 +4,7 @@
 
 #include "arch/port.h"
 #include "format/slot.h"
+#include "runtime/events/capture.h"
 #include "runtime/patch/island.h"
 #include "runtime/patch/tail_cache.h"
 #include "runtime/process.h"
@@ -20,6 +21,7 @@ enum trampoline_kind {
 	TRAMPOLINE_TYPED,
 	TRAMPOLINE_SITE,
 	TRAMPOLINE_POLLING,
+	TRAMPOLINE_CAPTURE,
 	TRAMPOLINE_COUNT
 };
 
@@ -29,11 +31,14 @@ enum trampoline_kind {
 #ifndef TARGET_POLLS_GENERATION
 #define trampoline_polling trampoline_general
 #endif
+#ifndef TARGET_HAS_CAPTURE_TRAMPOLINE
+#define trampoline_capture trampoline_general
+#endif
 
 static void (*const trampolines[TRAMPOLINE_COUNT])(void) = {
-	trampoline_fast,          trampoline_entry,   trampoline_tail,
-	trampoline_tail_computed, trampoline_general, trampoline_custom,
-	trampoline_typed,         trampoline_site,    trampoline_polling,
+	trampoline_fast,    trampoline_entry,   trampoline_tail,  trampoline_tail_computed,
+	trampoline_general, trampoline_custom,  trampoline_typed, trampoline_site,
+	trampoline_polling, trampoline_capture,
 };
 
 /* TAG_TAIL if the jump is known now to reach a traced function; otherwise decided at each hit. */
@@ -49,12 +54,15 @@ static enum tag_kind tail_kind(const struct object *object, struct jump jump)
 		       : TAG_TAIL_COMPUTED;
 }
 
-static enum trampoline_kind choose_trampoline(const struct sled_shape *shape, enum tag_kind kind)
+static enum trampoline_kind choose_trampoline(const struct sled_shape *shape, uint32_t tag)
 {
+	enum tag_kind kind = tag_kind(tag);
 	if (shape->kind == SLED_CUSTOM || shape->kind == SLED_TYPED)
 		return shape->kind == SLED_CUSTOM ? TRAMPOLINE_CUSTOM : TRAMPOLINE_TYPED;
 	if (!clock_uses_counter || kind == TAG_ENTRY_ARGUMENT || shape->jump.conditional)
 		return TRAMPOLINE_GENERAL;
+	if (capture_wants(tag))
+		return shape->kind == SLED_TAIL ? TRAMPOLINE_GENERAL : TRAMPOLINE_CAPTURE;
 	if (kind == TAG_ENTRY && process.polling)
 		return process.call_sites ? TRAMPOLINE_GENERAL : TRAMPOLINE_POLLING;
 	if (kind == TAG_ENTRY)
@@ -78,12 +86,12 @@ static bool plan(const struct sled_walk *walk, struct patch *out)
 			     : shape.kind == SLED_EXIT ? TAG_EXIT
 			     : shape.kind == SLED_TAIL ? tail_kind(object, shape.jump)
 						       : TAG_ENTRY_ARGUMENT;
-	enum trampoline_kind trampoline = choose_trampoline(&shape, kind);
+	uint32_t tag = tag_make(kind, object->first_id + walk->function - 1);
+	enum trampoline_kind trampoline = choose_trampoline(&shape, tag);
 	uintptr_t target =
 		object->island ? (uintptr_t)object->island + (uintptr_t)trampoline * PORT_JUMP_SIZE
 			       : (uintptr_t)trampolines[trampoline];
-	TARGET_OPS.plan_patch(code, &shape, tag_make(kind, object->first_id + walk->function - 1),
-			      target, out);
+	TARGET_OPS.plan_patch(code, &shape, tag, target, out);
 	return true;
 }
 
