@@ -54,6 +54,7 @@ int pthread_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(vo
 
 /* glibc's SHMLBA calls this, and musl has none. */
 __asm__(".hidden __getpagesize");
+int __getpagesize(void); /* NOLINT: on some CPUs, no header declares it */
 
 int __getpagesize(void)
 {

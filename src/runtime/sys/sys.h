@@ -17,7 +17,7 @@
 /* sys(SYS_name, arguments...) gives a negated error number on failure. */
 #define sys(...) SYS_PAD(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 /* A time below one second, as the kernel's old timespec, which 32-bit CPUs take too. */
-#define SYS_TIME_US(microseconds) ((long[]){ 0, 1000L * (microseconds) })
+#define SYS_TIME_US(microseconds) ((long[]){ 0, 1000 * (long)(microseconds) })
 
 #ifdef SYS_fcntl64
 #define SYS_FCNTL SYS_fcntl64
