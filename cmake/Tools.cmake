@@ -3,7 +3,7 @@ set(missing "")
 set(tool_libraries "")
 foreach(need elf:gelf.h:libelf-dev dw:elfutils/libdwfl.h:libdw-dev zstd:zstd.h:libzstd-dev
              iberty:libiberty.h:libiberty-dev xxhash:xxhash.h:libxxhash-dev
-             yaml:yaml.h:libyaml-dev z:zlib.h:zlib1g-dev)
+             yaml:yaml.h:libyaml-dev z:zlib.h:zlib1g-dev Zydis:Zydis/Zydis.h:libzydis-dev)
   string(REPLACE ":" ";" need ${need})
   list(POP_FRONT need library header package)
   find_library(${library}_LIBRARY ${library})
@@ -61,9 +61,9 @@ function(add_command name folder)
   install(TARGETS ${name} DESTINATION bin)
 endfunction()
 
-# The tools decode every CPU's sleds, and attach to processes of this one.
-file(GLOB arch_sources CONFIGURE_DEPENDS src/arch/table.c src/arch/*/sleds.c
-  src/arch/*/convention.c)
+# The tools decode every CPU's code, and attach to processes of this one.
+file(GLOB arch_sources CONFIGURE_DEPENDS src/arch/*table.c src/arch/*/sleds.c
+  src/arch/*/convention.c src/arch/*/rewrite*.c)
 set(attach_port ${cpu_folder}/attach.c)
 if(NOT EXISTS ${attach_port})
   set(attach_port src/arch/common/no_attach.c)

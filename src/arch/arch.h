@@ -87,6 +87,9 @@ struct arch_ops {
 	/* Optional, for a 64-bit little-endian CPU: visits every jump, and every use of an address
 	 * other than by a call. It may find some that are not there. */
 	void (*scan)(struct code code, bool fixed_address, reference_visitor *visit, void *context);
+	/* For a CPU with a struct rewrite_ops: makes an encoded distance longer by `change`. `kind`
+	 * is a fixup_kind of format/plan.h. */
+	void (*relocate)(uint8_t *field, unsigned kind, int64_t change);
 };
 
 extern const struct arch_ops arch_x86_64, arch_aarch64, arch_arm, arch_riscv32, arch_riscv64,

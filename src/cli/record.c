@@ -9,6 +9,9 @@ enum {
 	FLAG_PID,
 	FLAG_DURATION,
 	FLAG_OVERHEAD,
+	FLAG_PATCH,
+	FLAG_PATCH_LIBRARY,
+	FLAG_LIBRARY_CALLS,
 	/* In the order of enum filter_kind. */
 	FLAG_ONLY,
 	FLAG_SKIP,
@@ -37,6 +40,12 @@ static const flag_table flags = {
 	[FLAG_DURATION] = { "duration", 0, "TIME", "Stop recording after this long, such as 2s" },
 	[FLAG_OVERHEAD] = { "overhead", 0, "PERCENT",
 			    "Drop short, frequent functions to stay within this slowdown" },
+	[FLAG_PATCH] = { "patch", 0, NULL,
+			 "Also trace the program's functions that have no sleds" },
+	[FLAG_PATCH_LIBRARY] = { "patch-library", 0, "GLOB",
+				 "The same for these libraries; repeatable" },
+	[FLAG_LIBRARY_CALLS] = { "library-calls", 0, NULL,
+				 "Also trace the library functions that traced code imports" },
 	[FLAG_ONLY] = { "only", 0, "GLOB",
 			"Trace only these functions; repeatable, and @FILE reads a list" },
 	[FLAG_SKIP] = { "skip", 0, "GLOB", "Leave these functions out; likewise" },
@@ -136,6 +145,9 @@ static bool read_repeated(const struct args *args, struct record_options *option
 		if (given->flag >= FLAG_ONLY && given->flag <= FLAG_SKIP_LIBRARY &&
 		    !filter_add(options->filter, given->flag - FLAG_ONLY, given->value, err))
 			return false;
+		if (given->flag == FLAG_PATCH_LIBRARY &&
+		    !filter_add(options->patched_libraries, FILTER_ONLY_LIBRARY, given->value, err))
+			return false;
 		if (given->flag == FLAG_TRIGGER && !add_trigger(options, given->value, err))
 			return false;
 		if (given->flag != FLAG_ARGS)
@@ -206,12 +218,15 @@ static bool record(struct args *args, struct record_options *options, struct err
 
 static bool run(struct args *args, struct error *err)
 {
-	struct filter filter = { 0 };
+	struct filter filter = { 0 }, patched_libraries = { 0 };
 	struct record_options options = {
 		.output = args->values[FLAG_OUTPUT] ? args->values[FLAG_OUTPUT] : DEFAULT_TRACE,
 		.command = args->operands,
 		.ignore_seccomp = args->values[FLAG_IGNORE_SECCOMP],
 		.filter = &filter,
+		.patched_libraries = &patched_libraries,
+		.patch = args->values[FLAG_PATCH],
+		.library_calls = args->values[FLAG_LIBRARY_CALLS],
 		.no_exact_tails = args->values[FLAG_NO_EXACT_TAILS],
 		.call_sites = args->values[FLAG_CALL_SITES],
 		.paused = args->values[FLAG_PAUSED],
@@ -226,6 +241,7 @@ static bool run(struct args *args, struct error *err)
 		args_spec_free(spec);
 	vec_free(&options.args);
 	filter_free(&filter);
+	filter_free(&patched_libraries);
 	return ran;
 }
 

@@ -1,14 +1,19 @@
-/* `fluoro sleds`: lists a binary's sleds, each with its true kind and the kind in the sled map. */
+/* `fluoro sleds`: lists a binary's sleds, each with its true kind and the kind in the sled map.
+ * With
+ * --patch it lists the functions that have none, and whether each can be patched. */
 #include <inttypes.h>
 
 #include "base/escape.h"
 #include "cli/command.h"
 #include "sites/compiler_bugs.h"
+#include "sites/patch/planner.h"
 
-enum { FLAG_FORMAT };
+enum { FLAG_FORMAT, FLAG_PATCH };
 
 static const flag_table flags = {
 	[FLAG_FORMAT] = { "format", 'f', "text|json", "How to print them (default: text)" },
+	[FLAG_PATCH] = { "patch", 0, NULL,
+			 "List the functions without sleds, and whether each can be patched" },
 };
 
 static const char *kind_name(unsigned kind)
@@ -51,6 +56,12 @@ static void warn_of_bugs(const struct sled_map *map, const struct symbols *symbo
 	}
 }
 
+static char *name_at(const struct binary *binary, const struct symbols *symbols, uint64_t function)
+{
+	char *name = symbols_name(symbols, function);
+	return name ? name : xasprintf("%s+0x%" PRIx64, lbasename(binary->path), function);
+}
+
 static void print_sleds(const struct sled_map *map, enum print_format format)
 {
 	const struct binary *binary = &map->binary;
@@ -64,10 +75,7 @@ static void print_sleds(const struct sled_map *map, enum print_format format)
 	vec_each (sled, &map->sleds) {
 		if (!name || sled->function != sled[-1].function) {
 			free(name);
-			name = symbols_name(symbols, sled->function);
-			name = name ? name
-				    : xasprintf("%s+0x%" PRIx64, lbasename(binary->path),
-						sled->function);
+			name = name_at(binary, symbols, sled->function);
 		}
 		if (json)
 			print_json(json, sled, sled_true_kind(binary, symbols, sled), name);
@@ -86,6 +94,86 @@ static void print_sleds(const struct sled_map *map, enum print_format format)
 	symbols_close(symbols);
 }
 
+static void print_function(struct json *json, const struct patch_function *function,
+			   const char *name)
+{
+	if (!json) {
+		int used = printf("0x%-10" PRIx64 "  %-9s  ", function->address,
+				  function->reason ? "no" : "yes");
+		terminal_print_name(name, MAX(terminal_width(), 60) - (size_t)used);
+		printf("%s%s\n", function->reason ? ": " : "",
+		       function->reason ? function->reason : "");
+		return;
+	}
+	json_object(json, NULL);
+	json_string(json, "name", name);
+	json_uint(json, "address", function->address);
+	json_bool(json, "patchable", !function->reason);
+	json_string(json, "reason", function->reason);
+	json_end(json);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	return COMPARE(((const struct patch_function *)left)->address,
+		       ((const struct patch_function *)right)->address);
+}
+
+static void print_plan(const struct sled_map *map, const struct symbols *symbols,
+		       const struct patch_plan *plan, enum print_format format)
+{
+	patch_function_vec all = { 0 };
+	vec_each (function, &plan->patched)
+		vec_push(&all, *function);
+	vec_each (function, &plan->refused)
+		vec_push(&all, *function);
+	vec_sort(&all, compare_functions);
+	struct json *json = format == FORMAT_JSON ? print_json_begin() : NULL;
+	if (json)
+		json_array(json, "functions");
+	else
+		print_heading("Address       Patchable  Function");
+	vec_each (function, &all) {
+		char *name = name_at(&map->binary, symbols, function->address);
+		print_function(json, function, name);
+		free(name);
+	}
+	if (json) {
+		json_end(json);
+		json_uint(json, "functions_with_sleds", map->functions.count);
+		print_json_end(json);
+	} else {
+		printf("\n%s of %s function%s without sleds can be patched (%.1f%%)\n",
+		       units_count(plan->patched.count).text, units_count(all.count).text,
+		       plural(all.count), percent_of(plan->patched.count, MAX(all.count, 1)));
+	}
+	vec_free(&all);
+}
+
+static bool list_patchable(const struct sled_map *map, enum print_format format, struct error *err)
+{
+	struct symbols *symbols = symbols_fetch(&map->binary);
+	struct patch_plan plan;
+	struct error cause;
+	bool made = patch_plan_make(map, symbols, &(struct patch_request){ .functions = true },
+				    &plan, &cause) ||
+		    fail(err, cause.kind, "cannot patch %s: %s", map->binary.path, cause.text);
+	if (made)
+		print_plan(map, symbols, &plan, format);
+	patch_plan_free(&plan);
+	symbols_close(symbols);
+	return made;
+}
+
+static bool list_sleds(const struct sled_map *map, enum print_format format, struct error *err)
+{
+	if (!map->sleds.count)
+		return fail(err, ERROR_OS, "%s has no sleds; %s", map->binary.path,
+			    sleds_how_to_build(&map->binary));
+	print_sleds(map, format);
+	return true;
+}
+
 static bool run(struct args *args, struct error *err)
 {
 	struct sled_map map;
@@ -93,12 +181,10 @@ static bool run(struct args *args, struct error *err)
 		return fail(err, ERROR_USAGE, "sleds takes one program, library or object file");
 	if (!sled_map_open(args->operands[0], &map, err))
 		return false;
-	bool has_sleds = map.sleds.count || fail(err, ERROR_OS, "%s has no sleds; %s",
-						 map.binary.path, sleds_how_to_build(&map.binary));
-	if (has_sleds)
-		print_sleds(&map, args_choice(args, FLAG_FORMAT));
+	bool listed = (args->values[FLAG_PATCH] ? list_patchable : list_sleds)(
+		&map, args_choice(args, FLAG_FORMAT), err);
 	sled_map_close(&map);
-	return has_sleds;
+	return listed;
 }
 
 const struct command sleds_command = {

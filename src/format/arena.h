@@ -27,8 +27,8 @@
 
 /* ARENA_VARIABLE holds "ID:BLOCKS": the segment's id and its number of blocks. */
 /* Raise both with each change to this file's layout. RUNTIME_SECTION begins with the mark. */
-#define ARENA_MAGIC 0x464c4107
-#define ARENA_MARK "arena 7"
+#define ARENA_MAGIC 0x464c4108
+#define ARENA_MARK "arena 8"
 
 enum {
 	ARENA_BLOCK_LIMIT = 16384,
@@ -36,7 +36,8 @@ enum {
 	EXTENT_SIZE = EXTENT_BLOCKS * BLOCK_SPAN,
 	ARENA_EXTENT_LIMIT = ARENA_BLOCK_LIMIT / EXTENT_BLOCKS,
 	ARENA_SEGMENT_COUNT = 7,
-	ARENA_SKIPPED_SIZE = FUNCTION_ID_LIMIT / 8,
+	SKIP_BITS = 2,
+	ARENA_SKIPPED_SIZE = FUNCTION_ID_LIMIT / 8 * SKIP_BITS,
 	ARENA_REQUEST_COUNT = 16,
 	ARENA_START_COUNT = 256,
 	ARENA_END_COUNT = 512,
@@ -64,6 +65,9 @@ enum request_kind {
 	REQUEST_WARNING,
 	REQUEST_FUNCTION, /* answered with whether the pattern matches any */
 	REQUEST_SNAPSHOT, /* answered with 1 and the trace's path, or with 0 and an error */
+	/* Like REQUEST_OBJECT, but answered with the id + 1 of the segment that holds its plan. */
+	REQUEST_PROGRAM_PLAN,
+	REQUEST_LIBRARY_PLAN,
 };
 
 struct arena_request {
@@ -116,7 +120,7 @@ struct arena {
 	uint32_t pid_namespace;
 	struct session session;
 	uint32_t segments[ARENA_SEGMENT_COUNT]; /* the ids of those that hold extents */
-	/* It has a bit for each function id whose sleds are to be off. The recorder raises
+	/* It has SKIP_BITS for each function id, for an enum skip. The recorder raises
 	 * `generation` to have a change applied. */
 	uint32_t skipped_segment;
 	/* With `capturing`, it holds a struct capture_table. */
@@ -124,6 +128,7 @@ struct arena {
 	uint32_t filtering; /* whether any of those bits can be set */
 	uint32_t live;      /* threads never wait for the recorder */
 	uint32_t polling;   /* entries check `generation`, so that changes apply at once */
+	uint32_t planning;  /* objects may have a plan; see plan.h */
 	_Alignas(64) struct patch_generation generation;
 
 	/* The recorder keeps raising this, to show that it is still working. */
@@ -149,6 +154,24 @@ struct arena {
 	struct arena_request requests[ARENA_REQUEST_COUNT];
 	uint32_t taken[ARENA_EXTENT_LIMIT]; /* a bit for each block that a thread has claimed */
 };
+
+enum skip {
+	SKIP_NOT,
+	SKIP_FOR_NOW,  /* its sleds are to be off */
+	SKIP_FOR_GOOD, /* and its detours undone */
+};
+
+static inline enum skip skip_get(const uint32_t *skipped, uint32_t id)
+{
+	return load_relaxed(&skipped[id * SKIP_BITS / 32]) >> id * SKIP_BITS % 32 & 3;
+}
+
+/* Only the recorder writes. */
+static inline void skip_set(uint32_t *skipped, uint32_t id, enum skip skip)
+{
+	uint32_t *word = &skipped[id * SKIP_BITS / 32], shift = id * SKIP_BITS % 32;
+	store_relaxed(word, (*word & ~(UINT32_C(3) << shift)) | (uint32_t)skip << shift);
+}
 
 /* One use of a request's slot. */
 struct request_claim {

@@ -7,7 +7,13 @@
 
 #define ATTACH_FUNCTION "fluoro_attach_v1"
 
-enum attach_flag { ATTACH_CALL_SITES = 1, ATTACH_PAUSED = 2, ATTACH_NO_EXACT_TAILS = 4 };
+enum attach_flag {
+	ATTACH_CALL_SITES = 1,
+	ATTACH_PAUSED = 2,
+	ATTACH_NO_EXACT_TAILS = 4,
+	/* Every thread is stopped at a safe point, so that detours can be written and undone. */
+	ATTACH_AT_SAFE_POINTS = 1 << 16,
+};
 
 enum attach_failure {
 	ATTACH_RETRY = -1, /* a thread is loading a library or rewriting sleds */
@@ -21,6 +27,7 @@ struct known_object {
 	uint64_t dynamic;     /* identifies it in the loader's list */
 	struct object_sections sections;
 	uint32_t first_id; /* 0 if it is not to be traced */
+	uint32_t plan;     /* the id + 1 of the segment that holds its plan, or 0 */
 };
 
 /* Is in the process for the length of the call. */

@@ -9,6 +9,8 @@
 
 /* Marks a program that is linked with libfluoro.a. */
 #define RUNTIME_SECTION ".fluoro_runtime"
+/* Holds that library's code, on the CPUs where functions without sleds can be patched. */
+#define RUNTIME_CODE_SECTION ".fluoro_text"
 
 struct executable {
 	bool is_foreign;        /* of another CPU, word size or byte order than this process */

@@ -30,6 +30,24 @@ static int compare_code(const void *left, const void *right)
 	return COMPARE(((const struct code *)left)->address, ((const struct code *)right)->address);
 }
 
+static void add_contents(struct binary *binary, Elf_Scn *section, const GElf_Shdr *header)
+{
+	size_t names = 0;
+	Elf_Data *data =
+		header->sh_flags & (SHF_EXECINSTR | SHF_ALLOC) ? elf_rawdata(section, NULL) : NULL;
+	if (!data || !data->d_buf || !data->d_size)
+		return;
+	struct code contents = { data->d_buf, data->d_size, header->sh_addr };
+	vec_push(&binary->data, contents);
+	if (!(header->sh_flags & SHF_EXECINSTR))
+		return;
+	vec_push(&binary->code, contents);
+	elf_getshdrstrndx(binary->elf, &names);
+	const char *name = elf_strptr(binary->elf, names, header->sh_name);
+	if (name && (!strncmp(name, ".plt", strlen(".plt")) || !strcmp(name, ".iplt")))
+		vec_push(&binary->linkage, contents);
+}
+
 /* A relocatable object's sections go one after the other, which is also where libdw puts them. */
 static void read_sections(struct binary *binary)
 {
@@ -44,13 +62,11 @@ static void read_sections(struct binary *binary)
 			end = MAX(end, header.sh_addr + header.sh_size);
 		}
 		binary->section_addresses.items[elf_ndxscn(section)] = header.sh_addr;
-		Elf_Data *data =
-			header.sh_flags & SHF_EXECINSTR ? elf_rawdata(section, NULL) : NULL;
-		if (data && data->d_buf && data->d_size)
-			vec_push(&binary->code,
-				 (struct code){ data->d_buf, data->d_size, header.sh_addr });
+		add_contents(binary, section, &header);
 	}
 	vec_sort(&binary->code, compare_code);
+	vec_sort(&binary->data, compare_code);
+	vec_sort(&binary->linkage, compare_code);
 }
 
 static int compare_address_to_code(const void *key, const void *item)
@@ -60,16 +76,30 @@ static int compare_address_to_code(const void *key, const void *item)
 	return address < code->address ? -1 : address - code->address >= code->size;
 }
 
-struct code binary_code(const struct binary *binary, uint64_t address)
+static struct code contents_at(const struct code *sections, size_t count, uint64_t address)
 {
 	const struct code *code =
-		binary->code.count ? bsearch(&address, binary->code.items, binary->code.count,
-					     sizeof *code, compare_address_to_code)
-				   : NULL;
+		count ? bsearch(&address, sections, count, sizeof *code, compare_address_to_code)
+		      : NULL;
 	if (!code)
 		return (struct code){ .bytes = (const uint8_t *)"", .address = address };
 	size_t offset = (size_t)(address - code->address);
 	return (struct code){ code->bytes + offset, code->size - offset, address };
+}
+
+struct code binary_code(const struct binary *binary, uint64_t address)
+{
+	return contents_at(binary->code.items, binary->code.count, address);
+}
+
+struct code binary_data(const struct binary *binary, uint64_t address)
+{
+	return contents_at(binary->data.items, binary->data.count, address);
+}
+
+bool binary_is_linkage(const struct binary *binary, uint64_t address)
+{
+	return contents_at(binary->linkage.items, binary->linkage.count, address).size;
 }
 
 bool binary_decode_sled(const struct binary *binary, const struct sled *sled,
@@ -123,6 +153,8 @@ void binary_close(struct binary *binary)
 {
 	vec_free(&binary->section_addresses);
 	vec_free(&binary->code);
+	vec_free(&binary->data);
+	vec_free(&binary->linkage);
 	elf_end(binary->elf);
 	file_close(&binary->file);
 	free(binary->path);
@@ -153,4 +185,15 @@ uint64_t binary_export(const struct binary *binary, const char *name)
 			return symbol.st_value;
 	}
 	return 0;
+}
+
+const char *binary_soname(const struct binary *binary)
+{
+	Elf_Scn *section = binary_section(binary, ".dynamic");
+	GElf_Shdr header;
+	GElf_Dyn entry;
+	for (int i = 0; gelf_getdyn(elf_getdata(section, NULL), i, &entry) && entry.d_tag; i++)
+		if (entry.d_tag == DT_SONAME && gelf_getshdr(section, &header))
+			return elf_strptr(binary->elf, header.sh_link, entry.d_un.d_val);
+	return NULL;
 }

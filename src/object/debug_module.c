@@ -3,14 +3,21 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#define SERVERS_VARIABLE "DEBUGINFOD_URLS"
+
+/* Kept out of the environment, or else libdw may download debug files while a program waits. */
+static char *servers;
+
 struct debug_module debug_module_open(const struct binary *binary)
 {
 	static const Dwfl_Callbacks callbacks = {
 		.find_debuginfo = dwfl_standard_find_debuginfo,
 		.section_address = dwfl_offline_section_address,
 	};
-	/* Otherwise libdw may download debug files, while the traced program waits. */
-	unsetenv("DEBUGINFOD_URLS");
+	const char *given = getenv(SERVERS_VARIABLE);
+	if (given && !servers)
+		servers = xstrdup(given);
+	unsetenv(SERVERS_VARIABLE);
 	struct debug_module opened = { .dwfl = dwfl_begin(&callbacks) };
 	int fd = dup(binary->file.fd);
 	opened.module = dwfl_report_elf(opened.dwfl, binary->path, binary->path, fd, 0, true);
@@ -20,6 +27,15 @@ struct debug_module debug_module_open(const struct binary *binary)
 	else if (!dwfl_module_getelf(opened.module, &opened.bias))
 		opened.module = NULL;
 	return opened;
+}
+
+void debug_module_fetch_symbols(struct debug_module *opened)
+{
+	if (!servers)
+		return;
+	setenv(SERVERS_VARIABLE, servers, true);
+	dwfl_module_getsymtab(opened->module);
+	unsetenv(SERVERS_VARIABLE);
 }
 
 /* libelf cannot unpack what -gz=zstd makes before version 0.189, or if it was built without zstd.

@@ -16,6 +16,8 @@ struct debug_module {
 };
 
 struct debug_module debug_module_open(const struct binary *binary);
+/* If the binary has no symbol table here, asks the debuginfod servers that the user has named. */
+void debug_module_fetch_symbols(struct debug_module *opened);
 /* NULL if there is none. `bias` is libdw's addresses minus DWARF's. Call it once. */
 Dwarf *debug_module_dwarf(struct debug_module *module, uint64_t *bias);
 void debug_module_close(struct debug_module *module);

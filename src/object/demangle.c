@@ -8,7 +8,7 @@
 
 #include <demangle.h>
 
-#define CLONE_SUFFIX ".specialized."
+#define CLONE_SUFFIXES ".specialized.", ".isra.", ".constprop.", ".part.", IMPORT_SUFFIX
 #define STYLE (DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP)
 #define LEFT(node) ((node)->u.s_binary.left)
 #define RIGHT(node) ((node)->u.s_binary.right)
@@ -18,7 +18,11 @@ enum { PRINTED_LIMIT = 65536 };
 
 bool symbol_is_clone(const char *symbol)
 {
-	return strstr(symbol, CLONE_SUFFIX);
+	static const char *const suffixes[] = { CLONE_SUFFIXES };
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+		if (strstr(symbol, suffixes[i]))
+			return true;
+	return false;
 }
 
 static bool is_mark(const struct demangle_component *node, const char *mark)
@@ -187,7 +191,8 @@ static const char *cut_coroutine_part(char *symbol)
 char *demangle(const char *symbol)
 {
 	/* The numbers after these differ from build to build, and say nothing to the author. */
-	static const char *const suffixes[] = { ".llvm.", ".__uniq.", CLONE_SUFFIX };
+	static const char *const suffixes[] = { ".llvm.", ".__uniq.", ".lto_priv.", ".localalias",
+						CLONE_SUFFIXES };
 	char *bare = xstrdup(symbol);
 	const char *part = cut_coroutine_part(bare);
 	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {

@@ -6,7 +6,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Whether it names a copy of a function that the compiler made for constant arguments. */
+/* Follows the name of an import, in the trace of calls to it. */
+#define IMPORT_SUFFIX "@plt"
+
+/* Whether it names one of several pieces of code that count as one function: a copy or a part that
+ * the compiler made, or one object's import. */
 bool symbol_is_clone(const char *symbol);
 
 /* A C++ or Rust name in source form, any other unchanged; for the caller to free. */

@@ -13,10 +13,10 @@ static int compare_symbols(const void *left, const void *right)
 					: strcmp(a->name, b->name);
 }
 
-struct symbols *symbols_open(const struct binary *binary)
+static struct symbols *read_symbols(struct debug_module libdw)
 {
 	struct symbols *symbols = xcalloc(1, sizeof *symbols);
-	symbols->libdw = debug_module_open(binary);
+	symbols->libdw = libdw;
 	int count = dwfl_module_getsymtab(symbols->libdw.module);
 	for (int i = 1; i < count; i++) {
 		GElf_Sym symbol;
@@ -36,6 +36,18 @@ struct symbols *symbols_open(const struct binary *binary)
 	vec_sort(&symbols->functions, compare_symbols);
 	vec_sort(&symbols->tables, compare_symbols);
 	return symbols;
+}
+
+struct symbols *symbols_open(const struct binary *binary)
+{
+	return read_symbols(debug_module_open(binary));
+}
+
+struct symbols *symbols_fetch(const struct binary *binary)
+{
+	struct debug_module libdw = debug_module_open(binary);
+	debug_module_fetch_symbols(&libdw);
+	return read_symbols(libdw);
 }
 
 void symbols_close(struct symbols *symbols)
@@ -59,6 +71,12 @@ static size_t count_below(const symbol_vec *sorted, uint64_t address)
 			high = middle;
 	}
 	return low;
+}
+
+const struct symbol *symbols_functions(const struct symbols *symbols, size_t *count)
+{
+	*count = symbols->functions.count;
+	return symbols->functions.items;
 }
 
 const struct symbol *symbols_at(const struct symbols *symbols, uint64_t address, size_t *count)

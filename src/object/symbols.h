@@ -19,8 +19,12 @@ struct location {
 };
 
 struct symbols *symbols_open(const struct binary *binary);
+/* The same, but it may download the symbols of a stripped binary. */
+struct symbols *symbols_fetch(const struct binary *binary);
 void symbols_close(struct symbols *symbols);
 
+/* All function symbols, by address. */
+const struct symbol *symbols_functions(const struct symbols *symbols, size_t *count);
 /* The function symbols at a link-time address: aliases and folded functions give several. */
 const struct symbol *symbols_at(const struct symbols *symbols, uint64_t address, size_t *count);
 /* In source form, for the caller to free; NULL if there is no symbol. */

@@ -5,16 +5,18 @@
 #include "record/session/program.h"
 #include "sites/sled_map.h"
 
-static void register_file(struct recorder *r, const char *path)
+static void register_file(struct recorder *r, const char *path, bool is_program)
 {
 	struct sled_map sites;
 	struct error ignored; /* it is reported when the process loads the file */
 	char *real = lrealpath(path);
 	if (sled_map_open(real, &sites, &ignored)) {
 		struct object_file file = { sites.binary.file.fd, real, real,
-					    (uint32_t)sites.functions.count };
+					    (uint32_t)sites.functions.count, false };
 		if (file.function_count)
 			recorder_register(r, &file, &ignored);
+		if (record_patches(r->options))
+			plans_get(r, &file, is_program);
 		sled_map_close(&sites);
 	}
 	free(real);
@@ -53,7 +55,7 @@ static void register_libraries(struct recorder *r, const char *path)
 			continue;
 		address[-1] = '\0';
 		if (strchr(library, '/'))
-			register_file(r, library);
+			register_file(r, library, false);
 	}
 	pex_free(listing);
 	free(line);
@@ -66,7 +68,7 @@ bool preview_program(struct recorder *r, const struct program *program, struct e
 	if (captures_are_settled(&r->captures) || !program->is_elf)
 		return true;
 	r->writer.held_back = true;
-	register_file(r, program->path);
+	register_file(r, program->path, true);
 	if (!captures_are_settled(&r->captures) && !program->file.is_foreign)
 		register_libraries(r, program->path);
 	r->writer.held_back = false;

@@ -118,6 +118,7 @@ static void connect_parts(struct recorder *r)
 				   .control_log = &r->control_log };
 	drain_init(&r->drain);
 	r->server.arena->filtering = options->filter->patterns.count || pipeline->overhead;
+	r->server.arena->planning = record_patches(options);
 	r->server.arena->polling = pipeline->overhead || options->pid;
 	r->server.arena->live = pipeline->overhead || options->pid || options->ring_size;
 	start_clock(r);
@@ -134,6 +135,7 @@ static void free_parts(struct recorder *r)
 	captures_free(&r->captures);
 	policy_free(&r->policy);
 	control_log_free(&r->control_log);
+	plans_free(&r->plans);
 	objects_free(&r->objects);
 	processes_free(&r->processes);
 	map_free(&r->member_pids);
@@ -168,6 +170,7 @@ static bool record_program(struct recorder *r, const struct program *program, st
 {
 	if (!preview_program(r, program, err) || !start_program(r, program, err))
 		return false;
+	plans_check_program(r);
 	recorder_run(r);
 	recorder_finish(r, NULL);
 	sum_up(r);
@@ -201,6 +204,9 @@ static bool let_it_record_itself(struct recorder *r, const struct program *progr
 				 struct error *err)
 {
 	r->result->status = EXIT_FAILURE;
+	if (record_patches(r->options))
+		return fail(err, ERROR_OS, "cannot patch %s: it is statically linked",
+			    program->path);
 	if (!self_recording_prepare(r->options, program, err) || !start_program(r, program, err))
 		return false;
 	wait_for_program(r);

@@ -27,9 +27,18 @@ struct record_options {
 	VEC(struct trigger) triggers;
 	VEC(struct args_spec) args;
 	struct filter *filter;
+	struct filter *patched_libraries; /* of FILTER_ONLY_LIBRARY patterns */
+	bool patch, library_calls;
 	bool no_exact_tails, call_sites, paused;
 	void (*say)(const char *message); /* warnings and waits, as they happen */
 };
+
+/* Whether code without sleds is to be traced. */
+static inline bool record_patches(const struct record_options *options)
+{
+	return options->patch || options->library_calls ||
+	       options->patched_libraries->patterns.count;
+}
 
 struct record_result {
 	int status;      /* as a shell gives it; also set if the program could not be run */

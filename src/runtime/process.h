@@ -33,7 +33,7 @@ extern struct process {
 	void (*on_fork)(void);   /* runs in a child, once it has joined the recording */
 	uint32_t number;         /* in the session */
 	uint32_t pid;
-	const uint32_t *skipped; /* a bit for each function id that stays unpatched; or NULL */
+	const uint32_t *skipped;              /* an enum skip for each function id; or NULL */
 	const struct capture_table *captures; /* NULL unless values are recorded */
 	bool in_trace;                        /* it has sleds, and so appears in the trace */
 	bool attached;                        /* the runtime was put into a running program */

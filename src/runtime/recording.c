@@ -11,6 +11,7 @@
 #include "runtime/events/unwinds.h"
 #include "runtime/patch/generation.h"
 #include "runtime/patch/loader.h"
+#include "runtime/patch/unwind_tables.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/startup.h"
 
@@ -42,6 +43,7 @@ static void hook_libraries(void)
 {
 	if (!process.in_trace)
 		return;
+	unwind_tables_publish();
 	return_stubs_review();
 	unwinds_hook();
 	thread_names_hook();

@@ -5,6 +5,7 @@
 #include "format/attach.h"
 #include "runtime/events/contexts.h"
 #include "runtime/events/thread.h"
+#include "runtime/patch/detours.h"
 #include "runtime/patch/generation.h"
 #include "runtime/patch/loader.h"
 #include "runtime/recording.h"
@@ -55,7 +56,11 @@ static void serve(void *argument)
 		call->result = ATTACH_RETRY;
 	else if (process.backend && process_is_recording())
 		call->result = ATTACH_TAKEN;
-	else if (call->blocks)
+	if (call->result)
+		return;
+	if (call->flags & ATTACH_AT_SAFE_POINTS)
+		detours_clear_lasting();
+	if (call->blocks)
 		call->result = loader_is_settled() ? start(call) : ATTACH_RETRY;
 }
 

@@ -206,7 +206,9 @@ const char *sleds_how_to_build(const struct binary *binary)
 	Elf_Scn *section = binary ? binary_section(binary, ".comment") : NULL;
 	const Elf_Data *tools = section ? elf_rawdata(section, NULL) : NULL;
 	if (tools && tools->d_buf && memmem(tools->d_buf, tools->d_size, "rustc", strlen("rustc")))
-		return "build it with RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Z instrument-xray=always' "
+		return "trace it as it is with --patch, or build it with RUSTC_BOOTSTRAP=1 "
+		       "RUSTFLAGS='-Z instrument-xray=always' "
 		       "cargo build";
-	return "build it with 'fluoro cc' or 'fluoro c++', or with 'clang -fxray-instrument'";
+	return "trace it as it is with --patch, or build it with 'fluoro cc', 'fluoro c++' or "
+	       "'clang -fxray-instrument'";
 }

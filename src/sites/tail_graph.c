@@ -63,7 +63,9 @@ void tail_graph_init(struct tail_graph *graph, const struct sled_map *map, struc
 		struct tail_node *node = node_at(graph, sled->function);
 		struct sled_shape shape;
 		size_t count;
-		node->traced = node->has_edges = true;
+		node->traced = true;
+		/* A stub's sled is not in the file, and its function has them in DWARF. */
+		node->has_edges |= binary_code(binary, sled->address).size != 0;
 		if (!binary_decode_sled(binary, sled, &shape) || shape.kind != SLED_TAIL)
 			continue;
 		if (shape.jump.kind == JUMP_DIRECT &&

@@ -275,6 +275,12 @@ static void x86_scan(struct code code, bool fixed_address, reference_visitor *vi
 	}
 }
 
+static void x86_relocate(uint8_t *field, unsigned kind, int64_t change)
+{
+	(void)kind;
+	store_le32(field, load_le32(field) + (uint32_t)change);
+}
+
 const struct arch_ops arch_x86_64 = {
 	.name = "x86-64",
 	.triple = "x86_64-linux-gnu",
@@ -288,5 +294,6 @@ const struct arch_ops arch_x86_64 = {
 	.decode_stub = x86_decode_stub,
 	.frame_size = x86_frame_size,
 	.scan = x86_scan,
+	.relocate = x86_relocate,
 	.site_origin = X86_SLED_SIZE,
 };

@@ -29,7 +29,8 @@ struct attachment *attach_prepare(const struct record_options *options, struct e
 	if (a->session == MAP_FAILED)
 		xmalloc_failed(sizeof *a->session);
 	a->session->tracee = &a->tracee;
-	if (tracee_open(options->pid, options->ignore_seccomp, &a->tracee, err) &&
+	if (tracee_open(options->pid, options->ignore_seccomp, !record_patches(options), &a->tracee,
+			err) &&
 	    injector_open(options->runtime, &a->tracee, &a->session->injector, err)) {
 		a->session->unwinder = unwinder_create(&a->tracee);
 		return a;
@@ -93,8 +94,11 @@ static void register_modules(struct recorder *r, struct tracee *tracee)
 	vec_each (module, &tracee->modules) {
 		const struct binary *binary = &module->sites.binary;
 		struct object_file file = { binary->file.fd, module->path, binary->path,
-					    (uint32_t)module->sites.functions.count };
+					    (uint32_t)module->sites.functions.count,
+					    module->rebuilt };
 		struct error problem;
+		if (record_patches(r->options))
+			module->planned = plans_get(r, &file, module == tracee->modules.items);
 		if (!file.function_count)
 			continue;
 		module->first_id = recorder_register(r, &file, &problem);
@@ -131,6 +135,18 @@ static void add_thread_notes(slot_vec *slots, const struct ptrace_session *sessi
 	free(command);
 }
 
+static uint32_t id_of(const struct recorder *r, const struct unwound_call *call)
+{
+	const struct tracee_module *module = call->module;
+	const uint32_t first_ids[] = { module->first_id,
+				       module->planned ? module->planned->first_id : 0 };
+	uint32_t id = 0;
+	for (size_t i = 0; !id && i < COUNT_OF(first_ids); i++)
+		id = first_ids[i] ? objects_function_at(&r->objects, first_ids[i], call->function)
+				  : 0;
+	return id;
+}
+
 /* Adds an entry for each call that one thread was in. Returns where the next thread begins. */
 static const struct stack_entry *add_calls(slot_vec *slots, const struct recorder *r,
 					   const struct ptrace_session *session,
@@ -139,10 +155,7 @@ static const struct stack_entry *add_calls(slot_vec *slots, const struct recorde
 	uint64_t outer_sp = UINT64_MAX;
 	for (; at < session->stacks + session->stack_entries && !at->tid; at++) {
 		const struct unwound_call *call = &at->call;
-		uint32_t id = call->module->first_id
-				      ? objects_function_at(&r->objects, call->module->first_id,
-							    call->function)
-				      : 0;
+		uint32_t id = id_of(r, call);
 		/* A frame above its caller is on a signal stack, which a checkpoint leaves out. */
 		if (!id || r->policy.states.items[id] == FUNCTION_FILTERED || call->sp >= outer_sp)
 			continue;
@@ -179,12 +192,22 @@ static void adopt_threads(struct recorder *r, const struct ptrace_session *sessi
 	}
 }
 
+/* A library that is to be patched may yet be loaded. */
+static bool has_prospects(const struct recorder *r, const struct tracee *tracee)
+{
+	vec_each (module, &tracee->modules)
+		if (module_is_traced(module))
+			return true;
+	return !record_patches(r->options) || r->options->patched_libraries->patterns.count;
+}
+
 bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 {
 	const struct record_options *options = r->options;
 	uint64_t flags = (options->call_sites ? ATTACH_CALL_SITES : 0) |
 			 (options->paused ? ATTACH_PAUSED : 0) |
-			 (options->no_exact_tails ? ATTACH_NO_EXACT_TAILS : 0);
+			 (options->no_exact_tails ? ATTACH_NO_EXACT_TAILS : 0) |
+			 (record_patches(options) ? ATTACH_AT_SAFE_POINTS : 0);
 	struct remote_call call = { .arguments = { (uint64_t)r->server.id, r->server.block_count,
 						   a->tracee.stack_top, flags } };
 	struct injector *injector = &a->session->injector;
@@ -195,9 +218,13 @@ bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 			    "runtime or FLUORO_OUTPUT; turn that off first",
 			    a->tracee.pid);
 	server_give_to(&r->server, a->tracee.user);
+	r->plans.user = a->tracee.user;
+	r->plans.has_user = true;
 	/* A refusal must leave an earlier trace as it is. */
 	r->writer.held_back = true;
 	register_modules(r, &a->tracee);
+	if (!has_prospects(r, &a->tracee))
+		return fail(err, ERROR_OS, "nothing in process %d can be traced", a->tracee.pid);
 	if (!captures_check(&r->captures, err))
 		return false;
 	recorder_review_captures(r);
@@ -224,6 +251,17 @@ static void release_process(struct recorder *r, struct ptrace_session *session, 
 				    session->err.text);
 }
 
+/* The process cannot undo its lasting detours by itself. */
+static void clear_detours(struct recorder *r, struct ptrace_session *session, pid_t pid)
+{
+	struct remote_call call = { .arguments = { 0, 0, 0, ATTACH_AT_SAFE_POINTS } };
+	injector_find(&session->injector, proc_live_thread(pid));
+	if (session->injector.base && !run_session(r, session, pid, call) &&
+	    tracee_is_same_program(session->tracee, proc_live_thread(pid)))
+		recorder_warn_about(r, "a few jumps stay in the code until", "the next --patch",
+				    session->err.text);
+}
+
 void attach_end(struct recorder *r, struct attachment *a)
 {
 	for (uint64_t start = monotonic_ns();
@@ -235,6 +273,13 @@ void attach_end(struct recorder *r, struct attachment *a)
 	while (all.count)
 		if (all.items[--all.count] != a->tracee.pid)
 			release_process(r, a->session, all.items[all.count]);
+	vec_free(&all);
+	if (!r->plans.has_lasting)
+		return;
+	all = proc_list();
+	vec_each (pid, &all)
+		if (*pid == a->tracee.pid || proc_descends_from(*pid, a->tracee.pid))
+			clear_detours(r, a->session, *pid);
 	vec_free(&all);
 }
 

@@ -1,6 +1,7 @@
 #include "record/attach/modules.h"
 
 #include "format/api.h"
+#include "record/session/plans.h"
 #include "target.h"
 
 bool module_open(pid_t pid, const mapping_vec *mappings, const struct loaded_object *loaded,
@@ -50,8 +51,16 @@ struct known_object module_for_runtime(const struct tracee_module *module)
 			comments && comments->d_buf &&
 			comments_show_short_event_types(comments->d_buf, comments->d_size),
 	};
-	return (struct known_object){ module->loaded.start, module->loaded.bias,
-				      module->loaded.dynamic, sections, module->first_id };
+	return (struct known_object){
+		module->loaded.start,   module->loaded.bias,
+		module->loaded.dynamic, sections,
+		module->first_id,       module->planned ? module->planned->segment : 0
+	};
+}
+
+bool module_is_traced(const struct tracee_module *module)
+{
+	return module->first_id || (module->planned && module->planned->first_id);
 }
 
 bool module_is_patched(pid_t pid, const struct tracee_module *module)

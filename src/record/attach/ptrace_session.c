@@ -3,10 +3,11 @@
 #include <errno.h>
 
 #include "record/attach/refusal.h"
+#include "record/attach/safe_points.h"
 #include "record/attach/thread_storage.h"
 
 /* The borrowed thread may be on a small coroutine stack, so the runtime gets one of its own. */
-enum { RUNTIME_STACK_SIZE = 64 << 10, SETUP_ARGUMENT = 4 };
+enum { RUNTIME_STACK_SIZE = 64 << 10, FLAGS_ARGUMENT = 3, SETUP_ARGUMENT = 4 };
 
 static enum session_outcome stop(struct ptrace_session *session, struct ptracer *tracer, bool all)
 {
@@ -157,7 +158,17 @@ void ptrace_session_run(struct ptrace_session *session)
 {
 	struct ptracer tracer = { .pid = session->pid };
 	bool starts = session->call.arguments[1];
-	enum session_outcome outcome = stop(session, &tracer, starts);
+	bool needs_safe_points = session->call.arguments[FLAGS_ARGUMENT] & ATTACH_AT_SAFE_POINTS;
+	enum session_outcome outcome = stop(session, &tracer, starts || needs_safe_points);
+	if (outcome == OUTCOME_DONE && needs_safe_points &&
+	    !safe_points_reach(session, &tracer, starts)) {
+		error_set(&session->err, ERROR_OS,
+			  "process %d cannot be patched safely just now: a thread is in "
+			  "uninterruptible sleep, in a transfer that would be cut short, or in a "
+			  "signal handler; try again",
+			  session->pid);
+		outcome = OUTCOME_RETRY;
+	}
 	if (outcome == OUTCOME_DONE && starts)
 		outcome = start_runtime(session, &tracer);
 	else if (outcome == OUTCOME_DONE &&

@@ -140,6 +140,9 @@ int ptracer_stop(struct ptracer *tracer, bool all)
 {
 	struct map seen = { 0 };
 	int cause = 0;
+	tracer->caller = NULL;
+	vec_each (thread, &tracer->threads)
+		map_put(&seen, (uint64_t)thread->tid, 1);
 	for (size_t known = SIZE_MAX; !cause && known != seen.count;) {
 		known = seen.count;
 		cause = seize_new(tracer, &seen, all);
@@ -155,6 +158,26 @@ int ptracer_stop(struct ptracer *tracer, bool all)
 	if (cause || tracer->caller)
 		return cause;
 	return tracer->threads.count ? EAGAIN : ESRCH;
+}
+
+int ptracer_let_run(struct ptracer *tracer,
+		    bool (*choose)(void *context, struct ptraced_thread *thread), void *context)
+{
+	int count = 0;
+	vec_each (thread, &tracer->threads) {
+		if (!thread->stopped || !choose(context, thread))
+			continue;
+		thread->stopped = false;
+		ptrace(PTRACE_CONT, thread->tid, 0, 0);
+		count++;
+	}
+	if (!count)
+		return 0;
+	usleep(STOP_NAP_US);
+	vec_each (thread, &tracer->threads)
+		if (thread->seized && !thread->stopped)
+			ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+	return ptracer_stop(tracer, true) ? -1 : count;
 }
 
 /* The kernel would have sent a thread that was stopped in a restartable sequence to its abort

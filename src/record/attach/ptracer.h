@@ -25,6 +25,10 @@ struct ptracer {
 /* Stops all threads or just one, except those that it would harm or would have to wait for. Returns
  * 0, EAGAIN if no thread could be stopped, or why ptrace refused. */
 int ptracer_stop(struct ptracer *tracer, bool all);
+/* After all were stopped: lets the chosen threads run for a moment, and stops all again. Returns
+ * how many there were, or -1 on failure. */
+int ptracer_let_run(struct ptracer *tracer,
+		    bool (*choose)(void *context, struct ptraced_thread *thread), void *context);
 /* `stub` is where the port's stub is in the process. */
 bool ptracer_call(struct ptracer *tracer, uint64_t stub, const struct remote_call *call,
 		  uint64_t *result);

@@ -115,7 +115,7 @@ static bool check_libc(struct tracee *tracee, const char *name, struct error *er
 static bool check_modules(struct tracee *tracee, const char *name, bool is_static,
 			  struct error *err)
 {
-	bool has_sleds = false;
+	bool has_sleds = !tracee->needs_sleds;
 	vec_each (module, &tracee->modules)
 		has_sleds |= module->sites.sleds.count != 0;
 	if (!has_sleds && tracee->warnings.count)
@@ -200,10 +200,11 @@ static uint64_t stack_top_of(const mapping_vec *mappings)
 	return 0;
 }
 
-bool tracee_open(pid_t pid, bool ignore_seccomp, struct tracee *out, struct error *err)
+bool tracee_open(pid_t pid, bool ignore_seccomp, bool needs_sleds, struct tracee *out,
+		 struct error *err)
 {
 	mapping_vec mappings = { 0 };
-	*out = (struct tracee){ 0 };
+	*out = (struct tracee){ .needs_sleds = needs_sleds };
 	if (!attach_port.stub)
 		return fail(
 			err, ERROR_OS,

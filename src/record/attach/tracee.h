@@ -11,6 +11,7 @@ struct tracee {
 	uid_t user;
 	uint64_t stack_top;
 	size_t thread_count;
+	bool needs_sleds;                  /* it is not to be patched without them */
 	VEC(struct tracee_module) modules; /* in the loader's order */
 	const struct tracee_module *libc;
 	uint64_t thread_id_offset; /* in glibc's descriptor of a thread */
@@ -21,7 +22,8 @@ struct tracee {
 };
 
 /* Each refusal names its cause and the remedy. `out` is freed whatever the result. */
-bool tracee_open(pid_t pid, bool ignore_seccomp, struct tracee *out, struct error *err);
+bool tracee_open(pid_t pid, bool ignore_seccomp, bool needs_sleds, struct tracee *out,
+		 struct error *err);
 const struct tracee_module *tracee_module_at(const struct tracee *tracee, uint64_t address);
 /* The address of something that its C library or dynamic loader exports, or 0. */
 uint64_t tracee_import(const struct tracee *tracee, const char *name);

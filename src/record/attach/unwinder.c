@@ -11,6 +11,7 @@ struct unwinder {
 	Dwfl *dwfl;
 	struct ptraced_thread *thread;
 	unwound_call_vec calls;
+	interruption_vec interruptions;
 	size_t frames;
 	uint64_t last_read; /* the address */
 };
@@ -146,9 +147,11 @@ static int take_frame(Dwfl_Frame *frame, void *argument)
 		return DWARF_CB_ABORT;
 	if (calls->count && !vec_last(calls)->sp)
 		vec_last(calls)->sp = return_slot;
+	if (is_exact && unwinder->frames > 1)
+		vec_push(&unwinder->interruptions, pc);
 	pc -= !is_exact;
 	const struct tracee_module *module = tracee_module_at(unwinder->tracee, pc);
-	if (module && module->sites.sleds.count && has_unwind_entry(unwinder->dwfl, pc))
+	if (module && module_is_traced(module) && has_unwind_entry(unwinder->dwfl, pc))
 		vec_push(calls, (struct unwound_call){ module,
 						       function_start(&module->sites.binary,
 								      pc - module->loaded.bias),
@@ -160,15 +163,22 @@ unwound_call_vec unwinder_calls(struct unwinder *unwinder, struct ptraced_thread
 {
 	unwinder->thread = thread;
 	unwinder->calls = (unwound_call_vec){ 0 };
-	unwinder->frames = 0;
+	unwinder->frames = unwinder->interruptions.count = 0;
 	dwfl_getthread_frames(unwinder->dwfl, thread->tid, take_frame, unwinder);
 	unwinder->calls.count -= unwinder->calls.count && !vec_last(&unwinder->calls)->sp;
 	return unwinder->calls;
 }
 
+const interruption_vec *unwinder_interruptions(const struct unwinder *unwinder)
+{
+	return &unwinder->interruptions;
+}
+
 void unwinder_free(struct unwinder *unwinder)
 {
-	if (unwinder)
-		dwfl_end(unwinder->dwfl);
+	if (!unwinder)
+		return;
+	dwfl_end(unwinder->dwfl);
+	vec_free(&unwinder->interruptions);
 	free(unwinder);
 }

@@ -19,4 +19,8 @@ struct unwinder;
 struct unwinder *unwinder_create(const struct tracee *tracee);
 /* Those in programs and libraries that have sleds, innermost first. */
 unwound_call_vec unwinder_calls(struct unwinder *unwinder, struct ptraced_thread *thread);
+typedef VEC(uint64_t) interruption_vec;
+
+/* The instructions that signals interrupted, in the stack that was unwound last. */
+const interruption_vec *unwinder_interruptions(const struct unwinder *unwinder);
 void unwinder_free(struct unwinder *unwinder);

@@ -29,6 +29,13 @@
 /* Overspending by less than this share of the credit gives too few events to choose by. */
 #define OVERDRAFT_SHARE 0.125
 
+/* A dropped function without sleds still jumps through its stubs, at about this cost for each call.
+ * They are taken away for good if that would use such a share of the allowance. The second holds
+ * for a function that has been dropped before. */
+#define STUBS_NS 2.0
+#define STUBS_SHARE 0.04
+#define STUBS_LASTING_SHARE 0.002
+
 enum { RARE_CALLS = 32, PROCESSES_SAMPLED = 128 };
 
 void overhead_count(struct overhead_controller *c, const struct slot_run *run)
@@ -169,6 +176,12 @@ static double choose_drops(struct overhead_controller *c)
 			continue;
 		left -= candidate->calls * call_ns;
 		vec_push(&c->dropped, candidate->id);
+		bool is_again =
+			candidate->id < c->was_dropped.count && c->was_dropped.items[candidate->id];
+		if (candidate->calls >= RARE_CALLS &&
+		    candidate->calls * STUBS_NS >
+			    c->allowed * (is_again ? STUBS_LASTING_SHARE : STUBS_SHARE))
+			policy_withdraw(c->policy, candidate->id);
 	}
 	vec_free(&candidates);
 	return left;
@@ -199,7 +212,8 @@ static void begin_trial(struct overhead_controller *c)
 {
 	size_t count = 0;
 	vec_each (id, &c->dropped) /* the program may have pinned some since */
-		if (c->policy->states.items[*id] == FUNCTION_DROPPED)
+		if (c->policy->states.items[*id] == FUNCTION_DROPPED &&
+		    policy_can_trace(c->policy, *id))
 			c->dropped.items[count++] = *id;
 	policy_change(c->policy, c->dropped.items, count, FUNCTION_TRACED);
 	c->dropped.count = 0;

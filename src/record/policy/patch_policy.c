@@ -4,13 +4,15 @@ enum { PIN_LIMIT = 4096 };
 
 static void set_state(struct patch_policy *policy, uint32_t id, enum function_state state)
 {
-	uint32_t *word = &policy->server->skipped[id / 32], bit = UINT32_C(1) << id % 32;
 	bool off = state == FUNCTION_FILTERED || state == FUNCTION_DROPPED;
 	uint32_t *filtered = &policy->objects->writer->header.skipped;
 	*filtered = *filtered + (state == FUNCTION_FILTERED) -
 		    (policy->states.items[id] == FUNCTION_FILTERED);
 	policy->states.items[id] = (uint8_t)state;
-	store_relaxed(word, off ? *word | bit : *word & ~bit);
+	skip_set(policy->server->skipped, id,
+		 policy->withdrawn.items[id] ? SKIP_FOR_GOOD
+		 : off                       ? SKIP_FOR_NOW
+					     : SKIP_NOT);
 }
 
 static struct pin *add_pin(struct patch_policy *policy, const char *glob, uint32_t trigger)
@@ -30,27 +32,43 @@ static bool matches(struct filter *filter, const string_vec *names)
 	return filter_keeps_function(filter, (const char *const *)names->items, names->count);
 }
 
+enum function_state policy_judge(struct patch_policy *policy, const string_vec *names,
+				 bool library_kept)
+{
+	bool is_kept = matches(policy->filter, names) && library_kept;
+	vec_each (pin, &policy->pins)
+		if (matches(&pin->filter, names))
+			return FUNCTION_PINNED;
+	return is_kept ? FUNCTION_TRACED : FUNCTION_FILTERED;
+}
+
 static enum function_state decide(struct patch_policy *policy, uint32_t id, bool library_kept)
 {
 	string_vec names = objects_names_of(policy->objects, id);
-	enum function_state state = matches(policy->filter, &names) && library_kept
-					    ? FUNCTION_TRACED
-					    : FUNCTION_FILTERED;
-	vec_each (pin, &policy->pins) {
-		if (!matches(&pin->filter, &names))
-			continue;
-		state = FUNCTION_PINNED;
-		if (pin->trigger)
+	enum function_state state = policy_judge(policy, &names, library_kept);
+	vec_each (pin, &policy->pins)
+		if (state == FUNCTION_PINNED && matches(&pin->filter, &names) && pin->trigger)
 			triggers_watch(policy->triggers, pin->trigger - 1, id);
-	}
 	strings_free(&names);
 	return state;
+}
+
+void policy_withdraw(struct patch_policy *policy, uint32_t id)
+{
+	policy->withdrawn.items[id] = objects_origin_of(policy->objects, id) == ORIGIN_STUBS;
+}
+
+bool policy_can_trace(const struct patch_policy *policy, uint32_t id)
+{
+	return !policy->withdrawn.items[id] &&
+	       objects_origin_of(policy->objects, id) != ORIGIN_UNPLANNED;
 }
 
 void policy_register(struct patch_policy *policy)
 {
 	uint32_t first = (uint32_t)MAX(policy->states.count, 1), last = policy->objects->last_id;
 	vec_extend(&policy->states, (size_t)last + 1);
+	vec_extend(&policy->withdrawn, (size_t)last + 1);
 	if (!policy->filter->patterns.count && !policy->pins.count)
 		return;
 	const char *path = NULL;
@@ -91,7 +109,7 @@ bool policy_pin(struct patch_policy *policy, const char *glob)
 	struct pin *pin = add_pin(policy, glob, 0);
 	for (uint32_t id = 1; id < policy->states.count; id++) {
 		string_vec names = objects_names_of(policy->objects, id);
-		if (matches(&pin->filter, &names))
+		if (policy_can_trace(policy, id) && matches(&pin->filter, &names))
 			pin_now(policy, id, policy->server->ticks());
 		strings_free(&names);
 	}
@@ -124,4 +142,5 @@ void policy_free(struct patch_policy *policy)
 		filter_free(&pin->filter);
 	vec_free(&policy->pins);
 	vec_free(&policy->states);
+	vec_free(&policy->withdrawn);
 }

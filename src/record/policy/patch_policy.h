@@ -25,13 +25,21 @@ struct patch_policy {
 	const struct filter *valued; /* the patterns of --args, or NULL */
 	struct triggers *triggers;
 	VEC(struct pin) pins;
-	byte_vec states; /* by function id */
+	byte_vec states;    /* by function id */
+	byte_vec withdrawn; /* likewise: its detours are undone, so it can never be traced again */
 };
 
 /* Before any object: calls of these functions that last longer than `ns` save a window. */
 void policy_add_trigger(struct patch_policy *policy, const char *glob, uint64_t ns);
 /* Decides on the functions of the objects that have been admitted since the last call. */
 void policy_register(struct patch_policy *policy);
+/* The state that a function with these names would start in. */
+enum function_state policy_judge(struct patch_policy *policy, const string_vec *names,
+				 bool library_kept);
+/* Makes the next drop of a function that has stubs final, which takes its last cost away. */
+void policy_withdraw(struct patch_policy *policy, uint32_t id);
+/* Whether its sleds can be turned on. */
+bool policy_can_trace(const struct patch_policy *policy, uint32_t id);
 /* Traces these functions from now on, and returns whether there are any so far. */
 bool policy_pin(struct patch_policy *policy, const char *glob);
 /* For the overhead controller: `state` is FUNCTION_DROPPED or FUNCTION_TRACED. */

@@ -39,8 +39,7 @@ static bool counter_is_reliable(void)
 	return listed;
 }
 
-/* A segment takes memory only where it is used. NULL with errno set on failure. */
-static void *create_segment(size_t size, int *id)
+void *server_create_segment(size_t size, int *id)
 {
 	*id = shmget(IPC_PRIVATE, size, SHM_NORESERVE | 0600);
 	if (*id < 0)
@@ -61,8 +60,8 @@ static bool create_extents(uint64_t buffer_size, struct arena_server *server)
 	uint32_t count = 0;
 	for (uint32_t i = 0; count < wanted; i++) {
 		uint32_t end = (uint32_t)MIN(arena_segment_start(i + 1), wanted);
-		char *at = create_segment((size_t)(end - count) * EXTENT_SIZE,
-					  &server->segment_ids[i]);
+		char *at = server_create_segment((size_t)(end - count) * EXTENT_SIZE,
+						 &server->segment_ids[i]);
 		if (!at)
 			break;
 		server->arena->segments[i] = (uint32_t)server->segment_ids[i];
@@ -89,8 +88,8 @@ static void become_owner(struct arena *arena)
 
 bool server_create(uint64_t buffer_size, struct arena_server *out, struct error *err)
 {
-	struct arena *arena = out->arena = create_segment(sizeof *arena, &out->id);
-	out->skipped = arena ? create_segment(ARENA_SKIPPED_SIZE, &out->skipped_id) : NULL;
+	struct arena *arena = out->arena = server_create_segment(sizeof *arena, &out->id);
+	out->skipped = arena ? server_create_segment(ARENA_SKIPPED_SIZE, &out->skipped_id) : NULL;
 	if (!out->skipped || !create_extents(buffer_size, out))
 		return fail_os(err, "cannot create shared memory for the buffers (see 'ipcs -l')");
 	arena->skipped_segment = (uint32_t)out->skipped_id;
@@ -110,29 +109,35 @@ bool server_create(uint64_t buffer_size, struct arena_server *out, struct error 
 
 bool server_add_captures(struct arena_server *server, struct error *err)
 {
-	server->captures = create_segment(sizeof *server->captures, &server->capture_id);
+	server->captures = server_create_segment(sizeof *server->captures, &server->capture_id);
 	server->arena->capture_segment = (uint32_t)server->capture_id;
 	server->arena->capturing = true;
 	return server->captures || fail_os(err, "cannot create shared memory for --args");
 }
 
-static void give_segment_to(int id, uid_t user)
+static void give_segment_to(int id, uid_t user, bool read_only)
 {
 	struct shmid_ds segment;
 	if (shmctl(id, IPC_STAT, &segment))
 		return;
 	segment.shm_perm.uid = user;
+	segment.shm_perm.mode &= read_only ? S_IRUSR : S_IRWXU;
 	shmctl(id, IPC_SET, &segment);
 }
 
 void server_give_to(const struct arena_server *server, uid_t user)
 {
-	give_segment_to(server->id, user);
-	give_segment_to(server->skipped_id, user);
+	give_segment_to(server->id, user, false);
+	give_segment_to(server->skipped_id, user, false);
 	if (server->captures)
-		give_segment_to(server->capture_id, user);
+		give_segment_to(server->capture_id, user, false);
 	for (uint32_t i = 0; arena_segment_start(i) < server->block_count / EXTENT_BLOCKS; i++)
-		give_segment_to(server->segment_ids[i], user);
+		give_segment_to(server->segment_ids[i], user, false);
+}
+
+void server_seal_segment(int id, const uid_t *user)
+{
+	give_segment_to(id, user ? *user : geteuid(), true);
 }
 
 bool server_has_clients(const struct arena_server *server)

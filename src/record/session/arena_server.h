@@ -20,7 +20,7 @@ struct arena_server {
 	uint32_t block_count;
 	int segment_ids[ARENA_SEGMENT_COUNT], skipped_id, capture_id;
 	char *extents[ARENA_EXTENT_LIMIT];
-	uint32_t *skipped;              /* a bit for each function id */
+	uint32_t *skipped;              /* an enum skip for each function id */
 	struct capture_table *captures; /* NULL without --args */
 	clock_reader *ticks;
 	timer_t timer;
@@ -32,6 +32,10 @@ bool server_create(uint64_t buffer_size, struct arena_server *out, struct error 
 bool server_add_captures(struct arena_server *server, struct error *err);
 /* Lets that user's processes attach the arena. */
 void server_give_to(const struct arena_server *server, uid_t user);
+/* A segment takes memory only where it is used. NULL with errno set on failure. */
+void *server_create_segment(size_t size, int *id);
+/* Makes it read-only for whoever attaches it from now on. `user` may be NULL for this one. */
+void server_seal_segment(int id, const uid_t *user);
 /* Whether any other process has the arena attached. */
 bool server_has_clients(const struct arena_server *server);
 /* Returns early if the doorbell no longer reads `rung`. */

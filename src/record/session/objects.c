@@ -17,6 +17,8 @@ enum { SITE_LIMIT = 1 << 20 };
 struct traced_object {
 	struct sled_map sites;
 	struct symbols *symbols;
+	string_vec imports; /* these two are as in struct planned_functions, if it has a plan */
+	uint32_t patched_count;
 	uint64_t identity;
 	struct named_object named;
 	/* Every function's record, made at once: the file may be overwritten before one runs. */
@@ -28,7 +30,7 @@ struct traced_object {
 	struct map by_address; /* to the index plus 1; filled on first use */
 };
 
-static uint64_t identity_of(int fd)
+uint64_t objects_identity_of(int fd)
 {
 	struct stat file = { 0 };
 	fstat(fd, &file);
@@ -41,6 +43,11 @@ static uint32_t frame_size_of(const struct traced_object *object, uint32_t index
 {
 	const struct binary *binary = &object->sites.binary;
 	return binary->arch->frame_size(binary_code(binary, object->sites.functions.items[index]));
+}
+
+static const char *import_of(const struct traced_object *object, uint32_t index)
+{
+	return object->imports.count ? object->imports.items[index] : NULL;
 }
 
 static uint8_t *store_function(uint8_t *to, struct traced_object *object, uint32_t index,
@@ -60,6 +67,10 @@ static uint8_t *store_function(uint8_t *to, struct traced_object *object, uint32
 	const struct symbol *symbols = symbols_at(object->symbols, address, &count);
 	for (; function.symbol_count < MIN(count, NAME_SYMBOL_LIMIT); function.symbol_count++)
 		function.symbols[function.symbol_count] = symbols[function.symbol_count].name;
+	if (import_of(object, index)) {
+		function.symbols[0] = import_of(object, index);
+		function.symbol_count = 1;
+	}
 	to = names_store_function(to, &function);
 	free(location.file);
 	return to;
@@ -112,7 +123,6 @@ static void add_object(struct objects *objects, struct traced_object *object, co
 	uint32_t count = (uint32_t)object->sites.functions.count;
 	object->named = (struct named_object){ objects->last_id + 1, count, xstrdup(path),
 					       binary_build_id(&object->sites.binary) };
-	object->symbols = symbols_open(&object->sites.binary);
 	if (!objects->buffer)
 		objects->buffer = xmalloc(NAMES_BUFFER_SIZE);
 	vec_push(&object->offsets, 0);
@@ -126,8 +136,14 @@ static void add_object(struct objects *objects, struct traced_object *object, co
 	objects->last_id += count;
 	vec_extend(&objects->seen, (size_t)objects->last_id + 1);
 	vec_push(&objects->all, object);
-	map_put(&objects->by_file, object->identity, object->named.first_id);
 	write_names(objects, object, 0, false);
+}
+
+static bool has_ids_for(const struct objects *objects, const struct sled_map *sites,
+			struct error *err)
+{
+	return objects->last_id + sites->functions.count < FUNCTION_ID_LIMIT ||
+	       fail(err, ERROR_LIMIT, "the trace has run out of function ids");
 }
 
 static bool read_sleds(const struct objects *objects, const struct object_file *file,
@@ -138,23 +154,40 @@ static bool read_sleds(const struct objects *objects, const struct object_file *
 	if (!sites->binary.arch || !file->function_count ||
 	    sites->functions.count != file->function_count)
 		return fail(err, ERROR_OS, "its file has changed since it was loaded");
-	return objects->last_id + sites->functions.count < FUNCTION_ID_LIMIT ||
-	       fail(err, ERROR_LIMIT, "the trace has run out of function ids");
+	return has_ids_for(objects, sites, err);
 }
 
 uint32_t objects_register(struct objects *objects, const struct object_file *file,
 			  struct error *err)
 {
-	struct traced_object object = { .identity = identity_of(file->fd) };
+	struct traced_object object = { .identity = objects_identity_of(file->fd) };
 	if (!map_get(&objects->by_file, object.identity) &&
 	    binary_open_descriptor(file->fd, file->path, &object.sites.binary, err)) {
-		if (read_sleds(objects, file, &object.sites, err))
+		if (read_sleds(objects, file, &object.sites, err)) {
+			object.symbols = symbols_open(&object.sites.binary);
+			map_put(&objects->by_file, object.identity, objects->last_id + 1);
 			add_object(objects, xmemdup(&object, sizeof object, sizeof object),
 				   file->name);
-		else
+		} else {
 			sled_map_close(&object.sites);
+		}
 	}
 	return (uint32_t)map_get(&objects->by_file, object.identity);
+}
+
+uint32_t objects_register_planned(struct objects *objects, const struct object_file *file,
+				  const struct planned_functions *functions, struct error *err)
+{
+	struct traced_object object = { .sites = functions->sites,
+					.symbols = functions->symbols,
+					.imports = functions->imports,
+					.patched_count = functions->patched_count,
+					.identity = objects_identity_of(file->fd) };
+	uint32_t first_id = objects->last_id + 1;
+	if (!has_ids_for(objects, &object.sites, err))
+		return 0;
+	add_object(objects, xmemdup(&object, sizeof object, sizeof object), file->name);
+	return first_id;
 }
 
 static int compare_id_to_object(const void *key, const void *item)
@@ -171,19 +204,36 @@ static struct traced_object *object_with(const struct objects *objects, uint32_t
 						 compare_id_to_object);
 }
 
+enum function_origin objects_origin_of(const struct objects *objects, uint32_t id)
+{
+	const struct traced_object *object = object_with(objects, id);
+	if (!object->imports.count)
+		return ORIGIN_SLEDS;
+	return id - object->named.first_id < object->patched_count ? ORIGIN_STUBS
+								   : ORIGIN_UNPLANNED;
+}
+
+string_vec objects_name_function(const struct symbols *symbols, const char *path, uint64_t address,
+				 const char *import)
+{
+	size_t count = 1;
+	const struct symbol only = { .name = import },
+			    *found = import ? &only : symbols_at(symbols, address, &count);
+	string_vec names = { 0 };
+	for (size_t i = 0; i < count; i++)
+		vec_push(&names, demangle(found[i].name));
+	if (!count)
+		vec_push(&names, xasprintf("%s+0x%" PRIx64, lbasename(path), address));
+	return names;
+}
+
 string_vec objects_names_of(const struct objects *objects, uint32_t id)
 {
 	const struct traced_object *object = object_with(objects, id);
-	uint64_t address = object->sites.functions.items[id - object->named.first_id];
-	size_t count;
-	const struct symbol *symbols = symbols_at(object->symbols, address, &count);
-	string_vec names = { 0 };
-	for (size_t i = 0; i < count; i++)
-		vec_push(&names, demangle(symbols[i].name));
-	if (!count)
-		vec_push(&names,
-			 xasprintf("%s+0x%" PRIx64, lbasename(object->named.path), address));
-	return names;
+	uint32_t index = id - object->named.first_id;
+	return objects_name_function(object->symbols, object->named.path,
+				     object->sites.functions.items[index],
+				     import_of(object, index));
 }
 
 const char *objects_path_of(const struct objects *objects, uint32_t id)
@@ -285,7 +335,8 @@ const char *objects_finish(struct objects *objects, const char **reason)
 	const char *unexplained = NULL;
 	vec_each (each, &objects->all) {
 		struct traced_object *object = *each;
-		bool unchanged = identity_of(object->sites.binary.file.fd) == object->identity;
+		bool unchanged =
+			objects_identity_of(object->sites.binary.file.fd) == object->identity;
 		if (object->used.count)
 			write_names(objects, object, 0, unchanged);
 		if (object->call_sites.count && !(unchanged && explain_sites(objects, object))) {
@@ -305,6 +356,7 @@ void objects_free(struct objects *objects)
 		sled_map_close(&object->sites);
 		free((char *)object->named.path);
 		free((char *)object->named.build_id);
+		strings_free(&object->imports);
 		vec_free(&object->records);
 		vec_free(&object->offsets);
 		vec_free(&object->used);

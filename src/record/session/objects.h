@@ -5,6 +5,8 @@
 
 #include "base/map.h"
 #include "format/arena.h"
+#include "object/symbols.h"
+#include "sites/sled_map.h"
 #include "trace/writer.h"
 
 struct traced_object;
@@ -29,6 +31,15 @@ struct object_file {
 	const char *name; /* its path as the process knows it */
 	const char *path; /* from here, if it has one; debug files are looked for beside it */
 	uint32_t function_count; /* as found in the process */
+	bool is_rebuilt;         /* from the process's memory */
+};
+
+/* The functions of an object that are traced by a plan, and not by the compiler's sleds. */
+struct planned_functions {
+	struct sled_map sites; /* as if the stubs' sleds were the binary's */
+	struct symbols *symbols;
+	string_vec imports;     /* for each function, its name if it is an import, or NULL */
+	uint32_t patched_count; /* the first so many have stubs */
 };
 
 struct function_code {
@@ -40,8 +51,18 @@ struct function_code {
 /* Returns the object's first function id, or 0. */
 uint32_t objects_register(struct objects *objects, const struct object_file *file,
 			  struct error *err);
+/* The same for these functions, which it takes over unless it fails. */
+uint32_t objects_register_planned(struct objects *objects, const struct object_file *file,
+				  const struct planned_functions *functions, struct error *err);
+/* Differs from file to file, and when one is overwritten. */
+uint64_t objects_identity_of(int fd);
+enum function_origin { ORIGIN_SLEDS, ORIGIN_STUBS, ORIGIN_UNPLANNED };
+enum function_origin objects_origin_of(const struct objects *objects, uint32_t id);
 /* In source form: several for a folded function, and a stand-in for a stripped one. */
 string_vec objects_names_of(const struct objects *objects, uint32_t id);
+/* The same for a function that has no id yet. `import` may be NULL. */
+string_vec objects_name_function(const struct symbols *symbols, const char *path, uint64_t address,
+				 const char *import);
 const char *objects_path_of(const struct objects *objects, uint32_t id);
 struct function_code objects_code_of(const struct objects *objects, uint32_t id);
 /* The record, for a CHUNK_LAYOUTS, is written whenever the function's name is. */

@@ -8,6 +8,7 @@
 #include "record/pipeline/pacer.h"
 #include "record/policy/captures.h"
 #include "record/record.h"
+#include "record/session/plans.h"
 #include "trace/clock_rate.h"
 
 /* Since when a request has been in the same state. */
@@ -23,6 +24,7 @@ struct recorder {
 	struct arena_server server;
 	struct trace_writer writer;
 	struct objects objects;
+	struct plans plans;
 	struct processes processes;
 	struct map member_pids; /* for member_open_object */
 	struct control_log control_log;

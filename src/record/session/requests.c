@@ -61,22 +61,25 @@ void recorder_review_captures(struct recorder *r)
 	strings_free(&r->captures.warnings);
 }
 
-static uint32_t register_requested(struct recorder *r, const struct arena_request *request,
-				   struct error *err)
+static bool register_requested(struct recorder *r, const struct arena_request *request,
+			       uint32_t *answer, struct error *err)
 {
 	char *path;
 	int fd = member_open_object(&r->server, &r->member_pids, request, &path, err);
 	if (fd < 0)
-		return 0;
+		return false;
 	/* It waits for the answer, so even a short-lived process is still there to be watched. */
 	processes_locate(&r->processes, request->pid,
 			 (pid_t)(map_get(&r->member_pids, map_pair(request->process, request->pid))
 					 ?: request->pid));
-	uint32_t first_id = recorder_register(
-		r, &(struct object_file){ fd, request->text, path, request->function_count }, err);
+	struct object_file file = { fd, request->text, path, request->function_count, false };
+	if (request->kind == REQUEST_OBJECT)
+		*answer = recorder_register(r, &file, err);
+	else
+		*answer = plans_get(r, &file, request->kind == REQUEST_PROGRAM_PLAN)->segment;
 	close(fd);
 	free(path);
-	return first_id;
+	return *answer || request->kind != REQUEST_OBJECT;
 }
 
 static uint32_t carry_out(struct recorder *r, const struct arena_request *request)
@@ -85,8 +88,9 @@ static uint32_t carry_out(struct recorder *r, const struct arena_request *reques
 	uint32_t answer = 0;
 	switch (request->kind) {
 	case REQUEST_OBJECT:
-		answer = register_requested(r, request, &err);
-		if (!answer)
+	case REQUEST_PROGRAM_PLAN:
+	case REQUEST_LIBRARY_PLAN:
+		if (!register_requested(r, request, &answer, &err))
 			recorder_warn_about(r, "not tracing", request->text, err.text);
 		recorder_review_captures(r);
 		break;
@@ -155,7 +159,7 @@ void recorder_answer_requests(struct recorder *r)
 		request.text[sizeof request.text - 1] = '\0';
 		if (request.kind == REQUEST_SNAPSHOT)
 			r->snapshots_asked |= 1U << i;
-		else if (!reply(shared, carry_out(r, &request)) && request.kind == REQUEST_OBJECT)
+		else if (!reply(shared, carry_out(r, &request)) && request.inode)
 			recorder_warn_about(r, "not tracing", request.text,
 					    "the recorder was stopped when it was loaded");
 	}

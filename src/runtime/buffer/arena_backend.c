@@ -179,6 +179,18 @@ static uint32_t ask(const struct request_fields *fields, const char *message)
 	return 0;
 }
 
+static bool admit_ids(uint32_t last_id, const char *path)
+{
+	if (!process.skipped)
+		return true;
+	const uint32_t *skipped = arena_map_skipped(last_id);
+	if (skipped)
+		process.skipped = skipped;
+	else
+		process_warn("not tracing", path, "", -ENOMEM);
+	return skipped;
+}
+
 /* This waits for the answer, so that the file stays open until the recorder has opened it too. */
 static uint32_t describe(const struct object *object, const struct image *image, const char *path)
 {
@@ -186,14 +198,15 @@ static uint32_t describe(const struct object *object, const struct image *image,
 		ask(&(struct request_fields){ REQUEST_OBJECT, image->inode, (uint32_t)image->fd,
 					      object->function_count },
 		    path);
-	if (!first_id || !process.skipped)
-		return first_id;
-	const uint32_t *skipped = arena_map_skipped(first_id + object->function_count - 1);
-	if (skipped)
-		process.skipped = skipped;
-	else
-		process_warn("not tracing", path, "", -ENOMEM);
-	return skipped ? first_id : 0;
+	return first_id && admit_ids(first_id + object->function_count - 1, path) ? first_id : 0;
+}
+
+static uint32_t plan(const struct image *image, const char *path, bool is_program)
+{
+	return ask(
+		&(struct request_fields){ is_program ? REQUEST_PROGRAM_PLAN : REQUEST_LIBRARY_PLAN,
+					  image->inode, (uint32_t)image->fd, 0 },
+		path);
 }
 
 static void report_pause(bool paused, uint64_t ticks)
@@ -335,6 +348,8 @@ struct backend *arena_backend_open(uint64_t segment, uint64_t blocks)
 		.give = give,
 		.may_have_blocks = may_have_blocks,
 		.describe = describe,
+		.plan = arena->planning ? plan : NULL,
+		.admit_ids = admit_ids,
 		.warn = warn,
 		.join = join,
 		.report_pause = report_pause,

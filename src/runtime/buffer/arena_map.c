@@ -94,7 +94,7 @@ struct arena *arena_map_open(uint64_t id, uint32_t block_count, long *error)
 
 const uint32_t *arena_map_skipped(uint32_t last_id)
 {
-	size_t size = (size_t)align_up(last_id / 8 + 1, SKIPPED_STEP);
+	size_t size = (size_t)align_up(last_id * SKIP_BITS / 8 + 1, SKIPPED_STEP);
 	return size <= ARENA_SKIPPED_SIZE && view_grow(&skipped, size)
 		       ? (const uint32_t *)skipped.start
 		       : NULL;

@@ -33,6 +33,10 @@ struct backend {
 	/* Puts an object's names in the trace. Returns its first function id, or 0 to skip it. */
 	uint32_t (*describe)(const struct object *object, const struct image *image,
 			     const char *path);
+	/* Optional. Returns the id + 1 of the segment with the object's plan, or 0 for none. */
+	uint32_t (*plan)(const struct image *image, const char *path, bool is_program);
+	/* Optional. Before function ids up to this one are used; false if they cannot be. */
+	bool (*admit_ids)(uint32_t last_id, const char *path);
 	void (*warn)(const char *message);
 	/* Called when the process joins the recording: at the start, and in each forked child. */
 	void (*join)(uint32_t process, bool forked);

@@ -74,6 +74,9 @@ bool return_stubs_suit(uintptr_t target, const char *import)
 		if ((import && text_equal(import, caller_sensitive[i].name)) ||
 		    (target && target == (uintptr_t)caller_sensitive[i].address))
 			return false;
+	/* These keep their return address only to go there again, which a stub can do too. */
+	if (import && (text_find(import, "setjmp") || text_equal(import, "getcontext")))
+		return return_stubs_on;
 	if (return_stubs_on && !target)
 		target = predict_binding(import);
 	if (!return_stubs_on || !target)

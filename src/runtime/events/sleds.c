@@ -9,7 +9,7 @@
 #include "runtime/events/tails.h"
 #include "runtime/events/thread.h"
 #include "runtime/patch/generation.h"
-#include "runtime/patch/object.h"
+#include "runtime/patch/stub_images.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/sys.h"
 
@@ -34,7 +34,7 @@ static bool report_call(const struct registers *registers)
 	uint32_t tag = port_tag(registers);
 	uintptr_t address = port_sled_key(registers);
 	const struct object *object = objects_find(address);
-	if (!object ||
+	if (!object || object->image ||
 	    (tag_kind(tag) == TAG_TAIL_COMPUTED && port_tail_jump(registers).kind == JUMP_NONE))
 		return true;
 	return listener(&(struct sled_report){ .kind = sled_kinds[tag_kind(tag)],
@@ -59,6 +59,14 @@ static void check_generation(void)
 	uint64_t start = clock_ticks();
 	if (generation_apply() && thread_ready())
 		thread_note_busy(start);
+}
+
+/* The recorder knows a stub only by where it was planned to be. */
+static uintptr_t site_origin(const struct registers *registers)
+{
+	uintptr_t key = port_sled_key(registers);
+	const struct object *object = stub_images_next(NULL) ? objects_find(key) : NULL;
+	return object && object->image ? key - (uintptr_t)stub_image_shift(object->image) : key;
 }
 
 void sled_hit_tail(const struct registers *registers)
@@ -107,7 +115,7 @@ void sled_hit(const struct registers *registers)
 		kind = tails_classify(registers);
 	if (kind == TAG_ENTRY && process.call_sites)
 		thread_record(tag_make(TAG_SITE, tag_function(tag)),
-			      port_return_address(registers) - port_sled_key(registers), false);
+			      port_return_address(registers) - site_origin(registers), false);
 	if (kind && process.captures)
 		capture_record(registers, tag_make(kind, tag_function(tag)));
 	else if (kind)

@@ -2,13 +2,14 @@
 
 #include "runtime/events/return_stubs.h"
 #include "runtime/events/thread.h"
+#include "runtime/patch/detours.h"
 #include "runtime/patch/imports.h"
 #include "runtime/patch/object.h"
 #include "runtime/patch/tail_cache.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/sys.h"
 
-enum { STUB_HOPS = 3, ENTRY_SLED_WITHIN = 32 };
+enum { STUB_HOPS = 8, ENTRY_SLED_WITHIN = 32 };
 
 struct destination {
 	uintptr_t function;    /* if it is traced, and otherwise 0 */
@@ -36,7 +37,12 @@ static struct destination follow(uintptr_t target)
 		found.unbound = false;
 		if (TARGET_OPS.find_entry(code, &on)) {
 			found.function = on && !tail_cache_avoids(target) ? target : 0;
-			break;
+			target = !found.function && object->image
+					 ? detours_past_import(object, target)
+					 : 0;
+			if (!target)
+				break;
+			continue;
 		}
 		found.unbound = found.import && code.size;
 		struct jump jump = TARGET_OPS.decode_stub(code);
@@ -106,7 +112,7 @@ static bool is_entering(const struct registers *registers, uintptr_t function)
  * call's target, unless the call has returned and the same instruction has made a new one. */
 static bool has_arrived(const struct registers *registers, const struct tail_watch *watch)
 {
-	if (watch->slot && objects_find(*watch->slot) && is_entering(registers, *watch->slot))
+	if (watch->slot && is_entering(registers, follow(*watch->slot).last))
 		return true;
 	struct jump call = port_call_before(objects_code(watch->return_address - PORT_CALL_SIZE));
 	if (call.kind == JUMP_NONE)

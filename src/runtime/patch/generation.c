@@ -1,5 +1,6 @@
 #include "runtime/patch/generation.h"
 
+#include "runtime/patch/detours.h"
 #include "runtime/patch/patch.h"
 #include "runtime/patch/tail_cache.h"
 #include "runtime/process.h"
@@ -14,11 +15,26 @@ bool generation_paused;
 static bool unsettled; /* the dynamic loader is changing its list, so patching must wait */
 static bool postponed; /* patch when the lock is next released with the list settled */
 
-static bool is_wanted(uint32_t id)
+static enum skip skip_of(const struct object *object, uint32_t index)
 {
-	id %= FUNCTION_ID_LIMIT;
-	return epoch_is_recording() && !generation_paused &&
-	       !(process.skipped && load_relaxed(&process.skipped[id / 32]) >> id % 32 & 1);
+	if (!epoch_is_recording())
+		return SKIP_FOR_GOOD;
+	return process.skipped
+		       ? skip_get(process.skipped, (object->first_id + index) % FUNCTION_ID_LIMIT)
+		       : SKIP_NOT;
+}
+
+static bool is_wanted(const struct object *object, uint32_t index)
+{
+	return !generation_paused && !skip_of(object, index) &&
+	       (!object->image || object->detours[index] == DETOURS_IN_PLACE);
+}
+
+static void mark_leaving(struct object *stubs, enum detour_state from)
+{
+	for (uint32_t i = 0; i < stubs->function_count; i++)
+		if (stubs->detours[i] == from && skip_of(stubs, i) == SKIP_FOR_GOOD)
+			stubs->detours[i] = DETOURS_LEAVING;
 }
 
 static long switch_functions(struct object *object, bool on, size_t *unknown)
@@ -27,8 +43,7 @@ static long switch_functions(struct object *object, bool on, size_t *unknown)
 	for (uint32_t i = 0; i < object->function_count; i++) {
 		uint8_t *state = &object->states[i];
 		/* A change that a fork or an error cut short is made again. */
-		if (is_wanted(object->first_id + i) == on &&
-		    *state != (on ? FUNCTION_ON : FUNCTION_OFF))
+		if (is_wanted(object, i) == on && *state != (on ? FUNCTION_ON : FUNCTION_OFF))
 			*state = on ? FUNCTION_TURNING_ON : FUNCTION_TURNING_OFF;
 		any |= *state == (on ? FUNCTION_TURNING_ON : FUNCTION_TURNING_OFF);
 	}
@@ -44,10 +59,16 @@ static long switch_functions(struct object *object, bool on, size_t *unknown)
 static void update_object(struct object *object, const char *path)
 {
 	size_t unknown = 0;
+	if (object->image)
+		mark_leaving(object, DETOURS_IN_PLACE);
 	/* Sleds stay on if the program has XRay handlers, which depend on them. */
-	long error = process.has_listener ? 0 : switch_functions(object, false, &unknown);
+	long error = process.has_listener && !object->image
+			     ? 0
+			     : switch_functions(object, false, &unknown);
 	error = error ? error : switch_functions(object, true, &unknown);
-	object->all_on = !error && !unknown && !process.skipped && is_wanted(object->first_id);
+	if (object->image)
+		detours_withdraw(object);
+	object->all_on = !error && !unknown && !process.skipped && is_wanted(object, 0);
 	if (object->warned || !epoch_is_recording())
 		return;
 	object->warned = error || unknown;
@@ -161,18 +182,47 @@ void generation_pause(bool pause)
 	unlock(&saved);
 }
 
+static void write_detours(struct object *stubs, const char *path)
+{
+	size_t unknown = 0;
+	stubs->detours = stubs->states + stubs->function_count;
+	mark_leaving(stubs, DETOURS_ABSENT);
+	long error = detours_write(stubs, &unknown);
+	if (error)
+		process_warn("cannot patch", path, "its code cannot be made writable: ", error);
+	else if (unknown)
+		process_warn("calls are missing from", path,
+			     "some of its code was changed by a debugger or a tracer", 0);
+}
+
+static size_t states_size(const struct object *object)
+{
+	return (size_t)object->function_count * (object->image ? 2 : 1);
+}
+
 void generation_adopt(struct object *object, const char *path)
 {
-	object->states = sys_allocate(object->function_count);
-	if (object->states)
-		update_object(object, path);
-	else
+	object->states = sys_allocate(states_size(object));
+	if (!object->states) {
 		process_warn("not tracing", path, "", -ENOMEM);
+		return;
+	}
+	if (object->image)
+		write_detours(object, path);
+	update_object(object, path);
+}
+
+void generation_avoid_doubles(struct object *stubs)
+{
+	if (!stubs->states)
+		return;
+	detours_avoid_doubles(stubs);
+	update_object(stubs, "a program or library");
 }
 
 void generation_forget(struct object *object)
 {
-	sys_unmap(object->states, object->function_count);
+	sys_unmap(object->states, states_size(object));
 	object->states = NULL;
 	objects_remove(object);
 }

@@ -39,3 +39,5 @@ void generation_unlock(bool settled, const struct signal_mask *saved);
 /* Under that lock: patches a newly listed object, or takes one off the list. */
 void generation_adopt(struct object *object, const char *path);
 void generation_forget(struct object *object);
+/* Likewise, once all new objects are patched: see detours_avoid_doubles. */
+void generation_avoid_doubles(struct object *stubs);

@@ -11,6 +11,8 @@ struct island_site {
 };
 
 bool island_site_reaches(struct island_site site, uintptr_t target);
+/* Maps writable memory that the site reaches all of. NULL if there is none. */
+uint8_t *island_map(struct island_site site, size_t size);
 /* The jumps are PORT_JUMP_SIZE apart. Returns 0 or a negated error number. */
 long island_build(struct island_site site, void (*const *targets)(void), size_t count,
 		  uint8_t **out);

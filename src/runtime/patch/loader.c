@@ -1,8 +1,11 @@
 #include "runtime/patch/loader.h"
 
+#include "arch/returns.h"
+#include "runtime/patch/detours.h"
 #include "runtime/patch/generation.h"
 #include "runtime/patch/loaded_file.h"
 #include "runtime/patch/patch.h"
+#include "runtime/patch/tail_cache.h"
 #include "runtime/process.h"
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
@@ -12,10 +15,12 @@ enum { LIBRARY_LIMIT = 8192 };
 /* Every object that has been looked at, with or without sleds. */
 static struct library {
 	const struct link_map *link; /* NULL for the program */
-	struct object *object;
+	struct object *object;       /* if it has sleds */
+	struct object *stubs,
+		*host;   /* if it has a plan; `host` lists its code if `object` does not */
 	uint8_t *island; /* kept from an earlier recording, as a thread may still be in it */
 	uint64_t inode;
-	bool present, examined;
+	bool present, examined, has_new_stubs;
 } libraries[LIBRARY_LIMIT];
 static size_t library_count;
 static struct loader_callbacks callbacks;
@@ -108,6 +113,56 @@ static void trace_object(struct library *library, struct object *found, const ch
 		process_warn("not tracing", path, "too many libraries have sleds", 0);
 }
 
+static const char *list_stubs(struct library *library, struct stub_image *image, uint32_t first_id,
+			      const char *path)
+{
+	struct object stubs = detours_object(image, first_id);
+#ifdef TARGET_SEES_RETURNS
+	if (plan_of(image->base)->imitates_calls && port_has_shadow_stack())
+		return "the program has a shadow stack";
+#endif
+	if (!process.backend->admit_ids(first_id + stubs.function_count - 1, path))
+		return NULL;
+	if (!library->object)
+		library->host = objects_add(&image->host);
+	stubs.running = process.attached;
+	library->stubs = library->object || library->host ? objects_add(&stubs) : NULL;
+	if (!library->stubs)
+		return "too many libraries are traced";
+	callbacks.on_sleds();
+	generation_adopt(library->stubs, path);
+	library->has_new_stubs = true;
+	return NULL;
+}
+
+/* `plan` is as the recorder gives it. No thread may be among the object's instructions. */
+static void apply_plan(struct library *library, uint32_t plan, const struct image *headers,
+		       uintptr_t bias, const char *path)
+{
+	struct object host = object_of_code(headers, bias);
+	struct stub_image *image;
+	uint32_t first_id;
+	if (!plan)
+		return;
+	long error = stub_images_load(plan - 1, library->link, &host, &image, &first_id);
+	const char *problem =
+		error ? "its stubs cannot be loaded: " : list_stubs(library, image, first_id, path);
+	if (problem)
+		process_warn("cannot patch", path, problem, error);
+}
+
+static void forget_stubs(struct library *library)
+{
+	if (library->stubs) {
+		library->stubs->image->island = library->stubs->island;
+		generation_forget(library->stubs);
+		tail_cache_clear();
+	}
+	if (library->host)
+		objects_remove(library->host);
+	library->stubs = library->host = NULL;
+}
+
 /* False if the object has no sleds. */
 static bool admit(const struct image *image, uintptr_t bias, const struct object_sections *sections,
 		  struct object *out)
@@ -138,10 +193,25 @@ static void examine_known(struct library *library, const struct known_object *kn
 {
 	struct image image = image_in_memory((uintptr_t)known->start);
 	struct object found;
-	if (!admit(&image, (uintptr_t)known->bias, &known->sections, &found))
+	const char *path = loaded_file_name(library->link);
+	if (admit(&image, (uintptr_t)known->bias, &known->sections, &found)) {
+		found.first_id = known->first_id;
+		trace_object(library, &found, path);
+	}
+	apply_plan(library, known->plan, &image, (uintptr_t)known->bias, path);
+}
+
+static void ask_for_plan(struct library *library, const struct image *image, uintptr_t bias)
+{
+	const char *path = loaded_file_path(library->link, image);
+	if (library->link && text_find(library->link->l_name, RUNTIME_FILE_NAME))
 		return;
-	found.first_id = known->first_id;
-	trace_object(library, &found, loaded_file_name(library->link));
+	uint32_t plan = process.backend->plan(image, path, !library->link);
+	if (plan && loader_setup)
+		process_warn("cannot patch", path, "it was loaded while the recorder was attaching",
+			     0);
+	else
+		apply_plan(library, plan, image, bias, path);
 }
 
 static void examine_file(struct library *library)
@@ -161,6 +231,8 @@ static void examine_file(struct library *library)
 		found.first_id = process.backend->describe(&found, &image, path);
 		trace_object(library, &found, path);
 	}
+	if (process.backend->plan)
+		ask_for_plan(library, &image, bias);
 	image_close(&image);
 }
 
@@ -205,7 +277,11 @@ static void forget_absent(void)
 	for (size_t i = 0; i < library_count; i++) {
 		if (libraries[i].present) {
 			libraries[kept++] = libraries[i];
-		} else if (libraries[i].object) {
+			continue;
+		}
+		forget_stubs(&libraries[i]);
+		stub_images_forget(libraries[i].link);
+		if (libraries[i].object) {
 			generation_forget(libraries[i].object);
 			patch_forget(libraries[i].object);
 		}
@@ -240,6 +316,11 @@ static void update_libraries(void)
 	for (size_t i = 0; i < library_count; i++)
 		if (!libraries[i].examined && process_is_recording())
 			examine(&libraries[i]);
+	for (struct library *library = libraries; library < libraries + library_count; library++) {
+		if (library->has_new_stubs)
+			generation_avoid_doubles(library->stubs);
+		library->has_new_stubs = false;
+	}
 	callbacks.on_change();
 }
 
@@ -263,6 +344,7 @@ void loader_forget(void)
 			library->island = library->object->island;
 			generation_forget(library->object);
 		}
+		forget_stubs(library);
 		library->object = NULL;
 		library->examined = false;
 	}

@@ -37,30 +37,39 @@ struct object_sections object_find_sections(const struct image *file)
 	return sections;
 }
 
+struct object object_of_code(const struct image *image, uintptr_t bias)
+{
+	struct object object = { .bias = bias };
+	size_t ranges = 0;
+	for (size_t i = 0; i < image->segment_count && ranges < OBJECT_CODE_LIMIT; i++) {
+		const ElfW(Phdr) *segment = &image->segments[i];
+		if (segment->p_type != PT_LOAD || ~segment->p_flags & (PF_R | PF_X))
+			continue;
+		struct code_range range = { bias + segment->p_vaddr, segment->p_filesz,
+					    PROT_READ | PROT_EXEC | image_code_guard(image, bias) |
+						    (segment->p_flags & PF_W ? PROT_WRITE : 0) };
+		object.code[ranges++] = range;
+		object.start = object.code[0].start;
+		object.size = range.start + range.size - object.start;
+	}
+	return object;
+}
+
 bool object_read(const struct image *image, uintptr_t bias, const struct object_sections *sections,
 		 struct object *out)
 {
 	if (!sections->map_size)
 		return false;
-	*out = (struct object){ .bias = bias, .short_event_types = sections->short_event_types };
-	size_t ranges = 0;
+	*out = object_of_code(image, bias);
+	out->short_event_types = sections->short_event_types;
 	for (size_t i = 0; i < image->segment_count; i++) {
 		const ElfW(Phdr) *segment = &image->segments[i];
-		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_R))
-			continue;
-		if (sections->map >= segment->p_vaddr &&
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_R &&
+		    sections->map >= segment->p_vaddr &&
 		    sections->map + sections->map_size <= segment->p_vaddr + segment->p_filesz) {
 			out->map = (const uint8_t *)(bias + (uintptr_t)sections->map);
 			out->sled_count = (size_t)sections->map_size / sled_entry_size(layout);
 		}
-		if (!(segment->p_flags & PF_X) || ranges == OBJECT_CODE_LIMIT)
-			continue;
-		struct code_range range = { bias + segment->p_vaddr, segment->p_filesz,
-					    PROT_READ | PROT_EXEC | image_code_guard(image, bias) |
-						    (segment->p_flags & PF_W ? PROT_WRITE : 0) };
-		out->code[ranges++] = range;
-		out->start = out->code[0].start;
-		out->size = range.start + range.size - out->start;
 	}
 	if (!sys_readable((uintptr_t)out->map, 1))
 		return false;

@@ -1,4 +1,5 @@
-/* An object is a loaded program or library that has sleds. This reads one from its ELF file, walks
+/* An object is a loaded program or library that is traced, or the stubs that were made for one (see
+ * detours.h). This reads one from its ELF file, walks
  * its sleds, and keeps the list in which an address is looked up. Lookups are safe in a signal
  * handler; the list changes only at the start and under the dynamic loader's lock. */
 #pragma once
@@ -23,12 +24,14 @@ struct object {
 	const uint8_t *map;
 	size_t sled_count;
 	uint32_t function_count, first_id;
-	uint8_t *island;        /* jumps to the trampolines, if these are out of reach */
-	uint8_t *states;        /* a function_state for each function; NULL if XRay patches it */
-	bool warned;            /* a failure to patch it has been reported */
-	bool short_event_types; /* only the low 16 bits of a typed event's type are valid */
-	bool all_on;            /* the recording turned on every sled */
-	bool running;           /* some thread may have run its code */
+	uint8_t *island;          /* jumps to the trampolines, if these are out of reach */
+	uint8_t *states;          /* a function_state for each function; NULL if XRay patches it */
+	struct stub_image *image; /* if it is stubs */
+	uint8_t *detours;         /* then a detour_state for each function */
+	bool warned;              /* a failure to patch it has been reported */
+	bool short_event_types;   /* only the low 16 bits of a typed event's type are valid */
+	bool all_on;              /* the recording turned on every sled */
+	bool running;             /* some thread may have run its code */
 };
 
 /* Visits an object's sleds: for (struct sled_walk walk = { object }; sled_walk_next(&walk);) */
@@ -42,6 +45,8 @@ struct sled_walk {
 bool sled_walk_next(struct sled_walk *walk);
 
 struct object_sections object_find_sections(const struct image *file);
+/* An object with no sleds. `image` may be in memory. */
+struct object object_of_code(const struct image *image, uintptr_t bias);
 /* Reads where the object's sleds and code are. False if it has no sleds. `image` may be in memory.
  */
 bool object_read(const struct image *image, uintptr_t bias, const struct object_sections *sections,

@@ -54,12 +54,15 @@ static enum tag_kind tail_kind(const struct object *object, struct jump jump)
 		       : TAG_TAIL_COMPUTED;
 }
 
-static enum trampoline_kind choose_trampoline(const struct sled_shape *shape, uint32_t tag)
+static enum trampoline_kind choose_trampoline(const struct object *object,
+					      const struct sled_shape *shape, uint32_t tag)
 {
 	enum tag_kind kind = tag_kind(tag);
 	if (shape->kind == SLED_CUSTOM || shape->kind == SLED_TYPED)
 		return shape->kind == SLED_CUSTOM ? TRAMPOLINE_CUSTOM : TRAMPOLINE_TYPED;
 	if (!clock_uses_counter || kind == TAG_ENTRY_ARGUMENT || shape->jump.conditional)
+		return TRAMPOLINE_GENERAL;
+	if (kind == TAG_ENTRY && process.call_sites && object->image)
 		return TRAMPOLINE_GENERAL;
 	if (capture_wants(tag))
 		return shape->kind == SLED_TAIL ? TRAMPOLINE_GENERAL : TRAMPOLINE_CAPTURE;
@@ -87,7 +90,7 @@ static bool plan(const struct sled_walk *walk, struct patch *out)
 			     : shape.kind == SLED_TAIL ? tail_kind(object, shape.jump)
 						       : TAG_ENTRY_ARGUMENT;
 	uint32_t tag = tag_make(kind, object->first_id + walk->function - 1);
-	enum trampoline_kind trampoline = choose_trampoline(&shape, tag);
+	enum trampoline_kind trampoline = choose_trampoline(object, &shape, tag);
 	uintptr_t target =
 		object->island ? (uintptr_t)object->island + (uintptr_t)trampoline * PORT_JUMP_SIZE
 			       : (uintptr_t)trampolines[trampoline];
@@ -190,7 +193,7 @@ static size_t run_phase(const struct object *object, bool on, enum phase phase)
 	return unknown;
 }
 
-static long set_writable(const struct object *object, bool writable)
+long patch_set_writable(const struct object *object, bool writable)
 {
 	long error = 0;
 	for (size_t i = 0; i < OBJECT_CODE_LIMIT && object->code[i].size; i++) {
@@ -212,7 +215,7 @@ long patch_object(struct object *object, bool on, size_t *unknown)
 		return error;
 	if (!on && object->states)
 		mark_turning_off(object);
-	error = set_writable(object, true);
+	error = patch_set_writable(object, true);
 	/* Exits go on before entries and off after them, so that every recorded call has an end. */
 	if (!error && on) {
 		*unknown += run_phase(object, on, PHASE_BODIES);
@@ -226,7 +229,7 @@ long patch_object(struct object *object, bool on, size_t *unknown)
 	}
 	if (!error && object->running)
 		sync_cores();
-	set_writable(object, false);
+	patch_set_writable(object, false);
 	object->running = true;
 	return error;
 }

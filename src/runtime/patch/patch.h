@@ -9,6 +9,7 @@
 /* Turns sleds on or off: those of the functions whose state says so, or all if the object has no
  * `states`. Sleds with unexpected bytes are left alone, and counted in `unknown`. */
 long patch_object(struct object *object, bool on, size_t *unknown);
+long patch_set_writable(const struct object *object, bool writable);
 /* Frees what patching an object needed, after the object was unloaded. */
 void patch_forget(struct object *object);
 /* Makes a function that only returns call `hook` instead. No thread may be running it. */

@@ -1,11 +1,14 @@
 #include "runtime/patch/unwind_tables.h"
 
 #include "runtime/patch/imports.h"
+#include "runtime/patch/stub_images.h"
 #include "runtime/process.h"
 #include "runtime/sys/image.h"
 
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char _end[] __attribute__((visibility("hidden")));
+
+#define STUBS_NAME "[fluoro stubs]"
 
 typedef int object_visitor(struct dl_phdr_info *info, size_t size, void *data);
 
@@ -23,7 +26,16 @@ static int (*real_iterate)(object_visitor *visit, void *data);
 static int hook_find_object(void *address, struct found_object *out)
 {
 	static struct link_map link = { .l_addr = (uintptr_t)__ehdr_start, .l_name = "" };
-	if ((char *)address < __ehdr_start || (char *)address >= _end)
+	static struct link_map stubs_link = { .l_name = STUBS_NAME };
+	for (struct stub_image *stubs = NULL; (stubs = stub_images_next(stubs));) {
+		const uint8_t *base = load_relaxed(&stubs->base);
+		if ((uintptr_t)address - (uintptr_t)base >= stubs->size)
+			continue;
+		*out = (struct found_object){ 0, base, base + stubs->size, &stubs_link,
+					      base + stubs->segments[1].p_vaddr };
+		return 0;
+	}
+	if (!process.attached || (char *)address < __ehdr_start || (char *)address >= _end)
 		return real_find_object(address, out);
 	struct image image = image_in_memory(link.l_addr);
 	const char *tables = __ehdr_start + image_segment(&image, PT_GNU_EH_FRAME)->p_vaddr;
@@ -37,7 +49,7 @@ struct iteration {
 	bool told;
 };
 
-/* The runtime comes second: callers expect the program first, and libgcc's visitor needs the lock
+/* These come second: callers expect the program first, and libgcc's visitor needs the lock
  * that the loader holds meanwhile. */
 static int visit_with_runtime(struct dl_phdr_info *info, size_t size, void *data)
 {
@@ -53,7 +65,15 @@ static int visit_with_runtime(struct dl_phdr_info *info, size_t size, void *data
 				    .dlpi_phnum = (ElfW(Half))image.segment_count,
 				    .dlpi_adds = info->dlpi_adds,
 				    .dlpi_subs = info->dlpi_subs };
-	return iteration->visit(&own, sizeof own, iteration->data);
+	result = process.attached ? iteration->visit(&own, sizeof own, iteration->data) : 0;
+	for (struct stub_image *stubs = NULL; !result && (stubs = stub_images_next(stubs));) {
+		own.dlpi_addr = (uintptr_t)stubs->base;
+		own.dlpi_name = STUBS_NAME;
+		own.dlpi_phdr = stubs->segments;
+		own.dlpi_phnum = COUNT_OF(stubs->segments);
+		result = iteration->visit(&own, sizeof own, iteration->data);
+	}
+	return result;
 }
 
 static int hook_iterate(object_visitor *visit, void *data)
@@ -68,6 +88,7 @@ bool unwind_tables_publish(void)
 		{ "dl_iterate_phdr", hook_iterate, (void **)&real_iterate },
 	};
 	static bool failed;
-	failed |= process.attached && !imports_redirect(hooks, COUNT_OF(hooks));
-	return !failed && (real_iterate || !process.attached);
+	bool is_needed = process.attached || stub_images_next(NULL);
+	failed |= is_needed && !imports_redirect(hooks, COUNT_OF(hooks));
+	return !failed && (real_iterate || !is_needed);
 }

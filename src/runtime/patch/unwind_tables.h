@@ -1,5 +1,5 @@
-/* Lets unwinders find the runtime's unwind tables after attaching. They ask the dynamic loader,
- * which does not know of that copy of the runtime, so its two ways of answering are hooked.
+/* Lets unwinders find the unwind tables of stubs, and of the runtime after attaching. They ask the
+ * dynamic loader, which knows of neither, so its two ways of answering are hooked.
  * Otherwise an exception that met one of the runtime's frames would end the program. */
 #pragma once
 

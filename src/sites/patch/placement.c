@@ -1,0 +1,422 @@
+#include "sites/patch/placement.h"
+
+enum {
+	RUN_LIMIT = 24, /* how far a site is looked for on each side of an instruction */
+	ABSORB_DEPTH_LIMIT = 3,
+	JUMPS_TO_LABEL_LIMIT = 32,
+	STEPS_PER_PROBE = 256,
+	/* The cost of a site that one store cannot undo, in bytes moved. */
+	STRADDLE_COST = 32,
+};
+
+struct span {
+	uint64_t start, end;
+};
+
+struct change {
+	uint64_t address;
+	uint16_t marks; /* before it */
+};
+
+struct inner_jump {
+	uint64_t target, source;
+};
+
+struct placer {
+	struct placement *placement;
+	struct code_map *map;
+	const struct rewrite_ops *ops;
+	struct found_function *function;
+	VEC(struct change) changes;
+	VEC(struct inner_jump) jumps; /* of the function, by target; listed on first use */
+	address_vec unrelayed;        /* instructions in small sites that have no relay yet */
+	unsigned steps;
+};
+
+static void change_marks(struct placer *p, struct span span, unsigned added)
+{
+	for (uint64_t at = span.start; at < span.end; at++) {
+		vec_push(&p->changes, (struct change){ at, marks_at(p->map, at) });
+		marks_add(p->map, at, added);
+	}
+}
+
+static void undo_changes(struct placer *p, size_t kept)
+{
+	while (p->changes.count > kept) {
+		struct change change = p->changes.items[--p->changes.count];
+		p->map->marks[change.address - p->map->start] = change.marks;
+		if (!(change.marks & MARK_MOVED))
+			map_take(&p->placement->relays, change.address);
+	}
+}
+
+static bool is_barrier(uint16_t marks)
+{
+	return marks & MARK_PINNED || (marks & (MARK_JUMPED | MARK_ABSORBED)) == MARK_JUMPED;
+}
+
+static bool can_move(uint16_t marks, bool calls_too)
+{
+	if (marks & MARK_DEAD)
+		return (marks & (MARK_RELAY | MARK_MOVED)) != MARK_RELAY;
+	return marks & MARK_MOVED || !(marks & (MARK_FIXED | (calls_too ? 0 : MARK_CALL)));
+}
+
+/* A step is an instruction, or one byte of dead padding. */
+static uint64_t step_after(const struct code_map *map, const struct region *region, uint64_t at)
+{
+	return marks_at(map, at) & MARK_DEAD ? at + 1 : region_next(map, region, at);
+}
+
+static uint64_t step_before(const struct code_map *map, const struct region *region, uint64_t at)
+{
+	return marks_at(map, at - 1) & MARK_DEAD ? at - 1 : region_previous(map, region, at);
+}
+
+/* Whether what starts at `at` can be in the same site as what ends there. */
+static bool can_follow(const struct code_map *map, const struct region *region, uint64_t at,
+		       bool calls_too)
+{
+	uint16_t marks = marks_at(map, at);
+	return (at < region->end || marks & MARK_DEAD) && !is_barrier(marks) &&
+	       can_move(marks, calls_too);
+}
+
+/* The most that one site around this instruction could cover. */
+static struct span run_around(const struct placer *p, const struct region *region, uint64_t address,
+			      bool calls_too)
+{
+	const struct code_map *map = p->map;
+	struct span run = { address, step_after(map, region, address) };
+	while (address - run.start < RUN_LIMIT && !is_barrier(marks_at(map, run.start)) &&
+	       can_move(marks_at(map, step_before(map, region, run.start)), false))
+		run.start = step_before(map, region, run.start);
+	while (run.start < address && marks_at(map, run.start) & MARK_DEAD)
+		run.start++;
+	/* A call returns to the byte after it, so not even padding may follow it. */
+	for (uint64_t last = address;
+	     run.end - address < RUN_LIMIT && !(marks_at(map, last) & MARK_CALL) &&
+	     can_follow(map, region, run.end, calls_too);
+	     run.end = step_after(map, region, last))
+		last = run.end;
+	return run;
+}
+
+static bool straddles(const struct rewrite_ops *ops, uint64_t address)
+{
+	return address % ops->atomic_block + ops->jump_size > ops->atomic_block;
+}
+
+/* Moves the fewest bytes around the instruction that make room for a jump. */
+static bool try_jump(struct placer *p, const struct region *region, uint64_t address,
+		     bool calls_too)
+{
+	struct span run = run_around(p, region, address, calls_too), best = { 0 };
+	uint64_t best_cost = UINT64_MAX;
+	for (uint64_t start = run.start; start <= address;
+	     start = step_after(p->map, region, start)) {
+		uint64_t end = step_after(p->map, region, address);
+		while (end < run.end && end - start < p->ops->jump_size)
+			end = step_after(p->map, region, end);
+		uint64_t cost = straddles(p->ops, start) ? STRADDLE_COST : 0;
+		for (uint64_t at = start; at < end; at++)
+			cost += !(marks_at(p->map, at) & (MARK_MOVED | MARK_DEAD));
+		if (end - start >= p->ops->jump_size && cost < best_cost &&
+		    !(marks_at(p->map, start) & MARK_DEAD)) {
+			best = (struct span){ start, end };
+			best_cost = cost;
+		}
+	}
+	change_marks(p, best, MARK_MOVED);
+	return best.end;
+}
+
+static struct span hop_range(const struct placer *p, uint64_t address)
+{
+	return (struct span){ MAX(address, p->map->start + p->ops->hop_reach) - p->ops->hop_reach,
+			      address + p->ops->hop_reach };
+}
+
+static bool can_hop(const struct placer *p, struct span run)
+{
+	return p->ops->hop_size && run.end - run.start >= p->ops->hop_size;
+}
+
+static void set_relay(struct placer *p, uint64_t address, uint64_t relay)
+{
+	change_marks(p, (struct span){ relay, relay + p->ops->jump_size }, MARK_RELAY);
+	map_put(&p->placement->relays, address, relay);
+}
+
+/* Takes the end of some padding, since the function before it may need the start. */
+static bool relay_in_padding(struct placer *p, uint64_t address)
+{
+	struct span range = hop_range(p, address);
+	for (uint64_t at = range.end, free_bytes = 0; at > range.start; at--) {
+		bool is_free =
+			(marks_at(p->map, at) & (MARK_DEAD | MARK_MOVED | MARK_RELAY)) == MARK_DEAD;
+		free_bytes = is_free ? free_bytes + 1 : 0;
+		if (free_bytes == p->ops->jump_size) {
+			set_relay(p, address, at);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool try_hop(struct placer *p, const struct region *region, uint64_t address)
+{
+	struct span run = run_around(p, region, address, false);
+	size_t kept = p->changes.count;
+	if (!can_hop(p, run))
+		return false;
+	change_marks(p, run, MARK_MOVED);
+	if (relay_in_padding(p, address))
+		return true;
+	undo_changes(p, kept);
+	return false;
+}
+
+static void list_jumps(struct placer *p)
+{
+	const struct function_set *set = p->placement->functions;
+	struct instruction jump;
+	slice_each(member, &set->members,
+		   p->function->regions) for (uint64_t at = (*member)->start;
+					      at < (*member)->end &&
+					      code_map_decode(p->map, at, &jump);
+					      at += jump.size) if ((jump.flow == FLOW_BRANCH ||
+								    jump.flow == FLOW_JUMP) &&
+								   !(jump.traits & IS_INDIRECT))
+		vec_push(&p->jumps, (struct inner_jump){ jump.operand, at });
+	vec_sort(&p->jumps, compare_addresses);
+}
+
+static struct slice jumps_to(struct placer *p, uint64_t label)
+{
+	if (!p->jumps.count)
+		list_jumps(p);
+	uint32_t low = 0, high = (uint32_t)p->jumps.count;
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+		if (p->jumps.items[middle].target < label)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (high < p->jumps.count && p->jumps.items[high].target == label &&
+	       high - low <= JUMPS_TO_LABEL_LIMIT)
+		high++;
+	return (struct slice){ low, high - low };
+}
+
+static bool place(struct placer *p, uint64_t address, unsigned depth);
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool try_absorbing(struct placer *p, uint64_t address, uint64_t label, unsigned depth)
+{
+	if ((marks_at(p->map, label) & (MARK_JUMPED | MARK_PINNED | MARK_ABSORBED)) !=
+		    MARK_JUMPED ||
+	    !region_holds(code_map_region(p->map, address), label))
+		return false;
+	struct slice jumps = jumps_to(p, label);
+	size_t kept = p->changes.count, unrelayed = p->unrelayed.count;
+	change_marks(p, (struct span){ label, label + 1 }, MARK_ABSORBED);
+	bool placed =
+		jumps.count && jumps.count <= JUMPS_TO_LABEL_LIMIT && place(p, address, depth);
+	slice_each(jump, &p->jumps, jumps) placed = placed && place(p, jump->source, depth);
+	if (!placed) {
+		undo_changes(p, kept);
+		p->unrelayed.count = unrelayed;
+	}
+	return placed;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool place(struct placer *p, uint64_t address, unsigned depth)
+{
+	const struct region *region = code_map_region(p->map, address);
+	uint16_t marks = marks_at(p->map, address);
+	if (marks & (MARK_MOVED | MARK_FIXED) || ++p->steps > STEPS_PER_PROBE)
+		return marks & MARK_MOVED;
+	if (try_jump(p, region, address, false) || try_hop(p, region, address) ||
+	    try_jump(p, region, address, true))
+		return true;
+	struct span run = run_around(p, region, address, false);
+	/* Once a label is absorbed, another relay is a smaller change than another label. */
+	if (depth < (can_hop(p, run) ? 1 : ABSORB_DEPTH_LIMIT) &&
+	    (try_absorbing(p, address, run.start, depth + 1) ||
+	     try_absorbing(p, address, run.end, depth + 1))) {
+		p->function->has_absorbed = true;
+		return true;
+	}
+	if (!can_hop(p, run))
+		return false;
+	change_marks(p, run, MARK_MOVED);
+	vec_push(&p->unrelayed, address);
+	return true;
+}
+
+static bool continues_site(const struct code_map *map, const struct region *region, uint64_t at)
+{
+	uint16_t marks = marks_at(map, at);
+	return marks & MARK_MOVED && !is_barrier(marks) && (at < region->end || marks & MARK_DEAD);
+}
+
+static struct span site_around(const struct code_map *map, const struct region *region,
+			       uint64_t address)
+{
+	struct span site = { address, address + 1 };
+	while (!(marks_at(map, site.start) & MARK_START && is_barrier(marks_at(map, site.start))) &&
+	       marks_at(map, site.start - 1) & MARK_MOVED)
+		site.start--;
+	while (site.end < map->start + map->size && marks_at(map, site.end) & MARK_MOVED &&
+	       (!(marks_at(map, site.end) & MARK_START) || continues_site(map, region, site.end)))
+		site.end++;
+	return site;
+}
+
+/* Makes a site that starts at or before `start` long enough to hold a relay in `range` too. */
+static bool relay_in_site(struct placer *p, const struct region *region, uint64_t start,
+			  uint64_t address)
+{
+	const struct code_map *map = p->map;
+	struct span range = hop_range(p, address);
+	uint64_t size = p->ops->jump_size, relay = start + size, end = start;
+	for (uint64_t last = start; end < relay + size;
+	     last = end, end = step_after(map, region, end)) {
+		if (end > start &&
+		    (marks_at(map, last) & MARK_CALL || !can_follow(map, region, end, false)))
+			return false;
+		for (uint64_t at = end; at < step_after(map, region, end); at++)
+			relay = marks_at(map, at) & MARK_RELAY ? MAX(relay, at + 1) : relay;
+	}
+	if (relay <= range.start || relay > range.end)
+		return false;
+	change_marks(p, (struct span){ start, end }, MARK_MOVED);
+	set_relay(p, address, relay);
+	return true;
+}
+
+static bool relay_in_code(struct placer *p, uint64_t address)
+{
+	struct span range = hop_range(p, address);
+	for (uint64_t at = range.start; at < range.end; at++) {
+		uint16_t marks = marks_at(p->map, at);
+		if ((marks & (MARK_START | MARK_DEAD | MARK_RELAY)) != MARK_START ||
+		    !can_move(marks, false))
+			continue;
+		const struct region *region = code_map_region(p->map, at);
+		struct found_function *host = function_of(p->placement->functions, region);
+		if (host && host->is_sound && (host == p->function || !host->has_absorbed) &&
+		    relay_in_site(p, region, at, address)) {
+			host->has_relays = true;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void refuse(struct found_function *function, bool at_entry)
+{
+	function->reason = at_entry ? "there is no room for a jump at its entry"
+				    : "there is no room for a jump at one of its exits";
+}
+
+static void place_easy_probes(struct placer *p)
+{
+	slice_each(probe, &p->placement->functions->probes,
+		   p->function->probes) if (!(marks_at(p->map, probe->address) &
+					      (MARK_MOVED | MARK_FIXED | MARK_CALL)))
+		try_jump(p, code_map_region(p->map, probe->address), probe->address, false);
+	p->changes.count = 0;
+}
+
+static void place_other_probes(struct placer *p)
+{
+	size_t unrelayed = p->unrelayed.count;
+	p->jumps.count = 0;
+	slice_each(probe, &p->placement->functions->probes, p->function->probes)
+	{
+		p->steps = 0;
+		if (place(p, probe->address, 0))
+			continue;
+		refuse(p->function, probe->kind == PROBE_ENTRY);
+		undo_changes(p, 0);
+		p->unrelayed.count = unrelayed;
+		p->function->has_absorbed = false;
+		break;
+	}
+	p->changes.count = 0;
+}
+
+static void find_relay(struct placer *p, uint64_t address)
+{
+	const struct region *region = code_map_region(p->map, address);
+	struct span site = site_around(p->map, region, address);
+	p->function = function_of(p->placement->functions, region);
+	if (site.end - site.start < p->ops->jump_size && !p->function->reason &&
+	    !relay_in_code(p, address)) {
+		refuse(p->function,
+		       site.start == function_head(p->placement->functions, p->function)->entry);
+		p->function->is_sound = !p->function->has_absorbed;
+		p->function->has_relays &= p->function->is_sound;
+	}
+	p->changes.count = 0;
+}
+
+void placement_choose(struct function_set *functions, struct placement *out)
+{
+	*out = (struct placement){ .functions = functions };
+	struct placer p = { .placement = out, .map = functions->map, .ops = functions->map->ops };
+	/* Every function takes the padding after its own exits before any is used for relays. */
+	vec_each (function, &functions->all)
+		if (function_is_patched(p.function = function))
+			place_easy_probes(&p);
+	vec_each (function, &functions->all)
+		if (function_is_patched(p.function = function))
+			place_other_probes(&p);
+	vec_each (address, &p.unrelayed)
+		find_relay(&p, *address);
+	vec_free(&p.changes);
+	vec_free(&p.jumps);
+	vec_free(&p.unrelayed);
+}
+
+static struct site describe_site(const struct placement *placement, struct span span)
+{
+	const struct code_map *map = placement->functions->map;
+	struct site site = { .start = span.start, .end = span.end };
+	bool is_small = span.end - span.start < map->ops->jump_size;
+	for (uint64_t at = span.start; at < span.end; at++) {
+		site.has_relays |= marks_at(map, at) & MARK_RELAY;
+		uint64_t relay = is_small && !site.relay ? map_get(&placement->relays, at) : 0;
+		site.relay = relay ? relay : site.relay;
+	}
+	return site;
+}
+
+void placement_sites(const struct placement *placement, const struct found_function *function,
+		     site_vec *out)
+{
+	const struct code_map *map = placement->functions->map;
+	if (!function_is_patched(function) && !function->has_relays)
+		return;
+	slice_each(member, &placement->functions->members, function->regions)
+	{
+		for (uint64_t at = (*member)->start; at < (*member)->end; at++) {
+			if (likely(!(marks_at(map, at) & MARK_MOVED)))
+				continue;
+			struct site site = describe_site(placement, site_around(map, *member, at));
+			if (function_is_patched(function) || site.has_relays)
+				vec_push(out, site);
+			at = site.end - 1;
+		}
+	}
+}
+
+void placement_free(struct placement *placement)
+{
+	map_free(&placement->relays);
+}

@@ -1,0 +1,161 @@
+/* Divides an object's code into regions, by its unwind entries and its symbols. */
+#include "sites/patch/code_map.h"
+
+/* Linkers leave gaps of up to a huge page between sections. */
+enum { CODE_SIZE_LIMIT = 1 << 30, GAPS_LIMIT = 64 << 20 };
+
+int compare_addresses(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+size_t addresses_below(const address_vec *sorted, uint64_t address)
+{
+	size_t low = 0, high = sorted->count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (sorted->items[middle] < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Of those that start together, an unwind entry comes first, and then the longest. */
+static int compare_regions(const void *left, const void *right)
+{
+	const struct region *a = left, *b = right;
+	if (a->start != b->start)
+		return COMPARE(a->start, b->start);
+	return !a->unwind != !b->unwind ? COMPARE(!a->unwind, !b->unwind) : COMPARE(b->end, a->end);
+}
+
+struct region *code_map_region(const struct code_map *map, uint64_t address)
+{
+	size_t low = 0, high = map->regions.count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (map->regions.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < map->regions.count && map->regions.items[low].start <= address
+		       ? &map->regions.items[low]
+		       : NULL;
+}
+
+static void add_candidate(struct code_map *map, uint64_t start, uint64_t size,
+			  const struct unwind_entry *unwind)
+{
+	if (size && size <= binary_code(map->binary, start).size &&
+	    !binary_is_linkage(map->binary, start))
+		vec_push(&map->regions, (struct region){ .start = start,
+							 .end = start + size,
+							 .entry = start,
+							 .unwind = unwind });
+}
+
+static void drop_overlaps(struct code_map *map)
+{
+	size_t kept = 0;
+	vec_sort(&map->regions, compare_regions);
+	vec_each (region, &map->regions) {
+		struct region *last = kept ? &map->regions.items[kept - 1] : NULL;
+		if (last && region->start < last->end && region->start > last->start) {
+			last->fault = "it has several entries";
+			region->fault = last->fault;
+			if (region->unwind)
+				last->end = region->start;
+		}
+		if (!last || region->start >= last->end)
+			map->regions.items[kept++] = *region;
+	}
+	map->regions.count = kept;
+}
+
+/* Compilers name what they split off f.cold, f.cold.1, f.__part.1 or f.eh. */
+static bool names_a_part(const char *name)
+{
+	const char *last = strrchr(name, '.');
+	return last && (strstr(name, ".cold") || strstr(name, ".__part.") || !strcmp(last, ".eh"));
+}
+
+static void name_regions(struct code_map *map, const struct symbol *symbols, size_t count)
+{
+	for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+		struct region *region = code_map_region(map, symbol->address);
+		marks_add(map, symbol->address, MARK_PINNED);
+		if (region && symbol->address != region->start) {
+			region->fault = "it has several entries";
+		} else if (region && !region->name) {
+			region->name = symbol->name;
+			region->is_part = names_a_part(symbol->name);
+		}
+	}
+}
+
+bool code_map_open(const struct binary *binary, const struct symbols *symbols, struct code_map *out,
+		   struct error *err)
+{
+	*out = (struct code_map){ .binary = binary, .ops = rewrite_for(binary->arch) };
+	uint64_t end = 0;
+	vec_each (code, &binary->code)
+		end = MAX(end, code->address + code->size < code->size
+				       ? UINT64_MAX
+				       : code->address + code->size);
+	out->start = binary->code.count ? binary->code.items->address : 0;
+	if (end > INT64_MAX ||
+	    end - out->start > MIN(CODE_SIZE_LIMIT, binary->file.size + GAPS_LIMIT))
+		return fail(err, ERROR_LIMIT, "its code is over 1 GB, or lies far apart");
+	out->size = end - out->start;
+	out->marks = xcalloc((size_t)out->size + 1, sizeof *out->marks);
+	out->unwind_entries = unwind_entries_read(binary);
+	vec_each (entry, &out->unwind_entries)
+		add_candidate(out, entry->start, entry->end - entry->start, entry);
+	size_t count;
+	const struct symbol *functions = symbols_functions(symbols, &count);
+	for (size_t i = 0; i < count; i++)
+		add_candidate(out, functions[i].address, functions[i].size, NULL);
+	drop_overlaps(out);
+	if (count)
+		name_regions(out, functions, count);
+	return true;
+}
+
+struct code code_map_gap(const struct code_map *map, uint64_t address)
+{
+	enum { ALIGNMENT_LIMIT = 64 };
+	for (size_t i = 1; i < map->binary->code.count; i++) {
+		const struct code *after = &map->binary->code.items[i], *before = after - 1;
+		uint64_t end = before->address + before->size, offset = address - before->address;
+		if (address >= end && address < after->address &&
+		    after->address - end < ALIGNMENT_LIMIT &&
+		    (uintptr_t)after->bytes - (uintptr_t)before->bytes ==
+			    after->address - before->address &&
+		    !binary_data(map->binary, address).size)
+			return (struct code){ before->bytes + offset, after->address - address,
+					      address };
+	}
+	return (struct code){ (const uint8_t *)"", 0, address };
+}
+
+bool code_map_decode(const struct code_map *map, uint64_t address, struct instruction *out)
+{
+	return map->ops->decode(binary_code(map->binary, address), out);
+}
+
+void code_map_close(struct code_map *map)
+{
+	free(map->marks);
+	vec_free(&map->unwind_entries);
+	vec_free(&map->regions);
+	vec_free(&map->transfers);
+	vec_free(&map->edges);
+	vec_free(&map->references);
+	vec_free(&map->data_starts);
+	vec_free(&map->slot_uses);
+	vec_free(&map->queue);
+	map_free(&map->address_tables);
+}

@@ -1,0 +1,396 @@
+/* Decodes regions from start to end, and marks every place that their code can send control to.
+ *
+ * To patch a region safely, all ways into it must be known. So besides the wanted regions this
+ * decodes those that they jump to, their neighbours, and any in which a quick scan of the bytes
+ * finds what looks like a jump to them. */
+#include "sites/patch/code_map.h"
+
+enum { FUNCTION_ALIGNMENT = 16 };
+
+#define FLAGS_OF_ENTRY UINT64_MAX
+
+struct region_walk {
+	struct code_map *map;
+	struct region *region;
+	struct frame_walk frames;
+	/* Who set the flags: the function that was just called, FLAGS_OF_ENTRY, or 0 for this one.
+	 */
+	uint64_t flags_from;
+	uint16_t traits; /* of all instructions so far */
+	bool after_epilogue, saw_frame, runs_on;
+};
+
+void code_map_queue(struct code_map *map, struct region *region)
+{
+	if (!region || region->is_queued)
+		return;
+	region->is_queued = true;
+	vec_push(&map->queue, region_index(map, region));
+}
+
+static bool starts_named_function(const struct region *region, uint64_t address)
+{
+	return address == region->start && region->name && !region->is_part;
+}
+
+void code_map_add_edge(struct code_map *map, const struct region *from, struct edge edge)
+{
+	struct region *to = code_map_region(map, edge.target);
+	if (!to || to == from)
+		return;
+	edge.from = region_index(map, from);
+	edge.to = region_index(map, to);
+	vec_push(&map->edges, edge);
+	if (from->is_examined && !starts_named_function(to, edge.target)) {
+		to->is_examined |= !to->is_decoded;
+		code_map_queue(map, to);
+	}
+}
+
+static void add_transfer(struct region_walk *walk, const struct instruction *instruction)
+{
+	enum frame_state frame = frame_walk_to(&walk->frames, instruction->address);
+	vec_push(&walk->map->transfers,
+		 (struct transfer){ *instruction, (uint8_t)frame, walk->after_epilogue });
+}
+
+static void note_operand(struct region_walk *walk, const struct instruction *instruction)
+{
+	struct code_map *map = walk->map;
+	uint64_t operand = instruction->operand;
+	bool is_code = operand - map->start < map->size && binary_code(map->binary, operand).size;
+	if (instruction->traits & USES_MEMORY) {
+		marks_add(map, operand, is_code ? MARK_READ | MARK_PINNED : 0);
+		if (map->slots && map_get(map->slots, operand))
+			vec_push(&map->slot_uses, *instruction);
+		return;
+	}
+	if (instruction->traits & HAS_CONSTANT &&
+	    (map->binary->header.e_type != ET_EXEC || !binary_data(map->binary, operand).size))
+		return;
+	if (is_code)
+		marks_add(map, operand, MARK_LABEL | MARK_PINNED);
+	else
+		vec_push(&map->data_starts, operand);
+	if (!is_code || (region_holds(walk->region, operand) && operand > walk->region->entry))
+		vec_push(&map->references,
+			 (struct data_reference){ operand, region_index(map, walk->region) });
+}
+
+static void note_flags(struct region_walk *walk, const struct instruction *instruction)
+{
+	/* The call before may be one that never returns. */
+	if (instruction->address > walk->region->entry &&
+	    marks_at(walk->map, instruction->address) & MARK_JUMPED)
+		walk->flags_from = 0;
+	if (instruction->traits & READS_FLAGS && walk->flags_from == FLAGS_OF_ENTRY)
+		walk->region->reads_flags_first = true;
+	else if (instruction->traits & READS_FLAGS)
+		marks_add(walk->map, walk->flags_from, MARK_FLAGS_USED);
+	if (!(instruction->traits & IGNORES_FLAGS))
+		walk->flags_from =
+			instruction->flow == FLOW_CALL && !(instruction->traits & IS_INDIRECT)
+				? instruction->operand
+				: 0;
+}
+
+static void note_flow(struct region_walk *walk, const struct instruction *instruction)
+{
+	struct code_map *map = walk->map;
+	struct region *region = walk->region;
+	uint64_t target = instruction->operand, end = instruction->address + instruction->size;
+	bool is_direct = !(instruction->traits & IS_INDIRECT);
+	if (instruction->flow == FLOW_CALL) {
+		marks_add(map, instruction->address, MARK_CALL);
+		marks_add(map, end, end < region->end ? MARK_PINNED : 0);
+		marks_add(map, target, is_direct ? MARK_CALLED | MARK_PINNED : 0);
+		return;
+	}
+	if (instruction->flow >= FLOW_JUMP)
+		marks_add(map, instruction->address, MARK_ENDS_FLOW);
+	if (instruction->flow == FLOW_STOP)
+		return;
+	if (instruction->flow == FLOW_RETURN || !is_direct) {
+		add_transfer(walk, instruction);
+		return;
+	}
+	marks_add(map, target, MARK_JUMPED);
+	if (target <= region->entry || target >= region->end)
+		add_transfer(walk, instruction);
+}
+
+static void note_instruction(struct region_walk *walk, const struct instruction *instruction)
+{
+	struct region *region = walk->region;
+	uint16_t traits = instruction->traits;
+	marks_add(walk->map, instruction->address,
+		  MARK_START | (traits & IS_PADDING ? MARK_PADDING : 0) |
+			  (traits & IS_IMMOVABLE ? MARK_FIXED : 0) |
+			  (traits & MAY_FAULT ? MARK_MAY_FAULT : 0));
+	walk->traits |= traits;
+	if (traits & IS_LANDING && instruction->address == region->start)
+		region->entry += instruction->size;
+	if (traits & (TAKES_ADDRESS | USES_MEMORY | HAS_CONSTANT))
+		note_operand(walk, instruction);
+	if (walk->flags_from || instruction->flow == FLOW_CALL)
+		note_flags(walk, instruction);
+	if (traits & (GROWS_STACK | SHRINKS_STACK | REPLACES_STACK)) {
+		enum frame_state frame = frame_walk_to(&walk->frames, instruction->address);
+		walk->saw_frame |= frame != FRAME_EMPTY;
+		walk->after_epilogue = traits & SHRINKS_STACK;
+		if (traits & REPLACES_STACK && frame != FRAME_ELSEWHERE)
+			region->fault = "it switches stacks";
+	}
+	if (instruction->flow != FLOW_NEXT)
+		note_flow(walk, instruction);
+	if (!(traits & IS_PADDING) || traits & IS_IMMOVABLE)
+		walk->runs_on = !(traits & IS_PADDING) && (instruction->flow == FLOW_NEXT ||
+							   instruction->flow == FLOW_BRANCH);
+	/* Other code than the prologue's may follow. */
+	if (instruction->flow >= FLOW_JUMP || instruction->flow == FLOW_CALL)
+		walk->after_epilogue = !(walk->traits & GROWS_STACK);
+}
+
+/* An unwinder would take the stub for the function's frame, if an exception began in it. One
+ * that a callee throws does not pass through the stub. */
+static void note_landing(void *context, uint64_t start, uint64_t end, uint64_t pad)
+{
+	struct region_walk *walk = context;
+	for (uint64_t at = start; at < end; at++)
+		marks_add(walk->map, at,
+			  (marks_at(walk->map, at) & (MARK_MAY_FAULT | MARK_CALL)) == MARK_MAY_FAULT
+				  ? MARK_FIXED
+				  : 0);
+	marks_add(walk->map, pad, MARK_PINNED);
+	code_map_add_edge(walk->map, walk->region,
+			  (struct edge){ .target = pad, .kind = EDGE_INNER });
+}
+
+static void add_edges(struct region_walk *walk)
+{
+	struct code_map *map = walk->map;
+	/* Assembly often has an unwind entry with no rules in it. */
+	bool rules_are_false = walk->traits & GROWS_STACK && !walk->saw_frame &&
+			       frame_walk_to(&walk->frames, walk->region->end - 1) == FRAME_EMPTY;
+	slice_each(transfer, &map->transfers, walk->region->transfers)
+	{
+		const struct instruction *jump = &transfer->instruction;
+		if (rules_are_false)
+			transfer->frame = FRAME_UNKNOWN;
+		bool has_frame = transfer->frame > FRAME_EMPTY;
+		/* Clang puts what cannot happen at the function's end, with no code. */
+		if (jump->flow == FLOW_RETURN || jump->traits & IS_INDIRECT ||
+		    (has_frame && jump->operand == walk->region->end && !walk->region->is_part &&
+		     !(marks_at(map, jump->operand) & MARK_START)))
+			continue;
+		code_map_add_edge(map, walk->region,
+				  (struct edge){ .target = jump->operand,
+						 .kind = has_frame ? EDGE_INNER
+							 : jump->flow == FLOW_BRANCH
+								 ? EDGE_CONDITIONAL
+								 : EDGE_PLAIN });
+	}
+}
+
+static void decode_region(struct code_map *map, struct region *region)
+{
+	struct region_walk walk = { .map = map,
+				    .region = region,
+				    .flags_from = FLAGS_OF_ENTRY,
+				    .after_epilogue = true,
+				    .runs_on = true };
+	struct code code = binary_code(map->binary, region->start);
+	frame_walk_start(&walk.frames, map->ops, region->unwind);
+	enum frame_state first = frame_walk_to(&walk.frames, region->start);
+	region->is_part |= first == FRAME_ON_SP || first == FRAME_ELSEWHERE;
+	region->is_decoded = true;
+	region->transfers.first = (uint32_t)map->transfers.count;
+	code.size = (size_t)(region->end - region->start);
+	for (struct instruction instruction; code.size;) {
+		if (!map->ops->decode(code, &instruction)) {
+			region->fault = "some of its bytes are not instructions";
+			break;
+		}
+		note_instruction(&walk, &instruction);
+		code = (struct code){ code.bytes + instruction.size, code.size - instruction.size,
+				      code.address + instruction.size };
+	}
+	region->transfers.count = (uint32_t)map->transfers.count - region->transfers.first;
+	region->uses_red_zone = walk.traits & USES_RED_ZONE;
+	marks_add(map, region->start, MARK_PINNED);
+	marks_add(map, region->entry, MARK_PINNED);
+	if (!unwind_entry_landings(map->binary, region->unwind, note_landing, &walk))
+		region->fault = "its exception table cannot be read";
+	region->has_no_caller = frame_walk_to(&walk.frames, region->end - 1) == FRAME_OUTERMOST ||
+				(region->unwind && region->unwind->is_signal_frame);
+	if (region->has_no_caller)
+		region->fault = "it is entered without a call";
+	add_edges(&walk);
+	if (walk.runs_on && !code.size) {
+		region->fault = "it runs on into the code after it";
+		if (region < vec_last(&map->regions) &&
+		    region[1].start - region->end < FUNCTION_ALIGNMENT)
+			region[1].fault = "the code before it runs on into it";
+	}
+	/* What could not be decoded is scanned instead. */
+	region->is_decoded = !code.size;
+}
+
+void code_map_decode_queued(struct code_map *map)
+{
+	while (map->decoded < map->queue.count)
+		decode_region(map, &map->regions.items[map->queue.items[map->decoded++]]);
+}
+
+static void note_scanned(void *context, enum reference_kind kind, uint64_t from, uint64_t to)
+{
+	struct code_map *map = context;
+	if (kind == REFERENCE_ADDRESS && !binary_code(map->binary, to).size)
+		vec_push(&map->data_starts, to);
+	if (kind != REFERENCE_JUMP || to - map->start >= map->size)
+		return;
+	struct region *source = code_map_region(map, from);
+	if (!source || source->is_queued) {
+		marks_add(map, to, MARK_PINNED);
+		return;
+	}
+	const struct region *target = MAX(from, to) - MIN(from, to) > map->ops->short_branch_reach
+					      ? code_map_region(map, to)
+					      : NULL;
+	if (target && target->is_examined && !starts_named_function(target, to))
+		vec_push(&map->queue, region_index(map, source));
+}
+
+static void scan(struct code_map *map, uint64_t start, uint64_t end)
+{
+	struct code code = binary_code(map->binary, start);
+	code.size = (size_t)MIN(code.size, end - start);
+	map->ops->arch->scan(code, false, note_scanned, map);
+}
+
+/* Where the padding after a region ends. Code that has no region may follow, and begin with nops.
+ */
+static uint64_t padding_end(const struct code_map *map, const struct region *region)
+{
+	uint64_t next = region < vec_last(&map->regions) ? region[1].start : UINT64_MAX;
+	uint64_t at = region->end, aligned = align_up(at, FUNCTION_ALIGNMENT);
+	struct code code = binary_code(map->binary, region->end - 1);
+	if (code.size == 1)
+		return region->end + code_map_gap(map, region->end).size;
+	for (struct instruction instruction; at < next && at - code.address < code.size &&
+					     code_map_decode(map, at, &instruction) &&
+					     instruction.traits & IS_PADDING;)
+		at += instruction.size;
+	return at == next ? at : at >= aligned && aligned <= next ? aligned : region->end;
+}
+
+static void scan_undecoded(struct code_map *map)
+{
+	size_t first_suspect = map->queue.count;
+	const struct region *region = map->regions.items, *last = region + map->regions.count;
+	vec_each (section, &map->binary->code) {
+		uint64_t at = section->address, end = at + section->size;
+		if (binary_is_linkage(map->binary, at))
+			continue;
+		for (; region < last && region->start < end; region++) {
+			if (!region->is_decoded)
+				continue;
+			if (at < region->start)
+				scan(map, at, region->start);
+			at = padding_end(map, region);
+		}
+		if (at < end)
+			scan(map, at, end);
+	}
+	size_t suspects_end = map->queue.count;
+	map->queue.count = first_suspect;
+	for (size_t i = first_suspect; i < suspects_end; i++)
+		code_map_queue(map, &map->regions.items[map->queue.items[i]]);
+}
+
+/* Queues the regions from which a short branch can reach this one. */
+static void queue_neighbours(struct code_map *map, struct region *region, bool examine)
+{
+	uint64_t reach = map->ops->short_branch_reach;
+	struct region *near = region;
+	while (near > map->regions.items && near[-1].end + reach > region->start)
+		near--;
+	for (; near <= vec_last(&map->regions) && near->start < region->end + reach; near++) {
+		near->is_examined |= examine;
+		code_map_queue(map, near);
+	}
+}
+
+static void check_bytes(const struct code_map *map, struct region *region)
+{
+	int found = 0;
+	for (uint64_t at = region->entry + 1; at < region->end; at++) {
+		uint16_t marks = marks_at(map, at);
+		if (likely(!(marks & (MARK_JUMPED | MARK_CALLED | MARK_READ | MARK_LABEL))))
+			continue;
+		found |= marks & ~(marks & MARK_START ? MARK_JUMPED : MARK_LABEL);
+	}
+	region->has_labels = found & MARK_LABEL;
+	if (found & MARK_READ)
+		region->fault = "it holds data";
+	else if (found & MARK_CALLED)
+		region->fault = "a call leads into the middle of it";
+	else if (found & MARK_JUMPED)
+		region->fault = "a jump leads into the middle of an instruction";
+}
+
+/* Marks bytes as dead until one is reached in some way. Returns that one's address. */
+static uint64_t bury(struct code_map *map, uint64_t at, uint64_t end, bool is_decoded)
+{
+	for (; at < end; at++) {
+		uint16_t marks = marks_at(map, at);
+		bool is_reached = marks & (MARK_JUMPED | MARK_PINNED);
+		if (is_decoded ? marks & MARK_START && (is_reached || !(marks & MARK_PADDING))
+			       : is_reached)
+			break;
+		marks_add(map, at, MARK_DEAD);
+	}
+	return at;
+}
+
+static void find_dead_padding(struct code_map *map, const struct region *region)
+{
+	bool is_left = false;
+	for (uint64_t at = region->start; at < region->end;) {
+		if (likely(!(marks_at(map, at) & MARK_ENDS_FLOW))) {
+			at++;
+			continue;
+		}
+		at = bury(map, region_next(map, region, at), region->end, true);
+		is_left = at == region->end;
+		/* No jump was seen to lead here, so something else may. */
+		if (!is_left && !(marks_at(map, at) & MARK_JUMPED))
+			marks_add(map, at, MARK_PINNED);
+	}
+	if (is_left || marks_at(map, region_previous(map, region, region->end)) & MARK_CALL)
+		bury(map, region->end, padding_end(map, region), false);
+}
+
+void code_map_survey(struct code_map *map, bool all)
+{
+	/* A neighbour is examined too, since a detour may need room in it. */
+	vec_each (region, &map->regions)
+		if (region->is_wanted || all)
+			queue_neighbours(map, region, true);
+	code_map_decode_queued(map);
+	vec_each (region, &map->regions)
+		if (region->is_examined)
+			queue_neighbours(map, region, false);
+	code_map_decode_queued(map);
+	scan_undecoded(map);
+	code_map_decode_queued(map);
+	labels_mark_stored(map);
+	labels_follow_tables(map);
+	vec_each (region, &map->regions) {
+		if (!region->is_decoded)
+			continue;
+		check_bytes(map, region);
+		if (region->is_examined && !region->fault && !region->has_sleds)
+			find_dead_padding(map, region);
+	}
+}
