@@ -61,7 +61,10 @@ def check_scenario(target, scenario, folder, flags=("-O2",), clang=CLANG, qemu=(
         qemu = [*qemu, "-E", f"LD_PRELOAD={target.build}/lib/libfluoro.so"]
     launcher = write_launcher(target, folder, qemu)
     result = run([launcher], cwd=folder, env={"FLUORO_OUTPUT": "trace.fluoro"})
-    assert "fluoro:" not in result.stderr, result.stderr
+    # With -p, qemu refuses system calls the end of the loader's last page, where names are kept.
+    excused = "Bad address" if "-p" in qemu else None
+    assert all(excused and excused in line for line in result.stderr.splitlines()
+               if "fluoro:" in line), result.stderr
     problems = scenario.problems(result, folder)
     assert not problems, problems
 

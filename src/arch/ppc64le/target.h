@@ -11,6 +11,7 @@
 #define TARGET_LINK_REGISTER 0 /* where the sled has put it */
 #define TARGET_FIRST_ARGUMENT 3
 #define TARGET_LINKAGE_SIZE 32
+#define TARGET_SYMBOL_ENTRY_BITS STO_PPC64_LOCAL_MASK
 #define TARGET_CONTEXT_STACK_POINTER(context) (context).gp_regs[1]
 
 #ifndef __ASSEMBLER__

@@ -5,6 +5,11 @@
 #include "runtime/sys/dynamic.h"
 #include "runtime/sys/sys.h"
 
+/* The bits of st_other that tell the loader how far into a function its own library may enter. */
+#ifndef TARGET_SYMBOL_ENTRY_BITS
+#define TARGET_SYMBOL_ENTRY_BITS 0
+#endif
+
 /* Has the kernel add 0 to the word, which no other thread can notice. */
 static bool is_writable(const void *word)
 {
@@ -38,6 +43,18 @@ static bool overwrite(uintptr_t bias, void *word, uintptr_t value)
 	return true;
 }
 
+/* A hook is in another object, so it must be entered at its start. */
+static bool forget_local_entry(uintptr_t bias, ElfW(Sym) * symbol)
+{
+	if (!(symbol->st_other & TARGET_SYMBOL_ENTRY_BITS))
+		return true;
+	uintptr_t *word = (uintptr_t *)((uintptr_t)&symbol->st_other & -sizeof *word),
+		  value = *word;
+	((uint8_t *)&value)[&symbol->st_other - (uint8_t *)word] &=
+		(uint8_t)~TARGET_SYMBOL_ENTRY_BITS;
+	return overwrite(bias, word, value);
+}
+
 /* Returns a bit for each hook whose function exists and is not hooked. */
 static uint32_t redirect_symbols(const struct import_hook *hooks, size_t count, bool *changed)
 {
@@ -55,7 +72,8 @@ static uint32_t redirect_symbols(const struct import_hook *hooks, size_t count, 
 			bool own = symbol->st_value < dynamic.end - dynamic.bias;
 			if (own)
 				*hooks[i].real = (void *)(dynamic.bias + symbol->st_value);
-			if (own && overwrite(dynamic.bias, &symbol->st_value, wanted))
+			if (own && forget_local_entry(dynamic.bias, symbol) &&
+			    overwrite(dynamic.bias, &symbol->st_value, wanted))
 				*changed = true;
 			else
 				failed |= 1U << i;

@@ -83,12 +83,14 @@ ElfW(Sym) * dynamic_function(const struct dynamic *dynamic, const char *name)
 bool relocation_walk_next(struct relocation_walk *walk)
 {
 	const struct dynamic *dynamic = walk->dynamic;
-	const ElfW(Rela) *entries = table(dynamic, dynamic->values[walk->tag]);
-	size_t size = walk->tag == DT_RELA                    ? dynamic->values[DT_RELASZ]
-		      : dynamic->values[DT_PLTREL] == DT_RELA ? dynamic->values[DT_PLTRELSZ]
-							      : 0;
-	while (walk->next < size / sizeof *entries) {
-		const ElfW(Rela) *entry = &entries[walk->next++];
+	const char *entries = table(dynamic, dynamic->values[walk->tag]);
+	size_t size = dynamic->values[walk->tag == DT_RELA ? DT_RELASZ : DT_PLTRELSZ];
+	/* The two kinds of entry begin alike. */
+	size_t step = walk->tag == DT_JMPREL && dynamic->values[DT_PLTREL] == DT_REL
+			      ? sizeof(ElfW(Rel))
+			      : sizeof(ElfW(Rela));
+	while (walk->next < size / step) {
+		const ElfW(Rel) *entry = (const void *)(entries + walk->next++ * step);
 		if (!SYMBOL_OF(entry->r_info))
 			continue;
 		walk->slot = (void **)(dynamic->bias + entry->r_offset);
