@@ -171,7 +171,8 @@ run_steps(const struct registers *registers, uint32_t function, const struct cap
 		} else if (step.code == CAPTURE_SKIP_IF_ODD) {
 			i += c.variables[step.from % CAPTURE_VARIABLES] & 1 ? step.number : 0;
 		} else if (step.code == CAPTURE_KEEP) {
-			await_result(function, c.peeker.sp)->kept = read_register(registers, &step);
+			await_result(function, c.peeker.sp)->kept =
+				(uintptr_t)read_register(registers, &step);
 		} else {
 			uint64_t number = read_register(registers, &step);
 			bool found = step.code == CAPTURE_REGISTER || compute(&c, step, &number);

@@ -26,8 +26,8 @@ static bool copy_window(struct peeker *peeker, uintptr_t address)
 	size_t size = MIN(PEEK_WINDOW_SIZE, SMALLEST_PAGE - start % SMALLEST_PAGE);
 	struct iovec to = { peeker->window, size }, from = { (void *)start, size };
 	/* Not the process id: the main thread may have exited. */
-	long copied = sys(SYS_process_vm_readv, peeker->tid ? peeker->tid : sys(SYS_gettid), &to, 1,
-			  &from, 1, 0);
+	long copied = sys(SYS_process_vm_readv, peeker->tid ? (long)peeker->tid : sys(SYS_gettid),
+			  &to, 1, &from, 1, 0);
 	if (sys_failed(copied) && copied != -EFAULT)
 		store_relaxed(&must_read_in_place, true);
 	peeker->start = start;
