@@ -39,6 +39,11 @@ void trampoline_polling(void);
 /* With TARGET_HAS_CAPTURE_TRAMPOLINE, for an entry or exit whose values are recorded: a cheaper
  * trampoline_general, which calls sled_hit_capture. */
 void trampoline_capture(void);
+/* With TARGET_HAS_COARSE_PATH: trampoline_fast, trampoline_entry and trampoline_polling, by the
+ * coarse clock. */
+void trampoline_coarse_exit(void);
+void trampoline_coarse_entry(void);
+void trampoline_coarse_polling(void);
 /* These save the registers and call sled_hit, sled_hit_custom and sled_hit_typed. */
 void trampoline_general(void);
 void trampoline_custom(void);
@@ -58,7 +63,7 @@ enum { PORT_JUMP_SIZE = 80 };
 
 void port_start(void);
 /* With TARGET_HAS_PROBE: makes that many calls to an empty traced function. */
-void port_probe(unsigned calls);
+void port_probe(unsigned calls, bool coarse);
 /* Calls code that may use vector registers, which the trampolines do not save. */
 void port_call_saving_vectors(void (*function)(void *), void *argument);
 

@@ -61,3 +61,16 @@ bool units_parse_time(const char *text, uint64_t *ns)
 	*ns = (uint64_t)(number * scale + 0.5);
 	return true;
 }
+
+struct unit_text units_duration(uint64_t ns, uint64_t resolution)
+{
+	if (ns >= resolution)
+		return units_time(ns);
+	struct unit_text text = units_time(resolution);
+	char *zero = strstr(text.text, ".0 "); /* a bound needs no tenths, and columns are narrow */
+	if (zero || (zero = strstr(text.text, ".00 ")))
+		memmove(zero, strchr(zero, ' '), strlen(strchr(zero, ' ')) + 1);
+	memmove(text.text + 1, text.text, strlen(text.text) + 1);
+	text.text[0] = '<';
+	return text;
+}

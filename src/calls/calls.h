@@ -27,6 +27,8 @@ enum call_flag {
 	CALL_END_UNSEEN = 4,
 	CALL_CUT = 8,         /* goes on after what is read, so its duration is no latency */
 	CALL_UNASSIGNED = 16, /* no call, but a stretch that unassigned.h has set apart */
+	/* It began in a hold-up of the coarse clock, and may have been far shorter. */
+	CALL_COARSE = 64,
 	CALL_HAS_VALUES = 128,
 };
 
@@ -47,10 +49,10 @@ struct call {
 	const struct call_values *values; /* NULL if it has none, or the sink wants none */
 };
 
-/* Whether a call's duration is a latency: all of the call is in what was read. */
+/* Whether a call's duration is a latency: all of the call was read, and can be timed. */
 static inline bool call_is_whole(const struct call *call)
 {
-	return !(call->flags & (CALL_INHERITED | CALL_CUT));
+	return !(call->flags & (CALL_INHERITED | CALL_CUT | CALL_COARSE));
 }
 
 static inline uint64_t call_latency(const struct call *call)
@@ -61,7 +63,8 @@ static inline uint64_t call_latency(const struct call *call)
 /* Whether call_latency is all the time that it took. */
 static inline bool call_has_latency(const struct call *call)
 {
-	return !(call->flags & (CALL_INHERITED | CALL_CUT | CALL_UNASSIGNED)) || call->missing;
+	return !(call->flags & (CALL_INHERITED | CALL_CUT | CALL_UNASSIGNED | CALL_COARSE)) ||
+	       call->missing;
 }
 
 /* The calls of one stack come in order and nest. Different stacks take turns in no fixed order. */

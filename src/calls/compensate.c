@@ -4,7 +4,8 @@
 
 /* A clock that moves in coarse steps makes some intervals shorter than an event costs, and others
  * longer. The cost that a short interval cannot cover becomes a debt, paid by later intervals that
- * end in the same event. A debt holds the cost of this many events at most. */
+ * end in the same event. A debt holds this many times the cost of an event, or the resolution, at
+ * most. */
 enum { DEBT_LIMIT = 8 };
 
 static bool is_note(const struct batch *batch, const struct event *event, unsigned type)
@@ -24,6 +25,10 @@ struct batch compensate_batch(struct compensator *c, const struct engine *engine
 	const struct thread_state *state = &engine->threads.items[batch->thread];
 	const uint64_t cost = engine->trace->probe_ps;
 	uint64_t previous = state->last_time ? state->last_time : batch->events->time;
+	const uint64_t debt_limit = MIN(
+		(cost + MIN(engine->trace->options.resolution, UINT32_MAX) * 1000) * DEBT_LIMIT +
+			1000,
+		UINT32_MAX);
 	uint64_t saved = state->saved;
 	struct batch out = *batch;
 	vec_reserve(&c->events, batch->count);
@@ -43,8 +48,7 @@ struct batch compensate_batch(struct compensator *c, const struct engine *engine
 								  (event.kind == EVENT_ENTRY)];
 			uint64_t owed = *debt + cost,
 				 taken = MIN(owed / 1000, event.time - previous);
-			*debt = (uint32_t)MIN(owed - taken * 1000,
-					      MIN(cost * DEBT_LIMIT + 1000, UINT32_MAX));
+			*debt = (uint32_t)MIN(owed - taken * 1000, debt_limit);
 			saved += taken;
 		}
 		event.time -= saved;

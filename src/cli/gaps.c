@@ -151,6 +151,10 @@ void gaps_print_summary(const struct trace *trace)
 	const struct trace_options *options = &trace->options;
 	if (options->budget_ppm)
 		printf("Budget     %g%% overhead\n", options->budget_ppm / 1e4);
+	if (options->resolution)
+		printf("Resolution %s, and coarser for %s while the recorder was held up\n",
+		       units_time(options->resolution).text,
+		       units_time(trace_held_up_ns(trace, WHOLE_TRACE, false)).text);
 	if (options->ring_size)
 		printf("Ring       %s for each thread\n", units_size(options->ring_size).text);
 	if (options->attached)

@@ -88,6 +88,7 @@ void input_print_json(struct json *json, const struct reader *reader)
 {
 	json_uint(json, "events", reader->events);
 	json_uint(json, "dropped_events", reader->dropped);
+	json_uint(json, "resolution_ns", reader->catalog.resolution);
 	json_strings(json, "warnings", &reader->warnings);
 }
 

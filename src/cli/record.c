@@ -12,6 +12,7 @@ enum {
 	FLAG_PATCH,
 	FLAG_PATCH_LIBRARY,
 	FLAG_LIBRARY_CALLS,
+	FLAG_RESOLUTION,
 	/* In the order of enum filter_kind. */
 	FLAG_ONLY,
 	FLAG_SKIP,
@@ -31,7 +32,11 @@ enum {
 	FLAG_IGNORE_SECCOMP,
 };
 
-enum { DEFAULT_RING_SIZE = 16 << 20, SMALLEST_RING = 4096 };
+enum {
+	DEFAULT_RING_SIZE = 16 << 20,
+	SMALLEST_RING = 4096,
+	NOTICEABLE_OVERHEAD_NS = 100 * 1000 * 1000
+};
 
 static const flag_table flags = {
 	[FLAG_OUTPUT] = { "output", 'o', "FILE",
@@ -46,6 +51,9 @@ static const flag_table flags = {
 				 "The same for these libraries; repeatable" },
 	[FLAG_LIBRARY_CALLS] = { "library-calls", 0, NULL,
 				 "Also trace the library functions that traced code imports" },
+	[FLAG_RESOLUTION] = { "resolution", 0, "TIME",
+			      "Keep every call at far less cost, with times only this fine, such "
+			      "as 50us" },
 	[FLAG_ONLY] = { "only", 0, "GLOB",
 			"Trace only these functions; repeatable, and @FILE reads a list" },
 	[FLAG_SKIP] = { "skip", 0, "GLOB", "Leave these functions out; likewise" },
@@ -101,6 +109,10 @@ static void summarize(const struct record_result *result, const struct record_op
 	else if (result->dropped)
 		say("warning: %s events were dropped because the buffers were full",
 		    units_count(result->dropped).text);
+	if (!options->resolution_ns && result->overhead_ns >= NOTICEABLE_OVERHEAD_NS &&
+	    result->cpu_ns && result->overhead_ns > result->cpu_ns / 2)
+		say("tracing more than doubled the program's time; --resolution 50us keeps every "
+		    "call at far less cost");
 	char cost[64], dropped[64] = "";
 	if (options->pid)
 		snprintf(cost, sizeof cost, "and stopped for under %s",
@@ -166,6 +178,7 @@ static bool read_values(const struct args *args, struct record_options *options,
 		     pid_parse(args->values[FLAG_PID], &options->pid, err)) &&
 		    args_duration(args, FLAG_DURATION, &options->duration_ns, err) &&
 		    args_share(args, FLAG_OVERHEAD, &options->budget, err) &&
+		    args_duration(args, FLAG_RESOLUTION, &options->resolution_ns, err) &&
 		    args_duration(args, FLAG_MIN_DURATION, &options->min_duration_ns, err) &&
 		    args_count(args, FLAG_MAX_DEPTH, &options->max_depth, err) &&
 		    args_size(args, FLAG_RING, &options->ring_size, err) &&
@@ -189,6 +202,11 @@ static const char *find_conflict(const struct args *args, const struct record_op
 		return "--duration must be more than 0";
 	if (args->values[FLAG_OVERHEAD] && options->budget <= 0)
 		return "--overhead must be more than 0%";
+	if (args->values[FLAG_RESOLUTION] && (options->resolution_ns < FINEST_RESOLUTION_NS ||
+					      options->resolution_ns > COARSEST_RESOLUTION_NS))
+		return "--resolution must be from 10us to 100ms";
+	if (options->min_duration_ns && options->min_duration_ns < options->resolution_ns)
+		return "--min-duration cannot be finer than --resolution";
 	if (args->values[FLAG_RING] && options->ring_size < SMALLEST_RING)
 		return "--ring must be at least 4K; an event takes 16 bytes";
 	return args->values[FLAG_KEEP] && !options->triggers.count

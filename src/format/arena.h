@@ -22,6 +22,7 @@
 #pragma once
 
 #include "format/chunk.h"
+#include "format/coarse_clock.h"
 #include "format/control.h"
 #include "format/environment.h"
 
@@ -130,6 +131,7 @@ struct arena {
 	uint32_t polling;   /* entries check `generation`, so that changes apply at once */
 	uint32_t planning;  /* objects may have a plan; see plan.h */
 	_Alignas(64) struct patch_generation generation;
+	_Alignas(64) struct coarse_clock coarse_clock;
 
 	/* The recorder keeps raising this, to show that it is still working. */
 	_Alignas(64) uint32_t heartbeat;
@@ -137,6 +139,7 @@ struct arena {
 	uint32_t dozing;   /* it is in a long sleep, so wake it when a block is closed */
 	uint32_t finished; /* the recorder will read no more */
 	uint32_t backlog;  /* closed blocks that it has yet to read */
+	uint32_t closed;   /* blocks so far */
 	uint32_t starved;  /* a thread found no block, so the recorder should free all it can */
 	uint32_t sweeps;   /* how often it has done so */
 	uint32_t holes_given_up; /* it has freed a block that a living thread may yet write to */
@@ -159,6 +162,7 @@ enum skip {
 	SKIP_NOT,
 	SKIP_FOR_NOW,  /* its sleds are to be off */
 	SKIP_FOR_GOOD, /* and its detours undone */
+	SKIP_NEVER,    /* like SKIP_NOT, and it does not use the coarse clock */
 };
 
 static inline enum skip skip_get(const uint32_t *skipped, uint32_t id)

@@ -21,6 +21,9 @@ enum control_kind {
 	CONTROL_MAX_DEPTH,
 	CONTROL_ATTACH,
 	CONTROL_OVERWRITTEN, /* a ring has dropped events that no window holds */
+	CONTROL_RESOLUTION,  /* in nanoseconds */
+	CONTROL_HOLD_UP,     /* the coarse clock was not kept fresh from then, for `value` ticks */
+	CONTROL_EXACT_CLOCK, /* the subject is a function that does not use the coarse clock */
 };
 
 struct control_event {
@@ -28,6 +31,12 @@ struct control_event {
 	uint32_t subject;
 	uint64_t ticks, value;
 };
+
+static inline bool control_is_of_function(enum control_kind kind)
+{
+	return kind == CONTROL_DROP || kind == CONTROL_RESTORE || kind == CONTROL_TRIGGER ||
+	       kind == CONTROL_EXACT_CLOCK;
+}
 
 enum { CONTROL_SIZE_LIMIT = 4 * VARINT_MAX_SIZE };
 

@@ -11,6 +11,9 @@
 #include "record/self_recording.h"
 #include "record/session/launch.h"
 
+/* For pricing events by the coarse clock, until the program has measured them. */
+enum { COARSE_EVENTS_PER_CLOCK_READ = 4 };
+
 static uint64_t children_cpu_ns(void)
 {
 	struct rusage usage;
@@ -68,6 +71,7 @@ static void note_options(struct recorder *r)
 		{ .kind = CONTROL_RING, .value = options->ring_size },
 		{ .kind = CONTROL_BUDGET, .value = (uint64_t)(options->budget * 1e6 + 0.5) },
 		{ .kind = CONTROL_MIN_DURATION, .value = options->min_duration_ns },
+		{ .kind = CONTROL_RESOLUTION, .value = options->resolution_ns },
 		{ .kind = CONTROL_MAX_DEPTH, .value = options->max_depth },
 		{ .kind = CONTROL_ATTACH, .value = options->pid != 0 },
 	};
@@ -119,9 +123,13 @@ static void connect_parts(struct recorder *r)
 	drain_init(&r->drain);
 	r->server.arena->filtering = options->filter->patterns.count || pipeline->overhead;
 	r->server.arena->planning = record_patches(options);
+	r->server.arena->filtering |=
+		options->resolution_ns && (options->triggers.count || options->args.count);
 	r->server.arena->polling = pipeline->overhead || options->pid;
 	r->server.arena->live = pipeline->overhead || options->pid || options->ring_size;
 	start_clock(r);
+	if (options->resolution_ns)
+		r->writer.header.probe_ps /= COARSE_EVENTS_PER_CLOCK_READ;
 	r->overhead.event_ns = r->writer.header.probe_ps / 1000.0;
 	note_options(r);
 }
@@ -226,8 +234,11 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 		   (!r->options->args.count || server_add_captures(&r->server, err));
 	if (ran) {
 		connect_parts(r);
-		ran = attachment ? record_process(r, attachment, err)
-				 : record_program(r, program, err);
+		ran = (!r->options->resolution_ns ||
+		       ticker_start(&r->ticker, &r->server, r->options->resolution_ns, err)) &&
+		      (attachment ? record_process(r, attachment, err)
+				  : record_program(r, program, err));
+		ticker_stop(&r->ticker, &r->control_log);
 		free_parts(r);
 	}
 	trace_writer_close(&r->writer);

@@ -8,6 +8,8 @@
 #include "args/expression.h"
 #include "record/policy/filter.h"
 
+enum { FINEST_RESOLUTION_NS = 10 * 1000, COARSEST_RESOLUTION_NS = 100 * 1000 * 1000 };
+
 struct trigger {
 	char *glob;
 	uint64_t ns;
@@ -21,7 +23,7 @@ struct record_options {
 	bool ignore_seccomp;
 	uint64_t buffer_size; /* 0 for the default */
 	/* Each of these is 0 if it is not wanted. */
-	uint64_t duration_ns, min_duration_ns, ring_size;
+	uint64_t duration_ns, min_duration_ns, resolution_ns, ring_size;
 	uint32_t max_depth, keep;
 	double budget;
 	VEC(struct trigger) triggers;

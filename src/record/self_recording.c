@@ -17,6 +17,7 @@ static void explain(const struct record_options *options, const struct program *
 		{ "--overhead", options->budget > 0 },
 		{ "--ring and --trigger", options->ring_size },
 		{ "--args", options->args.count },
+		{ "--resolution", options->resolution_ns },
 		{ "--call-sites", options->call_sites },
 	};
 	char *text = xasprintf("%s is statically linked with another version of libfluoro.a, so it "

@@ -5,7 +5,9 @@
  * the general path in C, as when the recording stops. Safe in a signal handler. */
 #pragma once
 
+#include "format/arena.h"
 #include "runtime/buffer/backend.h"
+#include "runtime/sys/clock.h"
 #include "target.h"
 
 enum epoch_state { EPOCH_FORKED, EPOCH_RECORDING, EPOCH_STOPPED, EPOCH_THREAD_DISABLED };
@@ -45,6 +47,13 @@ extern struct process {
 static inline bool epoch_is_recording(void)
 {
 	return (load_acquire(&process_epoch.value) & EPOCH_STATE_MASK) == EPOCH_RECORDING;
+}
+
+static inline bool process_uses_coarse_clock(uint32_t function)
+{
+	return unlikely(clock_has_coarse()) &&
+	       !(process.skipped &&
+		 skip_get(process.skipped, function % FUNCTION_ID_LIMIT) == SKIP_NEVER);
 }
 
 /* Takes a process number from the back end, and starts a new epoch. */

@@ -21,10 +21,11 @@ struct function {
 	/* If this stands for time that is unassigned: the innermost and outermost function that it
 	 * may belong to, as index + 1. The second is 0 for untraced code. */
 	uint32_t candidates[2];
-	bool resumes; /* it is the part of a C++ coroutine that runs when that is resumed */
-	bool clone;   /* a compiler's copy, merged with the original */
-	bool partial; /* it was not traced all the time */
-	bool named;   /* false if `name` is only a stand-in */
+	bool resumes;         /* it is the part of a C++ coroutine that runs when that is resumed */
+	bool clone;           /* a compiler's copy, merged with the original */
+	bool has_exact_clock; /* although the trace has a resolution */
+	bool partial;         /* it was not traced all the time */
+	bool named;           /* false if `name` is only a stand-in */
 };
 
 /* The items of one function's recorded values, as format/layout.h has them. */
@@ -37,6 +38,7 @@ struct catalog {
 	VEC(struct function) functions;
 	struct map by_name;        /* name and ordinal, hashed, to index + 1 */
 	struct map by_place;       /* in the current trace: name, object and address to index + 1 */
+	uint64_t resolution;       /* the coarsest of its traces, or 0 */
 	bool by_site;              /* set by the caller: name calls by their call site, if known */
 	struct map name_counts;    /* in the current trace: functions that share each name */
 	struct map layouts;        /* hashed, to a struct layout */
@@ -72,6 +74,14 @@ static inline bool catalog_is_trigger(const struct catalog *catalog, uint32_t fu
 {
 	uint64_t least = catalog->functions.items[function].trigger_ns;
 	return least && duration + TRIGGER_SLACK_NS >= least;
+}
+
+/* A duration of this function that is below the result is not known any better. */
+static inline uint64_t catalog_resolution(const struct catalog *catalog, uint32_t function)
+{
+	return catalog->functions.items[catalog_code_of(catalog, function)].has_exact_clock
+		       ? 0
+		       : catalog->resolution;
 }
 
 static inline const char *catalog_name(const struct catalog *catalog, uint32_t function)

@@ -1,7 +1,7 @@
 #define ZSTD_STATIC_LINKING_ONLY /* for ZSTD_c_literalCompressionMode */
 #include "trace/compressor.h"
 
-enum { WORTH_COMPRESSING = 256 };
+enum { WORTH_COMPRESSING = 256, ZERO_RUN = 64 };
 
 void compressor_init(struct compressor *compressor)
 {
@@ -25,6 +25,13 @@ static void compress(ZSTD_CCtx *zstd, struct pack_column column, byte_vec *outpu
 	output->count += size;
 }
 
+/* Times by the coarse clock are long runs of zeros, which a search for repeats does well on. */
+static bool has_runs(struct pack_column times)
+{
+	static const uint8_t zeros[ZERO_RUN];
+	return memmem(times.data, MIN(times.size, 4 * ZERO_RUN), zeros, ZERO_RUN);
+}
+
 void compressor_columns(struct compressor *compressor, struct chunk_header *header,
 			const struct pack_column *columns, size_t count)
 {
@@ -36,7 +43,8 @@ void compressor_columns(struct compressor *compressor, struct chunk_header *head
 		if (header->codec == CODEC_NONE)
 			bytes_append(output, columns[i].data, columns[i].size);
 		else if (columns[i].size)
-			compress(i == PACK_TIMES ? compressor->for_times : compressor->general,
+			compress(i == PACK_TIMES && !has_runs(columns[i]) ? compressor->for_times
+									  : compressor->general,
 				 columns[i], output);
 	}
 	header->stored_size = (uint32_t)(output->count - sizeof *header);

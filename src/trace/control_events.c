@@ -4,7 +4,7 @@
 #include "base/shorten.h"
 #include "base/units.h"
 
-enum { NAMES_IN_WARNING = 3, NAME_WIDTH = 50 };
+enum { NAMES_IN_WARNING = 3, NAME_WIDTH = 50, LONG_HOLD_UP = 100 /* resolutions */ };
 
 bool control_events_add(control_vec *events, const byte_vec *payload)
 {
@@ -28,6 +28,8 @@ static void take_option(struct trace_options *options, const struct control_even
 		options->budget_ppm = (uint32_t)event->value;
 	else if (event->kind == CONTROL_MIN_DURATION)
 		options->min_duration = event->value;
+	else if (event->kind == CONTROL_RESOLUTION)
+		options->resolution = event->value;
 	else if (event->kind == CONTROL_MAX_DEPTH)
 		options->max_depth = (uint32_t)event->value;
 	else if (event->kind == CONTROL_ATTACH)
@@ -45,6 +47,13 @@ static void add_window(struct trace *trace, struct trace_window window)
 	*least = *least ? MIN(*least, window.duration) : window.duration;
 }
 
+static void add_hold_up(struct trace *trace, uint64_t from, uint64_t to)
+{
+	from = MAX(from, trace->hold_ups.count ? vec_last(&trace->hold_ups)->to : 0);
+	if (from < to)
+		vec_push(&trace->hold_ups, (struct time_window){ from, to });
+}
+
 static void take_event(const struct control_event *event, const struct map *processes,
 		       const struct trace_clock *clock, struct name_table *names,
 		       struct trace *trace)
@@ -52,10 +61,9 @@ static void take_event(const struct control_event *event, const struct map *proc
 	uint64_t time = clock_time(clock, event->ticks);
 	enum control_kind kind = event->kind;
 	uint32_t process = (uint32_t)map_get(processes, event->subject); /* index + 1 */
-	uint32_t function =
-		kind == CONTROL_DROP || kind == CONTROL_RESTORE || kind == CONTROL_TRIGGER
-			? names_function(names, trace, event->subject)
-			: UINT32_MAX;
+	uint32_t function = control_is_of_function(kind)
+				    ? names_function(names, trace, event->subject)
+				    : UINT32_MAX;
 	if (process && (kind == CONTROL_PAUSE || kind == CONTROL_RESUME)) {
 		vec_push(&trace->toggles, (struct trace_toggle){ time, process - 1, true,
 								 kind == CONTROL_RESUME, false });
@@ -71,6 +79,10 @@ static void take_event(const struct control_event *event, const struct map *proc
 	} else if (kind == CONTROL_TRIGGER || kind == CONTROL_SNAPSHOT) {
 		uint64_t duration = clock_time(clock, clock->origin + event->value);
 		add_window(trace, (struct trace_window){ time, function, duration });
+	} else if (kind == CONTROL_EXACT_CLOCK) {
+		trace->catalog->functions.items[function].has_exact_clock = true;
+	} else if (kind == CONTROL_HOLD_UP) {
+		add_hold_up(trace, time, clock_time(clock, event->ticks + event->value));
 	} else {
 		take_option(&trace->options, event);
 	}
@@ -118,6 +130,20 @@ static void warn_of_dropped(struct trace *trace)
 	map_free(&seen);
 }
 
+/* A few brief hold-ups are usual, and `info` tells of those. */
+static void warn_of_hold_ups(struct trace *trace)
+{
+	uint64_t all = trace_held_up_ns(trace, WHOLE_TRACE, false), longest = 0;
+	vec_each (hold_up, &trace->hold_ups)
+		longest = MAX(longest, hold_up->to - hold_up->from);
+	if (all > trace_end(trace) / 100 || longest / LONG_HOLD_UP > trace->options.resolution)
+		trace_warn(trace,
+			   "the recorder was held up, so times are coarser than %s for %s in all, "
+			   "and for up to %s at once",
+			   units_time(trace->options.resolution).text, units_time(all).text,
+			   units_time(longest).text);
+}
+
 void control_events_apply(const control_vec *events, const struct map *processes,
 			  const struct trace_clock *clock, struct name_table *names,
 			  struct trace *trace)
@@ -132,6 +158,8 @@ void control_events_apply(const control_vec *events, const struct map *processes
 	vec_sort(&trace->toggles, compare_toggles);
 	vec_sort(&trace->windows, compare_windows);
 	warn_of_dropped(trace);
+	warn_of_hold_ups(trace);
+	trace->catalog->resolution = MAX(trace->catalog->resolution, trace->options.resolution);
 	if (trace->options.overwritten)
 		trace_warn(trace,
 			   "a flight recorder saved only windows of up to %s for each thread: the "

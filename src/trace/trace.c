@@ -45,9 +45,27 @@ void trace_close(struct trace *trace)
 	vec_free(&trace->objects);
 	vec_free(&trace->toggles);
 	vec_free(&trace->windows);
+	vec_free(&trace->hold_ups);
 	strings_free(&trace->warnings);
 	free(trace->path);
 	trace->ops->destroy(trace);
+}
+
+uint64_t trace_held_up_ns(const struct trace *trace, struct time_window window, bool leading)
+{
+	const struct time_window *all = trace->hold_ups.items;
+	size_t first = 0;
+	for (size_t end = trace->hold_ups.count; first < end;) {
+		size_t middle = (first + end) / 2;
+		if (all[middle].to <= window.from)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	uint64_t ns = 0, last_start = leading ? window.from : window.to;
+	for (size_t i = first; i < trace->hold_ups.count && all[i].from <= last_start; i++)
+		ns += MIN(all[i].to, window.to) - MAX(all[i].from, window.from);
+	return ns;
 }
 
 bool trace_fail_limit(const struct trace *trace, uint64_t limit, const char *what,

@@ -109,7 +109,7 @@ struct trace_window {
 
 /* How `fluoro record` was told to narrow the recording; zeros if it was not. */
 struct trace_options {
-	uint64_t ring_size, min_duration;
+	uint64_t ring_size, min_duration, resolution;
 	uint32_t budget_ppm, max_depth;
 	bool attached, overwritten;
 };
@@ -150,6 +150,7 @@ struct trace {
 	 * catalog + 1. */
 	struct map layouts;
 	const struct map *functions_by_id;
+	VEC(struct time_window) hold_ups; /* by time: when times are coarser than the resolution */
 	struct trace_options options;
 	string_vec warnings;
 	struct error failure; /* set if reading stopped on an error */
@@ -193,6 +194,8 @@ uint64_t trace_end(const struct trace *trace);
 /* The window that was saved for the call of `function` that ended at `time`, or NULL. */
 const struct trace_window *trace_window_at(const struct trace *trace, uint32_t function,
 					   uint64_t time);
+/* How much of this window lies in hold-ups. With `leading`, only one at its start counts. */
+uint64_t trace_held_up_ns(const struct trace *trace, struct time_window window, bool leading);
 /* Reports that the trace holds more than `limit` of `what`. Always false. */
 bool trace_fail_limit(const struct trace *trace, uint64_t limit, const char *what,
 		      struct error *err);

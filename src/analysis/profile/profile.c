@@ -9,8 +9,10 @@ static ALWAYS_INLINE void tally_add(struct tally *tally, const struct call *call
 		histogram_add(&tally->durations, call->duration);
 	else if (call->flags & CALL_INHERITED)
 		tally->in_progress++;
-	else
+	else if (call->flags & CALL_CUT)
 		tally->unfinished++;
+	else
+		tally->untimed++;
 }
 
 static __attribute__((noinline)) void add_first(struct profile *profile, const struct call *call)
@@ -61,17 +63,20 @@ void profile_finish(struct profile *profile)
 		struct tally *tally = &profile->tallies.items[i];
 		struct histogram *durations = &tally->durations;
 		uint64_t key = profile->keys.count ? profile->keys.items[i] : i;
-		if (!durations->count && !tally->in_progress && !tally->unfinished)
+		if (!durations->count && !tally->in_progress && !tally->unfinished &&
+		    !tally->untimed)
 			continue;
 		struct profile_row row = {
 			.function = (uint32_t)key,
 			.thread = (uint32_t)(key >> 32),
-			.measures = { [MEASURE_CALLS] = durations->count + tally->unfinished,
+			.measures = { [MEASURE_CALLS] =
+					      durations->count + tally->unfinished + tally->untimed,
 				      [MEASURE_TOTAL] = tally->total,
 				      [MEASURE_SELF] = tally->self,
 				      [MEASURE_UNCERTAIN] = tally->uncertain },
 			.in_progress = tally->in_progress,
 			.unfinished = tally->unfinished,
+			.timed = durations->count,
 		};
 		profile_measure_durations(durations, row.measures);
 		vec_push(&profile->rows, row);

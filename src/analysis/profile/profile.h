@@ -25,11 +25,12 @@ struct profile_row {
 	uint64_t measures[MEASURE_COUNT];
 	uint64_t in_progress; /* calls that began before what was read, and are not counted */
 	uint64_t unfinished;  /* calls that are counted, but went on after it */
+	uint64_t timed;       /* calls whose durations are in the measures */
 };
 
 struct tally {
 	uint64_t total, self, uncertain;
-	uint64_t in_progress, unfinished;
+	uint64_t in_progress, unfinished, untimed;
 	struct histogram durations;
 };
 

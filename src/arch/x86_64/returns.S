@@ -45,7 +45,7 @@ report_return:
 	.cfi_startproc
 	.byte	0xa9
 	.long	TAG_RETURN
-	call	trampoline_fast
+	call	trampoline_coarse_exit /* reads the real clock unless there is a coarse one */
 	lea	8(%rsp), %rsp
 	.cfi_def_cfa_offset 0
 	notrack jmp *-8(%rsp)

@@ -82,12 +82,12 @@
 	jmp	\resume
 .endm
 
-.macro CHECK_RETURN_ADDRESS
-	lea	return_stubs(%rip), %rdx
+.macro CHECK_RETURN_ADDRESS scratch=%rdx, is_stub=.Lgeneral
+	lea	return_stubs(%rip), \scratch
 	mov	8(%rsp), %rax
-	sub	%rdx, %rax
+	sub	\scratch, %rax
 	cmp	$RETURN_STUB_COUNT * RETURN_STUB_SIZE, %rax
-	jb	.Lgeneral
+	jb	\is_stub
 .endm
 
 BEGIN_HIDDEN(trampoline_entry)
@@ -129,20 +129,96 @@ BEGIN_HIDDEN(trampoline_site)
 1:	END_WATCH 0b
 END(trampoline_site)
 
-BEGIN_HIDDEN(trampoline_polling)
-	SAVE
+/* Changes rax, and needs the offset of the thread's variables in `thread`. */
+.macro POLL thread, due
 	mov	generation_wanted(%rip), %rax
 	mov	(%rax), %rax
 	cmp	generation_applied(%rip), %rax
-	jne	.Lgeneral
+	jne	\due
 	mov	thread_id_offset(%rip), %rax
 	test	%eax, %eax
-	jz	.Lentry
+	jz	3f
 	mov	%fs:(%rax), %eax
-	cmp	%fs:THREAD_OWNER(%rsi), %eax
-	je	.Lentry
-	jmp	.Lgeneral
+	cmp	%fs:THREAD_OWNER(\thread), %eax
+	jne	\due
+3:
+.endm
+
+BEGIN_HIDDEN(trampoline_polling)
+	SAVE
+	POLL	%rsi, .Lgeneral
+	jmp	.Lentry
 END(trampoline_polling)
+
+/* The recorder has zeroed the block on another core, so each of its lines is a cache miss. */
+#define PREFETCH_DISTANCE 1024
+
+/* With no clock to wait for, each instruction counts, so these make do with two registers. The
+ * time is stored in one piece, whose last two bytes are zeros of the tag. */
+.macro COARSE is_entry, polls, exact
+	mov	%rax, -8(%rsp)
+	mov	%rcx, -24(%rsp)
+	.if \polls
+	mov	this_thread@gottpoff(%rip), %rcx
+	POLL	%rcx, .Lcoarse_general
+	.endif
+	.if \is_entry
+	CHECK_RETURN_ADDRESS %rcx, .Lcoarse_general
+	.endif
+	mov	this_thread@gottpoff(%rip), %rax
+	mov	process_epoch(%rip), %ecx
+	cmp	%fs:THREAD_EPOCH(%rax), %ecx
+	jne	2f
+	mov	$SLOT_SIZE, %ecx
+	xadd	%rcx, %fs:THREAD_CURSOR(%rax)
+	test	$BLOCK_ROOM_MASK, %ecx
+	jz	.Lcoarse_general
+	.if \is_entry
+	prefetchw PREFETCH_DISTANCE(%rcx)
+	.endif
+	lea	8(%rsp), %rax
+	mov	%rax, (%rcx)
+	mov	coarse_clock(%rip), %rax
+	mov	(%rax), %rax
+	and	slot_field_mask(%rip), %rax
+	jz	1f
+	mov	%rax, SLOT_TICKS_OFFSET(%rcx)
+0:	COMMIT
+	mov	-8(%rsp), %rax
+	mov	-24(%rsp), %rcx
+	ret
+1:	mov	%rdx, -16(%rsp)
+	rdtsc
+	mov	%eax, SLOT_TICKS_OFFSET(%rcx)
+	mov	%dx, SLOT_TICKS_OFFSET + 4(%rcx)
+	mov	-16(%rsp), %rdx
+	jmp	0b
+2:	mov	-8(%rsp), %rax
+	mov	-24(%rsp), %rcx
+	jmp	\exact
+.endm
+
+BEGIN_HIDDEN(trampoline_coarse_exit)
+	COARSE	0, 0, trampoline_fast
+.Lcoarse_general:
+	mov	-8(%rsp), %rax
+	mov	-24(%rsp), %rcx
+	jmp	trampoline_general
+END(trampoline_coarse_exit)
+
+BEGIN_HIDDEN(trampoline_coarse_entry)
+	COARSE	1, 0, trampoline_entry
+END(trampoline_coarse_entry)
+
+BEGIN_HIDDEN(trampoline_coarse_polling)
+	COARSE	1, 1, trampoline_entry
+END(trampoline_coarse_polling)
+
+	.pushsection .rodata
+	.p2align 3
+slot_field_mask:
+	.quad	(1 << 48) - 1
+	.popsection
 
 BEGIN_HIDDEN(trampoline_tail)
 	SAVE
@@ -248,17 +324,24 @@ BEGIN_HIDDEN(trampoline_tail_computed)
 END(trampoline_tail_computed)
 
 /* Calls an empty function whose sleds are on. */
-BEGIN_HIDDEN(port_probe)
+.macro PROBE entry, exit
 0:	call	1f
 	dec	%edi
 	jnz	0b
 	ret
 	.p2align 4
 1:	test	$TAG_ENTRY_NUMBER, %rax
-	call	trampoline_entry
+	call	\entry
 	test	$TAG_ENTRY_NUMBER, %eax
-	call	trampoline_fast
+	call	\exit
 	ret
+.endm
+
+BEGIN_HIDDEN(port_probe)
+	test	%sil, %sil
+	jnz	2f
+	PROBE	trampoline_entry, trampoline_fast
+2:	PROBE	trampoline_coarse_entry, trampoline_coarse_exit
 END(port_probe)
 
 /* Builds a struct registers and calls `handler`, which uses no vector registers and preserves the

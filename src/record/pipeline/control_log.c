@@ -37,7 +37,7 @@ void control_log_write(struct control_log *control_log)
 	uint8_t *payload = xmalloc(control_log->unwritten.count * CONTROL_SIZE_LIMIT),
 		*end = payload;
 	vec_each (event, &control_log->unwritten) {
-		if (event->kind == CONTROL_DROP || event->kind == CONTROL_TRIGGER)
+		if (control_is_of_function(event->kind))
 			objects_use(control_log->objects, event->subject);
 		end = control_store(end, *event);
 	}

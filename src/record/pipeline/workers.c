@@ -1,7 +1,6 @@
 #include "record/pipeline/workers.h"
 
-#include <sched.h>
-#include <signal.h>
+#include "base/threads.h"
 
 /* The lock that this thread's job runs under, or NULL. */
 static __thread pthread_mutex_t *job_lock;
@@ -9,12 +8,10 @@ static __thread uint32_t number;
 
 void workers_init(struct workers *workers)
 {
-	cpu_set_t cpus;
-	int count = sched_getaffinity(0, sizeof cpus, &cpus) ? WORKER_LIMIT : CPU_COUNT(&cpus);
 	*workers = (struct workers){ .lock = PTHREAD_MUTEX_INITIALIZER,
 				     .has_seat = PTHREAD_COND_INITIALIZER,
 				     .all_left = PTHREAD_COND_INITIALIZER,
-				     .limit = (uint32_t)MIN(count, WORKER_LIMIT) };
+				     .limit = MIN(cpus_available(), WORKER_LIMIT) };
 }
 
 static void take_jobs(struct workers *workers)
@@ -45,21 +42,15 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-/* Signals must go to the main thread, whose sleep they end. */
 static void start_threads(struct workers *workers, size_t count)
 {
-	sigset_t all, mask;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	for (pthread_t thread; workers->threads.count < count;) {
-		if (pthread_create(&thread, NULL, serve, workers)) {
+		if (thread_start_without_signals(&thread, "fluoro-pack", serve, workers)) {
 			workers->limit = (uint32_t)workers->threads.count + 1;
 			break;
 		}
-		pthread_setname_np(thread, "fluoro-pack");
 		vec_push(&workers->threads, thread);
 	}
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
 void workers_run(struct workers *workers, size_t threads, size_t count, worker_job *job,

@@ -9,10 +9,22 @@ static void set_state(struct patch_policy *policy, uint32_t id, enum function_st
 	*filtered = *filtered + (state == FUNCTION_FILTERED) -
 		    (policy->states.items[id] == FUNCTION_FILTERED);
 	policy->states.items[id] = (uint8_t)state;
+	if (skip_get(policy->server->skipped, id) == SKIP_NEVER)
+		return;
 	skip_set(policy->server->skipped, id,
 		 policy->withdrawn.items[id] ? SKIP_FOR_GOOD
 		 : off                       ? SKIP_FOR_NOW
 					     : SKIP_NOT);
+}
+
+void policy_keep(struct patch_policy *policy, uint32_t id)
+{
+	set_state(policy, id, FUNCTION_PINNED);
+	if (!policy->server->arena->coarse_clock.stale_ticks)
+		return;
+	skip_set(policy->server->skipped, id, SKIP_NEVER);
+	control_log_add(policy->control_log,
+			(struct control_event){ CONTROL_EXACT_CLOCK, id, 0, 0 });
 }
 
 static struct pin *add_pin(struct patch_policy *policy, const char *glob, uint32_t trigger)
@@ -47,8 +59,10 @@ static enum function_state decide(struct patch_policy *policy, uint32_t id, bool
 	string_vec names = objects_names_of(policy->objects, id);
 	enum function_state state = policy_judge(policy, &names, library_kept);
 	vec_each (pin, &policy->pins)
-		if (state == FUNCTION_PINNED && matches(&pin->filter, &names) && pin->trigger)
+		if (state == FUNCTION_PINNED && matches(&pin->filter, &names) && pin->trigger) {
 			triggers_watch(policy->triggers, pin->trigger - 1, id);
+			policy_keep(policy, id);
+		}
 	strings_free(&names);
 	return state;
 }
@@ -80,11 +94,6 @@ void policy_register(struct patch_policy *policy)
 		}
 		set_state(policy, id, decide(policy, id, library_kept));
 	}
-}
-
-void policy_keep(struct patch_policy *policy, uint32_t id)
-{
-	set_state(policy, id, FUNCTION_PINNED);
 }
 
 static void pin_now(struct patch_policy *policy, uint32_t id, uint64_t ticks)
@@ -122,7 +131,8 @@ void policy_change(struct patch_policy *policy, const uint32_t *ids, size_t coun
 		   enum function_state state)
 {
 	enum control_kind kind = state == FUNCTION_DROPPED ? CONTROL_DROP : CONTROL_RESTORE;
-	uint64_t ticks = policy->server->ticks();
+	uint64_t ticks =
+		coarse_clock_advance(&policy->server->arena->coarse_clock, policy->server->ticks());
 	for (size_t i = 0; i < count; i++)
 		set_state(policy, ids[i], state);
 	policy_publish(policy);

@@ -40,13 +40,13 @@ enum function_state policy_judge(struct patch_policy *policy, const string_vec *
 void policy_withdraw(struct patch_policy *policy, uint32_t id);
 /* Whether its sleds can be turned on. */
 bool policy_can_trace(const struct patch_policy *policy, uint32_t id);
+/* Pins a function whose object is being registered, and gives it the exact clock. */
+void policy_keep(struct patch_policy *policy, uint32_t id);
 /* Traces these functions from now on, and returns whether there are any so far. */
 bool policy_pin(struct patch_policy *policy, const char *glob);
 /* For the overhead controller: `state` is FUNCTION_DROPPED or FUNCTION_TRACED. */
 void policy_change(struct patch_policy *policy, const uint32_t *ids, size_t count,
 		   enum function_state state);
-/* Pins a function whose object is being registered. */
-void policy_keep(struct patch_policy *policy, uint32_t id);
 /* Has every process apply the bits. */
 void policy_publish(const struct patch_policy *policy);
 void policy_free(struct patch_policy *policy);

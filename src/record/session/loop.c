@@ -165,6 +165,7 @@ static bool drain_round(struct recorder *r, bool flush, bool asked, uint64_t now
 static bool write_rest(struct recorder *r, bool all)
 {
 	bool more = false;
+	ticker_report(&r->ticker, &r->control_log);
 	if (r->pipeline.flight && r->snapshots_asked)
 		flight_save(&r->flight, (struct control_event){ .kind = CONTROL_SNAPSHOT,
 								.ticks = r->server.ticks() });
@@ -258,6 +259,7 @@ void recorder_finish(struct recorder *r, struct attachment *attachment)
 		control_log_add(&r->control_log,
 				(struct control_event){ CONTROL_STOP, (uint32_t)entry->value,
 							end_ticks, 0 });
+	ticker_stop(&r->ticker, &r->control_log);
 	store_release(&r->server.arena->finished, 1);
 	policy_publish(&r->policy);
 	if (attachment)

@@ -9,6 +9,7 @@
 #include "record/policy/captures.h"
 #include "record/record.h"
 #include "record/session/plans.h"
+#include "record/session/ticker.h"
 #include "trace/clock_rate.h"
 
 /* Since when a request has been in the same state. */
@@ -36,6 +37,7 @@ struct recorder {
 	struct pipeline pipeline;
 	struct drain drain;
 	struct pacer pacer;
+	struct ticker ticker;
 	struct clock_rate clock_rate;
 	bool said_step;
 	struct notices notices;

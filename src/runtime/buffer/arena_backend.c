@@ -126,6 +126,7 @@ static bool may_have_blocks(void)
 static void give(const struct thread_block *block)
 {
 	fetch_add(&arena->backlog, 1);
+	fetch_add(&arena->closed, 1);
 	store_release(&block->info->state, BLOCK_CLOSED);
 	arena_map_leave(block);
 	if (load_relaxed(&arena->dozing) && compare_swap(&arena->dozing, 1, 0))
@@ -336,6 +337,7 @@ struct backend *arena_backend_open(uint64_t segment, uint64_t blocks)
 	process.skipped = arena->filtering ? arena_map_skipped(0) : NULL;
 	process.captures = arena->capturing ? arena_map_captures() : NULL;
 	process.polling = arena->polling;
+	store_release(&coarse_clock, &arena->coarse_clock);
 	generation_applied = arena->generation;
 	store_release(&generation_wanted, &arena->generation);
 	stalled = said_no_room = false;

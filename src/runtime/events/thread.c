@@ -79,7 +79,8 @@ static bool change_block(struct thread *thread, uint32_t wanted)
 	/* A signal handler may have changed the block already. */
 	if (room_at(thread->cursor) >= wanted)
 		return true;
-	uint64_t ticks = clock_ticks();
+	clock_check_coarse();
+	uint64_t ticks = clock_coarse_ticks();
 	close_block(thread, false);
 	return open_block(thread, ticks, wanted);
 }
@@ -125,11 +126,17 @@ static struct slot *reserve(uint32_t count)
 
 void thread_note_busy(uint64_t start)
 {
-	struct slot *pair = process.in_trace ? reserve_in_block(&this_thread, 2) : NULL;
+	struct slot *pair =
+		process.in_trace && !clock_has_coarse() ? reserve_in_block(&this_thread, 2) : NULL;
 	if (!pair)
 		return;
 	slot_fill(pair, tag_make_note(NOTE_BUSY_BEGIN, 0), 0, start);
 	slot_fill(pair + 1, tag_make_note(NOTE_BUSY_END, 0), 0, clock_ticks());
+}
+
+static ALWAYS_INLINE uint64_t ticks_for(uint32_t tag)
+{
+	return process_uses_coarse_clock(tag_function(tag)) ? clock_coarse_ticks() : clock_ticks();
 }
 
 /* The change of block comes before an entry and after an exit, so the call is not charged for it.
@@ -141,7 +148,7 @@ static __attribute__((noinline)) void record_in_new_block(uint32_t tag, uint64_t
 	bool is_entry = tag_kind(tag) == TAG_ENTRY;
 	if (is_entry && change_block(&this_thread, 1)) {
 		thread_note_busy(start);
-		ticks = clock_ticks();
+		ticks = ticks_for(tag);
 	}
 	struct slot *slot = reserve(1);
 	if (slot)
@@ -153,7 +160,7 @@ static __attribute__((noinline)) void record_in_new_block(uint32_t tag, uint64_t
 void thread_record(uint32_t tag, uintptr_t sp, bool timed)
 {
 	uint64_t field = tag_kind(tag) == TAG_SITE ? (uint64_t)(intptr_t)sp : sp;
-	uint64_t ticks = timed ? clock_ticks() : 0;
+	uint64_t ticks = timed ? ticks_for(tag) : 0;
 	struct slot *slot = reserve_in_block(&this_thread, 1);
 	if (likely(slot))
 		slot_fill(slot, tag, field, ticks);
@@ -204,7 +211,9 @@ void thread_note(enum note_type type, const uint64_t *words, size_t word_count, 
 		 size_t size)
 {
 	uint32_t words_size = (uint32_t)word_count * 8, total = words_size + (uint32_t)size;
-	uint64_t ticks = clock_ticks();
+	/* Another thread may go on from these, with the same stack. */
+	bool hands_over = type == NOTE_SWITCH || type == NOTE_FORK || type == NOTE_THREAD;
+	uint64_t ticks = hands_over ? clock_ticks_for_order() : clock_coarse_ticks();
 	struct slot *head = reserve(1 + note_data_slots(total));
 	if (!head)
 		return;

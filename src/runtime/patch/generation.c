@@ -26,7 +26,8 @@ static enum skip skip_of(const struct object *object, uint32_t index)
 
 static bool is_wanted(const struct object *object, uint32_t index)
 {
-	return !generation_paused && !skip_of(object, index) &&
+	enum skip skip = skip_of(object, index);
+	return !generation_paused && (skip == SKIP_NOT || skip == SKIP_NEVER) &&
 	       (!object->image || object->detours[index] == DETOURS_IN_PLACE);
 }
 
@@ -176,7 +177,7 @@ void generation_pause(bool pause)
 	if (generation_paused != pause) {
 		store_relaxed(&generation_paused, pause);
 		if (process.in_trace)
-			process.backend->report_pause(pause, clock_ticks());
+			process.backend->report_pause(pause, clock_ticks_for_order());
 		postponed = true;
 	}
 	unlock(&saved);

@@ -3,7 +3,7 @@
 #include <linux/membarrier.h>
 
 #include "arch/port.h"
-#include "format/slot.h"
+#include "format/arena.h"
 #include "runtime/events/capture.h"
 #include "runtime/patch/island.h"
 #include "runtime/patch/tail_cache.h"
@@ -22,11 +22,19 @@ enum trampoline_kind {
 	TRAMPOLINE_SITE,
 	TRAMPOLINE_POLLING,
 	TRAMPOLINE_CAPTURE,
+	TRAMPOLINE_COARSE_EXIT,
+	TRAMPOLINE_COARSE_ENTRY,
+	TRAMPOLINE_COARSE_POLLING,
 	TRAMPOLINE_COUNT
 };
 
 #ifndef TARGET_RECORDS_SITES
 #define trampoline_site trampoline_general
+#endif
+#ifndef TARGET_HAS_COARSE_PATH
+#define trampoline_coarse_exit trampoline_general
+#define trampoline_coarse_entry trampoline_general
+#define trampoline_coarse_polling trampoline_general
 #endif
 #ifndef TARGET_POLLS_GENERATION
 #define trampoline_polling trampoline_general
@@ -36,9 +44,11 @@ enum trampoline_kind {
 #endif
 
 static void (*const trampolines[TRAMPOLINE_COUNT])(void) = {
-	trampoline_fast,    trampoline_entry,   trampoline_tail,  trampoline_tail_computed,
-	trampoline_general, trampoline_custom,  trampoline_typed, trampoline_site,
-	trampoline_polling, trampoline_capture,
+	trampoline_fast,           trampoline_entry,       trampoline_tail,
+	trampoline_tail_computed,  trampoline_general,     trampoline_custom,
+	trampoline_typed,          trampoline_site,        trampoline_polling,
+	trampoline_capture,        trampoline_coarse_exit, trampoline_coarse_entry,
+	trampoline_coarse_polling,
 };
 
 /* TAG_TAIL if the jump is known now to reach a traced function; otherwise decided at each hit. */
@@ -75,6 +85,15 @@ static enum trampoline_kind choose_trampoline(const struct object *object,
 	return kind == TAG_TAIL ? TRAMPOLINE_TAIL : TRAMPOLINE_FAST;
 }
 
+static enum trampoline_kind by_coarse_clock(enum trampoline_kind exact)
+{
+	return exact == TRAMPOLINE_FAST      ? TRAMPOLINE_COARSE_EXIT
+	       : exact == TRAMPOLINE_ENTRY   ? TRAMPOLINE_COARSE_ENTRY
+	       : exact == TRAMPOLINE_POLLING ? TRAMPOLINE_COARSE_POLLING
+	       : exact == TRAMPOLINE_SITE    ? TRAMPOLINE_GENERAL
+					     : exact;
+}
+
 static bool plan(const struct sled_walk *walk, struct patch *out)
 {
 	const struct object *object = walk->object;
@@ -91,6 +110,8 @@ static bool plan(const struct sled_walk *walk, struct patch *out)
 						       : TAG_ENTRY_ARGUMENT;
 	uint32_t tag = tag_make(kind, object->first_id + walk->function - 1);
 	enum trampoline_kind trampoline = choose_trampoline(object, &shape, tag);
+	if (process_uses_coarse_clock(tag_function(tag)))
+		trampoline = by_coarse_clock(trampoline);
 	uintptr_t target =
 		object->island ? (uintptr_t)object->island + (uintptr_t)trampoline * PORT_JUMP_SIZE
 			       : (uintptr_t)trampolines[trampoline];

@@ -7,6 +7,8 @@
 #include "runtime/sys/sys.h"
 
 bool clock_uses_counter;
+static struct coarse_clock no_coarse_clock;
+struct coarse_clock *coarse_clock = &no_coarse_clock;
 
 /* Called directly, because libc's wrapper may be replaced or traced. */
 static int (*vdso_clock_gettime)(clockid_t clock, long time[2]);
@@ -49,6 +51,13 @@ uint64_t clock_monotonic_ns(void)
 uint64_t clock_wall_ns(void)
 {
 	return read_ns(CLOCK_REALTIME);
+}
+
+void clock_check_coarse(void)
+{
+	uintptr_t ticks = load_relaxed(&coarse_clock->ticks);
+	if (ticks && (int64_t)(clock_ticks() - ticks) > (int64_t)coarse_clock->stale_ticks)
+		clock_ticks_for_order();
 }
 
 static clock_reader *reader(void)

@@ -3,9 +3,12 @@
 #pragma once
 
 #include "format/calibrate.h"
+#include "format/coarse_clock.h"
 #include "target.h"
 
 extern bool clock_uses_counter;
+/* Never NULL. Trampolines read it too. */
+extern struct coarse_clock *coarse_clock;
 
 void clock_start(void);
 bool clock_counter_is_reliable(void);
@@ -18,3 +21,24 @@ static inline uint64_t clock_ticks(void)
 {
 	return likely(clock_uses_counter) ? target_ticks() : clock_monotonic_ns();
 }
+
+/* Whether this recording has a coarse clock, asleep or not. */
+static inline bool clock_has_coarse(void)
+{
+	return load_relaxed(&coarse_clock->stale_ticks);
+}
+
+static inline uint64_t clock_coarse_ticks(void)
+{
+	uintptr_t ticks = load_relaxed(&coarse_clock->ticks);
+	return likely(!ticks) ? clock_ticks() : ticks;
+}
+
+/* For a moment that readers must put before the events that follow it, in any thread. */
+static inline uint64_t clock_ticks_for_order(void)
+{
+	return coarse_clock_advance(coarse_clock, clock_ticks());
+}
+
+/* Keeps the coarse clock going while the recorder cannot. */
+void clock_check_coarse(void);

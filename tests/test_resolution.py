@@ -1,0 +1,64 @@
+"""`fluoro record --resolution`: every call, with times by a clock that the recorder keeps."""
+
+import signal
+import time
+import unittest
+
+from server import ServerCase
+from support import FLUORO
+
+MS = 1000000
+COARSE = ["--resolution", "50us"]
+
+
+class Resolution(ServerCase):
+    def test_counts_and_trees_are_exact(self):
+        for source, words in (("layers.c", [400]), ("timed.c", []),
+                              ("act.c", ["calls", 200000, "threads", 3, "descend", 100])):
+            self.record(self.build(source), *words)
+            exact = self.stacks()
+            for flags in ([], ["--ring", "64M"], ["--call-sites"]):
+                self.record("./prog", *words, flags=COARSE + flags)
+                self.assertEqual(self.stacks(), exact, (source, flags))
+
+    def test_a_long_call_is_right(self):
+        self.record(self.build("timed.c"), flags=COARSE)
+        rows = self.functions()
+        self.assertGreaterEqual(rows["main"]["self_ns"], 299 * MS)
+        self.assertEqual(self.report()["resolution_ns"], 50000)
+        self.assertIn("Resolution 50.0 us", self.fluoro("info").stdout)
+
+    def test_a_trigger_keeps_the_exact_clock(self):
+        self.record(self.build("layers.c"), 400, flags=[*COARSE, "--trigger", "step>1s"])
+        self.assertLess(0, self.functions()["step"]["min_ns"])
+        self.assertLess(self.functions()["step"]["min_ns"], 20000)
+
+    def test_a_stopped_recorder_is_a_hold_up(self):
+        self.serve(self.build("busy_server.c"))
+        recorder = self.attach(*COARSE)
+        for _ in range(5):
+            self.assertTrue(self.ask())
+            recorder.send_signal(signal.SIGSTOP)
+            time.sleep(0.03)
+            recorder.send_signal(signal.SIGCONT)
+            time.sleep(0.03)
+        self.stop(recorder)
+        self.finish_server()
+        self.assertRegex("\n".join(self.report()["warnings"]),
+                         "held up, so times are coarser than 50.0 us")
+
+    def test_a_budget_keeps_results_right(self):
+        self.serve(FLUORO, "record", *COARSE, "--overhead", "0.2%", self.build("busy_server.c"))
+        self.ask("slow 300")
+        self.finish_server()
+        self.assertTrue(self.functions()["mix"]["partial"])
+        self.assertEqual([path for path in self.stacks() if "mix;" in path], [])
+
+    def test_refusals(self):
+        for flags, reason in ((["--resolution", "1us"], "from 10us to 100ms"),
+                              ([*COARSE, "--min-duration", "1us"], "cannot be finer")):
+            self.assertIn(reason, self.record("true", flags=flags, status=2).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
