@@ -59,6 +59,8 @@ export function aboutView(data) {
       ["Timeline", resolution
         ? `merges calls under ${formatTime(resolution)}; slow calls keep more detail`
         : "merges no call for being short"],
+      ["Values", data.packed.values_left_out > 0 &&
+        `are of the longest calls; ${formatCount(data.packed.values_left_out)} others lack theirs`],
       ["Deep calls", tooDeep && `are merged into their caller at depth ${DEPTH_LIMIT}`],
       ["Stacks left off the timeline", leftOut > 0 && formatCount(leftOut)],
       ["Events dropped", dropped > 0 && formatCount(dropped)],

@@ -4,7 +4,7 @@ import { isTimed } from "./describe.js";
 import { detailsOf } from "./details.js";
 import { bindKeys, button, byId, hideTip } from "./dom.js";
 import { Flame } from "./flame.js";
-import { formatCount, formatTime, shortName } from "./format.js";
+import { counted, formatCount, formatTime, shortName } from "./format.js";
 import { functionsView, marksView, slowestView } from "./lists.js";
 import { Paths } from "./paths.js";
 import { NO_LATENCY } from "./slices.js";
@@ -15,7 +15,7 @@ import { Timeline } from "./timeline.js";
 /** @typedef {{root: HTMLElement, focus: HTMLElement, refresh: () => void}} View */
 
 /**
- * A test for names. Throws for a bad regular expression.
+ * A test for names and values. Throws for a bad regular expression.
  * @param {string} query
  */
 function compileSearch(query) {
@@ -35,6 +35,8 @@ export class App {
     this.searching = false;
     /** Counts the changes of the search. */
     this.searches = 0;
+    /** @type {import("./data.js").SlowCall[]} Those whose values match the search. */
+    this.foundCalls = [];
     /** @type {Map<Place, {entry: Entry, time: number}>} */
     this.causes = new Map();
     this.timeline = new Timeline(this);
@@ -105,8 +107,8 @@ export class App {
 
   /** @param {string} query */
   search(query) {
-    const { ran, legend } = this.data, entries = [...ran, ...legend];
-    let pattern;
+    const { ran, legend, valued, slices } = this.data, entries = [...ran, ...legend];
+    let pattern = /./;
     try {
       pattern = compileSearch(query);
     } catch (error) {
@@ -119,7 +121,11 @@ export class App {
     this.searching = query !== "";
     this.searches++;
     const found = entries.filter((entry) => entry.matched).length;
-    byId("found").textContent = query && `${formatCount(found)} of ${formatCount(entries.length)}`;
+    this.foundCalls = valued.filter(({ values = "" }) => query && pattern.test(values));
+    slices.found = new Set(this.foundCalls.map((call) => call.slice));
+    const calls = this.foundCalls.length ? `, ${counted(this.foundCalls.length, "call")}` : "";
+    byId("found").textContent =
+      query && `${formatCount(found)} of ${formatCount(entries.length)}${calls}`;
     this.current.view.refresh();
   }
 

@@ -58,6 +58,7 @@ import { unpackSlices } from "./slices.js";
  * @property {number} end
  * @property {number} busy
  * @property {number} slice
+ * @property {string} [values] its recorded arguments and result, such as '(key="a") = 3'
  * @typedef {Place & {excess: number, sameDelay: boolean, triggered: boolean}} SlowCall
  * @typedef {Awaited<ReturnType<typeof loadData>>} Data
  */
@@ -82,6 +83,9 @@ import { unpackSlices } from "./slices.js";
  * @property {number} stacks_left_out
  * @property {{kind: string, thread: number, stack: number, rows: number[]}[]} lanes
  * @property {number[][]} slowest_calls
+ * @property {number[][]} valued_calls the first six fields of a slowest call
+ * @property {string[]} values of each of those
+ * @property {number} values_left_out calls whose values the page lacks
  */
 
 /** @param {string} base64 */
@@ -135,13 +139,20 @@ export async function loadData(base64) {
   }));
   const slices = unpackSlices(bytes.subarray(split + 1), lanes, count);
 
-  /** @type {SlowCall[]} */
-  const slowest = packed.slowest_calls.map((fields) => {
-    const [id, lane, depth, start, extent, busy, excess, sameDelay, triggered] = fields;
-    const end = start + extent;
-    return { entry: functions[id], lane: lanes[lane], depth, start, end, busy, excess,
+  /** @param {number[]} fields @returns {SlowCall} */
+  const readCall = ([id, lane, depth, start, extent, busy,
+    excess = Math.max(busy - functions[id].p50, 0), sameDelay = 0, triggered = 0]) =>
+    ({ entry: functions[id], lane: lanes[lane], depth, start, end: start + extent, busy, excess,
       sameDelay: sameDelay > 0 && !triggered, triggered: triggered > 0,
-      slice: slices.exactly(lanes[lane], depth, start, end) };
+      slice: slices.exactly(lanes[lane], depth, start, start + extent) });
+  /** @param {number[]} fields */
+  const keyOf = (fields) => fields.slice(1, 5).join();
+  const slowest = packed.slowest_calls.map(readCall);
+  const slowestAt = new Map(packed.slowest_calls.map((fields, i) => [keyOf(fields), slowest[i]]));
+  const valued = packed.valued_calls.map((fields, i) => {
+    const call = slowestAt.get(keyOf(fields)) || readCall(fields);
+    slices.values.set(call.slice, call.values = packed.values[i]);
+    return call;
   });
   slowest.sort((a, b) => b.busy - a.busy);
   for (const call of slowest) call.entry.slowest.push(call);
@@ -151,7 +162,7 @@ export async function loadData(base64) {
   [...ran, ...legend].sort((a, b) => b.total - a.total).forEach((entry, i) => entry.rank = i);
   const outliers = slowest.filter((call) =>
     call.triggered || (!call.sameDelay && call.excess > call.entry.p50));
-  return { packed, functions, ran, legend, threads, lanes, slices, slowest, outliers };
+  return { packed, functions, ran, legend, threads, lanes, slices, slowest, valued, outliers };
 }
 
 /** What slow calls are ordered by: those that fired a trigger come first. @param {SlowCall} call */

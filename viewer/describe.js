@@ -52,6 +52,7 @@ export function describePlace(data, place) {
     ["Suspended", !several && end - start > busy && formatTime(end - start - busy)],
     [lane.kind === "calls" ? "Argument" : entry.kind === "typed event" ? "Type" : "Value",
       value !== null && (value > 9999 ? `${value} (0x${value.toString(16)})` : `${value}`)],
+    ["Values", place.values || false],
     ["Start", formatStart(place)],
     ["Thread", laneName(lane)],
     ["Inside", !several && calls > 1 && `${formatCount(calls - 1)} merged ${lane.kind}`],

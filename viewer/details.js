@@ -73,8 +73,8 @@ function entrySections(app, entry) {
   const withShare = (ns) => `${formatTime(ns)} (${formatShare(ns, data.packed.traced)})`;
   const slowest = app.slowestOf(entry).map((call) => {
     const value = data.slices.value(call.slice);
-    const which = value === null ? laneName(call.lane)
-      : `${isFunction ? "argument" : "value"} ${value}`;
+    const which = call.values || (value === null ? laneName(call.lane)
+      : `${isFunction ? "argument" : "value"} ${value}`);
     const row = button("item", () => app.jump(call),
       element("span", "dim", `${which} at ${formatStart(call)}`),
       call.lane.kind !== "marks" && element("span", "number", formatTime(call.busy)));

@@ -129,6 +129,7 @@ export function slowestView(app) {
   const context = (call) => {
     const value = data.slices.value(call.slice);
     const marks = marksOf(data, call, 3).map((mark) => markText(data, mark));
+    if (call.values) marks.unshift(call.values);
     return (value === null ? marks : [`argument ${value}`, ...marks]).join(", ");
   };
   const mostExcess = data.slowest.reduce((most, call) => Math.max(most, call.excess), 0);
@@ -146,7 +147,8 @@ export function slowestView(app) {
       key: (call) => call.busy / Math.max(call.entry.p50, 1),
       cell: (call) => formatRatio(call.busy, call.entry) },
     { title: "Most time in", width: "2 1 160px", hint: "By self time", cell: cause },
-    { title: "Marks", width: "3 1 200px", className: "wide", cell: context },
+    { title: data.valued.length ? "Values and marks" : "Marks", width: "3 1 200px",
+      className: "wide", cell: context },
     { title: "Thread", width: "0 0 110px", className: "wide", key: (call) => laneName(call.lane),
       cell: (call) => laneName(call.lane) },
     { title: "Start", width: "0 0 110px", className: "number wider", key: (call) => call.start,
@@ -158,6 +160,7 @@ export function slowestView(app) {
   /** @param {SlowCall} call */
   const listed = (call) =>
     call.entry.matched && (!call.sameDelay || nested.checked || app.searching);
-  return tableView(app, table, () => data.slowest.filter(listed), "call",
+  const list = () => [...new Set([...data.slowest.filter(listed), ...app.foundCalls])];
+  return tableView(app, table, list, "call",
     "The slowest of each function. A click goes to the timeline.", nested);
 }

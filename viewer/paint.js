@@ -42,8 +42,8 @@ function hueOf(entry) {
 }
 
 /** @param {Entry} entry */
-export function fillOf(entry) {
-  return entry.matched ? palette.fills[hueOf(entry)] : palette.faded;
+export function fillOf(entry, matched = entry.matched) {
+  return matched ? palette.fills[hueOf(entry)] : palette.faded;
 }
 
 /** @param {Entry} entry */

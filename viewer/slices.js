@@ -41,6 +41,18 @@ export class Slices {
     this.name = new Uint32Array(count);
     this.height = new Uint16Array(count);
     this.halves = new Uint32Array(2 * count);
+    /** @type {Map<number, string>} The recorded arguments and results of some. */
+    this.values = new Map();
+    /** @type {Set<number>} Those whose values match the search. */
+    this.found = new Set();
+  }
+
+  /**
+   * Whether the search matches its name or its values; true if there is none.
+   * @param {number} slice @param {Entry} entry
+   */
+  matches(slice, entry) {
+    return entry.matched || this.found.has(slice);
   }
 
   /**
@@ -105,7 +117,7 @@ export class Slices {
   /** @param {Lane} lane @param {number} depth @param {number} slice @returns {Place} */
   place(lane, depth, slice) {
     return { entry: lane.entries[this.name[slice]], lane, depth, slice, start: this.start[slice],
-      end: this.end[slice], busy: this.busy[slice] };
+      end: this.end[slice], busy: this.busy[slice], values: this.values.get(slice) };
   }
 
   /**

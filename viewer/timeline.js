@@ -257,7 +257,7 @@ export class Timeline {
           if (distance < 0 || (direction > 0 ? distance >= nearest : distance > nearest)) continue;
           if (!distance && (i - current) * direction <= 0) continue;
           const other = lane.entries[slices.name[i]];
-          if (searching ? !other.matched : other !== entry) continue;
+          if (searching ? !slices.matches(i, other) : other !== entry) continue;
           nearest = distance;
           best = slices.place(lane, depth, i);
         }

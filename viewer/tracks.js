@@ -205,16 +205,17 @@ export class Tracks {
         if (next < limit && slices.start[next] < cellEnd &&
             viewport.x(slices.end[next]) - viewport.x(slices.start[next]) < cell) next++;
         // A match must show even among many calls.
-        while (searching && i + 1 < next && !lane.entries[slices.name[i]].matched) i++;
+        while (searching && i + 1 < next && !slices.matches(i, lane.entries[slices.name[i]])) i++;
         // Of marks that share a cell, draw the last: its name goes in the space after it.
         if (isMarks && !searching) i = next - 1;
       }
-      const entry = lane.entries[slices.name[i]];
+      const entry = lane.entries[slices.name[i]], matched = slices.matches(i, entry);
       const mostlyIdle = slices.busy[i] < (slices.end[i] - slices.start[i]) / 2;
-      let fill = fillOf(entry), alpha = slices.flags[i] & SEVERAL || mostlyIdle ? PALE : 1;
+      let fill = fillOf(entry, matched);
+      let alpha = slices.flags[i] & SEVERAL || mostlyIdle ? PALE : 1;
       if (right - left < cell && !isMarks) {
         const busy = slices.busyBetween(i, next) / (cellEnd - viewport.time(cellLeft));
-        const faintest = searching && entry.matched ? 1 : next - i < 4 ? PALE : 0.35;
+        const faintest = searching && matched ? 1 : next - i < 4 ? PALE : 0.35;
         alpha = Math.min(faintest + (1 - faintest) * Math.sqrt(busy), 1);
         if (!searching && !slices.oneName(i, next)) fill = palette.crowd;
         [left, right] = [cellLeft, cellLeft + cell];
@@ -252,10 +253,11 @@ export class Tracks {
       aside = `${formatCount(calls[slice])} merged`;
       text += flags[slice] & MIXED ? " and others" : "";
     } else {
-      text += value === null ? "" : ` ${value}`;
+      text += this.slices.values.get(slice) || (value === null ? "" : ` ${value}`);
       aside = busy[slice] < end[slice] - start[slice] ? `ran ${formatTime(busy[slice])}` : aside;
     }
-    this.surface.label(left, right, top, text, aside, entry.matched ? palette.label : palette.dim);
+    this.surface.label(left, right, top, text, aside,
+      this.slices.matches(slice, entry) ? palette.label : palette.dim);
   }
 
   /**

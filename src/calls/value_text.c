@@ -20,13 +20,18 @@ void value_print(struct output *out, const struct value *value)
 	output_write(out, "\"", quoted);
 }
 
+void value_print_named(struct output *out, const struct value *value)
+{
+	print_plain(out, value->name, "");
+	output_text(out, "=");
+	value_print(out, value);
+}
+
 void values_print_arguments(struct output *out, const struct value_list *list)
 {
 	vec_each (value, &list->arguments) {
 		output_text(out, value > list->arguments.items ? ", " : "");
-		print_plain(out, value->name, "");
-		output_text(out, "=");
-		value_print(out, value);
+		value_print_named(out, value);
 	}
 }
 
@@ -54,14 +59,20 @@ void value_print_json(struct json *json, const char *key, const struct value *va
 		json_literal(json, key, value->text);
 }
 
-void values_print_json_members(struct json *json, const struct value_list *list)
+void value_print_json_member(struct json *json, const struct value *value)
 {
-	vec_each (value, &list->arguments) {
-		struct piece key = json_quote(value->name, true);
-		key.text[key.size - 1] = '\0';
-		value_print_json(json, key.text + 1, value);
-		free(key.text);
-	}
+	struct piece key = json_quote(value->name, true);
+	key.text[key.size - 1] = '\0';
+	value_print_json(json, key.text + 1, value);
+	free(key.text);
+}
+
+void values_print_json_arguments(struct json *json, const char *key, const struct value_list *list)
+{
+	json_object(json, key);
+	vec_each (value, &list->arguments)
+		value_print_json_member(json, value);
+	json_end(json);
 }
 
 void values_print_json(struct json *json, const struct value_list *list)
@@ -71,8 +82,6 @@ void values_print_json(struct json *json, const struct value_list *list)
 		json_null(json, "result");
 		return;
 	}
-	json_object(json, "arguments");
-	values_print_json_members(json, list);
-	json_end(json);
+	values_print_json_arguments(json, "arguments", list);
 	value_print_json(json, "result", &list->result);
 }

@@ -44,14 +44,16 @@ bool values_decode(const struct call_values *values, struct value_list *out);
 const struct value *values_find(const struct value_list *list, const char *name);
 void value_list_free(struct value_list *list);
 
-/* These two write printable text: `"abc"`, and `key="abc", size=3`. */
+/* These three write printable text: `"abc"`, `key="abc"`, and `key="abc", size=3`. */
 void value_print(struct output *out, const struct value *value);
+void value_print_named(struct output *out, const struct value *value);
 void values_print_arguments(struct output *out, const struct value_list *list);
 /* `(key="abc") = 0`, for the caller to free; NULL if there are no values. */
 char *values_describe(const struct call_values *values);
 
 void value_print_json(struct json *json, const char *key, const struct value *value);
-/* As members of the open object, by their names. */
-void values_print_json_members(struct json *json, const struct value_list *list);
+/* With its own name for the key. */
+void value_print_json_member(struct json *json, const struct value *value);
+void values_print_json_arguments(struct json *json, const char *key, const struct value_list *list);
 /* The members "arguments" and "result", which are null for a NULL `list`. */
 void values_print_json(struct json *json, const struct value_list *list);

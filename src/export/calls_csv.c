@@ -6,7 +6,9 @@
 
 #define HEADER                                                                                     \
 	"trace,process,thread,stack,id,parent,depth,function,start_ns,duration_ns,self_ns,"        \
-	"uncertain_ns,inherited,cut,argument,span,span_value\n"
+	"uncertain_ns,inherited,cut,argument,span,span_value"
+/* Only for traces that have values, so that tables made for other traces still fit. */
+#define VALUE_COLUMNS ",arguments,result"
 
 enum { NUMBERS_LIMIT = 12 * (NUMBER_SIZE_LIMIT + 1) };
 
@@ -24,11 +26,18 @@ struct csv_writer {
 	struct timeline timeline;
 	piece_vec names;                 /* by function */
 	VEC(struct thread_rows) threads; /* by track */
+	bool has_header, has_values;
+	struct output field;
 };
 
-static void start(struct timeline *timeline)
+/* Waits for the first trace to be opened. */
+static void write_header(struct timeline *timeline)
 {
-	output_text(timeline->out, HEADER);
+	struct csv_writer *writer = (struct csv_writer *)timeline;
+	if (!writer->has_header)
+		output_text(timeline->out,
+			    writer->has_values ? HEADER VALUE_COLUMNS "\n" : HEADER "\n");
+	writer->has_header = true;
 }
 
 static void add_track(struct timeline *timeline, const struct track *track)
@@ -36,6 +45,12 @@ static void add_track(struct timeline *timeline, const struct track *track)
 	struct csv_writer *writer = (struct csv_writer *)timeline;
 	if (track->kind != TRACK_THREAD)
 		return;
+	writer->has_values |= !writer->has_header && track->trace->layouts.count;
+	if (track->trace->layouts.count && !writer->has_values)
+		trace_warn(
+			vec_last(&timeline->reader->traces)->trace,
+			"its arguments and results are left out, because the first trace has none");
+	write_header(timeline);
 	char *path = escape_csv_copy(track->trace->path);
 	vec_extend(&writer->threads, (size_t)track->number + 1);
 	writer->threads.items[track->number].columns = piece_of(
@@ -69,6 +84,36 @@ static ALWAYS_INLINE char *put_mostly_zero(char *to, uint64_t number)
 	return likely(!number) ? put_literal(to, "0,") : put_column(to, number);
 }
 
+static void write_field(struct csv_writer *writer)
+{
+	output_write(&writer->field, "", 1);
+	char *field = escape_csv_copy((const char *)writer->field.pending.items);
+	output_print(writer->timeline.out, ",%s", field);
+	writer->field.pending.count = 0;
+	free(field);
+}
+
+/* The arguments are a JSON object, since they differ from one function to the next. */
+static void write_values(struct csv_writer *writer, const struct call *call)
+{
+	struct value_list *values = &writer->timeline.values;
+	struct json json = { .out = &writer->field, .shows_controls = true, .depth = 1 };
+	if (!values_decode(call->values, values)) {
+		output_text(writer->timeline.out, ",,");
+		return;
+	}
+	values_print_json_arguments(&json, NULL, values);
+	write_field(writer);
+	enum value_kind kind = values->result.kind;
+	if (kind < VALUE_STRING) {
+		output_print(writer->timeline.out, ",%s",
+			     kind == VALUE_NULL ? "" : values->result.text);
+	} else {
+		output_text(&writer->field, values->result.text);
+		write_field(writer);
+	}
+}
+
 static void write_row(struct timeline *timeline, const struct track *track, const struct call *call)
 {
 	struct csv_writer *writer = (struct csv_writer *)timeline;
@@ -90,7 +135,13 @@ static void write_row(struct timeline *timeline, const struct track *track, cons
 	to = put_mostly_zero(to, !!(call->flags & CALL_INHERITED));
 	to = put_mostly_zero(to, !!(call->flags & CALL_CUT));
 	to = slice->has_argument ? put_column(to, slice->argument) : put_literal(to, ",");
-	output_commit(timeline->out, put_literal(put_piece(to, span), "\n"));
+	to = put_piece(to, span);
+	if (unlikely(writer->has_values)) {
+		output_commit(timeline->out, to);
+		write_values(writer, call);
+		to = output_reserve(timeline->out, 1);
+	}
+	output_commit(timeline->out, put_literal(to, "\n"));
 }
 
 static void follow_span(struct timeline *timeline, const struct track *track,
@@ -114,6 +165,7 @@ static void destroy(struct timeline *timeline)
 {
 	struct csv_writer *writer = (struct csv_writer *)timeline;
 	pieces_free(&writer->names);
+	vec_free(&writer->field.pending);
 	vec_each (thread, &writer->threads) {
 		vec_each (span, &thread->spans)
 			free(span->columns.text);
@@ -126,10 +178,10 @@ static void destroy(struct timeline *timeline)
 const struct timeline_format calls_csv_format = {
 	.size = sizeof(struct csv_writer),
 	.levels = UINT32_MAX,
-	.start = start,
 	.add_track = add_track,
 	.add_function = add_function,
 	.close = write_row,
 	.mark = follow_span,
+	.finish = write_header,
 	.destroy = destroy,
 };

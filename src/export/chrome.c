@@ -49,6 +49,15 @@ static ALWAYS_INLINE char *put_event(struct chrome_writer *writer, const struct 
 	return put_piece(put_literal(to, ",\"name\":"), name);
 }
 
+static void add_value(struct json *args, struct value value)
+{
+	if (value.kind == VALUE_INTEGER &&
+	    strtoull(value.text + (*value.text == '-'), NULL, 10) > EXACT_NUMBER_LIMIT)
+		value.kind = VALUE_WORDS;
+	if (value.name)
+		value_print_json_member(args, &value);
+}
+
 static void end_with_details(struct output *out, char *to, struct details details)
 {
 	struct json args = { .out = out, .shows_controls = true, .depth = 1 };
@@ -61,6 +70,11 @@ static void end_with_details(struct output *out, char *to, struct details detail
 			json_string(&args, it->name, it->text ? it->text : digits);
 		else
 			json_uint(&args, it->name, it->number);
+	}
+	if (details.values) {
+		vec_each (value, &details.values->arguments)
+			add_value(&args, *value);
+		add_value(&args, details.values->result);
 	}
 	json_end(&args);
 	output_text(out, "}");
@@ -80,7 +94,7 @@ static void close_call(struct timeline *timeline, const struct track *track,
 	char *to = put_event(writer, track, 'E',
 			     &writer->names.items[vec_last(&track->open)->function]);
 	if (unlikely(call_has_details(track, call)))
-		end_with_details(timeline->out, to, details_of_call(track, call));
+		end_with_details(timeline->out, to, details_of_call(timeline, track, call));
 	else
 		output_commit(timeline->out, put_literal(to, "}"));
 }

@@ -10,11 +10,13 @@ static void add_text(struct details *details, const char *name, const char *text
 	details->items[details->count++] = (struct detail){ .name = name, .text = text };
 }
 
-struct details details_of_call(const struct track *track, const struct call *call)
+struct details details_of_call(struct timeline *timeline, const struct track *track,
+			       const struct call *call)
 {
 	const struct open_slice *slice = vec_last(&track->open);
 	struct details details;
 	details.count = 0; /* clearing the items too would cost more than all the rest */
+	details.values = values_decode(call->values, &timeline->values) ? &timeline->values : NULL;
 	if (slice->has_argument)
 		add_number(&details, "argument", slice->argument);
 	if (call->duration != track->time - slice->start)

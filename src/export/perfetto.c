@@ -2,6 +2,7 @@
  * shared state. A sequence has the thread's track as its default and a clock that counts from the
  * previous packet, and it interns each name: writes it once and then refers to it by number. That
  * leaves about a dozen bytes for an event. */
+#include <errno.h>
 #include <xxhash.h>
 
 #include "export/details.h"
@@ -27,7 +28,7 @@ enum { PROCESS_PID = 1, PROCESS_NAME = 6, THREAD_PID = 1, THREAD_TID = 2, THREAD
 enum { EVENT_DETAIL = 4, EVENT_TYPE = 9, EVENT_NAME = 10, EVENT_TRACK = 11, EVENT_SOURCE = 34 };
 enum { INTERNED_NAME = 2, INTERNED_SOURCE = 4, ENTRY_ID = 1, NAME_TEXT = 2 };
 enum { SOURCE_FILE = 2, SOURCE_LINE = 4 };
-enum { DETAIL_NUMBER = 3, DETAIL_TEXT = 6, DETAIL_NAME = 10 };
+enum { DETAIL_NUMBER = 3, DETAIL_SIGNED = 4, DETAIL_TEXT = 6, DETAIL_NAME = 10 };
 
 enum event_type { SLICE_BEGIN = 1, SLICE_END, INSTANT };
 enum { STATE_CLEARED = 1, BOOT_CLOCK = 6, DELTA_CLOCK = 64 };
@@ -245,6 +246,22 @@ static ALWAYS_INLINE void write_short_event(struct perfetto_writer *writer,
 	output_commit(out, to);
 }
 
+static void add_value(struct perfetto_writer *writer, const struct value *value)
+{
+	bool is_negative = *value->text == '-';
+	errno = 0;
+	uint64_t number = is_negative ? (uint64_t)strtoll(value->text, NULL, 10)
+				      : strtoull(value->text, NULL, 10);
+	bool fits = value->kind == VALUE_INTEGER && !errno;
+	proto_add_text(&writer->inner, DETAIL_NAME, value->name);
+	if (fits)
+		proto_add_number(&writer->inner, is_negative ? DETAIL_SIGNED : DETAIL_NUMBER,
+				 number);
+	else
+		proto_add_text(&writer->inner, DETAIL_TEXT, value->text);
+	proto_add_message(&writer->outer, EVENT_DETAIL, &writer->inner);
+}
+
 static void write_detailed_event(struct perfetto_writer *writer, struct sequence *sequence,
 				 const struct track *track, enum event_type type, uint32_t name,
 				 struct details details)
@@ -263,6 +280,12 @@ static void write_detailed_event(struct perfetto_writer *writer, struct sequence
 		else
 			proto_add_number(&writer->inner, DETAIL_NUMBER, detail->number);
 		proto_add_message(&writer->outer, EVENT_DETAIL, &writer->inner);
+	}
+	if (details.values) {
+		vec_each (value, &details.values->arguments)
+			add_value(writer, value);
+		if (details.values->result.name)
+			add_value(writer, &details.values->result);
 	}
 	proto_add_message(&writer->packet, PACKET_EVENT, &writer->outer);
 	write_packet(writer);
@@ -290,7 +313,7 @@ static void close_call(struct timeline *timeline, const struct track *track,
 	struct sequence *sequence = current_sequence(writer, track->time);
 	if (unlikely(call_has_details(track, call)))
 		write_detailed_event(writer, sequence, track, SLICE_END, 0,
-				     details_of_call(track, call));
+				     details_of_call(timeline, track, call));
 	else
 		write_short_event(writer, sequence, track, SLICE_END,
 				  (struct interned_function){ 0 });

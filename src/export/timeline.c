@@ -243,7 +243,8 @@ struct timeline *timeline_create(const struct timeline_format *format, struct re
 		.sink = { .begin = number_call,
 			  .started = open_call,
 			  .end = close_call,
-			  .mark = add_mark },
+			  .mark = add_mark,
+			  .wants_values = true },
 		.format = format,
 		.reader = reader,
 		.out = out,
@@ -294,6 +295,7 @@ void timeline_destroy(struct timeline *timeline)
 	map_free(&timeline->by_process);
 	map_free(&timeline->pids);
 	map_free(&timeline->tids);
+	value_list_free(&timeline->values);
 	free(timeline);
 }
 

@@ -90,6 +90,7 @@ struct timeline {
 	struct map pids, tids; /* the ids in use */
 	uint32_t substitute_ids, functions;
 	uint64_t calls;
+	struct value_list values; /* for a format to decode a call's into */
 };
 
 extern const struct timeline_format perfetto_format, chrome_format, speedscope_format,

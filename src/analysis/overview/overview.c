@@ -189,6 +189,18 @@ static void start_call(struct sink *sink, uint32_t thread, uint32_t stack, uint3
 		lane_begin(overview, lane, time);
 }
 
+static void keep_values(struct overview *overview, const struct overview_lane *lane,
+			const struct call *call)
+{
+	const struct lane_frame *frame = vec_last(&lane->open);
+	valued_calls_add(&overview->valued_calls,
+			 (struct valued_call){ lane->key, frame->start, MAX(call->end, lane->time),
+					       call_latency(call), call->function,
+					       (uint32_t)lane->open.count - 1, frame->notable,
+					       NULL },
+			 call->values);
+}
+
 static void end_call(struct sink *sink, const struct call *call)
 {
 	struct overview *overview = (struct overview *)sink;
@@ -196,6 +208,8 @@ static void end_call(struct sink *sink, const struct call *call)
 	struct overview_lane *lane = find_lane(overview, call->thread, call->stack, LANE_CALLS);
 	if (unlikely(!lane || !lane->open.count)) /* XRay's profiles have no times */
 		return;
+	if (unlikely(call->values))
+		keep_values(overview, lane, call);
 	unsigned flags = (call->flags & CALL_INHERITED ? SLICE_INHERITED : 0) |
 			 (call->flags & CALL_CUT ? SLICE_CUT : 0) |
 			 (call->flags & CALL_END_UNSEEN ? SLICE_END_UNSEEN : 0);
@@ -248,7 +262,8 @@ void overview_init(struct overview *overview, struct slowest_calls *finder)
 		.sink = { .begin = begin_call,
 			  .started = start_call,
 			  .end = end_call,
-			  .mark = add_mark },
+			  .mark = add_mark,
+			  .wants_values = true },
 		.first_thread = finder->first_thread,
 		.profile = finder->profile,
 		.recent_key = UINT64_MAX,
@@ -273,6 +288,7 @@ void overview_free(struct overview *overview)
 	vec_free(&overview->notable_calls);
 	map_free(&overview->by_key);
 	map_free(&overview->first_notable);
+	valued_calls_free(&overview->valued_calls);
 	legend_free(&overview->legend);
 	profile_free(&overview->profile);
 	tree_free(&overview->tree);

@@ -10,6 +10,7 @@
 #include "analysis/overview/legend.h"
 #include "analysis/overview/slices.h"
 #include "analysis/overview/slowest_calls.h"
+#include "analysis/overview/valued_calls.h"
 #include "analysis/profile/tree.h"
 
 enum {
@@ -47,6 +48,7 @@ struct overview {
 	struct tree tree;
 	struct legend legend;
 	notable_call_vec notable_calls;
+	struct valued_calls valued_calls;
 	VEC(struct overview_lane *) lanes;
 	size_t stacks_kept, stacks_left_out;
 	uint64_t resolution; /* in ns, outside the notable calls */

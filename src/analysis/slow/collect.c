@@ -159,6 +159,8 @@ static void end_frame(struct collected_call *collected, const struct collector_f
 	if (!frame->root)
 		return;
 	collected->call = *call;
+	collected->call.values = NULL;
+	call_values_copy(&collected->values, call->values);
 	collected->call.duration = call_latency(call);
 	collected->start -= MIN(collected->start, call->missing);
 	collected->ended = call_has_latency(call);
@@ -234,6 +236,7 @@ void collector_init(struct collector *collector, const struct selector *selector
 	*collector = (struct collector){ .sink = { begin_call, note_start, end_call, take_mark },
 					 .selector = selector,
 					 .first_thread = first_thread };
+	collector->sink.wants_values = true;
 	vec_extend(&collector->frames, 1);
 	vec_each (pick, picks) {
 		vec_extend(&collector->threads, (size_t)pick->thread + 1);
@@ -250,6 +253,7 @@ void collector_init(struct collector *collector, const struct selector *selector
 void collector_free(struct collector *collector)
 {
 	vec_each (collected, &collector->calls) {
+		call_values_free(&collected->values);
 		vec_free(&collected->usages);
 		map_free(&collected->usage_of);
 		tree_free(&collected->tree);

@@ -36,6 +36,7 @@ struct collected_call {
 	size_t node_limit;
 	bool has_argument;
 	uint64_t argument;
+	struct call_values values;
 	mark_vec context; /* the spans around the call, and the mark that came just before it */
 	mark_vec marks;   /* the first ones that were made in it */
 	uint64_t mark_count;

@@ -2,12 +2,13 @@
  * (table.c), JSON or CSV. */
 #include <inttypes.h>
 
+#include "analysis/profile/by_value.h"
 #include "base/escape.h"
 #include "cli/endings.h"
 #include "cli/gaps.h"
 #include "cli/report/table.h"
 
-enum { FLAG_FORMAT, FLAG_SORT, FLAG_TOP, FLAG_PER_THREAD };
+enum { FLAG_FORMAT, FLAG_SORT, FLAG_TOP, FLAG_PER_THREAD, FLAG_BY };
 enum { ROWS_ON_A_TERMINAL = 30 };
 
 static const flag_table flags = {
@@ -16,6 +17,8 @@ static const flag_table flags = {
 			"Largest first (default: self)" },
 	[FLAG_TOP] = { "top", 'n', "N", "Only N functions; 0 for all (default: 30 on a terminal)" },
 	[FLAG_PER_THREAD] = { "per-thread", 't', NULL, "A table for each thread" },
+	[FLAG_BY] = { "by", 0, "EXPR",
+		      "Split calls by this value of record --args, such as a key" },
 	INPUT_FLAGS,
 };
 
@@ -32,9 +35,31 @@ static const char *const field_names[MEASURE_COUNT] = { "calls",        "total_n
 struct report {
 	struct reader reader;
 	struct profile profile;
+	struct by_value split; /* with --by, a row's function is one of its groups */
+	struct catalog groups;
 	uint32_t top;
 	bool per_thread;
 };
+
+/* What the rows' functions are looked up in. */
+static const struct catalog *row_catalog(const struct report *report)
+{
+	return report->split.name ? &report->groups : &report->reader.catalog;
+}
+
+/* NULL without --by. */
+static const struct value_group *group_of(const struct report *report,
+					  const struct profile_row *row)
+{
+	return report->split.name ? &report->split.groups.items[row->function] : NULL;
+}
+
+static const struct function *function_of(const struct report *report,
+					  const struct profile_row *row)
+{
+	const struct value_group *group = group_of(report, row);
+	return &report->reader.catalog.functions.items[group ? group->function : row->function];
+}
 
 /* Whether the row is among the first `top` of its thread, whose rows are together. */
 static bool is_shown(const struct report *report, const struct profile_row *row)
@@ -50,7 +75,7 @@ static void print_text_rows(struct report *report, const struct profile_row *row
 		print_line("Thread %u (%s) of process %u", origin.thread->tid, origin.thread->name,
 			   origin.process->pid);
 	}
-	report_table_print(&report->reader.catalog, rows, count, MIN(count, report->top));
+	report_table_print(row_catalog(report), rows, count, MIN(count, report->top));
 	putchar('\n');
 }
 
@@ -78,9 +103,13 @@ static void print_text(struct report *report)
 static void print_json_row(struct json *json, const struct report *report,
 			   const struct profile_row *row)
 {
-	const struct function *function = &report->reader.catalog.functions.items[row->function];
+	const struct function *function = function_of(report, row);
 	json_object(json, NULL);
 	json_string(json, "name", function->name);
+	if (group_of(report, row)) {
+		value_print_json(json, "value", &group_of(report, row)->value);
+		json_bool(json, "other_values", group_of(report, row)->is_rest);
+	}
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
 		json_uint(json, field_names[i], row->measures[i]);
 	json_uint(json, "in_progress", row->in_progress);
@@ -110,7 +139,7 @@ static void print_json(struct report *report)
 
 static void print_csv_row(const struct report *report, const struct profile_row *row)
 {
-	const struct function *function = &report->reader.catalog.functions.items[row->function];
+	const struct function *function = function_of(report, row);
 	escape_csv(stdout, function->name);
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
 		printf(",%" PRIu64, row->measures[i]);
@@ -124,6 +153,14 @@ static void print_csv_row(const struct report *report, const struct profile_row 
 		printf(",%u,%u,", origin.process->pid, origin.thread->tid);
 		escape_csv(stdout, origin.thread->name);
 	}
+	if (group_of(report, row)) {
+		const struct value *value = &group_of(report, row)->value;
+		putchar(',');
+		if (value->kind >= VALUE_STRING)
+			escape_csv(stdout, value->text);
+		else if (value->kind != VALUE_NULL)
+			fputs(value->text, stdout);
+	}
 	putchar('\n');
 }
 
@@ -132,11 +169,40 @@ static void print_csv(struct report *report)
 	fputs("name", stdout);
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
 		printf(",%s", field_names[i]);
-	printf(",in_progress,unfinished,partial,file,line,object%s\n",
-	       report->per_thread ? ",pid,thread,thread_name" : "");
+	printf(",in_progress,unfinished,partial,file,line,object%s%s\n",
+	       report->per_thread ? ",pid,thread,thread_name" : "",
+	       report->split.name ? ",value" : "");
 	vec_each (row, &report->profile.rows)
 		if (is_shown(report, row))
 			print_csv_row(report, row);
+}
+
+static bool read_by_value(const struct args *args, struct report *report, struct error *err)
+{
+	struct by_value *split = &report->split;
+	split->inner = &report->profile.sink;
+	by_value_init(split);
+	if (!input_read(args, &split->sink, &report->reader, err))
+		return false;
+	report->groups = by_value_catalog(split, &report->reader.catalog);
+	if (split->overflowed) {
+		vec_push(&report->reader.warnings,
+			 xasprintf("--by keeps %s values of a function apart, and %s in all; later "
+				   "ones are counted together as (other values)",
+				   units_count(VALUES_PER_FUNCTION).text,
+				   units_count(VALUE_GROUP_LIMIT).text));
+		say("warning: %s", *vec_last(&report->reader.warnings));
+	}
+	if (split->groups.count)
+		return true;
+	char *names = NULL;
+	vec_each (name, &split->other_names)
+		names = reconcat(names, names ? names : "there are: ", names ? ", " : "", *name,
+				 NULL);
+	error_set(err, ERROR_USAGE, "no call has a value named '%s'; %s", split->name,
+		  names ? names : "record values with 'fluoro record --args'");
+	free(names);
+	return false;
 }
 
 static bool run(struct args *args, struct error *err)
@@ -146,18 +212,23 @@ static bool run(struct args *args, struct error *err)
 	struct report report = {
 		.top = format == FORMAT_TEXT && terminal_width() != SIZE_MAX ? ROWS_ON_A_TERMINAL
 									     : UINT32_MAX,
+		.split.name = args->values[FLAG_BY],
 		.per_thread = args->values[FLAG_PER_THREAD],
 	};
 	profile_init(&report.profile, report.per_thread ? &report.reader.thread_count : NULL);
-	bool read = args_count(args, FLAG_TOP, &report.top, err) &&
-		    input_read(args, &report.profile.sink, &report.reader, err);
+	bool read =
+		args_count(args, FLAG_TOP, &report.top, err) &&
+		(report.split.name ? read_by_value(args, &report, err)
+				   : input_read(args, &report.profile.sink, &report.reader, err));
 	if (read) {
 		profile_finish(&report.profile);
-		profile_sort(&report.profile, &report.reader.catalog,
+		profile_sort(&report.profile, row_catalog(&report),
 			     sort_keys[args_choice(args, FLAG_SORT)]);
 		printers[format](&report);
 	}
 	profile_free(&report.profile);
+	by_value_free(&report.split);
+	catalog_free(&report.groups);
 	reader_free(&report.reader);
 	return read;
 }

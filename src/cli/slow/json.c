@@ -141,6 +141,9 @@ static void print_call(struct slow_json *out, const struct explanation *explanat
 		json_uint(json, "argument", collected->argument);
 	else
 		json_null(json, "argument");
+	struct value_list values = { 0 };
+	values_print_json(json, values_decode(&collected->values, &values) ? &values : NULL);
+	value_list_free(&values);
 	print_marks(json, "context", &collected->context);
 	print_marks(json, "marks", &collected->marks);
 	print_blames(out, explanation);

@@ -136,6 +136,25 @@ static void print_matches(struct slow_calls *slow)
 		       units_count(count - HISTOGRAMS_SHOWN).text);
 }
 
+static void print_values(const struct call_values *values)
+{
+	struct value_list list = { 0 };
+	struct output out = { .file = stdout };
+	values_decode(values, &list);
+	vec_each (value, &list.arguments) {
+		output_text(&out, value == list.arguments.items ? "  Values:   " : "            ");
+		value_print_named(&out, value);
+		output_text(&out, "\n");
+	}
+	if (list.result.name) {
+		output_text(&out, "  Result:   ");
+		value_print(&out, &list.result);
+		output_text(&out, "\n");
+	}
+	output_finish(&out);
+	value_list_free(&list);
+}
+
 static void print_call_heading(const struct slow_calls *slow, const struct explanation *explanation)
 {
 	const struct collected_call *collected = explanation->collected;
@@ -164,6 +183,7 @@ static void print_call_heading(const struct slow_calls *slow, const struct expla
 	if (collected->has_argument)
 		printf("  Argument: %" PRIu64 " (0x%" PRIx64 ")\n", collected->argument,
 		       collected->argument);
+	print_values(&collected->values);
 }
 
 static void print_marks(const struct collected_call *collected)

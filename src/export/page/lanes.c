@@ -23,6 +23,26 @@ static size_t count_rows(const struct overview_lane *lane, uint64_t counts[OVERV
 	return rows;
 }
 
+/* `numbers` maps the key of each lane to its index plus 1. */
+static void write_valued_calls(struct json *json, const struct valued_calls *calls,
+			       const struct map *numbers)
+{
+	json_uint(json, "values_left_out", calls->seen - calls->kept.count);
+	json_array(json, "valued_calls");
+	vec_each (call, &calls->kept) {
+		uint64_t fields[] = {
+			call->function, map_get(numbers, call->lane) - 1, call->depth,
+			call->start,    call->end - call->start,          call->busy
+		};
+		json_uint_array(json, NULL, fields, COUNT_OF(fields));
+	}
+	json_end(json);
+	json_array(json, "values");
+	vec_each (call, &calls->kept)
+		json_string(json, NULL, call->text);
+	json_end(json);
+}
+
 void page_write_lanes(struct json *json, const struct overview *overview,
 		      const struct catalog *catalog)
 {
@@ -62,6 +82,7 @@ void page_write_lanes(struct json *json, const struct overview *overview,
 			json_uint_array(json, NULL, fields, COUNT_OF(fields));
 	}
 	json_end(json);
+	write_valued_calls(json, &overview->valued_calls, &numbers);
 	map_free(&numbers);
 }
 
