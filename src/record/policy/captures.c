@@ -105,6 +105,19 @@ static bool matches(struct filter *filter, const string_vec *names)
 	return filter_keeps_function(filter, (const char *const *)names->items, names->count);
 }
 
+static bool is_in_full(const struct capture_request *request)
+{
+	return !strpbrk(request->spec->glob, "*?");
+}
+
+bool captures_insist_on(struct captures *captures, const string_vec *names)
+{
+	vec_each (request, &captures->requests)
+		if (is_in_full(request) && matches(&request->filter, names))
+			return true;
+	return false;
+}
+
 /* Folded functions share their code, and so their list: only one has DWARF at that address. */
 static void plan_function(struct captures *captures, struct signature_source *source, uint32_t id,
 			  const string_vec *names)
@@ -121,7 +134,7 @@ static void plan_function(struct captures *captures, struct signature_source *so
 		if (!matches(&request->filter, names))
 			continue;
 		/* A function that is named in full is traced whatever the filters say. */
-		if (is_filtered && strpbrk(request->spec->glob, "*?")) {
+		if (is_filtered && !is_in_full(request)) {
 			request->left_out++;
 			continue;
 		}

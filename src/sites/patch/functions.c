@@ -1,6 +1,6 @@
 #include "sites/patch/functions.h"
 
-enum { LOOK_BACK_LIMIT = 32, CONTINUATION_LIMIT = 8 };
+enum { LOOK_BACK_LIMIT = 32 };
 
 #define SHARES_CODE "it shares code with another function"
 #define UNKNOWN_TARGETS "it jumps to places that cannot be listed"

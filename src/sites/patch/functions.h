@@ -21,6 +21,8 @@ struct probe {
 	uint64_t target; /* of a direct jump */
 };
 
+enum { CONTINUATION_LIMIT = 8 };
+
 struct found_function {
 	struct slice regions; /* in `members`; the first is where it starts */
 	struct slice probes;

@@ -165,9 +165,19 @@ static bool relay_in_padding(struct placer *p, uint64_t address)
 	return false;
 }
 
-static bool try_hop(struct placer *p, const struct region *region, uint64_t address)
+/* It includes a call only if a hop would not fit otherwise. */
+static struct span run_for_hop(const struct placer *p, const struct region *region,
+			       uint64_t address)
 {
 	struct span run = run_around(p, region, address, false);
+	struct span with_call = run_around(p, region, address, true);
+	return can_hop(p, run) || with_call.end - with_call.start >= p->ops->jump_size ? run
+										       : with_call;
+}
+
+static bool try_hop(struct placer *p, const struct region *region, uint64_t address)
+{
+	struct span run = run_for_hop(p, region, address);
 	size_t kept = p->changes.count;
 	if (!can_hop(p, run))
 		return false;
@@ -243,7 +253,7 @@ static bool place(struct placer *p, uint64_t address, unsigned depth)
 	if (try_jump(p, region, address, false) || try_hop(p, region, address) ||
 	    try_jump(p, region, address, true))
 		return true;
-	struct span run = run_around(p, region, address, false);
+	struct span run = run_for_hop(p, region, address);
 	/* Once a label is absorbed, another relay is a smaller change than another label. */
 	if (depth < (can_hop(p, run) ? 1 : ABSORB_DEPTH_LIMIT) &&
 	    (try_absorbing(p, address, run.start, depth + 1) ||
@@ -295,6 +305,14 @@ static bool relay_in_site(struct placer *p, const struct region *region, uint64_
 	if (relay <= range.start || relay > range.end)
 		return false;
 	change_marks(p, (struct span){ start, end }, MARK_MOVED);
+	/* The site must work alone, in case its own function is not patched after all. */
+	struct span site = site_around(map, region, start);
+	for (uint64_t at = site.start; at < site.end; at++) {
+		if (marks_at(map, at) & MARK_ABSORBED) {
+			undo_changes(p, 0);
+			return false;
+		}
+	}
 	set_relay(p, address, relay);
 	return true;
 }
@@ -309,8 +327,7 @@ static bool relay_in_code(struct placer *p, uint64_t address)
 			continue;
 		const struct region *region = code_map_region(p->map, at);
 		struct found_function *host = function_of(p->placement->functions, region);
-		if (host && host->is_sound && (host == p->function || !host->has_absorbed) &&
-		    relay_in_site(p, region, at, address)) {
+		if (host && host->is_sound && relay_in_site(p, region, at, address)) {
 			host->has_relays = true;
 			return true;
 		}
@@ -360,8 +377,6 @@ static void find_relay(struct placer *p, uint64_t address)
 	    !relay_in_code(p, address)) {
 		refuse(p->function,
 		       site.start == function_head(p->placement->functions, p->function)->entry);
-		p->function->is_sound = !p->function->has_absorbed;
-		p->function->has_relays &= p->function->is_sound;
 	}
 	p->changes.count = 0;
 }

@@ -1,6 +1,6 @@
 #include "sites/patch/stubs.h"
 
-enum { BLOCK_ALIGNMENT = 16, TEST_LIMIT = 8 };
+enum { BLOCK_ALIGNMENT = 16 };
 
 /* A distance in a stub that leads to the object, unless its target turns out to have a copy. */
 struct pending_reference {
@@ -106,10 +106,19 @@ static void write_sled(struct stub_writer *w, enum sled_kind kind, uint64_t orig
 	commit(w, &snippet, original);
 }
 
-/* An f.part that f has called goes on with f's call, and so skips its own sleds. */
-static void write_probe(struct stub_writer *w, enum sled_kind kind, uint64_t original)
+/* A function's rules may have its saved registers below the stack pointer until it has left, and a
+ * sled overwrites those. So from a sled on, the stub stands for the entry, where there is no frame
+ * either. */
+static uint64_t frameless_place(const struct stub_writer *w)
 {
-	struct forward_branch skips[TEST_LIMIT];
+	return function_head(w->placement->functions, w->function)->entry;
+}
+
+/* An f.part that f has called goes on with f's call, and so skips its own sleds. */
+static void write_probe(struct stub_writer *w, enum sled_kind kind)
+{
+	uint64_t original = frameless_place(w);
+	struct forward_branch skips[CONTINUATION_LIMIT];
 	size_t count = 0;
 	slice_each(address, &w->placement->functions->continuations, w->function->continuations)
 	{
@@ -123,7 +132,7 @@ static void write_probe(struct stub_writer *w, enum sled_kind kind, uint64_t ori
 		land(w, skips[--count]);
 }
 
-static void write_copy(struct stub_writer *w, uint64_t address)
+static void write_copy(struct stub_writer *w, uint64_t address, uint64_t original)
 {
 	struct code code = binary_code(w->map->binary, address);
 	struct snippet snippet = begin(w);
@@ -132,7 +141,7 @@ static void write_copy(struct stub_writer *w, uint64_t address)
 		w->ops->put_bound(&snippet, code, w->out->origin, false);
 	else
 		w->ops->put_moved(&snippet, code);
-	commit(w, &snippet, address);
+	commit(w, &snippet, original);
 	if (import) {
 		vec_last(&w->references)->way = TO_IMPORT;
 		vec_last(&w->references)->target = import - 1;
@@ -149,16 +158,16 @@ static void write_jump(struct stub_writer *w, uint64_t target, uint64_t original
 static void write_tail_call(struct stub_writer *w, const struct probe *probe)
 {
 	if (marks_at(w->map, probe->address) & MARK_ENDS_FLOW) {
-		write_probe(w, SLED_TAIL, probe->address);
-		write_copy(w, probe->address);
+		write_probe(w, SLED_TAIL);
+		write_copy(w, probe->address, frameless_place(w));
 		return;
 	}
 	struct snippet snippet = begin(w);
 	w->ops->put_opposite_branch(&snippet, binary_code(w->map->binary, probe->address));
 	commit(w, &snippet, probe->address);
 	struct forward_branch not_taken = last_branch(w);
-	write_probe(w, SLED_TAIL, probe->address);
-	write_jump(w, probe->target, probe->address);
+	write_probe(w, SLED_TAIL);
+	write_jump(w, probe->target, frameless_place(w));
 	land(w, not_taken);
 }
 
@@ -176,21 +185,21 @@ static void write_instruction(struct stub_writer *w, uint64_t address)
 	map_put(&w->copies, address, here(w));
 	if (address == head->entry && function_is_patched(w->function)) {
 		map_put(&w->copies, head->start, here(w));
-		write_probe(w, SLED_ENTRY, address);
+		write_probe(w, SLED_ENTRY);
 		map_put(&w->past_entries, head->start, here(w));
 		map_put(&w->past_entries, head->entry, here(w));
 	}
 	if (!probe) {
-		write_copy(w, address);
+		write_copy(w, address, address);
 	} else if (can_bypass(w, probe)) {
-		write_copy(w, address);
+		write_copy(w, address, address);
 		vec_last(&w->references)->way = PAST_ENTRY;
 	} else if (probe->kind != PROBE_EXIT) {
 		write_tail_call(w, probe);
 	} else {
-		write_probe(w, SLED_EXIT, address);
+		write_probe(w, SLED_EXIT);
 		if (w->function->continuations.count)
-			write_copy(w, address);
+			write_copy(w, address, frameless_place(w));
 	}
 }
 

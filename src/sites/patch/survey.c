@@ -16,7 +16,8 @@ struct region_walk {
 	/* Who set the flags: the function that was just called, FLAGS_OF_ENTRY, or 0 for this one.
 	 */
 	uint64_t flags_from;
-	uint16_t traits; /* of all instructions so far */
+	uint64_t last_call; /* if the last instruction was one */
+	uint16_t traits;    /* of all instructions so far */
 	bool after_epilogue, saw_frame, runs_on;
 };
 
@@ -98,11 +99,10 @@ static void note_flow(struct region_walk *walk, const struct instruction *instru
 {
 	struct code_map *map = walk->map;
 	struct region *region = walk->region;
-	uint64_t target = instruction->operand, end = instruction->address + instruction->size;
+	uint64_t target = instruction->operand;
 	bool is_direct = !(instruction->traits & IS_INDIRECT);
 	if (instruction->flow == FLOW_CALL) {
-		marks_add(map, instruction->address, MARK_CALL);
-		marks_add(map, end, end < region->end ? MARK_PINNED : 0);
+		walk->last_call = instruction->address;
 		marks_add(map, target, is_direct ? MARK_CALLED | MARK_PINNED : 0);
 		return;
 	}
@@ -119,6 +119,20 @@ static void note_flow(struct region_walk *walk, const struct instruction *instru
 		add_transfer(walk, instruction);
 }
 
+/* GCC puts a lone return straight after a call that never comes back. The frame that is gone by
+ * then proves it, so that the two can share a site. */
+static void note_return_address(struct region_walk *walk, const struct instruction *next)
+{
+	bool is_unused = next && next->flow == FLOW_RETURN &&
+			 marks_at(walk->map, next->address) & MARK_JUMPED &&
+			 frame_walk_to(&walk->frames, walk->last_call) == FRAME_ON_SP &&
+			 frame_walk_to(&walk->frames, next->address) == FRAME_EMPTY;
+	marks_add(walk->map, walk->last_call, is_unused ? MARK_ENDS_FLOW : MARK_CALL);
+	if (next && !is_unused)
+		marks_add(walk->map, next->address, MARK_PINNED);
+	walk->last_call = 0;
+}
+
 static void note_instruction(struct region_walk *walk, const struct instruction *instruction)
 {
 	struct region *region = walk->region;
@@ -128,6 +142,8 @@ static void note_instruction(struct region_walk *walk, const struct instruction 
 			  (traits & IS_IMMOVABLE ? MARK_FIXED : 0) |
 			  (traits & MAY_FAULT ? MARK_MAY_FAULT : 0));
 	walk->traits |= traits;
+	if (walk->last_call)
+		note_return_address(walk, instruction);
 	if (traits & IS_LANDING && instruction->address == region->start)
 		region->entry += instruction->size;
 	if (traits & (TAKES_ADDRESS | USES_MEMORY | HAS_CONSTANT))
@@ -215,6 +231,8 @@ static void decode_region(struct code_map *map, struct region *region)
 		code = (struct code){ code.bytes + instruction.size, code.size - instruction.size,
 				      code.address + instruction.size };
 	}
+	if (walk.last_call)
+		note_return_address(&walk, NULL);
 	region->transfers.count = (uint32_t)map->transfers.count - region->transfers.first;
 	region->uses_red_zone = walk.traits & USES_RED_ZONE;
 	marks_add(map, region->start, MARK_PINNED);
@@ -371,6 +389,32 @@ static void find_dead_padding(struct code_map *map, const struct region *region)
 		bury(map, region->end, padding_end(map, region), false);
 }
 
+/* The start-up files' code has no regions, but its padding is all the room that a small program may
+ * have for relays. */
+static void find_padding_before(struct code_map *map, const struct region *region)
+{
+	enum { GAP_LIMIT = 1024, ALIGNMENT = 8 };
+	struct instruction instruction;
+	uint64_t start = region > map->regions.items ? region[-1].end : 0, end = region->start;
+	vec_each (section, &map->binary->code)
+		if (start < end && section->address <= end)
+			start = MAX(start, section->address);
+	if (end - start > GAP_LIMIT)
+		return;
+	for (int burying = false; burying <= true; burying++) {
+		uint64_t at = start;
+		for (bool is_left = false; at < end && code_map_decode(map, at, &instruction);
+		     at += instruction.size) {
+			if (burying && is_left && instruction.traits & IS_PADDING &&
+			    (at + instruction.size) % ALIGNMENT == 0)
+				bury(map, at, at + instruction.size, false);
+			is_left = instruction.flow >= FLOW_JUMP;
+		}
+		if (at != end)
+			return;
+	}
+}
+
 void code_map_survey(struct code_map *map, bool all)
 {
 	/* A neighbour is examined too, since a detour may need room in it. */
@@ -392,5 +436,7 @@ void code_map_survey(struct code_map *map, bool all)
 		check_bytes(map, region);
 		if (region->is_examined && !region->fault && !region->has_sleds)
 			find_dead_padding(map, region);
+		if (region->is_examined && !(marks_at(map, region->start - 1) & MARK_DEAD))
+			find_padding_before(map, region);
 	}
 }
