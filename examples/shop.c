@@ -1,7 +1,9 @@
 /* A shop's server, with its customers in the same process. It answers 2,000 requests in two
- * threads, and one of them takes far longer than the others. scripts/demo finds out why. */
+ * threads, and two of them take far longer than the others. scripts/demo finds out why. */
+#define _GNU_SOURCE
 #include <fluoro/fluoro.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +22,9 @@ static struct product {
 	char title[TEXT_SIZE];
 	int cents;
 } products[PRODUCTS];
+
+static pthread_mutex_t products_lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t update_begun;
 
 struct request {
 	char path[TEXT_SIZE], query[TEXT_SIZE];
@@ -64,9 +69,31 @@ NOINLINE static bool match_wildcards(const char *pattern, const char *text)
 NOINLINE static void search_products(const char *query, struct results *out)
 {
 	out->count = 0;
+	pthread_mutex_lock(&products_lock);
 	for (int i = 0; i < PRODUCTS; i++)
 		if (match_wildcards(query, products[i].title))
 			out->found[out->count++] = &products[i];
+	pthread_mutex_unlock(&products_lock);
+}
+
+/* The supplier takes a while to answer. */
+NOINLINE static int ask_supplier(void)
+{
+	usleep(15000);
+	return 10;
+}
+
+/* It keeps the lock while it waits for the answer. */
+NOINLINE static void *update_prices(void *unused)
+{
+	pthread_setname_np(pthread_self(), "prices");
+	pthread_mutex_lock(&products_lock);
+	sem_post(&update_begun);
+	int rise = ask_supplier();
+	for (int i = 0; i < PRODUCTS; i++)
+		products[i].cents += rise;
+	pthread_mutex_unlock(&products_lock);
+	return unused;
 }
 
 static int compare_prices(const void *left, const void *right)
@@ -122,7 +149,8 @@ __attribute__((xray_never_instrument)) int main(void)
 	static const char *const queries[] = { "green", "steel*set", "sleek", "deep*sieve",
 					       "teeny" };
 	int sockets[WORKERS][2];
-	pthread_t workers[WORKERS];
+	pthread_t workers[WORKERS], updater;
+	sem_init(&update_begun, 0, 0);
 	stock_shelves();
 	for (int i = 0; i < WORKERS; i++) {
 		if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets[i]) ||
@@ -139,6 +167,10 @@ __attribute__((xray_never_instrument)) int main(void)
 		int fd = sockets[id % WORKERS][0];
 		snprintf(message.line, sizeof message.line, "GET /search?q=%s",
 			 id == 1337 ? "*e*e*e*e*e*e*z" : queries[id % 5]);
+		if (id == 500 && !pthread_create(&updater, NULL, update_prices, NULL)) {
+			pthread_detach(updater);
+			sem_wait(&update_begun);
+		}
 		clock_gettime(CLOCK_MONOTONIC, &start);
 		if (write(fd, &message, sizeof message) < 0 || read(fd, reply, sizeof reply) <= 0) {
 			perror("shop: no answer");

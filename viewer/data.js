@@ -1,5 +1,6 @@
 // Unpacks what src/export/page/ wrote.
 import { unpackSlices } from "./slices.js";
+import { States } from "./states.js";
 
 /**
  * A function, or the name of marks or spans.
@@ -18,6 +19,9 @@ import { unpackSlices } from "./slices.js";
  * @property {number} p90
  * @property {number} p99
  * @property {number} max
+ * @property {number} cpu this and the next two divide `self`; all are 0 if that is not known
+ * @property {number} blocked
+ * @property {number} preempted
  * @property {string} histogram numbers between commas
  * @property {SlowCall[]} slowest its slowest calls, slowest first
  * @property {boolean} matched by the search; true if there is none
@@ -86,6 +90,7 @@ import { unpackSlices } from "./slices.js";
  * @property {number[][]} valued_calls the first six fields of a slowest call
  * @property {string[]} values of each of those
  * @property {number} values_left_out calls whose values the page lacks
+ * @property {import("./states.js").PackedStates | null} states
  */
 
 /** @param {string} base64 */
@@ -110,9 +115,9 @@ async function inflate(base64) {
  */
 function makeEntry(name, kind, measures, histogram, [file, line, object]) {
   const [calls = 0, total = 0, self = 0, uncertain = 0, min = 0, p50 = 0, p90 = 0, p99 = 0,
-    max = 0] = measures;
+    max = 0, cpu = 0, blocked = 0, preempted = 0] = measures;
   return { name, kind, file, line, object, calls, total, self, uncertain, min, p50, p90, p99, max,
-    histogram, slowest: [], matched: true, short: "", rank: 0 };
+    cpu, blocked, preempted, histogram, slowest: [], matched: true, short: "", rank: 0 };
 }
 
 /** @param {string} base64 */
@@ -162,7 +167,9 @@ export async function loadData(base64) {
   [...ran, ...legend].sort((a, b) => b.total - a.total).forEach((entry, i) => entry.rank = i);
   const outliers = slowest.filter((call) =>
     call.triggered || (!call.sameDelay && call.excess > call.entry.p50));
-  return { packed, functions, ran, legend, threads, lanes, slices, slowest, valued, outliers };
+  const states = new States(packed.states, threads, functions);
+  return { packed, functions, ran, legend, threads, lanes, slices, slowest, valued, outliers,
+    states };
 }
 
 /** What slow calls are ordered by: those that fired a trigger come first. @param {SlowCall} call */

@@ -49,6 +49,7 @@ export function describePlace(data, place) {
       `${formatCount(calls)} ${lane.kind}${flags & MIXED ? " of several names" : ""}`],
     [several ? "Together" : "Duration", lane.kind !== "marks" && formatTime(busy)],
     ["Compared", compared && `${formatRatio(busy, entry)} the median`],
+    ...(several ? [] : data.states.describe(place)),
     ["Suspended", !several && end - start > busy && formatTime(end - start - busy)],
     [lane.kind === "calls" ? "Argument" : entry.kind === "typed event" ? "Type" : "Value",
       value !== null && (value > 9999 ? `${value} (0x${value.toString(16)})` : `${value}`)],

@@ -31,12 +31,38 @@ function shareRows(app, shares, whole) {
   });
 }
 
+/** @param {string} where @param {import("./states.js").Samples | undefined} samples */
+function sampleSection(where, samples) {
+  const [count, shares] = samples || [0, []];
+  return panelSection(`${counted(count, "sample")} in ${where}`, ...shares.map(([name, n, share]) => {
+    const row = element("div", "item share",
+      element("span", { class: "name", title: name }, element("span", "code", name)),
+      element("span", "number", formatCount(n)),
+      element("span", "number dim", formatShare(share, 1)));
+    row.style.setProperty("--share", `${100 * share}%`);
+    return row;
+  }));
+}
+
+/**
+ * What an unusually slow call did for most of its time, unless it was running.
+ * @param {App} app @param {Place} call
+ */
+function mainState({ data }, { lane, start, end }) {
+  const strip = data.states.stripOf(lane);
+  const [, blocked, preempted] = strip ? strip.between(start, end).times : [0, 0, 0];
+  return Math.max(blocked, preempted) > (end - start) / 2 &&
+    (blocked > preempted ? "blocked" : "preempted");
+}
+
 /** @param {App} app */
 function overviewSections(app) {
   const { outliers, ran, packed } = app.data;
   const cards = outliers.slice(0, 6).map((call) => {
     const cause = app.causeOf(call);
-    const where = cause && `${formatShare(cause.time, call.busy)} in ${
+    const state = mainState(app, call);
+    const where = state === "preempted" ? state : cause && `${
+      state || formatShare(cause.time, call.busy)} in ${
       cause.entry === call.entry ? "itself" : shortName(cause.entry)}`;
     return button("item card", () => app.jump(call), nameLine(call.entry, false),
       element("b", "number", formatTime(call.busy)),
@@ -61,6 +87,7 @@ function placeSections(app, place) {
     inside !== null && inside.shares.length > 1 && panelSection(
       `${inside.rough ? "Rough self" : "Self"} time in its ${counted(inside.calls, "call")}`,
       ...shareRows(app, inside.shares.slice(0, 5), place.busy)),
+    sampleSection("this call", data.states.samplesOf(place)),
     panelSection("Spans and marks", ...marks),
   ];
 }
@@ -69,6 +96,7 @@ function placeSections(app, place) {
 function entrySections(app, entry) {
   const { data, place } = app, isFunction = entry.kind === "function";
   const timed = entry.calls > 1 && isTimed(entry);
+  const hasStates = data.states.recorded && entry.cpu + entry.blocked + entry.preempted > 0;
   /** @param {number} ns */
   const withShare = (ns) => `${formatTime(ns)} (${formatShare(ns, data.packed.traced)})`;
   const slowest = app.slowestOf(entry).map((call) => {
@@ -89,11 +117,15 @@ function entrySections(app, entry) {
         [isFunction ? "Calls" : "Count", formatCount(entry.calls)],
         ["Total", isFunction ? withShare(entry.total) : timed && formatTime(entry.total)],
         ["Self", isFunction && withShare(entry.self)],
+        ["Self, running", hasStates && formatTime(entry.cpu)],
+        ["Self, blocked", hasStates && entry.blocked > 0 && formatTime(entry.blocked)],
+        ["Self, preempted", hasStates && entry.preempted > 0 && formatTime(entry.preempted)],
         ["Uncertain", entry.uncertain > 0 && formatTime(entry.uncertain)],
         ["Min, median", timed && `${formatTime(entry.min)}, ${formatTime(entry.p50)}`],
         ["P90, P99", timed && `${formatTime(entry.p90)}, ${formatTime(entry.p99)}`],
         ["Max", timed && formatTime(entry.max)],
       ])),
+    sampleSection("its self time", data.states.ofFunctions.get(entry)),
     panelSection(entry.slowest.length ? "Slowest"
       : isTimed(entry) ? "Longest on the timeline" : "On the timeline", ...slowest),
     panelSection("Called by", ...shareRows(app, app.paths.callers(entry).slice(0, 5), entry.total)),

@@ -6,7 +6,7 @@ import { element } from "./dom.js";
 export const ROW = 18;
 const HUES = [25, 50, 78, 105, 140, 168, 195, 222, 248, 275, 305, 340];
 const INKS = /** @type {const} */ (["text", "dim", "line", "surface", "raised", "accent", "slow",
-  "faded", "label", "crowd"]);
+  "faded", "label", "crowd", "running", "blocked", "preempted"]);
 
 export const palette = {
   fills: [""],

@@ -45,6 +45,7 @@ export class Timeline {
 
   makeToolbar() {
     const { resolution, stacks_left_out: leftOut } = this.app.data.packed;
+    const { states } = this.app.data;
     const fold = element("input", { type: "checkbox", id: "fold" });
     fold.checked = this.axis.folded;
     fold.addEventListener("change", () => {
@@ -55,9 +56,13 @@ export class Timeline {
     const crowded = this.tracks.all.length > SCREEN_TRACKS / 2;
     const notes = [
       resolution && `Calls under ${formatTime(resolution)} are merged; slow calls keep more detail`,
-      leftOut && `${counted(leftOut, "more stack")} not shown`];
+      leftOut && `${counted(leftOut, "more stack")} not shown`,
+      states.presumed && "Without perf events, waits under 10 ms may show as running"];
+    const key = ["running", "blocked", "preempted"].map((state) =>
+      element("span", "key dim", element("i", `swatch ${state}`), state));
     return element("div", "toolbar", this.range,
       element("span", "note", notes.filter(Boolean).join(" · ")),
+      ...(states.strips.size ? key : []),
       this.axis.pauses.length > 0 && element("label", {}, fold, "Fold pauses"),
       crowded && element("label", {}, this.busiest, "Busiest first"), crowded && this.filter,
       element("div", "group",
@@ -164,7 +169,9 @@ export class Timeline {
       const place = held ? null : placeAt(event);
       const idleCursor = place || headerAt(event) ? "pointer" : "";
       canvas.style.cursor = held && dragged ? "grabbing" : idleCursor;
+      const state = held ? [] : tracks.stateAt(event.offsetX, event.offsetY + focus.scrollTop);
       if (place) showTip(event, nameLine(place.entry), factList(describePlace(app.data, place)));
+      else if (state.length) showTip(event, factList(state));
       else hideTip();
       if (!held) return;
       const dx = held.clientX - event.clientX, dy = held.clientY - event.clientY;

@@ -2,6 +2,7 @@
 import { counted, formatCount, formatTime, laneName, shortName, baseName } from "./format.js";
 import { ROW, fillOf, palette } from "./paint.js";
 import { MIXED, SEVERAL } from "./slices.js";
+import { STRIP } from "./states.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./data.js").Lane} Lane */
@@ -57,6 +58,7 @@ export class Tracks {
   /** @param {Data} data @param {Surface} surface @param {Viewport} viewport */
   constructor(data, surface, viewport) {
     this.slices = data.slices;
+    this.states = data.states;
     this.surface = surface;
     this.viewport = viewport;
     this.all = groupLanes(data);
@@ -87,7 +89,7 @@ export class Tracks {
     for (const track of this.shown) {
       track.top = top;
       const rows = track.lanes.reduce((sum, lane) => sum + this.rowsOf(lane), 0);
-      track.bottom = top += HEADER + rows * ROW + TRACK_GAP;
+      track.bottom = top += HEADER + rows * ROW + (this.stripOf(track) ? STRIP : 0) + TRACK_GAP;
     }
     return top;
   }
@@ -95,6 +97,21 @@ export class Tracks {
   /** @param {Lane} lane */
   trackOf(lane) {
     return /** @type {Track} */ (this.owners.get(lane));
+  }
+
+  /** @param {Track} track */
+  stripOf(track) {
+    return this.states.stripOf(track.lanes[0]);
+  }
+
+  /**
+   * Facts about the thread's state, if its strip is there.
+   * @param {number} x @param {number} y from the top of all
+   */
+  stateAt(x, y) {
+    const track = this.trackAt(y), strip = track && this.stripOf(track);
+    return strip && y >= track.bottom - TRACK_GAP - STRIP
+      ? strip.describeAt(this.viewport.time(x)) : [];
   }
 
   /** @param {Lane} lane */
@@ -154,6 +171,10 @@ export class Tracks {
         this.surface.outline(this.viewport.x(selected.start) - margin,
           this.viewport.x(selected.end) + margin + 1, this.topOf(lane, selected.depth) - scroll);
       }
+    }
+    for (const track of visible) {
+      const strip = this.stripOf(track);
+      if (strip) strip.draw(this.surface, this.viewport, track.bottom - TRACK_GAP - STRIP - scroll);
     }
     for (const { left, right } of this.viewport.folds()) {
       pen.fillStyle = palette.raised;

@@ -2,6 +2,7 @@
 #include "calls/calls.h"
 
 #include "base/units.h"
+#include "calls/activity.h"
 #include "calls/mark_notes.h"
 #include "calls/notes.h"
 #include "calls/preprocessor.h"
@@ -125,11 +126,13 @@ size_t engine_feed(struct engine *engine, const struct batch *batch)
 	if (batch->after_gap)
 		close_at_gap(engine, batch->thread);
 	size_t taken = engine->preprocessor ? preprocessor_apply(engine, rules, batch)
-					    : rules(engine, batch);
+					    : activity_apply(engine, rules, batch, batch->events);
 	if (batch->inherited)
 		mark_inherited(state->own);
-	if (batch->ends_thread && taken == batch->count && !state->own->depth)
+	if (batch->ends_thread && taken == batch->count && !state->own->depth) {
 		stack_shrink(engine, state->own);
+		activity_free_thread(state);
+	}
 	return taken;
 }
 
@@ -172,6 +175,8 @@ void engine_destroy(struct engine *engine)
 	notes_free(engine);
 	marks_free(engine);
 	value_notes_free(engine);
+	vec_each (state, &engine->threads)
+		activity_free_thread(state);
 	vec_each (stack, &engine->stacks) {
 		free((*stack)->frames);
 		free(*stack);

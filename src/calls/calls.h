@@ -7,7 +7,7 @@
 
 #include "calls/marks.h"
 #include "calls/values.h"
-#include "trace/trace.h"
+#include "trace/activity.h"
 
 enum {
 	CALL_DEPTH_LIMIT = 4 << 20,
@@ -67,6 +67,14 @@ static inline bool call_has_latency(const struct call *call)
 	       call->missing;
 }
 
+/* A part of an open call's self time in which its thread was not known to be running, or else one
+ * that ends in a sample. */
+struct spent_time {
+	struct stretch stretch; /* its `wait` lasts only until the sink returns */
+	uint32_t function, node, thread, stack;
+	bool in_tracer; /* the runtime was at its own work, such as waiting for the recorder */
+};
+
 /* The calls of one stack come in order and nest. Different stacks take turns in no fixed order. */
 struct sink {
 	/* Optional. Returns the sink's own number for a call of `function` under the call that it
@@ -80,6 +88,8 @@ struct sink {
 	void (*mark)(struct sink *sink, const struct mark *mark); /* optional */
 	/* Calls are to end with their values; and their arguments are to be marks too. */
 	bool wants_values, marks_values;
+	/* Optional, and never called for a trace without activity. */
+	void (*spent)(struct sink *sink, const struct spent_time *spent);
 };
 
 extern struct sink muted_sink; /* ignores everything */

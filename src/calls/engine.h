@@ -88,6 +88,8 @@ struct thread_state {
 	VEC(struct open_span) spans;        /* that are open */
 	VEC(struct waiting_result) results; /* the first `result_count` are in use */
 	size_t result_count;
+	struct activity_cursor *activity; /* NULL until it is needed */
+	uint64_t accounted;               /* the sink has had its activity up to this time */
 };
 
 /* How many calls of a function are open on the stack that called it last. This shows whether a

@@ -1,6 +1,7 @@
 /* A batch is cut into parts, at each edge of the window and at each toggle. */
 #include "calls/preprocessor.h"
 
+#include "calls/activity.h"
 #include "calls/compensate.h"
 #include "calls/mark_notes.h"
 #include "calls/toggles.h"
@@ -161,9 +162,9 @@ static size_t apply_part(struct engine *engine, rule_set *rules, const struct ba
 {
 	struct compensator *compensator = &engine->preprocessor->compensator;
 	if (!engine->replay->compensate)
-		return rules(engine, part);
+		return activity_apply(engine, rules, part, part->events);
 	struct batch earlier = compensate_batch(compensator, engine, part);
-	size_t taken = rules(engine, &earlier);
+	size_t taken = activity_apply(engine, rules, &earlier, part->events);
 	compensate_commit(compensator, engine, part, taken);
 	return taken;
 }

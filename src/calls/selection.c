@@ -20,6 +20,7 @@ struct held_call {
 	uint64_t start;
 	uint64_t hidden; /* the time of callees that were left out */
 	VEC(struct mark) marks;
+	VEC(struct spent_time) spent; /* each owns its `wait` */
 };
 
 struct thread_spans {
@@ -39,6 +40,20 @@ static void pass_mark(struct selection *s, struct mark mark, const struct held_c
 	s->inner->mark(s->inner, &mark);
 }
 
+static void pass_spent(struct selection *s, struct spent_time spent, const struct held_call *call)
+{
+	spent.node = call->node;
+	spent.function = call->function;
+	s->inner->spent(s->inner, &spent);
+}
+
+static void forget_spent(struct held_call *call)
+{
+	vec_each (spent, &call->spent)
+		free((void *)spent->stretch.wait);
+	call->spent.count = 0;
+}
+
 static void pass_on(struct selection *s, struct held_call *call)
 {
 	struct sink *inner = s->inner;
@@ -55,6 +70,9 @@ static void pass_on(struct selection *s, struct held_call *call)
 		free((void *)mark->bytes);
 	}
 	call->marks.count = 0;
+	vec_each (spent, &call->spent)
+		pass_spent(s, *spent, call);
+	forget_spent(call);
 }
 
 static void pass_on_with_callers(struct selection *s, uint32_t number)
@@ -103,7 +121,8 @@ static uint32_t begin(struct sink *sink, uint32_t thread, uint32_t parent, uint3
 				    .function = function,
 				    .thread = thread,
 				    .depth = caller->depth + 1,
-				    .marks = call->marks };
+				    .marks = call->marks,
+				    .spent = call->spent };
 	call->verdict = verdict_on(s, caller, call);
 	call->shown = call->verdict == VERDICT_TOO_DEEP ? caller->shown : number;
 	call->lifted = caller->verdict == VERDICT_TOO_DEEP && call->verdict == VERDICT_HELD;
@@ -172,6 +191,25 @@ static void take_mark(struct sink *sink, const struct mark *mark)
 	place_mark(s, copy, s->calls.items[mark->node].shown);
 }
 
+static void place_spent(struct selection *s, const struct spent_time *spent, uint32_t number)
+{
+	struct held_call *call = &s->calls.items[number];
+	if (call->verdict == VERDICT_PASSED) {
+		pass_spent(s, *spent, call);
+	} else if (call->verdict == VERDICT_HELD) {
+		vec_push(&call->spent, *spent);
+		vec_last(&call->spent)->stretch.wait = wait_copy(spent->stretch.wait);
+		if (!call->stack && spent->stretch.end >= call->start + s->min_duration)
+			pass_on_with_callers(s, number);
+	}
+}
+
+static void take_spent(struct sink *sink, const struct spent_time *spent)
+{
+	struct selection *s = (struct selection *)sink;
+	place_spent(s, spent, s->calls.items[spent->node].shown);
+}
+
 static void pass_end(struct selection *s, const struct held_call *held, struct call call)
 {
 	call.node = held->node;
@@ -195,6 +233,9 @@ static void leave_out(struct selection *s, struct held_call *held, const struct 
 			place_mark(s, *mark, held->parent);
 	}
 	held->marks.count = 0;
+	vec_each (spent, &held->spent)
+		place_spent(s, spent, held->parent);
+	forget_spent(held);
 }
 
 static void end(struct sink *sink, const struct call *call)
@@ -223,7 +264,8 @@ struct sink *selection_init(struct selection *s)
 				 end,
 				 s->inner->mark ? take_mark : NULL,
 				 s->inner->wants_values,
-				 s->inner->marks_values };
+				 s->inner->marks_values,
+				 s->inner->spent ? take_spent : NULL };
 	vec_push(&s->calls, (struct held_call){ .function = UINT32_MAX });
 	return &s->sink;
 }
@@ -234,6 +276,8 @@ void selection_free(struct selection *s)
 		vec_each (mark, &call->marks)
 			free((void *)mark->bytes);
 		vec_free(&call->marks);
+		forget_spent(call);
+		vec_free(&call->spent);
 	}
 	vec_free(&s->calls);
 	vec_free(&s->path);

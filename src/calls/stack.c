@@ -1,4 +1,5 @@
 /* The life of one stack of open calls. */
+#include "calls/activity.h"
 #include "calls/engine.h"
 #include "calls/unassigned.h"
 
@@ -99,6 +100,7 @@ static void set_last_doubt_apart(struct engine *engine, struct stack *stack, uin
 void stack_abandon(struct engine *engine, struct stack *stack, uint64_t time)
 {
 	set_last_doubt_apart(engine, stack, time);
+	activity_catch_up(engine, stack, time);
 	unwind(engine, stack, 0, time, false);
 }
 
@@ -107,6 +109,7 @@ void stack_cut(struct engine *engine, struct stack *stack, uint64_t time)
 	time = MAX(time, stack->last_time);
 	if (time > stack->last_time)
 		set_last_doubt_apart(engine, stack, time);
+	activity_catch_up(engine, stack, time);
 	struct frame_context context = frame_context_of(engine, stack);
 	for (; stack->depth; stack->depth--) {
 		struct frame *top = stack_top(stack);

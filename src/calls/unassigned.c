@@ -1,5 +1,7 @@
 #include "calls/unassigned.h"
 
+#include "calls/activity.h"
+
 uint32_t unassigned_function(struct engine *engine, const struct stack *stack, uint32_t depth)
 {
 	struct catalog *catalog = engine->trace->catalog;
@@ -36,6 +38,9 @@ void unassigned_add(struct engine *engine, struct stack *stack, uint32_t functio
 	struct event entry = { stack->last_time, 0, function, EVENT_ENTRY };
 	struct frame *frame = frame_push(&context, stack_top(stack), &entry);
 	frame->flags = CALL_UNASSIGNED;
+	stack->depth++;
+	activity_catch_up(engine, stack, time);
+	stack->depth--;
 	frame_pop(&context, frame, time, time - stack->last_time);
 	stack->last_time = time;
 }

@@ -6,6 +6,7 @@
 #include "export/timeline.h"
 
 enum { FLAG_FORMAT, FLAG_OUTPUT, FLAG_WEIGHT, FLAG_MAX_DEPTH, FLAG_CLOCK };
+enum { WEIGHT_CALLS = WEIGHT_PREEMPTED + 1 };
 enum { CLOCK_TRACE, CLOCK_WALL };
 
 /* The default depth for paths. Each is written whole, so the output grows with its square. */
@@ -15,8 +16,8 @@ static const flag_table flags = {
 	[FLAG_FORMAT] = { "format", 'f', "folded|perfetto|chrome|pprof|speedscope|calls-csv",
 			  "folded and pprof sum up paths; the others keep each call" },
 	[FLAG_OUTPUT] = { "output", 'o', "FILE", "Write there and not to standard output" },
-	[FLAG_WEIGHT] = { "weight", 'w', "time|calls",
-			  "Of a path: self time in nanoseconds, or calls (default: time)" },
+	[FLAG_WEIGHT] = { "weight", 'w', TREE_WEIGHTS "|calls",
+			  "Of a path: self time, a part of it, or calls (default: time)" },
 	[FLAG_MAX_DEPTH] = { "max-depth", 'd', "N",
 			     "Cut stacks there; 0 for no limit (default: 2048 for paths, else 0)" },
 	[FLAG_CLOCK] = { "clock", 0, "trace|wall",
@@ -54,10 +55,12 @@ static bool export_paths(const struct args *args, const struct export_format *fo
 {
 	struct reader reader = { 0 };
 	struct tree tree;
+	unsigned choice = args_choice(args, FLAG_WEIGHT);
 	tree_init(&tree, max_depth);
+	tree_weigh(&tree, choice == WEIGHT_CALLS ? WEIGHT_TIME : choice);
 	bool read = input_read_tree(args, &tree, false, &reader, err);
 	if (read) {
-		enum folded_weight weight = args_choice(args, FLAG_WEIGHT);
+		enum folded_weight weight = choice == WEIGHT_CALLS ? FOLDED_CALLS : FOLDED_TIME;
 		if (!args->values[FLAG_MAX_DEPTH])
 			warn_if_cut(&tree);
 		if (format->binary)

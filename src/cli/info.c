@@ -39,6 +39,21 @@ static void print_origin(const struct trace *trace)
 	printf("; an event costs about %.1f ns\n", trace->probe_ps / 1000.0);
 }
 
+static void print_activity(const struct trace *trace)
+{
+	const struct trace_activity *activity = trace->activity;
+	if (!activity)
+		puts("States     not recorded; 'fluoro record' keeps when threads ran and waited");
+	else if (activity->presumes)
+		puts("States     without perf events: waits under 10 ms may count as running");
+	else if (!activity->sample_period)
+		puts("States     from every context switch; no samples");
+	else
+		printf("States     from every context switch; a sample every %s of running%s\n",
+		       units_time(activity->sample_period).text,
+		       activity->samples_kernel ? "" : ", outside the kernel");
+}
+
 static void print_summary(const struct trace_inventory *inventory, const struct trace *trace)
 {
 	print_origin(trace);
@@ -53,6 +68,7 @@ static void print_summary(const struct trace_inventory *inventory, const struct 
 	printf("Values     %s arguments, %s custom events, %s typed events, %s marks\n",
 	       units_count(trace->arguments).text, units_count(trace->custom_events).text,
 	       units_count(trace->typed_events).text, units_count(inventory->marks).text);
+	print_activity(trace);
 	gaps_print_summary(trace);
 	size_t unlocated = 0;
 	vec_each (function, &trace->catalog->functions)

@@ -67,15 +67,49 @@ bool input_read(const struct args *args, struct sink *sink, struct reader *reade
 	return read;
 }
 
+bool input_require_activity(const struct reader *reader, struct error *err)
+{
+	vec_each (source, &reader->traces)
+		if (!source->trace->activity)
+			return fail(
+				err, ERROR_CORRUPT,
+				"%s does not say when its threads ran and waited; 'fluoro record' "
+				"keeps that, but FLUORO_OUTPUT and XRay do not",
+				source->trace->path);
+	return true;
+}
+
+static void warn_of_states(const struct tree *tree, const struct reader *reader)
+{
+	struct state_times all = { 0 };
+	uint64_t whole = 0;
+	vec_each (states, &tree->states)
+		state_times_merge(&all, states);
+	vec_each (node, &tree->nodes)
+		whole += node->self;
+	all = state_times_of(all, whole);
+	if (!state_times_are_known(&all))
+		say("warning: %s are left out, in which the threads' states were not recorded",
+		    units_time(all.ns[STATE_UNKNOWN]).text);
+	if (reader_presumed_running(reader))
+		say("warning: recorded without perf events, so waits under 10 ms may count as "
+		    "running");
+}
+
 bool input_read_tree(const struct args *args, struct tree *tree, bool estimates,
 		     struct reader *reader, struct error *err)
 {
 	struct estimator estimator;
 	struct sink *estimating = estimator_init(&estimator, tree, reader);
-	bool read = input_read(args, estimates ? estimating : &tree->sink, reader, err);
+	bool read = input_read(args, estimates && !tree->sink.spent ? estimating : &tree->sink,
+			       reader, err);
 	estimator_finish(&estimator);
 	if (!read)
 		return false;
+	if (tree->sink.spent && !input_require_activity(reader, err))
+		return false;
+	if (tree->sink.spent)
+		warn_of_states(tree, reader);
 	if (tree->overflowed)
 		say("warning: the calls take more than %d different paths; the time of later ones "
 		    "is shown in their callers (--max-depth avoids this)",

@@ -40,7 +40,9 @@ void input_say_warnings(const struct reader *reader);
 /* Both of those, with one pass between them. The caller frees `reader`, whatever the result. */
 bool input_read(const struct args *args, struct sink *sink, struct reader *reader,
 		struct error *err);
-/* The same into a call tree, which is then finished. */
+/* Fails unless all the traces say what their threads were doing. */
+bool input_require_activity(const struct reader *reader, struct error *err);
+/* The same into a call tree, which is then finished. A weighed tree gets no estimates. */
 bool input_read_tree(const struct args *args, struct tree *tree, bool estimates,
 		     struct reader *reader, struct error *err);
 

@@ -28,6 +28,7 @@ enum {
 	FLAG_NO_EXACT_TAILS,
 	FLAG_EXACT_TAILS,
 	FLAG_CALL_SITES,
+	FLAG_SAMPLE_RATE,
 	FLAG_BUFFER_SIZE,
 	FLAG_IGNORE_SECCOMP,
 };
@@ -37,6 +38,8 @@ enum {
 	SMALLEST_RING = 4096,
 	NOTICEABLE_OVERHEAD_NS = 100 * 1000 * 1000
 };
+/* The default is prime, so that samples do not keep step with a program's timers. */
+enum { DEFAULT_SAMPLE_RATE = 997, HIGHEST_SAMPLE_RATE = 20000 };
 
 static const flag_table flags = {
 	[FLAG_OUTPUT] = { "output", 'o', "FILE",
@@ -78,6 +81,8 @@ static const flag_table flags = {
 			       "See the true end of tail calls into untraced code (the default)" },
 	[FLAG_CALL_SITES] = { "call-sites", 0, NULL,
 			      "Keep where each call came from, and infer hidden frames" },
+	[FLAG_SAMPLE_RATE] = { "sample-rate", 0, "HZ",
+			       "Sample running threads this often; 0 for never (default: 997)" },
 	[FLAG_BUFFER_SIZE] = { "buffer-size", 0, "SIZE",
 			       "Most memory for unwritten events (default: 1G)" },
 	[FLAG_IGNORE_SECCOMP] = { "ignore-seccomp", 0, NULL,
@@ -174,6 +179,7 @@ static bool read_repeated(const struct args *args, struct record_options *option
 static bool read_values(const struct args *args, struct record_options *options, struct error *err)
 {
 	options->ring_size = options->triggers.count ? DEFAULT_RING_SIZE : 0;
+	options->sample_rate = DEFAULT_SAMPLE_RATE;
 	bool read = (!args->values[FLAG_PID] ||
 		     pid_parse(args->values[FLAG_PID], &options->pid, err)) &&
 		    args_duration(args, FLAG_DURATION, &options->duration_ns, err) &&
@@ -182,12 +188,14 @@ static bool read_values(const struct args *args, struct record_options *options,
 		    args_duration(args, FLAG_MIN_DURATION, &options->min_duration_ns, err) &&
 		    args_count(args, FLAG_MAX_DEPTH, &options->max_depth, err) &&
 		    args_size(args, FLAG_RING, &options->ring_size, err) &&
+		    args_count(args, FLAG_SAMPLE_RATE, &options->sample_rate, err) &&
 		    args_count(args, FLAG_KEEP, &options->keep, err) &&
 		    args_size(args, FLAG_BUFFER_SIZE, &options->buffer_size, err);
 	options->budget /= 100;
 	/* For no limit, args_count gives UINT32_MAX and the recorder wants 0. */
 	options->max_depth %= UINT32_MAX;
 	options->keep %= UINT32_MAX;
+	options->sample_rate %= UINT32_MAX;
 	return read;
 }
 
@@ -207,6 +215,8 @@ static const char *find_conflict(const struct args *args, const struct record_op
 		return "--resolution must be from 10us to 100ms";
 	if (options->min_duration_ns && options->min_duration_ns < options->resolution_ns)
 		return "--min-duration cannot be finer than --resolution";
+	if (options->sample_rate > HIGHEST_SAMPLE_RATE)
+		return "--sample-rate must be at most 20000";
 	if (args->values[FLAG_RING] && options->ring_size < SMALLEST_RING)
 		return "--ring must be at least 4K; an event takes 16 bytes";
 	return args->values[FLAG_KEEP] && !options->triggers.count

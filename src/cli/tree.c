@@ -1,7 +1,7 @@
 /* `fluoro tree`: prints the call tree, indented, without the branches that take little time. */
 #include "cli/input.h"
 
-enum { FLAG_MAX_DEPTH, FLAG_BY_SITE, FLAG_MIN_SHARE, FLAG_MEASURED };
+enum { FLAG_MAX_DEPTH, FLAG_BY_SITE, FLAG_MIN_SHARE, FLAG_MEASURED, FLAG_WEIGHT };
 enum { DEFAULT_MAX_DEPTH = 64, INDENT = 2, TIME_WIDTH = 7, NARROWEST_NAME = 16 };
 #define TERMINAL_MIN_SHARE 0.5
 
@@ -15,6 +15,8 @@ static const flag_table flags = {
 			     "Hide what takes less of the time (default: 0.5% on a terminal)" },
 	[FLAG_MEASURED] = { "measured", 0, NULL,
 			    "Make no estimates for functions that --overhead dropped" },
+	[FLAG_WEIGHT] = { "weight", 'w', TREE_WEIGHTS,
+			  "Count only that time; wait is blocked or preempted (default: time)" },
 	INPUT_FLAGS,
 };
 
@@ -99,6 +101,7 @@ static bool run(struct args *args, struct error *err)
 	struct reader reader = { .catalog.by_site = args->values[FLAG_BY_SITE] };
 	struct tree tree;
 	tree_init(&tree, max_depth);
+	tree_weigh(&tree, args_choice(args, FLAG_WEIGHT));
 	bool read = input_read_tree(args, &tree, !args->values[FLAG_MEASURED], &reader, err);
 	if (read)
 		print_tree(&tree, &reader.catalog, min_share);

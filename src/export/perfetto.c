@@ -111,7 +111,8 @@ static void describe_track(struct timeline *timeline, const struct track *track)
 		proto_add_message(&writer->outer, DESCRIBED_THREAD, &writer->inner);
 	} else {
 		proto_add_text(&writer->outer, DESCRIBED_NAME, name);
-		proto_add_number(&writer->outer, DESCRIBED_PARENT, process_uuid(track));
+		proto_add_number(&writer->outer, DESCRIBED_PARENT,
+				 track->owner ? track_uuid(track->owner) : process_uuid(track));
 	}
 	write_descriptor(writer, track_uuid(track));
 	free(name);
@@ -327,6 +328,10 @@ static void write_mark(struct timeline *timeline, const struct track *track,
 	if (mark->kind == MARK_SPAN_END)
 		write_short_event(writer, sequence, track, SLICE_END,
 				  (struct interned_function){ 0 });
+	else if (track->kind == TRACK_STATES)
+		write_short_event(writer, sequence, track, SLICE_BEGIN,
+				  (struct interned_function){
+					  .name = introduce_mark(writer, sequence, name) });
 	else
 		write_detailed_event(writer, sequence, track,
 				     mark->kind == MARK_SPAN_BEGIN ? SLICE_BEGIN : INSTANT,
@@ -357,6 +362,7 @@ static void destroy(struct timeline *timeline)
 const struct timeline_format perfetto_format = {
 	.size = sizeof(struct perfetto_writer),
 	.levels = PERFETTO_LEVELS,
+	.shows_states = true,
 	.add_track = describe_track,
 	.add_function = add_function,
 	.open = open_call,

@@ -69,8 +69,13 @@ static void write_sample_type(struct pprof_writer *writer, const char *name, con
 }
 
 static void write_facts(struct pprof_writer *writer, const struct reader *reader,
-			enum folded_weight weight)
+			enum tree_weight part, enum folded_weight weight)
 {
+	static const char *const parts[] = { [WEIGHT_TIME] = "time",
+					     [WEIGHT_CPU] = "cpu",
+					     [WEIGHT_WAIT] = "wait",
+					     [WEIGHT_BLOCKED] = "blocked",
+					     [WEIGHT_PREEMPTED] = "preempted" };
 	uint64_t earliest = 0, duration = 0;
 	vec_each (source, &reader->traces) {
 		uint64_t wall_ns = source->trace->wall_ns;
@@ -80,9 +85,9 @@ static void write_facts(struct pprof_writer *writer, const struct reader *reader
 	}
 	proto_add_text(&writer->profile, PROFILE_STRING, "");
 	write_sample_type(writer, "calls", "count");
-	write_sample_type(writer, "time", "nanoseconds");
+	write_sample_type(writer, parts[part], "nanoseconds");
 	proto_add_number(&writer->profile, PROFILE_DEFAULT_TYPE,
-			 string_index(writer, weight == FOLDED_TIME ? "time" : "calls"));
+			 string_index(writer, weight == FOLDED_TIME ? parts[part] : "calls"));
 	proto_add_number(&writer->profile, PROFILE_TIME, earliest);
 	proto_add_number(&writer->profile, PROFILE_DURATION, duration);
 	vec_each (warning, &reader->warnings)
@@ -177,7 +182,7 @@ void pprof_write(struct output *out, const struct tree *tree, const struct reade
 	vec_extend(&writer.path, depth * VARINT_MAX_SIZE);
 	deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,
 		     Z_DEFAULT_STRATEGY);
-	write_facts(&writer, reader, weight);
+	write_facts(&writer, reader, tree->weight, weight);
 	tree_walk(tree, write_sample, &writer);
 	compress_profile(&writer, Z_FINISH);
 	deflateEnd(&writer.gzip);

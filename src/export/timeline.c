@@ -1,5 +1,6 @@
 #include "export/timeline.h"
 
+#include "analysis/spent.h"
 #include "base/escape.h"
 
 /* Above any id that Linux gives out. */
@@ -273,11 +274,67 @@ static void add_warnings(struct timeline *timeline, const string_vec *warnings)
 	}
 }
 
+static void mark_state(struct timeline *timeline, struct track *track, uint64_t time,
+		       const struct stretch *begins)
+{
+	static const char *const names[] = { "running", "blocked", "preempted" };
+	char *what = begins && begins->wait ? wait_describe(begins->wait) : NULL;
+	char *whole = begins ? concat(names[begins->state], what ? " " : NULL, what, NULL) : NULL;
+	char *name = whole ? escape_plain(whole, "") : NULL;
+	advance(timeline, track, time);
+	timeline->format->mark(timeline, track,
+			       &(struct mark){ .kind = begins ? MARK_SPAN_BEGIN : MARK_SPAN_END },
+			       name, NULL);
+	free(name);
+	free(whole);
+	free(what);
+}
+
+static void add_states(struct timeline *timeline, struct track *thread)
+{
+	timeline->origin = timeline->options.wall_clock ? thread->trace->wall_ns : 0;
+	timeline->thread = thread;
+	uint64_t from = MAX(track_thread(thread)->start, timeline->reader->options.filter.from);
+	uint64_t to = thread->time - timeline->origin;
+	struct track *track = track_create(timeline, TRACK_STATES, thread);
+	track->owner = thread;
+	track_publish(timeline, track, 0);
+	struct activity_cursor cursor;
+	enum run_state open = STATE_UNKNOWN;
+	for (activity_open(thread->trace, thread->thread, from, &cursor);
+	     MAX(cursor.stretch.start, from) < to; activity_next(&cursor)) {
+		const struct stretch *stretch = &cursor.stretch;
+		if (open == STATE_RUNNING && stretch->state == STATE_RUNNING)
+			continue;
+		if (open != STATE_UNKNOWN)
+			mark_state(timeline, track, stretch->start, NULL);
+		open = stretch->state;
+		if (open != STATE_UNKNOWN)
+			mark_state(timeline, track, MAX(stretch->start, from), stretch);
+	}
+	if (open != STATE_UNKNOWN)
+		mark_state(timeline, track, to, NULL);
+	activity_close(&cursor);
+}
+
+/* Compensation moves the calls, and the states would no longer line up with them. */
+static void add_all_states(struct timeline *timeline)
+{
+	if (!timeline->format->shows_states || timeline->reader->options.filter.compensate)
+		return;
+	for (size_t i = 0; i < timeline->tracks.count; i++) {
+		struct track *track = timeline->tracks.items[i];
+		if (track->kind == TRACK_THREAD && track->trace->activity)
+			add_states(timeline, track);
+	}
+}
+
 void timeline_finish(struct timeline *timeline)
 {
 	if (timeline->out->failure.kind)
 		return;
 	add_warnings(timeline, &timeline->reader->warnings);
+	add_all_states(timeline);
 	if (timeline->format->finish)
 		timeline->format->finish(timeline);
 }
@@ -310,6 +367,8 @@ char *track_name(const struct track *track)
 				 track->depth + 1);
 	if (track->kind == TRACK_DEEPER)
 		return xasprintf("%s %u from depth %u", name, thread->tid, track->depth + 1);
+	if (track->kind == TRACK_STATES)
+		return xasprintf("state of %s %u", name, thread->tid);
 	if (track->kind == TRACK_COROUTINE)
 		return xasprintf("coroutine %u", track->stack);
 	if (track->kind != TRACK_THREAD)

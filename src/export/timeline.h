@@ -18,6 +18,7 @@ enum track_kind {
 	TRACK_DEEPER, /* continues a stack that is too deep for one track */
 	TRACK_SPANS,  /* a thread's spans, which need not nest with its calls */
 	TRACK_MARKS,  /* a thread's marks, which would cover its calls if drawn there */
+	TRACK_STATES, /* when a thread was running, blocked or preempted */
 	TRACK_WARNINGS,
 };
 
@@ -40,6 +41,7 @@ struct track {
 	bool first_of_process;
 	uint64_t time; /* of its latest event */
 	VEC(struct open_slice) open;
+	const struct track *owner;   /* the thread of a track of states */
 	struct track *spans, *marks; /* of a thread, or NULL */
 	uint32_t depth;              /* how many calls enclose its outermost ones */
 	struct track *outer, *inner; /* the neighbouring tracks of a deep stack, or NULL */
@@ -53,6 +55,7 @@ struct timeline;
 struct timeline_format {
 	size_t size;     /* of the writer, which begins with its timeline */
 	uint32_t levels; /* the most that a track can nest */
+	bool shows_states;
 	void (*start)(struct timeline *timeline); /* optional */
 	/* Optional. Each comes before the first use of what it describes. */
 	void (*add_track)(struct timeline *timeline, const struct track *track);

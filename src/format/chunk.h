@@ -59,6 +59,8 @@ enum chunk_type {
 	CHUNK_CHECKPOINT, /* entries of the calls that a stream had open at `position` */
 	CHUNK_CONTROL,
 	CHUNK_LAYOUTS, /* what the values of NOTE_ARGUMENTS and NOTE_RESULT mean */
+	CHUNK_ACTIVITY,
+	CHUNK_PLACES,
 };
 
 enum chunk_flag {

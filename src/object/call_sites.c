@@ -97,7 +97,17 @@ struct function_calls call_sites_of(struct symbols *symbols, uint64_t function)
 	return calls;
 }
 
-string_vec call_sites_inlined_at(struct symbols *symbols, uint64_t function, uint64_t address)
+static bool is_systems(Dwarf_Die *die)
+{
+	const char *file = dwarf_decl_file(die);
+	return file && (!strncmp(file, "/rustc/", strlen("/rustc/")) ||
+			(!strncmp(file, "/usr/", strlen("/usr/")) &&
+			 strncmp(file, "/usr/src/", strlen("/usr/src/")) != 0 &&
+			 strstr(file, "/include/")));
+}
+
+string_vec call_sites_inlined_at(struct symbols *symbols, uint64_t function, uint64_t address,
+				 bool own_only)
 {
 	string_vec names = { 0 };
 	Dwarf_Die die;
@@ -109,7 +119,8 @@ string_vec call_sites_inlined_at(struct symbols *symbols, uint64_t function, uin
 			end = dwarf_siblingof(&die, &die);
 			continue;
 		}
-		if (dwarf_tag(&die) == DW_TAG_inlined_subroutine && symbol_of(&die))
+		if (dwarf_tag(&die) == DW_TAG_inlined_subroutine && symbol_of(&die) &&
+		    !(own_only && is_systems(&die)))
 			vec_push(&names, demangle(symbol_of(&die)));
 		end = dwarf_child(&die, &die);
 	}

@@ -19,5 +19,7 @@ struct function_calls {
 
 /* `function` is the function's address. The result is empty without debug information. */
 struct function_calls call_sites_of(struct symbols *symbols, uint64_t function);
-/* The functions inlined into it that the code at `address` belongs to, outermost first. */
-string_vec call_sites_inlined_at(struct symbols *symbols, uint64_t function, uint64_t address);
+/* The functions inlined into it that the code at `address` belongs to, outermost first. With
+ * `own_only`, those of the system's headers and of Rust's standard library are left out. */
+string_vec call_sites_inlined_at(struct symbols *symbols, uint64_t function, uint64_t address,
+				 bool own_only);

@@ -132,10 +132,12 @@ static void connect_parts(struct recorder *r)
 		r->writer.header.probe_ps /= COARSE_EVENTS_PER_CLOCK_READ;
 	r->overhead.event_ns = r->writer.header.probe_ps / 1000.0;
 	note_options(r);
+	activity_start(r);
 }
 
 static void free_parts(struct recorder *r)
 {
+	activity_free(&r->activity);
 	drain_free(&r->drain);
 	pipeline_free(&r->pipeline);
 	flight_free(&r->flight);

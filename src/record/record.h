@@ -25,6 +25,7 @@ struct record_options {
 	/* Each of these is 0 if it is not wanted. */
 	uint64_t duration_ns, min_duration_ns, resolution_ns, ring_size;
 	uint32_t max_depth, keep;
+	uint32_t sample_rate; /* a second, for each running thread */
 	double budget;
 	VEC(struct trigger) triggers;
 	VEC(struct args_spec) args;

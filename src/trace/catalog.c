@@ -73,5 +73,6 @@ void catalog_free(struct catalog *catalog)
 		free(map_entry_pointer(entry));
 	map_free(&catalog->layouts);
 	map_free(&catalog->by_name);
+	place_table_free(&catalog->places);
 	catalog_begin_trace(catalog);
 }

@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "trace/places.h"
 
 /* How far the recorder's times of a call can be from a reader's. */
 enum { TRIGGER_SLACK_NS = 100 };
@@ -36,12 +37,13 @@ struct layout {
 
 struct catalog {
 	VEC(struct function) functions;
-	struct map by_name;        /* name and ordinal, hashed, to index + 1 */
-	struct map by_place;       /* in the current trace: name, object and address to index + 1 */
-	uint64_t resolution;       /* the coarsest of its traces, or 0 */
-	bool by_site;              /* set by the caller: name calls by their call site, if known */
-	struct map name_counts;    /* in the current trace: functions that share each name */
-	struct map layouts;        /* hashed, to a struct layout */
+	struct map by_name;     /* name and ordinal, hashed, to index + 1 */
+	struct map by_place;    /* in the current trace: name, object and address to index + 1 */
+	uint64_t resolution;    /* the coarsest of its traces, or 0 */
+	bool by_site;           /* set by the caller: name calls by their call site, if known */
+	struct map name_counts; /* in the current trace: functions that share each name */
+	struct map layouts;     /* hashed, to a struct layout */
+	struct place_table places;
 	struct enricher *enricher; /* set by the caller, or NULL: names what a trace does not */
 };
 

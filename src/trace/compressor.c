@@ -38,7 +38,9 @@ void compressor_columns(struct compressor *compressor, struct chunk_header *head
 	byte_vec *output = &compressor->output;
 	output->count = 0;
 	vec_extend(output, sizeof *header);
-	header->codec = header->size < WORTH_COMPRESSING ? CODEC_NONE : CODEC_ZSTD;
+	/* Readers take single segments of activity straight from the file. */
+	bool plain = header->size < WORTH_COMPRESSING || header->type == CHUNK_ACTIVITY;
+	header->codec = plain ? CODEC_NONE : CODEC_ZSTD;
 	for (size_t i = 0; i < count; i++) {
 		if (header->codec == CODEC_NONE)
 			bytes_append(output, columns[i].data, columns[i].size);

@@ -99,6 +99,13 @@ static void report_damage(struct index_scan *scan, uint64_t from, uint64_t to)
 			   from, to);
 }
 
+static bool is_outside_window(const struct index_scan *scan, const struct chunk_header *header)
+{
+	const struct trace_clock *clock = &scan->index->clock;
+	return clock_time(clock, header->last_ticks) < scan->window.from ||
+	       clock_time(clock, header->first_ticks) > scan->window.to;
+}
+
 static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 {
 	const struct chunk_header *header = &chunk->header;
@@ -110,8 +117,10 @@ static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 	}
 	if (scan->clock_only)
 		return true;
-	if (header->type > CHUNK_LAYOUTS)
+	if (header->type > CHUNK_PLACES)
 		return true; /* a type from a later version, which is safe to skip */
+	if (header->type == CHUNK_ACTIVITY && is_outside_window(scan, header))
+		return true;
 	if (header->type != CHUNK_EVENTS && header->type != CHUNK_CHECKPOINT &&
 	    !chunk_load(&scan->index->chunks, chunk, &scan->payload))
 		return false;
@@ -130,6 +139,11 @@ static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 		return layouts_add(scan->trace, &scan->payload, &scan->index->names.size);
 	case CHUNK_SITES:
 		return sites_add(&scan->index->sites, &scan->payload);
+	case CHUNK_ACTIVITY:
+		return activity_add_chunk(&scan->index->activity, chunk, &scan->payload);
+	case CHUNK_PLACES:
+		return activity_add_places(&scan->index->activity, scan->trace->catalog,
+					   &scan->payload);
 	case CHUNK_ENDING:
 		return add_ending(scan, header);
 	case CHUNK_WARNING:
@@ -183,7 +197,9 @@ static bool within_limits(const struct index_scan *scan, struct error *err)
 		return refuse_size(trace, THREAD_LIMIT, "threads", err);
 	if (trace->processes.count > THREAD_LIMIT)
 		return trace_fail_limit(trace, THREAD_LIMIT, "processes", err);
-	return scan->index->names.size + scan->index->sites.size <= TRACE_NAMES_LIMIT ||
+	return scan->index->names.size + scan->index->sites.size +
+			       scan->index->activity.names_size <=
+		       TRACE_NAMES_LIMIT ||
 	       trace_fail_limit(trace, TRACE_NAMES_LIMIT, "bytes of names", err);
 }
 
@@ -293,6 +309,9 @@ bool index_build(struct trace_index *index, struct trace *trace, struct time_win
 		control_events_apply(&scan.control_events, &scan.processes, &index->clock,
 				     &index->names, trace);
 		index_sort(index);
+		index->activity.file = &index->chunks.file;
+		index->activity.clock = &index->clock;
+		activity_finish(&index->activity, trace);
 	}
 	map_free(&scan.threads);
 	map_free(&scan.processes);
@@ -306,5 +325,6 @@ void index_free(struct trace_index *index)
 	chunk_file_close(&index->chunks);
 	names_free(&index->names);
 	sites_free(&index->sites);
+	activity_release(&index->activity);
 	vec_free(&index->entries);
 }

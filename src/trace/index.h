@@ -3,6 +3,7 @@
  * event chunks, which native.c then reads in order. Damage becomes a warning. */
 #pragma once
 
+#include "trace/activity.h"
 #include "trace/call_sites.h"
 #include "trace/chunks.h"
 #include "trace/clock.h"
@@ -18,6 +19,7 @@ struct trace_index {
 	struct name_table names;
 	struct call_site_table sites;
 	struct trace_clock clock;
+	struct trace_activity activity;
 	VEC(struct index_entry) entries; /* events and checkpoints, by thread and position */
 };
 

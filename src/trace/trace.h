@@ -119,6 +119,11 @@ struct time_window {
 	uint64_t from, to;
 };
 
+static inline uint64_t window_length(struct time_window window)
+{
+	return window.to - window.from;
+}
+
 #define WHOLE_TRACE ((struct time_window){ 0, UINT64_MAX })
 
 struct trace;
@@ -152,6 +157,7 @@ struct trace {
 	const struct map *functions_by_id;
 	VEC(struct time_window) hold_ups; /* by time: when times are coarser than the resolution */
 	struct trace_options options;
+	const struct trace_activity *activity; /* NULL if the trace has none */
 	string_vec warnings;
 	struct error failure; /* set if reading stopped on an error */
 

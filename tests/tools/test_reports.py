@@ -48,10 +48,12 @@ class Output(Case):
         self.record(self.build("act.c"), "calls", 1500, "threads", 2, "descend", 100)
 
     def test_csv_agrees_with_json(self):
+        only_json = ("unknown_ns", "sample_count", "samples")
         for flags in ([], ["--per-thread"]):
             rows = csv.DictReader(self.fluoro("report", "-f", "csv", *flags).stdout.splitlines())
-            self.assertEqual(list(rows), [{key: "false" if value is False else str(value)
-                                           for key, value in row.items()}
+            self.assertEqual(list(rows), [{key: {"False": "false", "None": ""}.get(str(value),
+                                                                                   str(value))
+                                           for key, value in row.items() if key not in only_json}
                                           for row in self.report(*flags)["functions"]])
 
     def test_sort_and_top(self):

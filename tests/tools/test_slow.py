@@ -150,7 +150,7 @@ class PlantedInC(Slow):
     def test_tail_call_into_untraced_code(self):
         cause = self.planted("tail")["cause"]
         self.assertEqual((cause["name"], cause["kind"], cause["uncertain_ns"]),
-                         ("leave_for_libc", "code", 0))
+                         ("leave_for_libc", "blocked", 0))
 
     def test_doubt_is_never_a_cause(self):
         cause = self.planted("tail", ["--no-exact-tails"])["cause"]
@@ -273,6 +273,8 @@ class Servers(Slow):
         (self.dir / "bin").symlink_to(PREFIX / "bin")
         output = self.succeed(ROOT / "scripts/demo", ".").stdout
         self.assertRegex(output, r"Argument: 1337 .*\n.*q=\*e.*\n +Cause: +match_wildcards")
+        self.assertRegex(output, r"on a mutex, in search_products\n +Thread \d+ \(prices\) held it, "
+                         r"in update_prices > ask_supplier")
         self.assertIn("<html", (self.dir / "demo/shop.html").read_text())
 
 

@@ -90,8 +90,9 @@ class Sequence:
             {1: track.begin, 3: track.instant}[event[9]](self.names[event[10]], time, details)
 
 
-def read_perfetto(path):
-    tracks, processes, sequences = {}, {}, {}
+def read_perfetto(path, of_states=False):
+    """The tracks of calls and marks, or else those of the threads' states."""
+    tracks, processes, sequences, states = {}, {}, {}, set()
     for _, packet in fields(path.read_bytes()):
         packet = message(packet)
         if 60 in packet:
@@ -102,6 +103,9 @@ def read_perfetto(path):
             track = tracks.setdefault(described[1], Track())
             if 4 in described:
                 track.pid, track.name = message(described[4])[1], message(described[4])[5].decode()
+            elif described[5] in tracks:
+                track.pid, track.name = tracks[described[5]].pid, described[2].decode()
+                states.add(described[1])
             else:
                 track.pid, track.name = processes[described[5]][1], described[2].decode()
         elif packet.get(13) == 1:
@@ -113,7 +117,7 @@ def read_perfetto(path):
     names = {process[1]: process[6].decode() for process in processes.values()}
     for track in tracks.values():
         track.process = names[track.pid]
-    return finished(tracks.values())
+    return finished([track for uuid, track in tracks.items() if (uuid in states) == of_states])
 
 
 def read_chrome(path):

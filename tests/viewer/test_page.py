@@ -303,5 +303,31 @@ class Kinds(PageCase):
         self.visit_every_view()
 
 
+class States(PageCase):
+    def planted(self, kind):
+        self.record(self.build("waits.c", "-pthread"), kind, 100)
+        self.view()
+
+    def test_a_wait_is_named_in_the_call_and_on_the_strip(self):
+        self.planted("mutex")
+        self.assertIn("blocked in take_lock", self.text("#details .card"))
+        self.browser.click("#details .card")
+        facts = self.facts()
+        self.assertGreater(nanoseconds(facts["Blocked"]), 50e6)
+        self.assertRegex(facts["Waited"], r"^on a mutex, held up by thread \d+$")
+        self.browser.mouse("Moved", self.browser.point("#timeline", 0.5, HEADER + 2 * ROW + 4))
+        self.assertEqual(self.facts("#tip")["Waited"], facts["Waited"])
+        self.assertNotIn("Duration", self.facts("#tip"))
+
+    def test_samples_break_a_call_down(self):
+        self.planted("mixed")
+        if "without perf events" in self.fluoro("info").stdout:
+            self.skipTest("perf events are refused here")
+        self.browser.click("#details .card")
+        self.assertRegex(self.text("#details"), r"\d+ samples in this call")
+        for name in ("stir, inlined in mixed_work", "untraced_stir"):
+            self.assertIn(name, self.browser.texts("#details .share .code"))
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -99,10 +99,19 @@ static void end_call(struct sink *sink, const struct call *call)
 	ranking->last_ordinal = lane->open.items[lane->open.count].ordinal;
 }
 
+static void add_spent(struct sink *sink, const struct spent_time *spent)
+{
+	struct sink *profile = &((struct slowest_calls *)sink)->profile.sink;
+	profile->spent(profile, spent);
+}
+
 void slowest_calls_init(struct slowest_calls *finder, const uint32_t *first_thread)
 {
 	*finder = (struct slowest_calls){
-		.sink = { .begin = begin_call, .started = start_call, .end = end_call },
+		.sink = { .begin = begin_call,
+			  .started = start_call,
+			  .end = end_call,
+			  .spent = add_spent },
 		.first_thread = first_thread,
 	};
 	profile_init(&finder->profile, NULL);

@@ -30,21 +30,39 @@ static void add_by_function(struct sink *sink, const struct call *call)
 		add_first(profile, call);
 }
 
-static void add_by_thread(struct sink *sink, const struct call *call)
+static size_t tally_by_thread(struct profile *profile, uint32_t thread, uint32_t function)
 {
-	struct profile *profile = (struct profile *)sink;
-	uint64_t key = map_pair(*profile->first_thread + call->thread, call->function);
+	uint64_t key = map_pair(*profile->first_thread + thread, function);
 	uint64_t number = map_intern(&profile->by_thread, key);
 	if (number > profile->tallies.count) {
 		vec_push(&profile->tallies, (struct tally){ 0 });
 		vec_push(&profile->keys, key);
 	}
-	tally_add(&profile->tallies.items[number - 1], call);
+	return number - 1;
+}
+
+static void add_by_thread(struct sink *sink, const struct call *call)
+{
+	struct profile *profile = (struct profile *)sink;
+	size_t index = tally_by_thread(profile, call->thread, call->function);
+	tally_add(&profile->tallies.items[index], call);
+}
+
+static void add_spent(struct sink *sink, const struct spent_time *spent)
+{
+	struct profile *profile = (struct profile *)sink;
+	size_t index = profile->first_thread
+			       ? tally_by_thread(profile, spent->thread, spent->function)
+			       : spent->function;
+	vec_extend(&profile->spent, index + 1);
+	state_times_add(&profile->spent.items[index].states, &spent->stretch);
+	sample_counts_add(&profile->spent.items[index].samples, &spent->stretch);
 }
 
 void profile_init(struct profile *profile, const uint32_t *first_thread)
 {
 	*profile = (struct profile){ .sink.end = first_thread ? add_by_thread : add_by_function,
+				     .sink.spent = add_spent,
 				     .first_thread = first_thread };
 }
 
@@ -59,6 +77,7 @@ void profile_measure_durations(struct histogram *durations, uint64_t measures[ME
 
 void profile_finish(struct profile *profile)
 {
+	vec_extend(&profile->spent, profile->tallies.count);
 	for (size_t i = 0; i < profile->tallies.count; i++) {
 		struct tally *tally = &profile->tallies.items[i];
 		struct histogram *durations = &tally->durations;
@@ -77,7 +96,13 @@ void profile_finish(struct profile *profile)
 			.in_progress = tally->in_progress,
 			.unfinished = tally->unfinished,
 			.timed = durations->count,
+			.states = state_times_of(profile->spent.items[i].states, tally->self),
+			.samples = &profile->spent.items[i].samples,
 		};
+		for (enum run_state state = 0; state < STATE_UNKNOWN; state++)
+			if (state_times_are_known(&row.states))
+				row.measures[MEASURE_CPU + state] =
+					state_times_shown(&row.states, state);
 		profile_measure_durations(durations, row.measures);
 		vec_push(&profile->rows, row);
 		histogram_free(durations);
@@ -88,6 +113,9 @@ void profile_free(struct profile *profile)
 {
 	vec_each (tally, &profile->tallies)
 		histogram_free(&tally->durations);
+	vec_each (tally, &profile->spent)
+		map_free(&tally->samples.by_place);
+	vec_free(&profile->spent);
 	vec_free(&profile->tallies);
 	vec_free(&profile->keys);
 	vec_free(&profile->rows);

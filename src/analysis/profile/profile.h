@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/histogram.h"
-#include "calls/calls.h"
+#include "analysis/spent.h"
 
 enum measure {
 	MEASURE_CALLS,
@@ -16,6 +16,11 @@ enum measure {
 	MEASURE_P90,
 	MEASURE_P99,
 	MEASURE_MAX,
+	/* The parts of the self time, in the order of enum run_state; 0 where they are not known.
+	 */
+	MEASURE_CPU,
+	MEASURE_BLOCKED,
+	MEASURE_PREEMPTED,
 	MEASURE_COUNT
 };
 
@@ -23,9 +28,11 @@ struct profile_row {
 	uint32_t function;
 	uint32_t thread; /* if summed per thread: counted across all traces */
 	uint64_t measures[MEASURE_COUNT];
-	uint64_t in_progress; /* calls that began before what was read, and are not counted */
-	uint64_t unfinished;  /* calls that are counted, but went on after it */
-	uint64_t timed;       /* calls whose durations are in the measures */
+	uint64_t in_progress;      /* calls that began before what was read, and are not counted */
+	uint64_t unfinished;       /* calls that are counted, but went on after it */
+	uint64_t timed;            /* calls whose durations are in the measures */
+	struct state_times states; /* of the self time */
+	const struct sample_counts *samples; /* in the self time */
 };
 
 struct tally {
@@ -34,12 +41,19 @@ struct tally {
 	struct histogram durations;
 };
 
+/* Kept apart from the tallies, which every call goes through. */
+struct spent_tally {
+	struct state_times states;
+	struct sample_counts samples;
+};
+
 struct profile {
 	struct sink sink;
 	const uint32_t *first_thread; /* what the current trace's thread 0 is numbered */
 	VEC(struct tally) tallies;
-	struct map by_thread; /* thread and function to tally + 1 */
-	VEC(uint64_t) keys;   /* by tally: its thread and function */
+	VEC(struct spent_tally) spent; /* by tally */
+	struct map by_thread;          /* thread and function to tally + 1 */
+	VEC(uint64_t) keys;            /* by tally: its thread and function */
 	VEC(struct profile_row) rows;
 };
 

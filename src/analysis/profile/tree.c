@@ -48,6 +48,35 @@ void tree_init(struct tree *tree, uint32_t max_depth)
 	vec_push(&tree->nodes, (struct tree_node){ .function = UINT32_MAX });
 }
 
+static void add_spent(struct sink *sink, const struct spent_time *spent)
+{
+	struct tree *tree = (struct tree *)sink;
+	vec_extend(&tree->states, tree->nodes.count);
+	state_times_add(&tree->states.items[spent->node & ~TREE_NODE_CUT], &spent->stretch);
+}
+
+void tree_weigh(struct tree *tree, enum tree_weight weight)
+{
+	tree->weight = weight;
+	tree->sink.spent = weight == WEIGHT_TIME ? NULL : add_spent;
+}
+
+static void apply_weight(struct tree *tree)
+{
+	enum tree_weight weight = tree->weight;
+	vec_extend(&tree->states, tree->nodes.count);
+	for (size_t i = 0; i < tree->nodes.count; i++) {
+		uint64_t *self = &tree->nodes.items[i].self;
+		struct state_times times = state_times_of(tree->states.items[i], *self);
+		*self = weight == WEIGHT_CPU ? times.ns[STATE_RUNNING] : 0;
+		*self += weight == WEIGHT_WAIT || weight == WEIGHT_BLOCKED ? times.ns[STATE_BLOCKED]
+									   : 0;
+		*self += weight == WEIGHT_WAIT || weight == WEIGHT_PREEMPTED
+				 ? times.ns[STATE_PREEMPTED]
+				 : 0;
+	}
+}
+
 static int compare_siblings(const void *left, const void *right, void *context)
 {
 	const struct tree_node *nodes = context;
@@ -76,6 +105,8 @@ void tree_finish(struct tree *tree)
 {
 	struct tree_node *nodes = tree->nodes.items;
 	uint32_t count = (uint32_t)tree->nodes.count;
+	if (tree->weight != WEIGHT_TIME)
+		apply_weight(tree);
 	map_free(&tree->children);
 	tree->order = xcalloc(count, sizeof *tree->order);
 	tree->first_child = xcalloc(count + 1, sizeof *tree->first_child);
@@ -111,6 +142,7 @@ void tree_walk(const struct tree *tree, bool (*visit)(void *context, const struc
 void tree_free(struct tree *tree)
 {
 	vec_free(&tree->nodes);
+	vec_free(&tree->states);
 	map_free(&tree->children);
 	free(tree->order);
 	free(tree->first_child);

@@ -10,10 +10,15 @@
 /* A function's time grows with its number of calls and with its time per call. If one of them
  * accounts for this share of the growth, it alone is the reason. */
 #define ONE_REASON 0.75
+/* On a busy machine, extra work draws about as much preemption with it. So preemption is the cause
+ * only if there is this many times more of it. */
+#define PREEMPTION_FACTOR 1.5
+enum { LEAST_WORK_DIVISOR = 16 };
 
 /* The sums over the typical calls of one function. */
 struct baseline {
 	uint64_t count, duration;
+	struct state_times states;
 	VEC(struct usage) usages; /* the first is zero, for functions that they never call */
 	struct map usage_of;
 };
@@ -34,6 +39,7 @@ static struct baseline baseline_make(const struct collector *collector, uint32_t
 			continue;
 		baseline.count++;
 		baseline.duration += collected->call.duration;
+		state_times_merge(&baseline.states, &collected->states);
 		vec_each (usage, &collected->usages) {
 			uint64_t number = map_intern(&baseline.usage_of, usage->function);
 			vec_extend(&baseline.usages, number + 1);
@@ -41,6 +47,8 @@ static struct baseline baseline_make(const struct collector *collector, uint32_t
 			sum->calls += usage->calls;
 			sum->self += usage->self;
 			sum->total += usage->total;
+			state_times_merge(&sum->self_states, &usage->self_states);
+			state_times_merge(&sum->total_states, &usage->total_states);
 		}
 	}
 	return baseline;
@@ -57,17 +65,50 @@ static enum reason reason_of(const struct blame *blame)
 	return by_count <= (1 - ONE_REASON) * growth ? REASON_LONGER : REASON_BOTH;
 }
 
+/* Stands for the time in any state. */
+#define ALL_STATES RUN_STATES
+
+static uint64_t time_of(const struct usage *usage, bool with_callees, enum run_state state)
+{
+	uint64_t time = with_callees ? usage->total : usage->self;
+	if (state == ALL_STATES)
+		return time;
+	return state_times_of(with_callees ? usage->total_states : usage->self_states, time)
+		.ns[state];
+}
+
+/* What each state has beyond the mean of `count` typical calls. Returns the one that has most. */
+static enum run_state extras_of(struct state_times times, struct state_times typical,
+				uint64_t count, struct state_times *out)
+{
+	enum run_state most = STATE_RUNNING;
+	for (enum run_state state = 0; state < RUN_STATES; state++) {
+		out->ns[state] =
+			times.ns[state] - MIN(times.ns[state], typical.ns[state] / MAX(count, 1));
+		most = out->ns[state] > out->ns[most] ? state : most;
+	}
+	if (most == STATE_PREEMPTED &&
+	    (double)out->ns[most] < PREEMPTION_FACTOR * (double)out->ns[STATE_RUNNING])
+		return STATE_RUNNING;
+	return most;
+}
+
 static struct blame blame_of(const struct usage *usage, const struct baseline *baseline,
-			     bool with_callees)
+			     bool with_callees, enum run_state state)
 {
 	struct usage sum = baseline->usages.items[map_get(&baseline->usage_of, usage->function)];
 	uint64_t count = MAX(baseline->count, 1);
+	struct state_times extras;
 	struct blame blame = { .function = usage->function,
-			       .time = with_callees ? usage->total : usage->self,
-			       .typical_time = (with_callees ? sum.total : sum.self) / count,
+			       .time = time_of(usage, with_callees, state),
+			       .typical_time = time_of(&sum, with_callees, state) / count,
 			       .uncertain = usage->uncertain,
 			       .calls = usage->calls,
-			       .typical_calls = (double)sum.calls / (double)count };
+			       .typical_calls = (double)sum.calls / (double)count,
+			       .state = state };
+	if (state == ALL_STATES)
+		blame.state = extras_of(state_times_of(usage->self_states, usage->self),
+					state_times_of(sum.self_states, sum.self), count, &extras);
 	blame.extra = blame.time - MIN(blame.time, blame.typical_time);
 	blame.reason = baseline->count ? reason_of(&blame) : REASON_UNKNOWN;
 	return blame;
@@ -75,7 +116,8 @@ static struct blame blame_of(const struct usage *usage, const struct baseline *b
 
 static bool holds(const struct explanation *explanation, const struct blame *blame, double share)
 {
-	return blame->extra && (double)blame->extra >= share * (double)explanation->extra;
+	return blame->extra &&
+	       (double)blame->extra >= share * (double)explanation->extras.ns[explanation->state];
 }
 
 /* The callee with the least time among those that hold `share`; false if none does. */
@@ -85,7 +127,8 @@ static bool find_innermost(const struct explanation *explanation, const struct b
 	const struct collected_call *collected = explanation->collected;
 	bool found = false;
 	for (size_t i = 1; i < collected->usages.count; i++) {
-		struct blame blame = blame_of(&collected->usages.items[i], baseline, true);
+		struct blame blame =
+			blame_of(&collected->usages.items[i], baseline, true, explanation->state);
 		if (holds(explanation, &blame, share) && (!found || blame.time <= out->time)) {
 			*out = blame;
 			found = true;
@@ -94,10 +137,27 @@ static bool find_innermost(const struct explanation *explanation, const struct b
 	return found;
 }
 
+/* The function whose self time holds most of the extra time, or NULL. */
+static const struct usage *find_by_self(const struct explanation *explanation,
+					const struct baseline *baseline)
+{
+	const struct usage *best = NULL;
+	uint64_t most = 0;
+	vec_each (usage, &explanation->collected->usages) {
+		struct blame blame = blame_of(usage, baseline, false, explanation->state);
+		if (holds(explanation, &blame, MOST) && blame.extra > most) {
+			best = usage;
+			most = blame.extra;
+		}
+	}
+	return best;
+}
+
 static void find_cause(struct explanation *explanation, const struct baseline *baseline)
 {
 	struct blame *cause = &explanation->cause;
-	struct blame own = blame_of(explanation->collected->usages.items, baseline, false);
+	struct blame own =
+		blame_of(explanation->collected->usages.items, baseline, false, explanation->state);
 	/* Test the function's own time first. Under recursion it would count as a callee's too. */
 	if (holds(explanation, &own, MOST)) {
 		*cause = own;
@@ -105,10 +165,9 @@ static void find_cause(struct explanation *explanation, const struct baseline *b
 	}
 	if (find_innermost(explanation, baseline, NEARLY_ALL, cause) && cause->reason == REASON_NEW)
 		return;
-	if (explanation->blames.count && holds(explanation, explanation->blames.items, MOST)) {
-		const struct collected_call *collected = explanation->collected;
-		uint64_t usage = map_get(&collected->usage_of, explanation->blames.items->function);
-		*cause = blame_of(&collected->usages.items[usage - 1], baseline, true);
+	const struct usage *by_self = find_by_self(explanation, baseline);
+	if (by_self) {
+		*cause = blame_of(by_self, baseline, true, explanation->state);
 	} else if (!find_innermost(explanation, baseline, MOST, cause)) {
 		*cause = own;
 		explanation->spread = true;
@@ -137,6 +196,28 @@ static int compare_blames(const void *left, const void *right)
 				    : COMPARE(a->function, b->function);
 }
 
+/* What had left the ring is in no state. It still counts against any cause in the rest. */
+static void divide_by_state(struct explanation *explanation, const struct baseline *baseline)
+{
+	const struct collected_call *collected = explanation->collected;
+	uint64_t missing = collected->call.missing;
+	explanation->times = state_times_of(collected->states, collected->call.duration - missing);
+	explanation->state =
+		extras_of(explanation->times, state_times_of(baseline->states, baseline->duration),
+			  baseline->count, &explanation->extras);
+	if (missing > explanation->extras.ns[explanation->state])
+		explanation->state = STATE_RUNNING;
+	explanation->extras.ns[STATE_RUNNING] += explanation->state == STATE_RUNNING ? missing : 0;
+	explanation->times.ns[STATE_UNKNOWN] += missing;
+}
+
+/* Load changes no count of calls, so more calls are the cause however busy the machine was. */
+static bool has_more_work(const struct explanation *running)
+{
+	return !running->spread && running->cause.reason == REASON_MORE_OFTEN &&
+	       running->cause.extra > running->extra / LEAST_WORK_DIVISOR;
+}
+
 static void explain(struct explanation *explanation, const struct baseline *baseline)
 {
 	const struct collected_call *collected = explanation->collected;
@@ -144,12 +225,21 @@ static void explain(struct explanation *explanation, const struct baseline *base
 	explanation->compared = baseline->count;
 	explanation->typical = baseline->duration / MAX(baseline->count, 1);
 	explanation->extra = duration - MIN(duration, explanation->typical);
+	explanation->extras.ns[STATE_RUNNING] = explanation->extra;
+	if (explanation->has_states)
+		divide_by_state(explanation, baseline);
 	vec_each (usage, &collected->usages) {
-		struct blame blame = blame_of(usage, baseline, false);
+		struct blame blame = blame_of(usage, baseline, false, ALL_STATES);
 		if (blame.extra)
 			vec_push(&explanation->blames, blame);
 	}
 	vec_sort(&explanation->blames, compare_blames);
+	struct explanation running = *explanation;
+	running.state = STATE_RUNNING;
+	find_cause(&running, baseline);
+	explanation->worker = running.cause.function;
+	if (explanation->state == STATE_PREEMPTED && has_more_work(&running))
+		explanation->state = STATE_RUNNING;
 	find_cause(explanation, baseline);
 	find_path(explanation);
 }
@@ -168,12 +258,13 @@ static int compare_slowest_first(const void *left, const void *right)
 						    : COMPARE(a, b);
 }
 
-explanation_vec explanations_make(const struct collector *collector)
+explanation_vec explanations_make(const struct collector *collector, bool has_states)
 {
 	explanation_vec explanations = { 0 };
 	vec_each (collected, &collector->calls)
 		if (collected->pick.slow && collected->ended)
-			vec_push(&explanations, (struct explanation){ .collected = collected });
+			vec_push(&explanations, ((struct explanation){ .collected = collected,
+								       .has_states = has_states }));
 	vec_sort(&explanations, compare_functions);
 	for (size_t i = 0; i < explanations.count;) {
 		uint32_t function = explanations.items[i].collected->pick.function;
@@ -185,6 +276,16 @@ explanation_vec explanations_make(const struct collector *collector)
 	}
 	vec_sort(&explanations, compare_slowest_first);
 	return explanations;
+}
+
+const struct call_wait *explanation_main_wait(const struct explanation *explanation)
+{
+	const call_wait_vec *waits = &explanation->collected->waits;
+	vec_each (blame, &explanation->blames)
+		vec_each (sum, waits)
+			if (blame->state == STATE_BLOCKED && sum->function == blame->function)
+				return sum;
+	return waits->items;
 }
 
 void explanations_free(explanation_vec *explanations)

@@ -50,7 +50,10 @@ static uint32_t add_frame(struct collector *collector, uint32_t index, uint32_t 
 	uint64_t usage = map_intern(&collected->usage_of, function);
 	if (usage > collected->usages.count)
 		vec_push(&collected->usages, (struct usage){ .function = function });
-	collected->usages.items[usage - 1].open++;
+	struct usage *used = &collected->usages.items[usage - 1];
+	for (size_t state = 0; !used->open && state < RUN_STATES; state++)
+		used->total_states.ns[state] -= collected->states.ns[state];
+	used->open++;
 	if (!collector->unused_frames) {
 		collector->unused_frames = (uint32_t)collector->frames.count;
 		vec_push(&collector->frames, (struct collector_frame){ 0 });
@@ -60,8 +63,8 @@ static uint32_t add_frame(struct collector *collector, uint32_t index, uint32_t 
 	collector->unused_frames = frame->next;
 	*frame = (struct collector_frame){ index, (uint32_t)usage - 1, .next = next };
 	if (collected->pick.slow)
-		frame->node = tree_enter(&collected->tree, collected->node_limit, parent_node,
-					 &collected->usages.items[usage - 1]);
+		frame->node =
+			tree_enter(&collected->tree, collected->node_limit, parent_node, used);
 	return number;
 }
 
@@ -150,7 +153,10 @@ static void end_frame(struct collected_call *collected, const struct collector_f
 	usage->calls++;
 	usage->self += call->self;
 	usage->uncertain += call->flags & CALL_UNASSIGNED ? call->self : 0;
-	usage->total += --usage->open ? 0 : call->duration;
+	if (!--usage->open) {
+		usage->total += call->duration;
+		state_times_merge(&usage->total_states, &collected->states);
+	}
 	if (collected->pick.slow) {
 		struct call in_tree = *call;
 		in_tree.node = frame->node;
@@ -164,6 +170,7 @@ static void end_frame(struct collected_call *collected, const struct collector_f
 	collected->call.duration = call_latency(call);
 	collected->start -= MIN(collected->start, call->missing);
 	collected->ended = call_has_latency(call);
+	waits_sort(&collected->waits);
 	if (collected->pick.slow)
 		tree_finish(&collected->tree);
 }
@@ -213,6 +220,24 @@ static void take_mark(struct sink *sink, const struct mark *mark)
 	}
 }
 
+static void take_spent(struct sink *sink, const struct spent_time *spent)
+{
+	struct collector *collector = (struct collector *)sink;
+	for (uint32_t at = frames_of(spent->node); at; at = collector->frames.items[at].next) {
+		const struct collector_frame *frame = &collector->frames.items[at];
+		struct collected_call *collected = &collector->calls.items[frame->collected];
+		state_times_add(&collected->states, &spent->stretch);
+		state_times_add(&collected->usages.items[frame->usage].self_states,
+				&spent->stretch);
+		if (!collected->pick.slow)
+			continue;
+		sample_counts_add(&collected->samples, &spent->stretch);
+		if (spent->stretch.state == STATE_BLOCKED)
+			waits_add(&collected->waits, spent,
+				  *collector->first_thread + spent->thread);
+	}
+}
+
 /* Shares NODE_BUDGET among the slow calls: half of it evenly, and half by their durations. */
 static void init_trees(struct collector *collector)
 {
@@ -233,7 +258,8 @@ static void init_trees(struct collector *collector)
 void collector_init(struct collector *collector, const struct selector *selector,
 		    const pick_vec *picks, const uint32_t *first_thread)
 {
-	*collector = (struct collector){ .sink = { begin_call, note_start, end_call, take_mark },
+	*collector = (struct collector){ .sink = { begin_call, note_start, end_call, take_mark,
+						   .spent = take_spent },
 					 .selector = selector,
 					 .first_thread = first_thread };
 	collector->sink.wants_values = true;
@@ -259,6 +285,8 @@ void collector_free(struct collector *collector)
 		tree_free(&collected->tree);
 		marks_release(&collected->context);
 		marks_release(&collected->marks);
+		waits_free(&collected->waits);
+		map_free(&collected->samples.by_place);
 	}
 	vec_each (thread, &collector->threads) {
 		marks_release(&thread->spans);

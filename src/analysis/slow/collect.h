@@ -5,6 +5,7 @@
 
 #include "analysis/profile/tree.h"
 #include "analysis/slow/select.h"
+#include "analysis/slow/waits.h"
 
 enum { COLLECTED_MARK_LIMIT = 32 };
 
@@ -17,6 +18,9 @@ struct usage {
 	uint64_t calls, self;
 	uint64_t total;     /* recursive time counts once */
 	uint64_t uncertain; /* all of `self`, if the function stands for unassigned time */
+	/* The parts of `self` and `total` in which the thread was not running. While a call is
+	 * open, the second is less by what the collected call had when that began. */
+	struct state_times self_states, total_states;
 };
 
 /* Each mark owns its bytes. */
@@ -30,6 +34,7 @@ struct collected_call {
 	struct call call;         /* its duration includes what is missing */
 	VEC(struct usage) usages; /* the first is that of the call's own function */
 	struct map usage_of;      /* function to index + 1 */
+	struct state_times states;
 
 	/* The rest is kept for slow calls only. */
 	struct tree tree; /* node 1 is the call; short cycles of recursion are folded */
@@ -40,6 +45,8 @@ struct collected_call {
 	mark_vec context; /* the spans around the call, and the mark that came just before it */
 	mark_vec marks;   /* the first ones that were made in it */
 	uint64_t mark_count;
+	call_wait_vec waits;
+	struct sample_counts samples;
 };
 
 /* An open call, as seen from one collected call around it. Collected calls can nest, so an open

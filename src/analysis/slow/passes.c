@@ -65,6 +65,20 @@ static bool select_calls(struct slow_calls *slow, struct error *err)
 	return select_again(slow, err);
 }
 
+static bool explain_waits(struct slow_calls *slow, struct error *err)
+{
+	enum { LEAST_PART = 20 }; /* of the call, for a wait to be worth another pass */
+	call_wait_refs waits = { 0 };
+	vec_each (collected, &slow->collector.calls)
+		vec_each (sum, &collected->waits)
+			if (sum->ns >= collected->call.duration / LEAST_PART ||
+			    (sum->wait && sum->wait->holder_tid))
+				vec_push(&waits, sum);
+	bool read = waits_explain(&waits, &slow->reader, err);
+	vec_free(&waits);
+	return read;
+}
+
 static bool collect_calls(struct slow_calls *slow, struct error *err)
 {
 	pick_vec picks = selector_finish(&slow->selector);
@@ -80,8 +94,9 @@ static bool collect_calls(struct slow_calls *slow, struct error *err)
 	vec_each (collected, &slow->collector.calls)
 		if (!collected->usages.count)
 			return fail(err, ERROR_CORRUPT, "a trace was replaced while it was read");
-	slow->explanations = explanations_make(&slow->collector);
-	return true;
+	slow->explanations =
+		explanations_make(&slow->collector, reader_has_activity(&slow->reader));
+	return explain_waits(slow, err);
 }
 
 bool slow_calls_explain(struct slow_calls *slow, struct error *err)

@@ -7,13 +7,15 @@
 #include "cli/endings.h"
 #include "cli/gaps.h"
 #include "cli/report/table.h"
+#include "cli/spent.h"
 
 enum { FLAG_FORMAT, FLAG_SORT, FLAG_TOP, FLAG_PER_THREAD, FLAG_BY };
 enum { ROWS_ON_A_TERMINAL = 30 };
 
 static const flag_table flags = {
 	[FLAG_FORMAT] = { "format", 'f', "text|json|csv", "How to print it (default: text)" },
-	[FLAG_SORT] = { "sort", 's', "self|total|calls|min|p50|p90|p99|max|uncertain|name",
+	[FLAG_SORT] = { "sort", 's',
+			"self|total|calls|min|p50|p90|p99|max|uncertain|cpu|blocked|preempted|name",
 			"Largest first (default: self)" },
 	[FLAG_TOP] = { "top", 'n', "N", "Only N functions; 0 for all (default: 30 on a terminal)" },
 	[FLAG_PER_THREAD] = { "per-thread", 't', NULL, "A table for each thread" },
@@ -23,14 +25,15 @@ static const flag_table flags = {
 };
 
 /* In the order of the choices of --sort. MEASURE_COUNT stands for the name. */
-static const enum measure sort_keys[] = { MEASURE_SELF, MEASURE_TOTAL, MEASURE_CALLS,
-					  MEASURE_MIN,  MEASURE_P50,   MEASURE_P90,
-					  MEASURE_P99,  MEASURE_MAX,   MEASURE_UNCERTAIN,
+static const enum measure sort_keys[] = { MEASURE_SELF, MEASURE_TOTAL,   MEASURE_CALLS,
+					  MEASURE_MIN,  MEASURE_P50,     MEASURE_P90,
+					  MEASURE_P99,  MEASURE_MAX,     MEASURE_UNCERTAIN,
+					  MEASURE_CPU,  MEASURE_BLOCKED, MEASURE_PREEMPTED,
 					  MEASURE_COUNT };
 
-static const char *const field_names[MEASURE_COUNT] = { "calls",        "total_ns", "self_ns",
-							"uncertain_ns", "min_ns",   "p50_ns",
-							"p90_ns",       "p99_ns",   "max_ns" };
+static const char *const field_names[] = { "calls",        "total_ns", "self_ns",
+					   "uncertain_ns", "min_ns",   "p50_ns",
+					   "p90_ns",       "p99_ns",   "max_ns" };
 
 struct report {
 	struct reader reader;
@@ -38,7 +41,8 @@ struct report {
 	struct by_value split; /* with --by, a row's function is one of its groups */
 	struct catalog groups;
 	uint32_t top;
-	bool per_thread;
+	bool per_thread, has_states;
+	enum measure sort_key;
 };
 
 /* What the rows' functions are looked up in. */
@@ -75,7 +79,9 @@ static void print_text_rows(struct report *report, const struct profile_row *row
 		print_line("Thread %u (%s) of process %u", origin.thread->tid, origin.thread->name,
 			   origin.process->pid);
 	}
-	report_table_print(row_catalog(report), rows, count, MIN(count, report->top));
+	report_table_print(row_catalog(report), rows, count, MIN(count, report->top),
+			   report->sort_key, report->has_states);
+	report_samples_print(&report->reader, rows, MIN(count, report->top));
 	putchar('\n');
 }
 
@@ -95,6 +101,7 @@ static void print_text(struct report *report)
 		print_text_rows(report, rows + first, end - first);
 	}
 	gaps_print_notes(reader, all.self);
+	spent_print_note(reader);
 	/* XRay's logs do not say how a process ended. */
 	if (!reader->traces.items[0].trace->foreign_format)
 		endings_print_text(reader);
@@ -110,8 +117,9 @@ static void print_json_row(struct json *json, const struct report *report,
 		value_print_json(json, "value", &group_of(report, row)->value);
 		json_bool(json, "other_values", group_of(report, row)->is_rest);
 	}
-	for (size_t i = 0; i < MEASURE_COUNT; i++)
+	for (size_t i = 0; i < COUNT_OF(field_names); i++)
 		json_uint(json, field_names[i], row->measures[i]);
+	spent_print_json(json, report->has_states ? &row->states : NULL);
 	json_uint(json, "in_progress", row->in_progress);
 	json_uint(json, "unfinished", row->unfinished);
 	json_bool(json, "partial", function->partial);
@@ -120,6 +128,10 @@ static void print_json_row(struct json *json, const struct report *report,
 	json_string(json, "object", function->object);
 	if (report->per_thread)
 		input_print_thread_json(json, reader_thread(&report->reader, row->thread));
+	sample_share_vec shares =
+		sample_shares(row->samples, row->states.ns[STATE_RUNNING], &report->reader);
+	spent_print_samples_json(json, &shares, &report->reader.catalog);
+	vec_free(&shares);
 	json_end(json);
 }
 
@@ -141,7 +153,7 @@ static void print_csv_row(const struct report *report, const struct profile_row 
 {
 	const struct function *function = function_of(report, row);
 	escape_csv(stdout, function->name);
-	for (size_t i = 0; i < MEASURE_COUNT; i++)
+	for (size_t i = 0; i < COUNT_OF(field_names); i++)
 		printf(",%" PRIu64, row->measures[i]);
 	printf(",%" PRIu64 ",%" PRIu64 ",%s,", row->in_progress, row->unfinished,
 	       function->partial ? "true" : "false");
@@ -152,6 +164,11 @@ static void print_csv_row(const struct report *report, const struct profile_row 
 		struct thread_origin origin = reader_thread(&report->reader, row->thread);
 		printf(",%u,%u,", origin.process->pid, origin.thread->tid);
 		escape_csv(stdout, origin.thread->name);
+	}
+	for (enum measure measure = MEASURE_CPU; measure <= MEASURE_PREEMPTED; measure++) {
+		putchar(',');
+		if (report->has_states && state_times_are_known(&row->states))
+			printf("%" PRIu64, row->measures[measure]);
 	}
 	if (group_of(report, row)) {
 		const struct value *value = &group_of(report, row)->value;
@@ -167,11 +184,11 @@ static void print_csv_row(const struct report *report, const struct profile_row 
 static void print_csv(struct report *report)
 {
 	fputs("name", stdout);
-	for (size_t i = 0; i < MEASURE_COUNT; i++)
+	for (size_t i = 0; i < COUNT_OF(field_names); i++)
 		printf(",%s", field_names[i]);
-	printf(",in_progress,unfinished,partial,file,line,object%s%s\n",
+	printf(",in_progress,unfinished,partial,file,line,object%s%s%s\n",
 	       report->per_thread ? ",pid,thread,thread_name" : "",
-	       report->split.name ? ",value" : "");
+	       ",cpu_ns,blocked_ns,preempted_ns", report->split.name ? ",value" : "");
 	vec_each (row, &report->profile.rows)
 		if (is_shown(report, row))
 			print_csv_row(report, row);
@@ -214,16 +231,19 @@ static bool run(struct args *args, struct error *err)
 									     : UINT32_MAX,
 		.split.name = args->values[FLAG_BY],
 		.per_thread = args->values[FLAG_PER_THREAD],
+		.sort_key = sort_keys[args_choice(args, FLAG_SORT)],
 	};
 	profile_init(&report.profile, report.per_thread ? &report.reader.thread_count : NULL);
 	bool read =
 		args_count(args, FLAG_TOP, &report.top, err) &&
 		(report.split.name ? read_by_value(args, &report, err)
-				   : input_read(args, &report.profile.sink, &report.reader, err));
+				   : input_read(args, &report.profile.sink, &report.reader, err)) &&
+		(report.sort_key < MEASURE_CPU || report.sort_key > MEASURE_PREEMPTED ||
+		 input_require_activity(&report.reader, err));
 	if (read) {
+		report.has_states = reader_has_activity(&report.reader) && !report.split.name;
 		profile_finish(&report.profile);
-		profile_sort(&report.profile, row_catalog(&report),
-			     sort_keys[args_choice(args, FLAG_SORT)]);
+		profile_sort(&report.profile, row_catalog(&report), report.sort_key);
 		printers[format](&report);
 	}
 	profile_free(&report.profile);

@@ -9,9 +9,12 @@ static const struct report_column {
 	const char *title;
 	enum measure measure;
 } columns[] = {
-	{ "Calls", MEASURE_CALLS }, { "Total", MEASURE_TOTAL }, { "Self", MEASURE_SELF },
-	{ "Min", MEASURE_MIN },     { "p50", MEASURE_P50 },     { "p90", MEASURE_P90 },
-	{ "p99", MEASURE_P99 },     { "Max", MEASURE_MAX },
+	{ "Calls", MEASURE_CALLS },     { "Total", MEASURE_TOTAL },
+	{ "Self", MEASURE_SELF },       { "CPU", MEASURE_CPU },
+	{ "Blocked", MEASURE_BLOCKED }, { "Preempt", MEASURE_PREEMPTED },
+	{ "Min", MEASURE_MIN },         { "p50", MEASURE_P50 },
+	{ "p90", MEASURE_P90 },         { "p99", MEASURE_P99 },
+	{ "Max", MEASURE_MAX },
 };
 
 struct table_layout {
@@ -33,25 +36,41 @@ static size_t numbers_width(const struct table_layout *layout)
 	return total;
 }
 
-/* A narrow terminal loses the Min and p90 columns first, then the source. Names shrink last. */
-static void fit(struct table_layout *layout, size_t width)
+static bool is_state(enum measure measure)
 {
-	size_t wanted = MIN(layout->name, NARROWEST_NAME);
-	if (numbers_width(layout) + wanted + GAP + layout->source > width)
+	return measure >= MEASURE_CPU && measure <= MEASURE_PREEMPTED;
+}
+
+static bool is_too_wide(const struct table_layout *layout, size_t width)
+{
+	return numbers_width(layout) + MIN(layout->name, NARROWEST_NAME) + GAP + layout->source >
+	       width;
+}
+
+/* A narrow terminal loses the Min and p90 columns first, then the source, and then the states,
+ * unless the rows are sorted by them. Names shrink last. */
+static void fit(struct table_layout *layout, size_t width, enum measure sort_key)
+{
+	static const enum measure states[] = { MEASURE_PREEMPTED, MEASURE_CPU, MEASURE_BLOCKED };
+	if (is_too_wide(layout, width))
 		layout->widths[MEASURE_MIN] = layout->widths[MEASURE_P90] = 0;
-	if (numbers_width(layout) + wanted + GAP + layout->source > width)
+	if (is_too_wide(layout, width))
 		layout->source = 0;
+	for (size_t i = 0; i < COUNT_OF(states) && is_too_wide(layout, width); i++)
+		if (states[i] != sort_key)
+			layout->widths[states[i]] = 0;
 	size_t others = numbers_width(layout) + (layout->source ? layout->source + GAP : 0);
 	layout->name = MIN(layout->name, MAX(width, others + NARROWEST_NAME / 2) - others);
 }
 
 static struct table_layout plan(const struct catalog *catalog, const struct profile_row *rows,
-				size_t count)
+				size_t count, enum measure sort_key, bool has_states)
 {
 	struct table_layout layout = { .name = strlen("Function") };
 	for (size_t i = 0; i < COUNT_OF(columns); i++)
-		layout.widths[columns[i].measure] =
-			columns[i].measure == MEASURE_CALLS ? strlen("Calls") : TIME_WIDTH;
+		if (!is_state(columns[i].measure) || has_states)
+			layout.widths[columns[i].measure] =
+				columns[i].measure == MEASURE_CALLS ? strlen("Calls") : TIME_WIDTH;
 	for (const struct profile_row *row = rows; row < rows + count; row++) {
 		const struct function *function = &catalog->functions.items[row->function];
 		char *source = source_of(function);
@@ -61,7 +80,7 @@ static struct table_layout plan(const struct catalog *catalog, const struct prof
 		layout.source = MAX(layout.source, terminal_text_width(source));
 		free(source);
 	}
-	fit(&layout, terminal_width());
+	fit(&layout, terminal_width(), sort_key);
 	return layout;
 }
 
@@ -100,8 +119,9 @@ static void print_row(const struct table_layout *layout, const struct function *
 		uint64_t value = row->measures[column->measure];
 		struct unit_text label =
 			column->measure == MEASURE_CALLS ? units_count(value) : units_time(value);
-		bool is_latency = column->measure >= MEASURE_MIN;
-		if (is_latency && row->unfinished == row->measures[MEASURE_CALLS])
+		bool is_latency = column->measure >= MEASURE_MIN && column->measure <= MEASURE_MAX;
+		if ((is_latency && row->unfinished == row->measures[MEASURE_CALLS]) ||
+		    (is_state(column->measure) && !state_times_are_known(&row->states)))
 			label = (struct unit_text){ "-" };
 		if (layout->widths[column->measure])
 			printf("%*s%c ", (int)layout->widths[column->measure], label.text,
@@ -113,9 +133,9 @@ static void print_row(const struct table_layout *layout, const struct function *
 }
 
 void report_table_print(const struct catalog *catalog, const struct profile_row *rows, size_t count,
-			size_t shown)
+			size_t shown, enum measure sort_key, bool has_states)
 {
-	struct table_layout layout = plan(catalog, rows, shown);
+	struct table_layout layout = plan(catalog, rows, shown, sort_key, has_states);
 	bool doubtful = false, partial = false, in_progress = false;
 	fputs(terminal_style(STYLE_BOLD), stdout);
 	for (size_t i = 0; i < COUNT_OF(columns); i++)

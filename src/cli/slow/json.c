@@ -71,10 +71,12 @@ static void begin_blame(const struct slow_json *out, const struct blame *blame, 
 	json_real(json, "typical_calls", blame->typical_calls, 2);
 }
 
-static void print_kind(const struct slow_json *out, uint32_t cause)
+static void print_kind(const struct slow_json *out, uint32_t cause, enum run_state state)
 {
+	static const char *const kinds[RUN_STATES] = { "code", "blocked", "preempted", "unknown" };
 	const uint32_t *candidates = out->slow->reader.catalog.functions.items[cause].candidates;
-	json_string(out->json, "kind", candidates[0] ? "unknown" : "code");
+	json_string(out->json, "kind",
+		    candidates[0] && state != STATE_PREEMPTED ? "unknown" : kinds[state]);
 	json_array(out->json, "candidates");
 	for (size_t i = 0; i < 2 && candidates[i]; i++)
 		json_string(out->json, NULL, slow_name(out->slow, candidates[i] - 1));
@@ -84,11 +86,11 @@ static void print_kind(const struct slow_json *out, uint32_t cause)
 static void print_blames(const struct slow_json *out, const struct explanation *explanation)
 {
 	struct json *json = out->json;
-	if (explanation->spread || !explanation->extra) {
+	if ((explanation->spread && explanation->state == STATE_RUNNING) || !explanation->extra) {
 		json_null(json, "cause");
 	} else {
 		begin_blame(out, &explanation->cause, true);
-		print_kind(out, explanation->cause.function);
+		print_kind(out, explanation->cause.function, explanation->state);
 		json_array(json, "path");
 		vec_each (function, &explanation->path)
 			json_string(json, NULL, slow_name(out->slow, *function));
@@ -147,6 +149,7 @@ static void print_call(struct slow_json *out, const struct explanation *explanat
 	print_marks(json, "context", &collected->context);
 	print_marks(json, "marks", &collected->marks);
 	print_blames(out, explanation);
+	slow_print_states_json(json, out->slow, explanation);
 	json_array(json, "tree");
 	out->least = share_of(collected->call.duration, min_share);
 	tree_walk(&collected->tree, print_node, out);

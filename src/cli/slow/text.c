@@ -35,6 +35,21 @@ static void print_name(const struct slow_calls *slow, uint32_t function)
 	terminal_print_name(slow_name(slow, function), terminal_width());
 }
 
+/* Whose time it was makes no difference to preemption. */
+static bool is_unassigned(const struct slow_calls *slow, const struct explanation *explanation)
+{
+	return explanation->state != STATE_PREEMPTED &&
+	       catalog_is_unassigned(&slow->reader.catalog, explanation->cause.function);
+}
+
+static void end_with_state(const struct slow_calls *slow, const struct explanation *explanation,
+			   int used)
+{
+	char *summary = slow_state_summary(slow, explanation);
+	terminal_end_with_name(summary, used);
+	free(summary);
+}
+
 static void print_list(const struct slow_calls *slow)
 {
 	int width = 0;
@@ -58,6 +73,8 @@ static void print_list(const struct slow_calls *slow)
 				: printf("%*s  ", width, "");
 		if (!explanation->extra)
 			puts("(none: a typical call)");
+		else if (explanation->state != STATE_RUNNING && !is_unassigned(slow, explanation))
+			end_with_state(slow, explanation, used);
 		else if (explanation->spread)
 			puts(collected->call.missing ? "(unknown: longer than the ring)"
 						     : "(no single one)");
@@ -276,6 +293,13 @@ static void print_caveats(const struct collected_call *collected)
 		       units_time(slow_suspended(collected)).text);
 }
 
+static const char *why(const struct blame *blame)
+{
+	if (blame->state == STATE_BLOCKED || blame->state == STATE_PREEMPTED)
+		return blame->state == STATE_BLOCKED ? "was blocked" : "was preempted";
+	return reasons[blame->reason];
+}
+
 static void print_blames(const struct slow_calls *slow, const struct explanation *explanation)
 {
 	size_t shown = MIN(explanation->blames.count, 1);
@@ -294,7 +318,7 @@ static void print_blames(const struct slow_calls *slow, const struct explanation
 		int used =
 			printf("  %7s  %4.0f%%  %9s  %7s  %-15s  ", units_time(blame->extra).text,
 			       share_of_extra(explanation, blame), units_count(blame->calls).text,
-			       mean_count(blame->typical_calls).text, reasons[blame->reason]);
+			       mean_count(blame->typical_calls).text, why(blame));
 		terminal_end_with_name(slow_name(slow, blame->function), used);
 	}
 	if (share_of_extra(explanation, &rest) >= LEAST_BLAME)
@@ -332,8 +356,12 @@ static void print_call(const struct slow_calls *slow, const struct explanation *
 	const struct collected_call *collected = explanation->collected;
 	print_call_heading(slow, explanation);
 	print_marks(collected);
-	if (explanation->extra)
+	if (explanation->extra && explanation->state != STATE_RUNNING &&
+	    !is_unassigned(slow, explanation))
+		slow_print_state_cause(slow, explanation);
+	else if (explanation->extra)
 		print_cause(slow, explanation);
+	slow_print_states(slow, explanation);
 	print_caveats(collected);
 	if (explanation->extra && explanation->compared)
 		print_blames(slow, explanation);
@@ -356,4 +384,7 @@ void slow_print_text(struct slow_calls *slow, double min_share)
 	print_matches(slow);
 	vec_each (explanation, &slow->explanations)
 		print_call(slow, explanation, min_share);
+	if (reader_presumed_running(&slow->reader))
+		putchar('\n');
+	spent_print_note(&slow->reader);
 }

@@ -103,6 +103,7 @@ static void write_data(const struct reader *reader, const string_vec *options,
 	json_object(&json, NULL);
 	write_facts(&json, reader, options);
 	page_write_tables(&json, overview, &reader->catalog);
+	page_write_states(&json, overview, reader);
 	valued_calls_trim(&overview->valued_calls);
 	page_pack_slices(overview, out->pending.count + overview->valued_calls.size, &slices);
 	page_write_lanes(&json, overview, &reader->catalog);

@@ -9,6 +9,9 @@
 
 /* Adds the members for the tables and the flame graph. Finishes the profile and the tree. */
 void page_write_tables(struct json *json, struct overview *overview, const struct catalog *catalog);
+/* Adds the member for the threads' states and the samples, after page_write_tables. */
+void page_write_states(struct json *json, const struct overview *overview,
+		       const struct reader *reader);
 /* Encodes the slices. If they take too much room beside `json_size` bytes of JSON, it coarsens the
  * overview first, so call it before page_write_lanes. */
 void page_pack_slices(struct overview *overview, size_t json_size, byte_vec *out);

@@ -236,6 +236,7 @@ bool attach_begin(struct recorder *r, struct attachment *a, struct error *err)
 	objects_write_all(&r->objects);
 	recorder_write_warnings(r);
 	adopt_threads(r, a->session);
+	activity_attached(r, injector->base, injector->size);
 	return true;
 }
 

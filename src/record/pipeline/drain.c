@@ -45,6 +45,8 @@ static void scan_block(struct drain *drain, uint32_t index)
 		block->info.state = BLOCK_OPEN;
 		renumber(drain, &block->info);
 		processes_add(drain->processes, &block->info);
+		if (!map_get(&drain->pipeline->streams, block->info.stream))
+			vec_push(&drain->first_blocks, block->info);
 	}
 	if (state == BLOCK_CLOSED && block->info.state == BLOCK_OPEN) {
 		block->info.state = BLOCK_CLOSED;
@@ -352,4 +354,5 @@ void drain_free(struct drain *drain)
 	map_free(&drain->stream_by_tid);
 	free(drain->blocks);
 	vec_free(&drain->ready);
+	vec_free(&drain->first_blocks);
 }

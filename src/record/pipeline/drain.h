@@ -37,6 +37,7 @@ struct drain {
 	struct block_progress *blocks;
 	VEC(struct block_progress *) ready;
 	struct workers workers;
+	VEC(struct block_info) first_blocks; /* of new streams, until the caller takes them */
 	uint64_t round;
 	uint32_t held;
 	bool starved;            /* a thread has run out of blocks */

@@ -224,7 +224,7 @@ static void begin_trial(struct overhead_controller *c)
 
 void overhead_decide(struct overhead_controller *c, uint64_t now)
 {
-	double share = c->budget * BUDGET_SHARE, full = share * CREDIT_NS;
+	double share = c->budget * (1 - c->share_taken) * BUDGET_SHARE, full = share * CREDIT_NS;
 	uint32_t patch_us = load_relaxed(&c->policy->server->arena->patch_us);
 	if (!c->last_ns) {
 		c->last_ns = now;

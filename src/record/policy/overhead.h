@@ -15,7 +15,8 @@ struct call_rate {
 
 struct overhead_controller {
 	/* The caller sets these. */
-	double budget; /* a share, such as 0.05 */
+	double budget;      /* a share, such as 0.05 */
+	double share_taken; /* of the budget, by context switches and samples */
 	double event_ns, ticks_per_ns;
 	struct patch_policy *policy;
 	const struct processes *processes;

@@ -122,8 +122,9 @@ static void put_place(struct explainer *e, uint64_t return_address)
 	uint64_t caller = symbols_function_around(symbols, return_address - 1);
 	struct location location =
 		caller ? symbols_line_at(symbols, return_address - 1) : (struct location){ 0 };
-	string_vec inlined = caller ? call_sites_inlined_at(symbols, caller, return_address - 1)
-				    : (string_vec){ 0 };
+	string_vec inlined =
+		caller ? call_sites_inlined_at(symbols, caller, return_address - 1, false)
+		       : (string_vec){ 0 };
 	put_string(&e->out, location.file);
 	put_number(&e->out, location.line);
 	put_number(&e->out, MIN(inlined.count, LIST_LIMIT));

@@ -171,6 +171,10 @@ static bool write_rest(struct recorder *r, bool all)
 								.ticks = r->server.ticks() });
 	r->snapshots_begun |= r->snapshots_asked;
 	r->snapshots_asked = 0;
+	if (all || r->snapshots_begun)
+		activity_write(r, ACTIVITY_COMPLETE);
+	else if (r->flight.queued.count)
+		activity_write(r, ACTIVITY_WINDOW);
 	if (r->pipeline.flight)
 		more = flight_write(&r->flight, all);
 	else
@@ -216,6 +220,7 @@ void recorder_run(struct recorder *r)
 			overhead_decide(&r->overhead, monotonic_ns());
 		bool more = write_rest(r, false);
 		if (flush) {
+			activity_write(r, ACTIVITY_FLUSH);
 			update_header(r);
 			next_flush = monotonic_ns() + FLUSH_NS;
 		}

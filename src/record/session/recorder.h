@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "record/activity/activity.h"
 #include "record/notices.h"
 #include "record/pipeline/drain.h"
 #include "record/pipeline/pacer.h"
@@ -38,6 +39,7 @@ struct recorder {
 	struct drain drain;
 	struct pacer pacer;
 	struct ticker ticker;
+	struct activity activity;
 	struct clock_rate clock_rate;
 	bool said_step;
 	struct notices notices;

@@ -1,0 +1,205 @@
+#include "record/activity/activity.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "record/session/recorder.h"
+
+/* How long stretches and streams wait for each other. */
+#define PATIENCE_NS (2000 * MS)
+
+/* What the program pays for a context switch, with and without the sampling timer, and for a
+ * sample. These are the costs in a virtual machine, where timers are dear. */
+enum { SWITCH_NS = 400, SAMPLED_SWITCH_NS = 1500, SAMPLE_NS = 10000 };
+/* Samples take this share of an overhead budget at most, and all of this module a larger one. */
+#define SAMPLE_SHARE 0.2
+#define WHOLE_SHARE 0.45
+enum { COSTLY_ROUND_LIMIT = 2 };
+
+static uint64_t sample_period(const struct record_options *options)
+{
+	uint64_t period = options->sample_rate ? 1000 * MS / options->sample_rate : 0;
+	if (period && options->budget > 0)
+		period = MAX(period, (uint64_t)((int)SAMPLE_NS / (options->budget * SAMPLE_SHARE)));
+	return period;
+}
+
+void activity_start(struct recorder *r)
+{
+	struct activity *a = &r->activity;
+	uint64_t period = sample_period(r->options);
+	a->refusal = watcher_start(&a->watcher, &r->server, r->options->pid, period);
+	a->log.writer = &r->writer;
+	a->log.period_ns = a->refusal ? 0 : period;
+	a->log.flags =
+		a->watcher.switches.events.attributes.exclude_kernel ? 0 : ACTIVITY_SAMPLES_KERNEL;
+	a->charged_ns = monotonic_ns();
+}
+
+void activity_attached(struct recorder *r, uint64_t start, uint64_t size)
+{
+	struct watcher *w = &r->activity.watcher;
+	pthread_mutex_lock(&w->lock);
+	w->switches.code.runtime_start = start;
+	w->switches.code.runtime_size = size;
+	code_map_replace(&w->switches.code, (uint32_t)r->options->pid, start, size);
+	pthread_mutex_unlock(&w->lock);
+	map_each (entry, &r->pipeline.streams) {
+		const struct recorded_stream *stream = map_entry_pointer(entry);
+		vec_push(&r->drain.first_blocks, stream->checkpoint.owner);
+	}
+}
+
+/* After exec, a thread goes on as another stream. The stretch in which that happens is cut. */
+static void change_stream(struct activity *a, struct watched_thread *thread, uint64_t ticks)
+{
+	watched_stretch_vec *settled = &thread->settled;
+	size_t before = 0;
+	while (before < settled->count && settled->items[before].end <= ticks)
+		before++;
+	if (before == settled->count || settled->items[before].start >= ticks) {
+		log_take(&a->log, &a->watcher.threads, thread, before);
+		return;
+	}
+	struct watched_stretch rest = settled->items[before];
+	settled->items[before] =
+		(struct watched_stretch){ rest.start, ticks, .kind = STRETCH_RUNNING };
+	log_take(&a->log, &a->watcher.threads, thread, before + 1);
+	rest.start = ticks;
+	vec_push(settled, rest);
+	memmove(settled->items + 1, settled->items, (settled->count - 1) * sizeof rest);
+	settled->items[0] = rest;
+}
+
+static int compare_streams(const void *left, const void *right)
+{
+	return COMPARE(((const struct new_stream *)left)->block.stream,
+		       ((const struct new_stream *)right)->block.stream);
+}
+
+static void match_streams(struct activity *a, uint64_t now_ns)
+{
+	size_t kept = 0;
+	vec_sort(&a->new_streams, compare_streams);
+	vec_each (stream, &a->new_streams) {
+		struct watched_thread *thread = watcher_owner_of(&a->watcher, &stream->block);
+		if (!thread && now_ns - stream->seen_ns < PATIENCE_NS)
+			a->new_streams.items[kept++] = *stream;
+		if (!thread || thread->stream >= stream->block.stream)
+			continue;
+		if (thread->stream)
+			change_stream(a, thread, stream->block.ticks);
+		thread->stream = stream->block.stream;
+	}
+	a->new_streams.count = kept;
+}
+
+/* Returns whether perf events have had to be given up. */
+static bool charge_budget(struct recorder *r, uint64_t now_ns)
+{
+	struct activity *a = &r->activity;
+	const struct switches *switches = &a->watcher.switches;
+	uint64_t cost = (switches->switch_count - a->switch_count) *
+				(a->log.period_ns ? SAMPLED_SWITCH_NS : SWITCH_NS) +
+			(switches->sample_count - a->sample_count) * SAMPLE_NS;
+	double share = (double)cost / (double)(now_ns - a->charged_ns + 1) /
+		       MAX(r->overhead.busy_cores, 1) / r->overhead.budget;
+	a->switch_count = switches->switch_count;
+	a->sample_count = switches->sample_count;
+	a->charged_ns = now_ns;
+	r->overhead.share_taken = MIN(share, WHOLE_SHARE);
+	a->costly_rounds = share > WHOLE_SHARE ? a->costly_rounds + 1 : 0;
+	if (a->costly_rounds < COSTLY_ROUND_LIMIT && share < 2 * WHOLE_SHARE)
+		return false;
+	watcher_use_stalls(&a->watcher);
+	return true;
+}
+
+static void say_coarser(struct recorder *r, const char *cause, const char *remedy)
+{
+	char *message = xasprintf("%s, so there are no samples, and waits under 10 ms may count as "
+				  "running; %s",
+				  cause, remedy);
+	r->options->say(message);
+	free(message);
+}
+
+static void say_refusal(struct recorder *r, int refusal)
+{
+	enum { HIGHEST_USABLE = 2 };
+	FILE *setting = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
+	char level[16] = "";
+	if (setting) {
+		fgets(level, sizeof level, setting);
+		fclose(setting);
+	}
+	if (refusal == EMFILE)
+		say_coarser(r, "the process has too many threads for perf events",
+			    "they need a descriptor for each thread and CPU (ulimit -n), or start "
+			    "the program under 'fluoro record'");
+	else if (refusal == ENOMEM)
+		say_coarser(r, "there is no locked memory left for perf events",
+			    "raise ulimit -l or kernel.perf_event_mlock_kb");
+	else if (strtol(level, NULL, 10) > HIGHEST_USABLE)
+		say_coarser(r, "perf events are refused",
+			    "'sysctl kernel.perf_event_paranoid=2' allows them");
+	else
+		say_coarser(r, "perf events are refused",
+			    "they need kernel.perf_event_paranoid at 2 or less, and in a container "
+			    "--cap-add PERFMON");
+}
+
+/* Returns the time before which nothing more is going to be claimed. */
+static uint64_t take_stretches(struct recorder *r, enum activity_moment moment)
+{
+	struct activity *a = &r->activity;
+	struct watcher *w = &a->watcher;
+	vec_each (block, &r->drain.first_blocks)
+		vec_push(&a->new_streams, ((struct new_stream){ *block, monotonic_ns() }));
+	r->drain.first_blocks.count = 0;
+	pthread_mutex_lock(&w->lock);
+	watcher_round(w);
+	match_streams(a, w->last_round.ns);
+	watcher_settle(w, moment == ACTIVITY_COMPLETE);
+	threads_each (thread, &w->threads)
+		if (thread->stream)
+			log_take(&a->log, &w->threads, thread, thread->settled.count);
+	uint64_t old = w->last_round.ticks -
+		       MIN(w->last_round.ticks, inspector_ticks(&w->inspector, PATIENCE_NS));
+	threads_prune(&w->threads, old);
+	bool gave_up = r->pipeline.overhead && moment == ACTIVITY_FLUSH &&
+		       charge_budget(r, w->last_round.ns);
+	a->log.flags |= w->method == WATCH_STALLS ? ACTIVITY_PRESUMES : 0;
+	pthread_mutex_unlock(&w->lock);
+	if (gave_up)
+		say_coarser(r, "the program switches too often for perf events to fit the budget",
+			    "a larger --overhead, or --sample-rate 0, leaves more room");
+	return old;
+}
+
+void activity_write(struct recorder *r, enum activity_moment moment)
+{
+	struct activity *a = &r->activity;
+	uint64_t old = take_stretches(r, moment);
+	if (r->pipeline.flight)
+		log_trim(&a->log, &r->flight, old);
+	if (!r->writer.started)
+		return;
+	if (a->refusal)
+		say_refusal(r, a->refusal);
+	a->refusal = 0;
+	if (!r->pipeline.flight || moment != ACTIVITY_FLUSH)
+		log_write(&a->log);
+	if (moment == ACTIVITY_FLUSH || !a->log.places.unnamed.count)
+		return;
+	server_beat_by_timer(&r->server, true);
+	places_write(&a->log.places, &r->writer);
+	server_beat_by_timer(&r->server, false);
+}
+
+void activity_free(struct activity *a)
+{
+	log_free(&a->log);
+	watcher_free(&a->watcher);
+	vec_free(&a->new_streams);
+}

@@ -1,0 +1,127 @@
+#include "record/activity/watcher.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#define ROUND_NS (2 * MS)
+/* Rounds are further apart once this many in a row have found nothing new. */
+enum { QUIET_ROUNDS = 50 };
+#define QUIET_ROUND_NS (4 * MS)
+/* The clocks' rate is measured afresh this often, so that a step in one of them is soon over. */
+#define RATE_NS (1000 * MS)
+#define FIRST_RATE_NS 20000
+
+static struct clock_pair read_clocks(struct watcher *w)
+{
+	struct clock_pair now;
+	do
+		now = clock_pair_read(w->inspector.ticks, monotonic_ns);
+	while (!w->inspector.ticks_per_ns && now.ns - w->rate_from.ns < FIRST_RATE_NS);
+	uint64_t elapsed = now.ns - w->rate_from.ns;
+	if (elapsed >= (w->last_round.ns ? ROUND_NS : FIRST_RATE_NS) &&
+	    now.ticks > w->rate_from.ticks)
+		w->inspector.ticks_per_ns =
+			(double)(now.ticks - w->rate_from.ticks) / (double)elapsed;
+	if (elapsed >= RATE_NS)
+		w->rate_from = now;
+	return now;
+}
+
+bool watcher_round(struct watcher *w)
+{
+	struct clock_pair now = read_clocks(w);
+	inspector_grant(&w->inspector, now.ns - w->last_round.ns);
+	w->last_round = now;
+	return w->method == WATCH_SWITCHES ? switches_round(&w->switches, now)
+					   : stalls_round(&w->stalls, now);
+}
+
+static void *watch(void *context)
+{
+	struct watcher *w = context;
+	pthread_setname_np(pthread_self(), "fluoro-watcher");
+	pthread_mutex_lock(&w->lock);
+	for (unsigned quiet = 0; !w->stopping;) {
+		quiet = watcher_round(w) ? 0 : MIN(quiet + 1, QUIET_ROUNDS);
+		uint64_t next = monotonic_ns() + (quiet < QUIET_ROUNDS ? ROUND_NS : QUIET_ROUND_NS);
+		struct timespec until = { (time_t)(next / (1000 * MS)),
+					  (long)(next % (1000 * MS)) };
+		pthread_cond_clockwait(&w->wake, &w->lock, CLOCK_MONOTONIC, &until);
+	}
+	pthread_mutex_unlock(&w->lock);
+	return NULL;
+}
+
+/* Signals are for the main loop, whose sleep they end. */
+static void start_thread(struct watcher *w)
+{
+	sigset_t all, mask;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &mask);
+	w->started = !pthread_create(&w->thread, NULL, watch, w);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+int watcher_start(struct watcher *w, const struct arena_server *server, pid_t pid,
+		  uint64_t period_ns)
+{
+	*w = (struct watcher){ .lock = PTHREAD_MUTEX_INITIALIZER,
+			       .wake = PTHREAD_COND_INITIALIZER,
+			       .inspector = { &w->threads, server->ticks },
+			       .switches = { &w->threads, &w->inspector },
+			       .stalls = { &w->threads, &w->inspector, server },
+			       .rate_from = clock_pair_read(server->ticks, monotonic_ns) };
+	w->last_round = read_clocks(w);
+	inspector_grant(&w->inspector, UINT64_MAX);
+	int refusal = switches_start(&w->switches, pid, period_ns) ? 0 : errno;
+	if (refusal) {
+		w->method = WATCH_STALLS;
+		stalls_start(&w->stalls, pid, server->ticks());
+	}
+	start_thread(w);
+	return refusal;
+}
+
+void watcher_settle(struct watcher *w, bool all)
+{
+	threads_each (thread, &w->threads) {
+		if (thread->state == STRETCH_ENDED || thread->state == STRETCH_UNKNOWN)
+			continue;
+		if (w->method == WATCH_STALLS)
+			stalls_settle(&w->stalls, thread, all);
+		else if (all || thread->state != STRETCH_BLOCKED)
+			thread_settle(thread, thread->state, w->last_round.ticks);
+	}
+}
+
+struct watched_thread *watcher_owner_of(struct watcher *w, const struct block_info *block)
+{
+	if (block->ids_local && w->method == WATCH_STALLS)
+		return stalls_foreign_thread(&w->stalls, block->stream);
+	if (block->ids_local)
+		return threads_find_foreign(&w->threads, block->pid, block->tid);
+	if (w->method == WATCH_STALLS && !threads_find(&w->threads, block->tid))
+		stalls_add_missed(&w->stalls, block);
+	return threads_find(&w->threads, block->tid);
+}
+
+void watcher_use_stalls(struct watcher *w)
+{
+	switches_stop(&w->switches, w->last_round.ticks);
+	w->method = WATCH_STALLS;
+	stalls_start(&w->stalls, 0, w->last_round.ticks);
+}
+
+void watcher_free(struct watcher *w)
+{
+	if (w->started) {
+		pthread_mutex_lock(&w->lock);
+		w->stopping = true;
+		pthread_cond_signal(&w->wake);
+		pthread_mutex_unlock(&w->lock);
+		pthread_join(w->thread, NULL);
+	}
+	switches_free(&w->switches);
+	map_free(&w->stalls.foreign_streams);
+	threads_free(&w->threads);
+}
