@@ -133,6 +133,8 @@ void stack_abandon(struct engine *engine, struct stack *stack, uint64_t time);
 void stack_cut(struct engine *engine, struct stack *stack, uint64_t time);
 /* Gives back the memory of a stack that has no open call. */
 void stack_shrink(struct engine *engine, struct stack *stack);
+/* Whether a call is to have CALL_COARSE. */
+bool call_is_coarse(const struct trace *trace, const struct call *call);
 /* For `missing` of an inherited call that has ended. */
 uint64_t stack_missing_start(const struct engine *engine, const struct call *call);
 /* Takes the values of the frame that is being popped. They are valid until the next event. */
@@ -156,6 +158,7 @@ struct frame_context {
 	struct sink *sink;
 	struct open_count *open_counts;
 	uint64_t suspended;
+	uint64_t coarse_from; /* a call this long may owe its length to a hold-up */
 	uint32_t stack_id, thread, coroutine;
 };
 
@@ -172,6 +175,9 @@ static ALWAYS_INLINE struct frame_context frame_context_of(struct engine *engine
 				       stack->muted ? &muted_sink : engine->sink,
 				       engine->open_counts.items,
 				       stack->suspended,
+				       engine->trace->hold_ups.count
+					       ? engine->trace->options.resolution
+					       : UINT64_MAX,
 				       stack->id,
 				       stack->thread,
 				       stack_coroutine(stack) };
@@ -227,6 +233,9 @@ static ALWAYS_INLINE struct frame *frame_pop(const struct frame_context *context
 	};
 	if (unlikely(top->flags & CALL_INHERITED))
 		call.missing = stack_missing_start(context->engine, &call);
+	if (unlikely(duration >= context->coarse_from) &&
+	    call_is_coarse(context->engine->trace, &call))
+		call.flags |= CALL_COARSE;
 	if (unlikely(top->flags & CALL_HAS_VALUES))
 		call.values = stack_take_values(context->stack);
 	top[-1].callees += duration;

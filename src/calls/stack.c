@@ -121,6 +121,14 @@ void stack_cut(struct engine *engine, struct stack *stack, uint64_t time)
 	stack->last_time = time;
 }
 
+bool call_is_coarse(const struct trace *trace, const struct call *call)
+{
+	enum { TOLERATED_PART = 10 }; /* a duration that may be a tenth too long is still of use */
+	struct time_window span = { call->end - call->duration, call->end };
+	return catalog_resolution(trace->catalog, call->function) &&
+	       trace_held_up_ns(trace, span, true) > call->duration / TOLERATED_PART;
+}
+
 uint64_t stack_missing_start(const struct engine *engine, const struct call *call)
 {
 	const struct trace_window *window =

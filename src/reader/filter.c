@@ -99,7 +99,7 @@ struct sink *read_filter_begin(struct read_filter *filter, const struct trace *t
 	replay->to = filter->to;
 	replay->compensate = filter->compensate;
 	replay->sets_doubt_apart = filter->sets_doubt_apart;
-	return hold_up_marker_init(&filter->marker, trace, selection_init(&filter->selection));
+	return selection_init(&filter->selection);
 }
 
 void read_filter_end(struct read_filter *filter, struct trace *trace, const struct replay *replay)

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "base/names.h"
-#include "calls/hold_ups.h"
 #include "calls/selection.h"
 
 enum pattern_kind { PATTERN_THREAD, PATTERN_PID, PATTERN_FUNCTION, PATTERN_KINDS };
@@ -19,7 +18,6 @@ struct read_pattern {
 
 /* All zeros lets everything through. */
 struct read_filter {
-	struct hold_up_marker marker;
 	struct selection selection; /* internal; first, so that its callbacks find the filter */
 
 	/* Set by the caller. Times are in nanoseconds, and a `to` of 0 is no limit. */
