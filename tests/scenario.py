@@ -36,7 +36,8 @@ class Scenario:
         self.flags = " ".join(self.header["flags"]).split()
 
     def build(self, folder, clang, flags, program_flags=()):
-        compiler = clang.replace("clang", "clang++") if self.source.suffix == ".cpp" else clang
+        for_cpp = clang.replace("clang", "clang++").replace("gcc", "g++")
+        compiler = for_cpp if self.source.suffix == ".cpp" else clang
         for library in self.libraries:
             checked([compiler, *flags, "-fPIC", "-shared", library, "-o", f"{library.stem}.so"],
                     folder)

@@ -10,7 +10,7 @@ struct cpu_state {
 	uint64_t words[64];
 };
 
-enum { CALL_ARGUMENTS = 6, CALL_FRAME_LIMIT = 512, DWARF_REGISTER_LIMIT = 64 };
+enum { SPIN_SIZE_LIMIT = 4, CALL_ARGUMENTS = 6, CALL_FRAME_LIMIT = 512, DWARF_REGISTER_LIMIT = 64 };
 
 /* What a stub needs in order to put a thread back as it was. */
 struct call_frame {
@@ -40,6 +40,9 @@ struct attach_ops {
 	const uint8_t *stub;
 	size_t stub_size, stub_marker;
 	size_t state_size;
+	/* An instruction that jumps to itself. */
+	uint8_t spin[SPIN_SIZE_LIMIT];
+	size_t spin_size;
 	/* Bytes at a fixed distance from every thread's pointer that glibc never uses. */
 	int64_t spare_tls_offset;
 	size_t spare_tls_size;

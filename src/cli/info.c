@@ -97,7 +97,7 @@ static void print_members(const struct trace *trace)
 	if (trace->objects.count)
 		print_heading("\nPrograms and libraries");
 	vec_each (object, &trace->objects)
-		print_line("  %s: %s functions with sleds, build id %s", object->path,
+		print_line("  %s: %s traceable functions, build id %s", object->path,
 			   units_count(object->functions).text,
 			   *object->build_id ? object->build_id : "unknown");
 }

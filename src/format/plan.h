@@ -18,6 +18,9 @@
 
 enum {
 	PLAN_HEADER_OFFSET = 256, /* in the image, after the ELF headers */
+	/* From here to the stubs, the runtime writes the jumps that lead to its trampolines. */
+	PLAN_ISLAND_OFFSET = 2048,
+	PLAN_STUBS_OFFSET = 4096,
 	DETOUR_SIZE_LIMIT = 8,
 	PLAN_SIZE_LIMIT = 1 << 30,
 };
@@ -29,6 +32,7 @@ enum fixup_kind {
 	FIXUP_NONE,
 	FIXUP_OBJECT_ADDRESS, /* 64 bits that hold a link-time address of the object */
 	FIXUP_IMAGE_ADDRESS,  /* the same, of the image */
+	FIXUP_OBJECT_OFFSET,  /* 32 bits that hold the distance from the image to the object */
 	/* From here on they are distances between the two, encoded as arch_ops.relocate knows. */
 	FIXUP_DISTANCE,
 };
@@ -67,6 +71,9 @@ struct plan {
 	uint32_t first_id;
 	uint32_t image_size;
 	struct plan_table code, sleds, functions, detours, fixups;
+	/* A relay is a jump in the object's code that is not where the code it stands for was. This
+	 * is an index like .eh_frame_hdr, with the unwind rules for the first byte of each. */
+	struct plan_table relay_index;
 	/* The first detours are the lasting ones. A thread may stand in one, or need it to get past
 	 * another, so they are undone only while no thread runs. */
 	uint32_t lasting_count;
@@ -74,6 +81,9 @@ struct plan {
 	uint32_t
 		imitates_calls; /* a stub makes up a return address, which a shadow stack forbids */
 };
+
+/* An index has a head, and then pairs of 32-bit offsets from itself: to code, and to its rules. */
+enum { UNWIND_INDEX_HEAD_SIZE = 12, UNWIND_INDEX_PAIR_SIZE = 8 };
 
 #define plan_items(image, type, table) ((const type *)(const void *)((image) + (table).offset))
 

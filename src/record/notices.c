@@ -15,7 +15,7 @@ enum { FIRINGS_SAID = 10, NAME_WIDTH = 60 };
 static void tell_of_patterns(struct recorder *r, bool so_far)
 {
 	server_beat_by_timer(&r->server, true);
-	string_vec warnings = unmatched_warnings(&r->policy, so_far);
+	string_vec warnings = unmatched_warnings(&r->policy, so_far, record_patches(r->options));
 	server_beat_by_timer(&r->server, false);
 	vec_each (warning, &warnings) {
 		if (so_far)
@@ -64,6 +64,7 @@ void notices_say_early(struct recorder *r, uint64_t now)
 
 void notices_warn_of_patterns(struct recorder *r)
 {
+	plans_warn_of_patterns(r);
 	tell_of_patterns(r, false);
 }
 
@@ -119,7 +120,9 @@ void notices_sum_up_triggers(const struct recorder *r)
 
 char *notices_explain_silence(const struct recorder *r)
 {
-	if (r->warnings.count)
+	/* With --patch, the first warning is usually about a few functions only. */
+	bool is_patched = record_patches(r->options) && r->objects.last_id;
+	if (r->warnings.count && !is_patched)
 		return xstrdup(r->warnings.items[0]);
 	if (!r->writer.started && r->program)
 		return program_explain_silence(r->program);
@@ -132,6 +135,8 @@ char *notices_explain_silence(const struct recorder *r)
 			       "shows the calls in progress");
 	if (r->writer.header.skipped)
 		return xstrdup("none of the functions that the filter kept ran");
+	if (is_patched)
+		return xstrdup("none of the functions that could be patched ran");
 	uint64_t count = r->objects.last_id;
 	return xasprintf(
 		"none of the %s function%s with sleds ran; plain clang gives sleds only to "

@@ -51,6 +51,12 @@ static void hook_libraries(void)
 		process.hook_more();
 }
 
+static void note_busy(uint64_t since)
+{
+	if (process.in_trace && thread_ready())
+		thread_note_busy(since);
+}
+
 static void on_fork(void)
 {
 	if (process.in_trace)
@@ -108,7 +114,8 @@ void recording_trace(struct backend *backend)
 	process.in_trace = false;
 	recording_join(backend);
 	generation_pause(startup_variable(PAUSED_VARIABLE));
-	loader_start((struct loader_callbacks){ api_connect, enter_trace, hook_libraries });
+	loader_start(
+		(struct loader_callbacks){ api_connect, enter_trace, note_busy, hook_libraries });
 }
 
 static struct backend *open_arena(const char *variable)

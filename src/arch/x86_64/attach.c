@@ -139,6 +139,8 @@ const struct attach_ops attach_port = {
 	.stub = stub,
 	.stub_size = sizeof stub,
 	.stub_marker = STUB_MARKER,
+	.spin = { 0xeb, 0xfe },
+	.spin_size = 2,
 	.state_size = sizeof(struct user_regs_struct),
 	/* glibc's thread control block has unused room where it once saved vector registers. */
 	.spare_tls_offset = 0x80,

@@ -54,6 +54,22 @@ static char *find_default(const char *name)
 	return use_plain ? plain : newest;
 }
 
+static bool is_named_gcc(const char *path)
+{
+	const char *name = lbasename(path);
+	return !strstr(name, "clang") && (strstr(name, "gcc") || strstr(name, "g++"));
+}
+
+/* By name, since asking it would take as long as a small compilation. */
+static bool is_gcc(const char *path)
+{
+	char *real = lrealpath(path);
+	bool found =
+		!strstr(lbasename(real), "clang") && (is_named_gcc(path) || is_named_gcc(real));
+	free(real);
+	return found;
+}
+
 char *compiler_find(bool cxx, struct error *err)
 {
 	const char *variable = cxx ? "FLUORO_CXX" : "FLUORO_CC", *chosen = getenv(variable);
@@ -64,6 +80,14 @@ char *compiler_find(bool cxx, struct error *err)
 		if (!path)
 			error_set(err, ERROR_OS, "%s names %s, which is not in PATH", variable,
 				  chosen);
+		if (path && is_gcc(path)) {
+			error_set(err, ERROR_OS,
+				  "%s names %s, but only clang can add sleds; build with %s as "
+				  "usual, and trace the program with 'fluoro record --patch'",
+				  variable, chosen, chosen);
+			free(path);
+			path = NULL;
+		}
 	} else {
 		path = find_default(name);
 		if (!path)

@@ -157,15 +157,16 @@ static enum session_outcome start_runtime(struct ptrace_session *session, struct
 void ptrace_session_run(struct ptrace_session *session)
 {
 	struct ptracer tracer = { .pid = session->pid };
+	barrier_vec barriers = { 0 };
 	bool starts = session->call.arguments[1];
 	bool needs_safe_points = session->call.arguments[FLAGS_ARGUMENT] & ATTACH_AT_SAFE_POINTS;
 	enum session_outcome outcome = stop(session, &tracer, starts || needs_safe_points);
 	if (outcome == OUTCOME_DONE && needs_safe_points &&
-	    !safe_points_reach(session, &tracer, starts)) {
+	    !safe_points_reach(session, &tracer, starts, &barriers)) {
 		error_set(&session->err, ERROR_OS,
-			  "process %d cannot be patched safely just now: a thread is in "
-			  "uninterruptible sleep, in a transfer that would be cut short, or in a "
-			  "signal handler; try again",
+			  "process %d cannot be patched safely just now: at every try, a thread or "
+			  "one of its "
+			  "signal handlers was about to run code that must change; try again",
 			  session->pid);
 		outcome = OUTCOME_RETRY;
 	}
@@ -176,6 +177,7 @@ void ptrace_session_run(struct ptrace_session *session)
 		outcome = call_runtime(session, &tracer,
 				       session->injector.base + session->injector.entry,
 				       session->call);
+	safe_points_leave(&tracer, &barriers);
 	ptracer_release(&tracer);
 	session->outcome = outcome;
 }

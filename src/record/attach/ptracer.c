@@ -61,6 +61,13 @@ static bool must_not_be_stopped(pid_t pid, struct ptraced_thread *thread, char s
 	return true;
 }
 
+bool ptracer_is_still_blocked(const struct ptracer *tracer, const struct ptraced_thread *thread)
+{
+	struct ptraced_thread now = { .tid = thread->tid };
+	return must_not_be_stopped(tracer->pid, &now, 'D') && now.pc == thread->pc &&
+	       now.sp == thread->sp;
+}
+
 /* Returns 0, or why it was refused. */
 static int seize(struct ptracer *tracer, pid_t tid)
 {

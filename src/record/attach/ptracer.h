@@ -29,6 +29,8 @@ int ptracer_stop(struct ptracer *tracer, bool all);
  * how many there were, or -1 on failure. */
 int ptracer_let_run(struct ptracer *tracer,
 		    bool (*choose)(void *context, struct ptraced_thread *thread), void *context);
+/* For a thread that was left blocked: whether it still is, at the same place. */
+bool ptracer_is_still_blocked(const struct ptracer *tracer, const struct ptraced_thread *thread);
 /* `stub` is where the port's stub is in the process. */
 bool ptracer_call(struct ptracer *tracer, uint64_t stub, const struct remote_call *call,
 		  uint64_t *result);

@@ -65,16 +65,40 @@ static bool will_return_safely(struct judge *judge, struct ptraced_thread *threa
 	return true;
 }
 
-bool safe_points_reach(struct ptrace_session *session, struct ptracer *tracer, bool starts)
+static bool hold(const struct ptracer *tracer, const struct ptraced_thread *thread,
+		 barrier_vec *barriers)
+{
+	struct barrier barrier = { .address = thread->pc };
+	if (!proc_peek(thread->tid, thread->pc, barrier.original, attach_port.spin_size))
+		return false;
+	vec_push(barriers, barrier);
+	return proc_poke(thread->tid, thread->pc, attach_port.spin, attach_port.spin_size) &&
+	       ptracer_is_still_blocked(tracer, thread);
+}
+
+bool safe_points_reach(struct ptrace_session *session, struct ptracer *tracer, bool starts,
+		       barrier_vec *barriers)
 {
 	struct judge judge = { .session = session, .starts = starts };
 	int result = 1;
 	for (unsigned round = 0; result > 0 && round < ROUND_LIMIT; round++)
 		result = ptracer_let_run(tracer, must_move, &judge);
 	bool safe = !result;
-	/* One that was left in a system call may wake at any moment. */
 	vec_each (thread, &tracer->threads)
-		safe = safe && (thread->stopped ? will_return_safely(&judge, thread) : !thread->sp);
+		if (thread->stopped || thread->sp)
+			safe = safe && will_return_safely(&judge, thread);
+	vec_each (thread, &tracer->threads)
+		if (thread->sp)
+			safe = safe && hold(tracer, thread, barriers);
 	mappings_free(&judge.mappings);
 	return safe;
+}
+
+/* Backwards, since several threads may share a place. */
+void safe_points_leave(const struct ptracer *tracer, barrier_vec *barriers)
+{
+	for (; barriers->count; barriers->count--)
+		proc_poke(proc_live_thread(tracer->pid), vec_last(barriers)->address,
+			  vec_last(barriers)->original, attach_port.spin_size);
+	vec_free(barriers);
 }

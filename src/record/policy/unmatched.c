@@ -36,7 +36,7 @@ static void find_nearest(const struct objects *objects, const pattern_list *list
 	}
 }
 
-string_vec unmatched_warnings(const struct patch_policy *policy, bool so_far)
+string_vec unmatched_warnings(const struct patch_policy *policy, bool so_far, bool is_patching)
 {
 	const char *when = so_far ? " so far" : "";
 	struct suggestions nearest[SUGGESTED_LIMIT] = { 0 };
@@ -50,9 +50,10 @@ string_vec unmatched_warnings(const struct patch_policy *policy, bool so_far)
 		add_unmatched(&list, policy->valued);
 	find_nearest(policy->objects, &list, nearest);
 	for (size_t i = 0; i < MIN(list.count, LISTED_LIMIT); i++) {
-		char *text = xasprintf(
-			"'%s' matches no %s with sleds%s", list.items[i]->glob,
-			is_for_library(list.items[i]) ? "program or library" : "function", when);
+		char *text =
+			xasprintf("'%s' matches no %s %s%s", list.items[i]->glob,
+				  is_for_library(list.items[i]) ? "program or library" : "function",
+				  is_patching ? "that can be traced" : "with sleds", when);
 		if (i < SUGGESTED_LIMIT) {
 			text = suggestions_append(&nearest[i], text);
 			suggestions_free(&nearest[i]);

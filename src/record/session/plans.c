@@ -2,6 +2,7 @@
 
 #include <sys/shm.h>
 
+#include "base/names.h"
 #include "base/units.h"
 #include "format/plan.h"
 #include "record/session/program.h"
@@ -42,7 +43,7 @@ static void warn_of_refusals(struct planning *p, const struct patch_plan *plan)
 	if (!refused)
 		return;
 	char *text =
-		xasprintf("%s of %s functions of %s (%.1f%%) cannot be patched safely, and count "
+		xasprintf("%s of %s functions of %s (%.2f%%) cannot be patched safely, and count "
 			  "as part of their callers; 'fluoro sleds --patch' lists them",
 			  units_count(refused).text, units_count(all).text, p->file->name,
 			  100.0 * (double)refused / (double)all);
@@ -162,6 +163,8 @@ const struct planned_object *plans_get(struct recorder *r, const struct object_f
 	struct error err;
 	if (object)
 		return object;
+	if (!is_program)
+		vec_push(&r->plans.libraries, xstrdup(lbasename(file->name)));
 	object = xcalloc(1, sizeof *object);
 	map_put(&r->plans.by_file, key, (uintptr_t)object);
 	server_beat_by_timer(&r->server, true);
@@ -188,8 +191,27 @@ void plans_check_program(struct recorder *r)
 	binary_close(&binary);
 }
 
+void plans_warn_of_patterns(struct recorder *r)
+{
+	vec_each (pattern, &r->options->patched_libraries->patterns) {
+		struct suggestions nearest = { 0 };
+		if (pattern->matched)
+			continue;
+		vec_each (library, &r->plans.libraries)
+			suggestions_consider(&nearest, pattern->glob, *library);
+		char *text = suggestions_append(
+			&nearest,
+			xasprintf("--patch-library '%s' matches no library that was loaded",
+				  pattern->glob));
+		recorder_warn(r, text);
+		suggestions_free(&nearest);
+		free(text);
+	}
+}
+
 void plans_free(struct plans *plans)
 {
+	strings_free(&plans->libraries);
 	map_each (entry, &plans->by_file) {
 		struct planned_object *object = map_entry_pointer(entry);
 		if (object->mapping)

@@ -17,7 +17,8 @@ struct planned_object {
 
 struct plans {
 	struct map by_file;
-	uid_t user; /* who must be able to read them, if `has_user` */
+	string_vec libraries; /* the file names of all that were asked about */
+	uid_t user;           /* who must be able to read them, if `has_user` */
 	bool has_user;
 	bool has_lasting; /* some plan has lasting detours */
 };
@@ -27,4 +28,6 @@ const struct planned_object *plans_get(struct recorder *r, const struct object_f
 				       bool is_program);
 /* Warns if the program is one that the runtime will never ask about. */
 void plans_check_program(struct recorder *r);
+/* Warns of each --patch-library that has matched nothing. */
+void plans_warn_of_patterns(struct recorder *r);
 void plans_free(struct plans *plans);

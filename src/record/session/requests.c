@@ -93,6 +93,7 @@ static uint32_t carry_out(struct recorder *r, const struct arena_request *reques
 		if (!register_requested(r, request, &answer, &err))
 			recorder_warn_about(r, "not tracing", request->text, err.text);
 		recorder_review_captures(r);
+		recorder_write_warnings(r);
 		break;
 	case REQUEST_FUNCTION:
 		server_beat_by_timer(&r->server, true);

@@ -42,7 +42,6 @@ struct object detours_object(struct stub_image *image, uint32_t first_id)
 				.sled_count = plan->sleds.count,
 				.function_count = plan->functions.count,
 				.first_id = first_id,
-				.island = image->island,
 				.image = image };
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/patch/patch.h"
 #include "runtime/patch/tail_cache.h"
 #include "runtime/process.h"
+#include "runtime/sys/clock.h"
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
 
@@ -154,7 +155,6 @@ static void apply_plan(struct library *library, uint32_t plan, const struct imag
 static void forget_stubs(struct library *library)
 {
 	if (library->stubs) {
-		library->stubs->image->island = library->stubs->island;
 		generation_forget(library->stubs);
 		tail_cache_clear();
 	}
@@ -331,10 +331,13 @@ static void libraries_changed(void)
 {
 	struct signal_mask saved;
 	bool settled = loader_is_settled();
+	uint64_t start = clock_ticks();
 	generation_lock(&saved);
 	if (settled)
 		update_libraries();
 	generation_unlock(settled, &saved);
+	if (settled && process.backend->plan)
+		callbacks.on_busy(start);
 }
 
 void loader_forget(void)

@@ -9,6 +9,7 @@
 struct loader_callbacks {
 	void (*on_api)(uintptr_t pointer); /* an object has an API_SECTION, at that address */
 	void (*on_sleds)(void);            /* before an object's sleds are patched */
+	void (*on_busy)(uint64_t since);   /* the time since then has gone to patching */
 	void (*on_change)(void);           /* after any objects have come or gone */
 };
 

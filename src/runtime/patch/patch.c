@@ -6,6 +6,7 @@
 #include "format/arena.h"
 #include "runtime/events/capture.h"
 #include "runtime/patch/island.h"
+#include "runtime/patch/stub_images.h"
 #include "runtime/patch/tail_cache.h"
 #include "runtime/process.h"
 #include "runtime/sys/clock.h"
@@ -226,11 +227,23 @@ long patch_set_writable(const struct object *object, bool writable)
 	return error;
 }
 
+void patch_write_island(uint8_t *island)
+{
+	_Static_assert(TRAMPOLINE_COUNT * PORT_JUMP_SIZE <= PLAN_STUBS_OFFSET - PLAN_ISLAND_OFFSET,
+		       "they fit");
+	for (size_t i = 0; i < TRAMPOLINE_COUNT; i++)
+		port_write_jump(island + i * PORT_JUMP_SIZE, trampolines[i]);
+}
+
 long patch_object(struct object *object, bool on, size_t *unknown)
 {
 	long error = 0;
 	struct island_site site = { object->start, object->size, TARGET_OPS.reach };
-	if (!object->island && !island_site_reaches(site, (uintptr_t)trampoline_fast))
+	bool needs_island =
+		!object->island && !island_site_reaches(site, (uintptr_t)trampoline_fast);
+	if (needs_island && object->image)
+		object->island = object->image->base + PLAN_ISLAND_OFFSET;
+	else if (needs_island)
 		error = island_build(site, trampolines, TRAMPOLINE_COUNT, &object->island);
 	if (error)
 		return error;

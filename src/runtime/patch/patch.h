@@ -9,6 +9,8 @@
 /* Turns sleds on or off: those of the functions whose state says so, or all if the object has no
  * `states`. Sleds with unexpected bytes are left alone, and counted in `unknown`. */
 long patch_object(struct object *object, bool on, size_t *unknown);
+/* Writes the jumps to the trampolines into a stub image, which has unwind rules for them. */
+void patch_write_island(uint8_t *island);
 long patch_set_writable(const struct object *object, bool writable);
 /* Frees what patching an object needed, after the object was unloaded. */
 void patch_forget(struct object *object);

@@ -2,7 +2,9 @@
 
 #include <sys/shm.h>
 
+#include "arch/port.h"
 #include "runtime/patch/island.h"
+#include "runtime/patch/patch.h"
 #include "runtime/sys/sys.h"
 
 static struct stub_image images[OBJECT_LIMIT];
@@ -58,6 +60,8 @@ static void apply_fixups(uint8_t *base, const uint8_t *source, uintptr_t bias)
 		uint8_t *field = base + fixup->offset;
 		if (fixup->kind >= FIXUP_DISTANCE)
 			TARGET_OPS.relocate(field, fixup->kind, -shift);
+		else if (fixup->kind == FIXUP_OBJECT_OFFSET)
+			store_le32(field, load_le32(field) - (uint32_t)shift);
 		else
 			store_le64(field, load_le64(field) + (fixup->kind == FIXUP_IMAGE_ADDRESS
 								      ? (uintptr_t)base
@@ -80,6 +84,8 @@ static long map_image(const uint8_t *source, struct stub_image *image)
 		return -ENOMEM;
 	memcpy(base, source, plan->image_size);
 	apply_fixups(base, source, image->host.bias);
+	patch_write_island(base + PLAN_ISLAND_OFFSET);
+	port_flush_code(base, plan->image_size);
 	long error = sys_protect((uintptr_t)base, plan->image_size, PROT_READ | PROT_EXEC);
 	if (error) {
 		sys_unmap(base, plan->image_size);
@@ -123,6 +129,31 @@ long stub_images_load(uint32_t segment, const struct link_map *link, const struc
 	return error;
 }
 
+const void *stub_image_unwind_index(const struct stub_image *image, uintptr_t address)
+{
+	const uint8_t *base = load_relaxed(&image->base);
+	if (address - (uintptr_t)base < image->size)
+		return base + image->segments[1].p_vaddr;
+	if (!image->has_lasting || address - image->host.start >= image->host.size)
+		return NULL;
+	struct plan_table relays = plan_of(base)->relay_index;
+	const uint8_t *index = base + relays.offset;
+	for (uint32_t low = 0, high = relays.count; low < high;) {
+		uint32_t middle = (low + high) / 2;
+		uintptr_t relay =
+			(uintptr_t)index +
+			(uintptr_t)(int32_t)load_le32(index + UNWIND_INDEX_HEAD_SIZE +
+						      (size_t)middle * UNWIND_INDEX_PAIR_SIZE);
+		if (relay == address)
+			return index;
+		if (relay < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return NULL;
+}
+
 void stub_images_forget(const struct link_map *link)
 {
 	for (struct stub_image *image = NULL; (image = stub_images_next(image));) {
@@ -132,6 +163,5 @@ void stub_images_forget(const struct link_map *link)
 		tell_debugger(&image->for_debugger, DEBUGGER_REMOVE);
 		store_release(&image->base, NULL);
 		sys_unmap(base, image->size);
-		island_free(image->island);
 	}
 }

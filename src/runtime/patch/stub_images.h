@@ -13,8 +13,7 @@ struct stub_image {
 	ElfW(Phdr) segments[2]; /* a copy, for an unwinder that looks while the image is unmapped */
 	const struct link_map *link; /* of its object; NULL for the program */
 	struct object host;          /* where that object's code is */
-	uint8_t *island;
-	bool has_lasting; /* its lasting detours are in place */
+	bool has_lasting;            /* its lasting detours are in place */
 	struct debugger_entry {
 		struct debugger_entry *next, *previous;
 		const uint8_t *file;
@@ -30,6 +29,10 @@ long stub_images_load(uint32_t segment, const struct link_map *link, const struc
 void stub_images_forget(const struct link_map *link);
 /* The one after `previous`, which may be NULL; or NULL. Safe in a signal handler. */
 struct stub_image *stub_images_next(struct stub_image *previous);
+
+/* The index of unwind rules for this address, if it is in the image or is one of its relays; or
+ * NULL. Safe in a signal handler. */
+const void *stub_image_unwind_index(const struct stub_image *image, uintptr_t address);
 
 /* How much further from its object the image is than it was planned to be. */
 static inline intptr_t stub_image_shift(const struct stub_image *image)

@@ -28,11 +28,10 @@ static int hook_find_object(void *address, struct found_object *out)
 	static struct link_map link = { .l_addr = (uintptr_t)__ehdr_start, .l_name = "" };
 	static struct link_map stubs_link = { .l_name = STUBS_NAME };
 	for (struct stub_image *stubs = NULL; (stubs = stub_images_next(stubs));) {
-		const uint8_t *base = load_relaxed(&stubs->base);
-		if ((uintptr_t)address - (uintptr_t)base >= stubs->size)
+		const void *index = stub_image_unwind_index(stubs, (uintptr_t)address);
+		if (!index)
 			continue;
-		*out = (struct found_object){ 0, base, base + stubs->size, &stubs_link,
-					      base + stubs->segments[1].p_vaddr };
+		*out = (struct found_object){ 0, address, (char *)address + 1, &stubs_link, index };
 		return 0;
 	}
 	if (!process.attached || (char *)address < __ehdr_start || (char *)address >= _end)

@@ -69,18 +69,18 @@ static void end_record(struct stubs *stubs, uint32_t start)
 	store_le32(stubs->image.items + start, here(stubs) - start - 4);
 }
 
-static uint32_t put_common_entry(struct stubs *stubs, bool is_import)
+static uint32_t put_common_entry(struct stubs *stubs, bool is_like_entry)
 {
 	enum { MINUS_EIGHT = 0x78 };
 	const struct rewrite_ops *ops = stubs->ops;
-	const char *features = is_import ? "zR" : "zRS";
+	const char *features = is_like_entry ? "zR" : "zRS";
 	uint32_t start = here(stubs);
 	put_number(stubs, 0, WORD);
 	PUT(&stubs->image, 1);
 	bytes_append(&stubs->image, features, strlen(features) + 1);
-	PUT(&stubs->image, 1, MINUS_EIGHT, is_import ? ops->dwarf_return : ops->dwarf_pc, 1,
+	PUT(&stubs->image, 1, MINUS_EIGHT, is_like_entry ? ops->dwarf_return : ops->dwarf_pc, 1,
 	    OFFSET_ENCODING);
-	if (is_import)
+	if (is_like_entry)
 		bytes_append(&stubs->image, ops->entry_rules, ops->entry_rules_size);
 	else
 		PUT(&stubs->image, DW_CFA_def_cfa, ops->dwarf_sp, 0);
@@ -88,58 +88,100 @@ static uint32_t put_common_entry(struct stubs *stubs, bool is_import)
 	return start;
 }
 
-static void put_rows(struct stubs *stubs, const struct stub_block *block)
+static void put_row(struct stubs *stubs, struct stub_row row, struct stub_row last)
 {
-	struct stub_row last = { .offset = block->start };
-	slice_each(row, &stubs->rows, block->rows)
-	{
-		uint32_t advance = row->offset - last.offset;
-		if (advance < DW_CFA_advance_loc) {
-			PUT(&stubs->image, (uint8_t)(DW_CFA_advance_loc | advance));
-		} else {
-			PUT(&stubs->image, DW_CFA_advance_loc4);
-			put_number(stubs, advance, 4);
-		}
-		if (row->pushed != last.pushed)
-			PUT(&stubs->image, DW_CFA_def_cfa_offset, (uint8_t)row->pushed);
-		if (row->original != last.original) {
-			PUT(&stubs->image, DW_CFA_val_expression, stubs->ops->dwarf_pc, 1 + WORD,
-			    DW_OP_const8u);
-			vec_push(&stubs->fixups,
-				 (struct plan_fixup){ here(stubs), FIXUP_OBJECT_ADDRESS });
-			put_number(stubs, row->original, WORD);
-		}
-		last = *row;
+	uint32_t advance = row.offset - last.offset;
+	if (advance < DW_CFA_advance_loc) {
+		PUT(&stubs->image, (uint8_t)(DW_CFA_advance_loc | advance));
+	} else {
+		PUT(&stubs->image, DW_CFA_advance_loc4);
+		put_number(stubs, advance, 4);
+	}
+	if (row.pushed != last.pushed)
+		PUT(&stubs->image, DW_CFA_def_cfa_offset, (uint8_t)row.pushed);
+	if (row.original != last.original) {
+		PUT(&stubs->image, DW_CFA_val_expression, stubs->ops->dwarf_pc, 1 + WORD,
+		    DW_OP_const8u);
+		vec_push(&stubs->fixups, (struct plan_fixup){ here(stubs), FIXUP_OBJECT_ADDRESS });
+		put_number(stubs, row.original, WORD);
 	}
 }
 
-/* Writes .eh_frame_hdr, and right after it .eh_frame. Returns where each begins. */
-static void put_unwind_tables(struct stubs *stubs, uint32_t *index, uint32_t *entries)
+/* The table's `count` is of the pairs that have been filled. */
+static struct plan_table put_index(struct stubs *stubs, size_t count)
 {
-	*index = align(stubs);
+	struct plan_table index = { align(stubs), 0 };
 	PUT(&stubs->image, 1, OFFSET_ENCODING, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4);
 	put_number(stubs, 0, 4);
-	put_number(stubs, stubs->blocks.count, 4);
-	size_t pair = here(stubs);
-	vec_extend(&stubs->image, pair + stubs->blocks.count * WORD);
-	*entries = align(stubs);
-	store_le32(stubs->image.items + *index + 4, *entries - *index - 4);
-	uint32_t of_stubs = put_common_entry(stubs, false),
-		 of_imports = put_common_entry(stubs, true);
+	put_number(stubs, count, 4);
+	vec_extend(&stubs->image, here(stubs) + count * UNWIND_INDEX_PAIR_SIZE);
+	return index;
+}
+
+/* `code` counts from the image's start. Returns where the entry begins, for end_record. */
+static uint32_t begin_entry(struct stubs *stubs, struct plan_table *index, uint32_t common,
+			    struct plan_table code, bool is_in_object)
+{
+	uint32_t start = here(stubs), pair = index->offset + UNWIND_INDEX_HEAD_SIZE +
+					     index->count++ * UNWIND_INDEX_PAIR_SIZE;
+	store_le32(stubs->image.items + pair, code.offset - index->offset);
+	store_le32(stubs->image.items + pair + 4, start - index->offset);
+	put_number(stubs, 0, 4);
+	put_number(stubs, here(stubs) - common, 4);
+	if (is_in_object) {
+		vec_push(&stubs->fixups, (struct plan_fixup){ pair, FIXUP_OBJECT_OFFSET });
+		vec_push(&stubs->fixups, (struct plan_fixup){ here(stubs), FIXUP_OBJECT_OFFSET });
+	}
+	put_number(stubs, code.offset - here(stubs), 4);
+	put_number(stubs, code.count, 4);
+	PUT(&stubs->image, 0);
+	return start;
+}
+
+static int compare_relays(const void *left, const void *right)
+{
+	return COMPARE(((const struct site *)left)->relay, ((const struct site *)right)->relay);
+}
+
+/* Returns where .eh_frame begins. */
+static uint32_t put_unwind_tables(struct stubs *stubs, struct plan_table *index,
+				  struct plan_table *relay_index)
+{
+	site_vec hops = { 0 };
+	vec_each (site, &stubs->sites)
+		if (site->relay)
+			vec_push(&hops, *site);
+	vec_sort(&hops, compare_relays);
+	*relay_index = put_index(stubs, hops.count);
+	*index = put_index(stubs, stubs->blocks.count + 1);
+	uint32_t entries = align(stubs), of_stubs = put_common_entry(stubs, false),
+		 of_entries = put_common_entry(stubs, true);
+	store_le32(stubs->image.items + index->offset + 4, entries - index->offset - 4);
+	store_le32(stubs->image.items + relay_index->offset + 4, entries - relay_index->offset - 4);
+	struct plan_table island = { PLAN_ISLAND_OFFSET, PLAN_STUBS_OFFSET - PLAN_ISLAND_OFFSET };
+	end_record(stubs, begin_entry(stubs, index, of_entries, island, false));
 	vec_each (block, &stubs->blocks) {
-		uint32_t start = here(stubs);
-		store_le32(stubs->image.items + pair, block->start - *index);
-		store_le32(stubs->image.items + pair + 4, start - *index);
-		pair += WORD;
-		put_number(stubs, 0, 4);
-		put_number(stubs, here(stubs) - (block->rows.count ? of_stubs : of_imports), 4);
-		put_number(stubs, block->start - here(stubs), 4);
-		put_number(stubs, block->end - block->start, 4);
-		PUT(&stubs->image, 0);
-		put_rows(stubs, block);
+		struct stub_row last = { .offset = block->start };
+		uint32_t start = begin_entry(
+			stubs, index, block->rows.count ? of_stubs : of_entries,
+			(struct plan_table){ block->start, block->end - block->start }, false);
+		slice_each(row, &stubs->rows, block->rows)
+		{
+			put_row(stubs, *row, last);
+			last = *row;
+		}
+		end_record(stubs, start);
+	}
+	vec_each (site, &hops) {
+		struct plan_table relay = { (uint32_t)(site->relay - stubs->origin), 1 };
+		uint32_t start = begin_entry(stubs, relay_index, of_stubs, relay, true);
+		put_row(stubs, (struct stub_row){ .original = site->start },
+			(struct stub_row){ 0 });
 		end_record(stubs, start);
 	}
 	put_number(stubs, 0, 4);
+	vec_free(&hops);
+	return entries;
 }
 
 enum { TEXT = 1, EH_FRAME, SYMTAB, STRTAB, SECTION_COUNT };
@@ -184,7 +226,7 @@ static uint32_t put_sections(struct stubs *stubs, struct plan_table code, struct
 static void put_headers(struct stubs *stubs, uint32_t sections, struct plan_table index)
 {
 	const Elf64_Phdr segments[] = {
-		{ PT_LOAD, PF_R | PF_X, 0, 0, 0, here(stubs), here(stubs), STUBS_OFFSET },
+		{ PT_LOAD, PF_R | PF_X, 0, 0, 0, here(stubs), here(stubs), PLAN_STUBS_OFFSET },
 		{ PT_GNU_EH_FRAME, PF_R, index.offset, index.offset, index.offset, index.count,
 		  index.count, 4 },
 	};
@@ -212,7 +254,7 @@ void image_finish(struct stubs *stubs, uint64_t object_start, uint64_t object_si
 	struct plan plan = { .origin = stubs->origin,
 			     .object_start = object_start,
 			     .object_size = object_size,
-			     .code = { STUBS_OFFSET, here(stubs) - STUBS_OFFSET },
+			     .code = { PLAN_STUBS_OFFSET, here(stubs) - PLAN_STUBS_OFFSET },
 			     .lasting_count = (uint32_t)stubs->lasting.count,
 			     .atomic_block = stubs->ops->atomic_block,
 			     .imitates_calls = stubs->imitates_calls };
@@ -223,11 +265,13 @@ void image_finish(struct stubs *stubs, uint64_t object_start, uint64_t object_si
 	plan.functions = put_vec(stubs, &stubs->functions);
 	plan.detours = put_vec(stubs, &stubs->lasting);
 	plan.detours.count += put_vec(stubs, &stubs->own).count;
-	uint32_t index, entries;
-	put_unwind_tables(stubs, &index, &entries);
-	uint32_t sections = put_sections(stubs, plan.code,
-					 (struct plan_table){ entries, here(stubs) - entries });
-	put_headers(stubs, sections, (struct plan_table){ index, entries - index });
+	struct plan_table index;
+	uint32_t entries = put_unwind_tables(stubs, &index, &plan.relay_index);
+	struct plan_table text = { PLAN_ISLAND_OFFSET,
+				   plan.code.offset + plan.code.count - PLAN_ISLAND_OFFSET };
+	uint32_t sections =
+		put_sections(stubs, text, (struct plan_table){ entries, here(stubs) - entries });
+	put_headers(stubs, sections, (struct plan_table){ index.offset, entries - index.offset });
 	plan.image_size = here(stubs);
 	plan.fixups = put_vec(stubs, &stubs->fixups);
 	plan.identity = XXH3_64bits(stubs->image.items, stubs->image.count);

@@ -29,7 +29,7 @@ const char *obstacle_in_binary(const struct binary *binary, struct symbols *symb
 		{ "gnu_get_libc_version",
 		  "it holds the C library, which the runtime relies on; --library-calls shows the "
 		  "calls into that" },
-		{ "_dl_allocate_tls", "it is the dynamic loader" },
+		{ "_dl_allocate_tls", "it is the dynamic loader, which the runtime relies on" },
 		{ "caml_start_program",
 		  "it is OCaml code, whose collector reads return addresses" },
 		{ "stg_returnToStackTop",

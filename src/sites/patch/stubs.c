@@ -381,7 +381,7 @@ void stubs_write(const struct placement *placement, const struct import_set *imp
 		.out = out, .ops = map->ops, .placement = placement, .map = map, .imports = imports
 	};
 	*out = (struct stubs){ .ops = map->ops, .origin = origin };
-	vec_extend(&out->image, STUBS_OFFSET);
+	vec_extend(&out->image, PLAN_STUBS_OFFSET);
 	index_probes(&w);
 	vec_each (function, &placement->functions->all) {
 		w.function = function;

@@ -6,8 +6,6 @@
 #include "sites/patch/imports.h"
 #include "sites/patch/placement.h"
 
-enum { STUBS_OFFSET = 4096 }; /* in the image */
-
 /* From `offset` on, an unwinder is to take the stub for the instruction at `original`. */
 struct stub_row {
 	uint32_t offset;
