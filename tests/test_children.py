@@ -60,7 +60,8 @@ class Children(Case):
     def test_musl(self):
         self.compile("#include <stdlib.h>\nint main(void) { return !!system(\"./prog calls 4\"); }",
                      "musl", "musl-gcc")
-        self.assertIn("not tracing ./musl: its C library is not glibc", self.record_beside("./musl"))
+        self.assertIn("not tracing ./musl: its C library is not glibc",
+                      self.record_beside("./musl"))
         self.assertEqual(self.calls()["leaf"], 4)
 
     def test_runtime_needs_only_what_every_c_library_has(self):
@@ -78,10 +79,12 @@ class Children(Case):
         self.assertNotIn("ld.so", self.record("./narrow").stderr)
 
     def test_static(self):
-        self.compile(PRINT_ENVIRONMENT, "bare", CLANG, "-static", *SLEDS, without_llvm_runtime(CLANG))
+        self.compile(PRINT_ENVIRONMENT, "bare", CLANG, "-static", *SLEDS,
+                     without_llvm_runtime(CLANG))
         self.build("act.c", "-static", output="whole")
         warnings = self.record_beside("env -i ./bare && env -i ./whole calls 6")
-        self.assertEqual(warnings, "not tracing ./bare: it is statically linked without libfluoro.a")
+        self.assertEqual(warnings,
+                         "not tracing ./bare: it is statically linked without libfluoro.a")
         self.assertEqual(self.calls()["leaf"], 6)
 
     @unittest.skipUnless(os.getuid() == 0, "needs root")
@@ -96,8 +99,8 @@ class Children(Case):
 
     def test_nested_recorder_inherits_no_option(self):
         self.build("act.c")
-        outer = self.record(FLUORO, "record", "-o", "inner", "--", "sh", "-c", "./prog calls 5; env",
-                            flags=["--paused", "--call-sites"])
+        outer = self.record(FLUORO, "record", "-o", "inner", "--", "sh", "-c",
+                            "./prog calls 5; env", flags=["--paused", "--call-sites"])
         self.assertEqual(self.calls("inner")["leaf"], 5)
         self.assertNotRegex(outer.stdout, "FLUORO_(PAUSED|CALL_SITES)|libfluoro.*libfluoro")
         self.assertIn("another recorder traces it", outer.stderr)

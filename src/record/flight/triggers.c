@@ -34,8 +34,8 @@ static void end(struct sink *sink, const struct call *call)
 				 start,
 				 (uint32_t)(state - triggers->states.items) };
 	/* Of a trigger's slow calls that end at once, the outermost comes last and wins. */
-	const struct firing *last = triggers->firings.count ? vec_last(&triggers->firings) : NULL;
-	if (last && last->event.ticks == call->end && last->trigger == firing.trigger)
+	if (triggers->firings.count && vec_last(&triggers->firings)->event.ticks == call->end &&
+	    vec_last(&triggers->firings)->trigger == firing.trigger)
 		triggers->firings.count--;
 	vec_push(&triggers->firings, firing);
 }

@@ -44,7 +44,7 @@ static void lock_range(struct memory_range range, const struct memory_range *spa
 /* Each line of the file begins with "START-END ", in hexadecimal. */
 static void lock_mappings(int maps, const struct memory_range *spared, int flags)
 {
-	char text[512];
+	char text[512] = "";
 	uintptr_t bounds[2] = { 0 };
 	size_t field = 0;
 	for (long size; (size = sys(SYS_read, maps, text, sizeof text)) > 0;) {

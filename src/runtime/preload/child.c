@@ -23,7 +23,7 @@ static bool is_runnable(const char *path, struct statx *out)
 
 bool child_search(const char *name, const char *folders, char *path, size_t capacity)
 {
-	struct statx status;
+	struct statx status = { 0 };
 	for (const char *at = folders;; at++) {
 		size_t length = 0;
 		for (; *at && *at != ':'; at++)

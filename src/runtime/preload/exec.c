@@ -105,6 +105,7 @@ EXPORTED int execvp(const char *file, char *const argv[])
 
 enum list_style { LIST_PLAIN, LIST_SEARCHES, LIST_THEN_ENVIRONMENT };
 
+// NOLINTBEGIN(clang-analyzer-valist.Uninitialized): the callers start the list
 static int exec_list(const char *name, const char *first, va_list *rest, enum list_style style)
 {
 	va_list counting;
@@ -121,9 +122,10 @@ static int exec_list(const char *name, const char *first, va_list *rest, enum li
 		    style == LIST_THEN_ENVIRONMENT ? va_arg(*rest, char **) : environ,
 		    style == LIST_SEARCHES);
 }
+// NOLINTEND(clang-analyzer-valist.Uninitialized)
 
 #define DEFINE_LIST_EXEC(function, name, style)                                                    \
-	EXPORTED int function(const char *name, const char *arg, ...)                              \
+	EXPORTED int function(const char *(name), const char *arg, ...)                            \
 	{                                                                                          \
 		va_list rest;                                                                      \
 		va_start(rest, arg);                                                               \
@@ -148,7 +150,7 @@ EXPORTED int execveat(int fd, const char *path, char *const argv[], char *const 
 
 #define DEFINE_SPAWN(function, name, in_path)                                                      \
 	EXPORTED int function(                                                                     \
-		pid_t *pid, const char *name, const posix_spawn_file_actions_t *file_actions,      \
+		pid_t *pid, const char *(name), const posix_spawn_file_actions_t *file_actions,    \
 		const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])            \
 	{                                                                                          \
 		return run((struct exec_call){ CALL_SPAWN, name, argv, in_path, .pid = pid,        \
