@@ -50,6 +50,7 @@ bench: all
 	python3 -B bench/run.py $(BUILD)
 	python3 -B bench/production.py $(BUILD)
 	python3 -B bench/recorder.py $(BUILD)
+	python3 -B bench/arguments.py $(BUILD)
 	python3 -B bench/scale.py $(BUILD)
 	python3 -B bench/exports.py $(BUILD)
 	python3 -B bench/xray_modes.py $(BUILD)

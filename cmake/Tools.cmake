@@ -63,7 +63,7 @@ endfunction()
 
 # The tools decode every CPU's code, and attach to processes of this one.
 file(GLOB arch_sources CONFIGURE_DEPENDS src/arch/*table.c src/arch/*/sleds.c
-  src/arch/*/convention.c src/arch/*/rewrite*.c)
+  src/arch/*/convention*.c src/arch/*/rewrite*.c)
 set(attach_port ${cpu_folder}/attach.c)
 if(NOT EXISTS ${attach_port})
   set(attach_port src/arch/common/no_attach.c)

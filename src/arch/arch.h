@@ -52,7 +52,7 @@ struct compiler_bug {
 	const char *return_helper;
 };
 
-enum reference_kind { REFERENCE_JUMP, REFERENCE_INDIRECT_JUMP, REFERENCE_ADDRESS };
+enum reference_kind { REFERENCE_JUMP, REFERENCE_INDIRECT_JUMP, REFERENCE_ADDRESS, REFERENCE_CALL };
 
 typedef void reference_visitor(void *context, enum reference_kind kind, uint64_t from, uint64_t to);
 

@@ -37,6 +37,7 @@ struct place_part {
 	bool indirect; /* what is there is their address */
 	int64_t number;
 	uint64_t offset, size;
+	uint8_t skipped; /* the bytes that come before them in a register */
 };
 
 /* A byte that no part covers is unknown. */
@@ -54,6 +55,8 @@ struct abi_state {
 	bool keeps_result_address; /* LLVM need not give it back from a local function */
 };
 
+enum register_use { REGISTER_UNUSED, REGISTER_READ, REGISTER_UPDATED, REGISTER_WRITTEN };
+
 struct convention {
 	uint16_t elf_machine;
 	uint8_t long_double_bits;
@@ -64,6 +67,12 @@ struct convention {
 	uint32_t (*sled_prologue_size)(struct code function);
 	/* Sets the kind and number. False unless arguments can be passed in that register. */
 	bool (*from_dwarf)(uint64_t dwarf_register, struct place_part *out);
+
+	/* These two are optional. The first visits every direct call, from its return address, and
+	 * may find some that are not there. The second says what one instruction does with a part's
+	 * register. In doubt, that is not to read it. */
+	void (*scan_calls)(struct code code, reference_visitor *visit, void *context);
+	enum register_use (*use_of_register)(struct code code, const struct place_part *part);
 };
 
 extern const struct convention convention_x86_64, convention_aarch64;
@@ -83,7 +92,7 @@ static inline struct place place_on_stack(struct abi_state *state, uint64_t size
 {
 	uint64_t offset = align_up(state->stack, MAX(alignment, 8));
 	state->stack = offset + align_up(size, 8);
-	return (struct place){ 1, { { PART_STACK, false, (int64_t)offset, 0, size } } };
+	return (struct place){ 1, { { PART_STACK, false, (int64_t)offset, 0, .size = size } } };
 }
 
 static inline const struct abi_type *abi_word(void)

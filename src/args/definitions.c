@@ -22,9 +22,29 @@ static void add_definition(struct definitions *definitions, uint64_t key, Dwarf_
 	}
 }
 
+static uint64_t hash_symbol(const char *symbol)
+{
+	return XXH3_64bits_withSeed(symbol, strcspn(symbol, "@"), DW_TAG_subprogram);
+}
+
+/* One with neither a prototype nor a parameter may be GCC's stand-in for a built-in function. */
+static void add_declaration(struct definitions *definitions, Dwarf_Die *die, int depth)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die child;
+	const char *symbol = dwarf_formstring(dwarf_attr(die, DW_AT_linkage_name, &attribute));
+	symbol = symbol || depth ? symbol : dwarf_diename(die);
+	if (symbol && dwarf_hasattr(die, DW_AT_declaration) && !die_is_rust(die) &&
+	    (dwarf_hasattr(die, DW_AT_prototyped) ||
+	     (!dwarf_child(die, &child) && dwarf_tag(&child) == DW_TAG_formal_parameter)))
+		add_definition(definitions, hash_symbol(symbol), die);
+}
+
 static void index_scope(struct definitions *definitions, Dwarf_Die *scope, uint64_t hash, int depth)
 {
 	die_each_child (child, scope) {
+		if (dwarf_tag(child) == DW_TAG_subprogram)
+			add_declaration(definitions, child, depth);
 		if (depth == DIE_DEPTH_LIMIT ||
 		    (!die_is_record(child) && dwarf_tag(child) != DW_TAG_namespace))
 			continue;
@@ -79,17 +99,28 @@ const char *die_scope_name(Dwarf_Die *die)
 	return name ? name : "";
 }
 
-bool definitions_find(struct definitions *definitions, Dwarf *dwarf, Dwarf_Die *declaration,
-		      Dwarf_Die *out)
+static bool look_up(struct definitions *definitions, Dwarf *dwarf, uint64_t key, Dwarf_Die *out)
 {
-	const char *scope_name;
 	if (!definitions->indexed)
 		index_units(definitions, dwarf);
-	uint64_t found = map_get(&definitions->by_name, descend_to(declaration, &scope_name));
+	uint64_t found = map_get(&definitions->by_name, key);
 	if (!found || found == AMBIGUOUS)
 		return false;
 	*out = definitions->dies.items[found - 1];
 	return true;
+}
+
+bool definitions_find(struct definitions *definitions, Dwarf *dwarf, Dwarf_Die *declaration,
+		      Dwarf_Die *out)
+{
+	const char *scope_name;
+	return look_up(definitions, dwarf, descend_to(declaration, &scope_name), out);
+}
+
+bool definitions_find_function(struct definitions *definitions, Dwarf *dwarf, const char *symbol,
+			       Dwarf_Die *out)
+{
+	return look_up(definitions, dwarf, hash_symbol(symbol), out);
 }
 
 void definitions_free(struct definitions *definitions)

@@ -8,16 +8,6 @@ struct piece_ops {
 	Dwarf_Op *first, *end;
 };
 
-bool location_frame_base_is_cfa(Dwarf_Die *function)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Op *ops;
-	size_t count;
-	return !dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &attribute), &ops,
-				  &count) &&
-	       count == 1 && ops->atom == DW_OP_call_frame_cfa;
-}
-
 static void add_constant_bytes(struct place *place, Dwarf_Block block, uint64_t offset)
 {
 	for (size_t at = 0; at < block.length; at += 8) {
@@ -26,7 +16,7 @@ static void add_constant_bytes(struct place *place, Dwarf_Block block, uint64_t 
 		memcpy(word, block.data + at, size);
 		place_add(place,
 			  (struct place_part){ PART_CONSTANT, false, (int64_t)load_le64(word),
-					       offset + at, size });
+					       offset + at, .size = size });
 	}
 }
 
@@ -38,6 +28,13 @@ static bool read_register(const struct location_context *context, const Dwarf_Op
 	return (op->atom == DW_OP_regx || op->atom == DW_OP_regval_type ||
 		op->atom == DW_OP_GNU_regval_type) &&
 	       context->convention->from_dwarf(op->number, out);
+}
+
+static bool read_literal(const Dwarf_Op *op, uint64_t *out)
+{
+	bool is_short = op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31;
+	*out = is_short ? op->atom - (unsigned)DW_OP_lit0 : op->number;
+	return is_short || (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts);
 }
 
 /* Reads an operation that puts a register's content or a constant on DWARF's stack. */
@@ -64,24 +61,39 @@ static bool read_operand(const struct location_context *context, struct piece_op
 		out->number = (int64_t)(address + context->bias);
 		return address;
 	}
-	bool is_literal = op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31;
 	out->kind = PART_CONSTANT;
-	out->number = is_literal ? op->atom - DW_OP_lit0 : (int64_t)op->number;
-	return is_literal || (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts);
+	return read_literal(op, (uint64_t *)&out->number);
 }
 
-/* Whether the operations only widen a bool, which LLVM has as one bit. */
-static bool only_widens(const Dwarf_Op *op, const Dwarf_Op *end, uint64_t size)
+/* LLVM has a bool as one bit, so any conversion keeps a single byte. */
+static bool conversion_keeps(Dwarf_Attribute *attribute, const Dwarf_Op *op, uint64_t size)
 {
-	for (; op < end && size == 1; op++) {
-		bool is_one =
-			op->atom == DW_OP_lit1 || (op->atom == DW_OP_constu && op->number == 1);
-		if (is_one && op + 1 < end && op[1].atom == DW_OP_and)
-			op++;
-		else if (op->atom != DW_OP_convert && op->atom != DW_OP_GNU_convert)
-			break;
+	Dwarf_Die type;
+	if ((op->atom != DW_OP_convert && op->atom != DW_OP_GNU_convert) ||
+	    dwarf_getlocation_die(attribute, op, &type))
+		return false;
+	return die_number(&type, DW_AT_encoding, 0) != DW_ATE_float &&
+	       (size == 1 || die_number(&type, DW_AT_byte_size, 0) >= size);
+}
+
+/* Whether the operations only cut the part's bytes out of a register. Sets how many they skip. */
+static bool only_cuts(struct piece_ops ops, struct place_part *part)
+{
+	for (const Dwarf_Op *op = ops.first; op < ops.end; op++) {
+		uint64_t number,
+			wanted = part->size < 8 ? (UINT64_C(1) << part->size * 8) - 1 : UINT64_MAX;
+		if (conversion_keeps(ops.attribute, op, part->size))
+			continue;
+		if (!read_literal(op, &number) || ++op == ops.end)
+			return false;
+		if (op == ops.first + 1 && op->atom == DW_OP_shr && part->kind == PART_GENERAL &&
+		    number < 64 && number % 8 == 0)
+			part->skipped = (uint8_t)(number / 8);
+		else if (op->atom != DW_OP_and ||
+			 (~number & wanted && (part->size > 1 || number != 1)))
+			return false;
 	}
-	return op == end;
+	return true;
 }
 
 static void read_piece(const struct location_context *context, struct piece_ops piece,
@@ -95,15 +107,23 @@ static void read_piece(const struct location_context *context, struct piece_ops 
 			add_constant_bytes(out, block, part.offset);
 		return;
 	}
-	if (op->atom == DW_OP_fbreg) {
+	const struct frame_base *base = &context->frame_base;
+	if (op->atom == DW_OP_fbreg || (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31 &&
+					op->atom - (unsigned)DW_OP_breg0 == base->dwarf_register)) {
 		part.kind = PART_STACK;
-		part.number = (int64_t)op->number;
-		part.indirect = !alone;
-		found = context->frame_base_is_cfa && part.number >= 0 &&
-			(alone || (op + 2 == piece.end && op[1].atom == DW_OP_deref));
+		part.number = (int64_t)op->number - base->distance;
+		part.indirect = op + 2 == piece.end && op[1].atom == DW_OP_deref;
+		bool is_loaded = op + 2 < piece.end && piece.end[-1].atom == DW_OP_stack_value &&
+				 (op[1].atom == DW_OP_deref || op[1].atom == DW_OP_deref_size) &&
+				 only_cuts((struct piece_ops){ piece.attribute, piece.first + 2,
+							       piece.end - 1 },
+					   &part);
+		found = base->known && part.number >= 0 && (alone || part.indirect || is_loaded);
 	} else if (piece.end[-1].atom == DW_OP_stack_value) {
 		found = !alone && read_operand(context, piece, &part) &&
-			only_widens(op + 1, piece.end - 1, part.size);
+			only_cuts((struct piece_ops){ piece.attribute, piece.first + 1,
+						      piece.end - 1 },
+				  &part);
 	} else if (!(found = alone && read_register(context, op, &part))) {
 		part.indirect = true;
 		found = alone && read_operand(context, piece, &part) && part.kind == PART_GENERAL;
@@ -147,7 +167,7 @@ static struct place read_constant(Dwarf_Attribute *attribute, uint64_t size)
 		add_constant_bytes(&place, block, 0);
 	else if (!dwarf_formudata(attribute, &number))
 		place_add(&place, (struct place_part){ PART_CONSTANT, false, (int64_t)number, 0,
-						       MIN(size, 8) });
+						       .size = MIN(size, 8) });
 	return place;
 }
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "arch/convention.h"
-#include "args/die.h"
+#include "args/frame_base.h"
 
 enum location_kind {
 	LOCATION_NONE,     /* it was optimised away */
@@ -25,9 +25,8 @@ struct location_context {
 	/* In DWARF's addresses. A sled between these two leaves the registers as they are. */
 	uint64_t entry, entry_end;
 	uint64_t bias; /* link-time addresses minus DWARF's */
-	bool frame_base_is_cfa;
+	struct frame_base frame_base;
 };
 
-bool location_frame_base_is_cfa(Dwarf_Die *function);
 struct entry_location location_at_entry(const struct location_context *context,
 					Dwarf_Die *parameter, uint64_t size);

@@ -56,7 +56,8 @@ bool operand_read(const struct step_writer *w, struct operand operand, uint32_t 
 	const struct place_part *part = operand.place ? part_with(operand, bits) : NULL;
 	if ((operand.place && !part) || !bits)
 		return false;
-	int64_t offset = operand.bit_offset - (part ? (int64_t)part->offset * 8 : 0);
+	int64_t offset =
+		operand.bit_offset - (part ? ((int64_t)part->offset - part->skipped) * 8 : 0);
 	bool in_memory = !part || part->indirect || part->kind == PART_STACK;
 	uint32_t low = (uint32_t)(offset & (in_memory ? 7 : 63));
 	if (low + bits > 64)

@@ -83,7 +83,11 @@ static uint32_t flatten_record(struct flattening *f, struct type *type, uint64_t
 	uint64_t stated = die_number(&type->die, DW_AT_calling_convention, 0);
 	bool was_by_reference = f->abi.by_reference, packed = false;
 	uint32_t alignment = 1;
-	f->unknown |= type->is_declaration && !type->text.form;
+	if (type->text.is_assumed) {
+		f->abi.by_reference = true;
+		return sizeof(uint64_t);
+	}
+	f->unknown |= type->is_declaration;
 	f->has_variants |= type->has_variants;
 	vec_each (member, &type->members) {
 		uint32_t own = flatten_member(f, member, offset, depth, &packed);
@@ -91,12 +95,13 @@ static uint32_t flatten_record(struct flattening *f, struct type *type, uint64_t
 	}
 	if (stated)
 		f->abi.by_reference = was_by_reference || stated == DW_CC_pass_by_reference;
-	else if (type->is_declaration ? type->text.form : needs_own_address(f->types, type))
+	else if (needs_own_address(f->types, type))
 		f->abi.by_reference = true;
 	/* DWARF does not say that a record is packed, but its offsets or its size may show it. */
 	if (packed || type->size % alignment)
 		alignment = 1;
-	return (uint32_t)MAX(alignment, die_number(&type->die, DW_AT_alignment, 1));
+	uint32_t stated_alignment = (uint32_t)die_number(&type->die, DW_AT_alignment, 1);
+	return MAX(alignment, stated_alignment);
 }
 
 /* Lists the scalars of a value at that offset, and returns its alignment. */
@@ -108,7 +113,7 @@ static uint32_t flatten(struct flattening *f, struct type *type, uint64_t offset
 	if (type->kind == TYPE_OPAQUE || depth == DIE_DEPTH_LIMIT || f->visits > VISIT_LIMIT)
 		return 1;
 	if (type->kind == TYPE_RECORD)
-		return MAX(flatten_record(f, type, offset, depth), 1);
+		return flatten_record(f, type, offset, depth);
 	if (type->kind == TYPE_ARRAY && !type->is_vector) {
 		uint32_t alignment = 1;
 		for (uint64_t i = 0; i < type->count && (!i || f->abi.count <= ABI_SCALAR_LIMIT);

@@ -7,36 +7,50 @@ enum { LLVM_WITH_NOCALL = 15, LLVM_WITH_WHOLE_INTEGERS = 18 };
 
 /* What is known of how the compiler has treated one function. */
 struct treatment {
+	uint64_t address;
 	bool by_llvm;
 	unsigned clang_version; /* 0 for another compiler */
 	bool is_local;          /* no other object can call it */
-	bool changed;           /* it is known not to follow the convention */
-	bool may_be_changed;    /* an older clang optimised it, and would not have said so */
+	bool changed;           /* its parameters are known not to follow the convention */
+	/* LLVM may have removed some of them, and either compiler the result. */
+	bool may_lack_parameters, may_lack_result;
 };
 
 typedef VEC(Dwarf_Die) die_vec;
 
 struct signature_source signature_source_open(const struct binary *binary, struct symbols *symbols)
 {
-	return (struct signature_source){ binary, symbols, convention_for(binary->arch), { 0 } };
+	const struct convention *convention = convention_for(binary->arch);
+	return (struct signature_source){
+		binary,
+		symbols,
+		convention,
+		.types.dwarf = symbols_dwarf(symbols),
+		.evidence = { .binary = binary, .symbols = symbols, .convention = convention },
+		.unwind_table = dwarf_getcfi_elf(binary->elf)
+	};
 }
 
 void signature_source_close(struct signature_source *source)
 {
 	type_table_free(&source->types);
+	evidence_free(&source->evidence);
+	dwarf_cfi_end(source->unwind_table);
 }
 
-/* GCC names a changed copy of a function after the pass that made it. */
-static bool is_changed_copy(const char *symbol)
+/* GCC names a changed copy of a function after the pass that made it. One that is made for constant
+ * arguments keeps its result. */
+static void judge_name(const char *symbol, struct treatment *t)
 {
-	return strstr(symbol, ".isra") || strstr(symbol, ".constprop") || strstr(symbol, ".part") ||
-	       strstr(symbol, ".specialized");
+	t->may_lack_result |= strstr(symbol, ".isra") || strstr(symbol, ".part");
+	t->changed |= t->may_lack_result || strstr(symbol, ".constprop") ||
+		      strstr(symbol, ".specialized");
 }
 
-static struct treatment treatment_of(const struct signature_source *source, uint64_t address,
+static struct treatment treatment_of(struct signature_source *source, uint64_t address,
 				     Dwarf_Die *function)
 {
-	struct treatment t = { .is_local = true };
+	struct treatment t = { .address = address, .is_local = true };
 	Dwarf_Die unit;
 	Dwarf_Attribute attribute;
 	const char *producer = dwarf_formstring(
@@ -45,16 +59,22 @@ static struct treatment treatment_of(const struct signature_source *source, uint
 	t.by_llvm = producer && strstr(producer, "clang");
 	t.clang_version =
 		version ? (unsigned)strtoul(version + strlen("clang version "), NULL, 10) : 0;
-	t.changed = die_number(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal;
+	uint64_t convention = die_number(function, DW_AT_calling_convention, DW_CC_normal);
+	t.changed = t.may_lack_result = convention != DW_CC_normal && convention != DW_CC_nocall;
 	size_t count;
 	const struct symbol *symbols = symbols_at(source->symbols, address, &count);
 	for (size_t i = 0; i < count; i++) {
 		t.is_local &= symbols[i].is_local;
-		t.changed |= is_changed_copy(symbols[i].name);
+		judge_name(symbols[i].name, &t);
 	}
-	t.may_be_changed = t.is_local && t.clang_version && t.clang_version < LLVM_WITH_NOCALL &&
-			   (dwarf_hasattr(function, DW_AT_call_all_calls) ||
-			    dwarf_hasattr(function, DW_AT_GNU_all_call_sites));
+	/* An older clang does not say when it has changed a function. */
+	bool is_optimised = dwarf_hasattr(function, DW_AT_call_all_calls) ||
+			    dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
+	t.may_lack_parameters =
+		convention == DW_CC_nocall || (t.is_local && is_optimised && t.clang_version &&
+					       t.clang_version < LLVM_WITH_NOCALL &&
+					       !evidence_of_pointer(&source->evidence, address));
+	t.may_lack_result |= t.may_lack_parameters || (t.changed && t.by_llvm);
 	return t;
 }
 
@@ -138,42 +158,62 @@ static bool contradicts(const struct place *located, const struct place *usual)
 	return false;
 }
 
-/* LLVM's callers leave a register unset if the function ignores it, and DWARF then has no location
- * for its bytes. */
-static struct place without_ignored(const struct place *usual,
-				    const struct entry_location *location)
+/* Whether DWARF has something at the entry in this part of the convention's. */
+static bool confirms(const struct place *located, const struct place_part *usual)
 {
-	struct place used = { 0 };
-	for (const struct place_part *part = usual->parts; part < usual->parts + usual->count;
+	for (const struct place_part *part = located->parts; part < located->parts + located->count;
 	     part++)
-		if (part->indirect || part->offset >= 64 || part->size >= 64 ||
-		    location->described >> part->offset & ((UINT64_C(1) << part->size) - 1))
-			place_add(&used, *part);
-	return used;
+		if (part->kind <= PART_STACK && part->offset - usual->offset < usual->size)
+			return true;
+	return false;
 }
 
-static struct place choose_place(struct treatment t, const struct parameter *usual,
+/* LLVM's callers leave a register unset if the function ignores it. DWARF then has no location for
+ * its bytes, or for a scalar only a later one, which is of something that was assigned. */
+static bool is_described(const struct parameter *parameter, const struct entry_location *location,
+			 const struct place_part *part)
+{
+	bool is_scalar =
+		parameter->type->kind != TYPE_RECORD && parameter->type->kind != TYPE_ARRAY;
+	if (location->kind != LOCATION_AT_ENTRY &&
+	    (location->kind != LOCATION_LATER || (is_scalar && part->kind != PART_STACK)))
+		return false;
+	return part->indirect || part->offset >= 64 || part->size >= 64 ||
+	       location->described >> part->offset & ((UINT64_C(1) << part->size) - 1);
+}
+
+/* `parameter` has the convention's place. */
+static struct place choose_place(const struct evidence *evidence, struct treatment t,
+				 const struct parameter *parameter,
 				 const struct entry_location *location)
 {
-	const struct place *place = &usual->place;
-	if (location->kind == LOCATION_NONE)
-		return (struct place){ 0 };
-	/* Others can call it with anything, so a constant is what the function assigns at once. */
-	if (location->kind == LOCATION_CONSTANT && !t.is_local)
-		return t.by_llvm || t.changed ? (struct place){ 0 } : *place;
-	if (location->kind == LOCATION_CONSTANT || t.changed || !place->count)
+	const struct place *usual = &parameter->place;
+	struct place chosen = { 0 };
+	/* If others can call it with anything, a constant is what the function assigns at once. */
+	if (location->kind == LOCATION_CONSTANT && t.is_local)
 		return location->place;
+	if (t.changed || !usual->count)
+		return location->kind == LOCATION_AT_ENTRY ? location->place : chosen;
 	if (!t.by_llvm)
-		return *place;
-	/* LLVM describes a register at once if the function uses what it was passed. */
-	if (location->kind == LOCATION_LATER && usual->type->kind != TYPE_RECORD &&
-	    usual->type->kind != TYPE_ARRAY && place->parts[0].kind != PART_STACK)
-		return (struct place){ 0 };
-	return without_ignored(place, location);
+		return location->kind == LOCATION_NONE ? chosen : *usual;
+	for (const struct place_part *part = usual->parts; part < usual->parts + usual->count;
+	     part++) {
+		bool is_passed = t.may_lack_parameters ? confirms(&location->place, part)
+						       : is_described(parameter, location, part);
+		/* If it may be gone, another parameter may have its register. */
+		bool may_be_proven = !t.may_lack_parameters || location->kind != LOCATION_NONE;
+		if (is_passed ||
+		    (may_be_proven && evidence_of_parameter(evidence, t.address, part)))
+			place_add(&chosen, *part);
+	}
+	for (uint32_t i = 0;
+	     location->kind == LOCATION_AT_ENTRY && t.is_local && i < location->place.count; i++)
+		place_add(&chosen, location->place.parts[i]);
+	return chosen;
 }
 
-static void place_parameters(struct treatment *t, const location_vec *locations,
-			     struct signature *out)
+static void place_parameters(const struct evidence *evidence, struct treatment *t,
+			     const location_vec *locations, struct signature *out)
 {
 	for (size_t i = 0; i < out->parameters.count; i++) {
 		struct parameter *parameter = &out->parameters.items[i];
@@ -181,19 +221,23 @@ static void place_parameters(struct treatment *t, const location_vec *locations,
 		parameter->place = passing_parameter(&out->rest, parameter->type);
 		bool may_be_gone =
 			location->kind == LOCATION_NONE || location->kind == LOCATION_CONSTANT;
-		out->rest.state.lost |= t->may_be_changed && may_be_gone && parameter->place.count;
+		out->rest.state.lost |=
+			t->may_lack_parameters && may_be_gone && parameter->place.count;
 		t->changed |= contradicts(&location->place, &parameter->place);
 	}
 	out->rest.state.lost |= t->changed;
 	for (size_t i = 0; i < out->parameters.count; i++)
 		out->parameters.items[i].place =
-			choose_place(*t, &out->parameters.items[i], &locations->items[i]);
+			choose_place(evidence, *t, &out->parameters.items[i], &locations->items[i]);
 }
 
-/* A compiler may stop a local function from returning what no caller reads. */
-static bool result_is_certain(struct treatment t, const struct place *place)
+static bool result_is_certain(struct evidence *evidence, struct treatment t,
+			      const struct place *place)
 {
-	return !t.changed && (!t.may_be_changed || place->parts[0].indirect);
+	/* A result in memory is always written, and its address is the first argument. */
+	if (place->parts[0].indirect)
+		return !t.may_lack_result || !t.changed;
+	return !t.may_lack_result || evidence_of_result(evidence, t.address, place);
 }
 
 /* A location that begins just after the entry sled holds at the sled too. */
@@ -230,11 +274,11 @@ struct signature signature_read(struct signature_source *source, uint64_t addres
 	Dwarf_Die function;
 	if (!symbols_subprogram(source->symbols, address, &function) || !has_types(&function))
 		return signature;
-	source->types.dwarf = symbols_dwarf(source->symbols);
 	uint64_t bias = symbols_from_dwarf(source->symbols, 0);
-	struct location_context context = { source->convention, address - bias,
-					    entry_sled_end(source, address) - bias, bias,
-					    location_frame_base_is_cfa(&function) };
+	struct location_context context = {
+		source->convention, address - bias, entry_sled_end(source, address) - bias, bias,
+		frame_base_of(source->unwind_table, &function, address)
+	};
 	struct treatment t = treatment_of(source, address, &function);
 	location_vec locations = { 0 };
 	signature.described = true;
@@ -245,10 +289,34 @@ struct signature signature_read(struct signature_source *source, uint64_t addres
 	signature.result.type = type_complete(&source->types, type_of(&source->types, &function));
 	signature.result.place = passing_result(&signature.rest, signature.result.type);
 	read_parameters(source, &function, &context, &signature, &locations);
-	place_parameters(&t, &locations, &signature);
-	if (!result_is_certain(t, &signature.result.place))
+	place_parameters(&source->evidence, &t, &locations, &signature);
+	if (!result_is_certain(&source->evidence, t, &signature.result.place))
 		signature.result.place.count = 0;
 	vec_free(&locations);
+	return signature;
+}
+
+struct signature signature_of_import(struct signature_source *source, const char *symbol)
+{
+	struct signature signature = { .result.type = &type_untyped,
+				       .rest = { source->convention, &source->types } };
+	Dwarf_Die function;
+	die_vec declared = { 0 };
+	if (!definitions_find_function(&source->types.definitions, source->types.dwarf, symbol,
+				       &function))
+		return signature;
+	signature.described = true;
+	signature.is_variadic = list_parameters(&function, &declared);
+	signature.result.type = type_complete(&source->types, type_of(&source->types, &function));
+	signature.result.place = passing_result(&signature.rest, signature.result.type);
+	declared.count = MIN(declared.count, LAYOUT_ITEM_LIMIT);
+	vec_each (die, &declared) {
+		struct type *type = type_complete(&source->types, type_of(&source->types, die));
+		struct parameter parameter = { name_parameter(&signature, die), type,
+					       passing_parameter(&signature.rest, type) };
+		vec_push(&signature.parameters, parameter);
+	}
+	vec_free(&declared);
 	return signature;
 }
 

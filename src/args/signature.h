@@ -5,8 +5,8 @@
  * convention is used only where nothing speaks against it, and otherwise the place is empty. */
 #pragma once
 
+#include "args/evidence.h"
 #include "args/passing.h"
-#include "object/symbols.h"
 
 /* What the functions of one binary share. Set up with signature_source_open. */
 struct signature_source {
@@ -14,6 +14,8 @@ struct signature_source {
 	struct symbols *symbols;
 	const struct convention *convention; /* NULL for a CPU that has none */
 	struct type_table types;
+	struct evidence evidence;
+	Dwarf_CFI *unwind_table; /* may be NULL */
 };
 
 struct parameter {
@@ -35,4 +37,6 @@ void signature_source_close(struct signature_source *source);
 
 /* For the function at that link-time address. The source must have a convention. */
 struct signature signature_read(struct signature_source *source, uint64_t address);
+/* For a function of another library, as far as this binary's DWARF declares it. */
+struct signature signature_of_import(struct signature_source *source, const char *symbol);
 void signature_free(struct signature *signature);

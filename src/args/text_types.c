@@ -47,8 +47,6 @@ void text_type_recognise(struct type_table *table, struct type *record)
 		{ "alloc::boxed::Box<str,*", "data_ptr", "length", true },
 		{ "String", "pointer", "len", true },
 	};
-	if (is_libcxx_string(record))
-		record->text.form = TEXT_LIBCXX;
 	for (size_t i = 0; i < COUNT_OF(known) && !record->text.form; i++)
 		if (is_named(record, known[i].type) &&
 		    die_is_rust(&record->die) == known[i].of_rust &&
@@ -69,5 +67,5 @@ bool text_type_assume(struct type *record)
 		record->text.form = is_counted ? TEXT_COUNTED : TEXT_TERMINATED;
 		record->text.length = 8;
 	}
-	return record->text.form;
+	return record->text.is_assumed = record->text.form;
 }

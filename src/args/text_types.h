@@ -6,6 +6,6 @@
 
 /* For a record whose members have been read. */
 void text_type_recognise(struct type_table *table, struct type *record);
-/* For one that is only declared, as clang leaves std::string. It sets the size too, from the
- * library's ABI. False if it is no such type. */
+/* For std::string, which clang describes only in part or not at all. It sets the size too, from the
+ * library's ABI. False for any other type. */
 bool text_type_assume(struct type *record);

@@ -186,7 +186,7 @@ struct type *type_complete(struct type_table *table, struct type *type)
 		return type;
 	type->completed = true;
 	type->is_declaration = !dwarf_hasattr(&type->die, DW_AT_byte_size);
-	if (type->is_declaration && text_type_assume(type))
+	if (text_type_assume(type) && type->is_declaration)
 		return type;
 	if (type->is_declaration)
 		type->is_declaration = !definitions_find(&table->definitions, table->dwarf,

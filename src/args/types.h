@@ -55,6 +55,7 @@ struct type {
 	struct {
 		enum text_form form;
 		uint64_t pointer, length; /* offsets */
+		bool is_assumed;          /* from the library's ABI, and not from the members */
 	} text;
 };
 

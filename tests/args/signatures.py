@@ -99,8 +99,9 @@ def literal(kind, text):
 
 
 def make_program(seed, count, static=False):
-    """Returns the source, and for each call in order its function, arguments and result. Static
-    functions ignore some parameters, and some of their callers always pass the same."""
+    """Returns the source, and for each call in order its function, arguments, result and the names
+    of those that are ignored. Static functions ignore some, and some of their callers always pass
+    the same."""
     rng = random.Random(seed)
     structs, definitions, calls, expected = [], [], [], []
     for i in range(12):
@@ -109,7 +110,8 @@ def make_program(seed, count, static=False):
         kinds = [rng.choice(structs if rng.random() < 0.3 else SCALARS)
                  for _ in range(rng.choice([0, 1, 2, 3, 4, 6, 9, 14]))]
         result = rng.choice(structs if rng.random() < 0.5 else SCALARS)
-        uses = [use for n, kind in enumerate(kinds) if not static or rng.random() < 0.8
+        ignored = {f"p{n}" for n in range(len(kinds)) if static and rng.random() < 0.2}
+        uses = [use for n, kind in enumerate(kinds) if f"p{n}" not in ignored
                 for use in kind.uses(f"p{n}")]
         text, returned = result.pick(rng)
         parameters = ", ".join(f"{kind.name} p{n}" for n, kind in enumerate(kinds)) or "void"
@@ -125,6 +127,6 @@ def make_program(seed, count, static=False):
             arguments = ", ".join(literal(kind, pick[0]) for kind, pick in zip(kinds, picks))
             calls.append(f"\t{f'r{i} = ' * kept}f{i}({arguments});")
             expected.append((f"f{i}", {f"p{n}": pick[1] for n, pick in enumerate(picks)},
-                             returned))
+                             returned, ignored | (set() if kept else {"retval"})))
     return "\n".join([PRELUDE, *(each.define() for each in structs), *definitions,
                       "int main(void)\n{", *calls, "\treturn 0;\n}\n"]), expected

@@ -3,8 +3,9 @@
 import json
 import re
 
-from support import Case
+from support import TESTS, Case
 
+SLOW_KEY = "</script>,=slow"
 TOKEN = re.compile(r'\w+ = |"[^"]*"|[{}]|[^\s,{}]+')
 
 
@@ -50,3 +51,15 @@ class ValuesCase(Case):
                 found.setdefault(call["name"].split("(")[0], []).append(
                     (call["arguments"], call["result"]))
         return found
+
+    def capture(self, modes, *specs, flags=(), program=None):
+        """Returns the values by function, and keeps what `record` said."""
+        flags = [*flags, *(word for spec in specs for word in ("--args", spec))]
+        self.said = self.record(program or self.build("arguments.c"), *modes.split(),
+                                flags=flags).stderr
+        return self.values()
+
+    def build_with_gcc(self, source, *flags):
+        self.succeed("g++" if source.endswith(".cpp") else "gcc", "-g", *flags,
+                     TESTS / "programs" / source, "-o", "prog")
+        return "./prog"

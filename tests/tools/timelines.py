@@ -80,7 +80,8 @@ class Sequence:
         self.time += 0 if 58 in packet else packet[8]
         time, event = packet[8] if 58 in packet else self.time, message(packet[11])
         notes = [message(value) for number, value in fields(packet[11]) if number == 4]
-        details = {note[10].decode(): note[3] if 3 in note else note[6].decode() for note in notes}
+        details = {note[10].decode(): note[6].decode() if 6 in note
+                   else note[3] if 3 in note else note[4] - 2**64 for note in notes}
         if 34 in event:
             details["source"] = self.sources[event[34]]
         track = tracks[event.get(11, self.track)]

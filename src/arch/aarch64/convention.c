@@ -42,7 +42,7 @@ static struct place place_by_value(struct abi_state *state, const struct abi_typ
 	struct place place = { 0 };
 	for (uint64_t i = 0; i < count; i++)
 		place_add(&place, (struct place_part){ vectors ? PART_VECTOR : PART_GENERAL, false,
-						       (*next)++, i * size, size });
+						       (*next)++, i * size, .size = size });
 	return place;
 }
 
@@ -64,7 +64,7 @@ static struct place place_result(struct abi_state *state, const struct abi_type 
 {
 	(void)state;
 	return is_indirect(type)
-		       ? (struct place){ 1, { { PART_AT_ENTRY, true, X8, 0, type->size } } }
+		       ? (struct place){ 1, { { PART_AT_ENTRY, true, X8, 0, .size = type->size } } }
 		       : place_by_value(&(struct abi_state){ 0 }, type);
 }
 

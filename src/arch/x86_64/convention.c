@@ -5,6 +5,7 @@
 
 #include <elf.h>
 
+#include "arch/x86_64/decode.h"
 #include "arch/x86_64/sleds.h"
 
 enum { RAX = 0, RCX = 1, RDX = 2, RSI = 6, RDI = 7, R8 = 8, R9 = 9 };
@@ -58,12 +59,12 @@ static bool take_registers(struct abi_state *state, struct register_set set, str
 		    (class == CLASS_SSE && after.vector == set.vector_count))
 			return false;
 		if (class == CLASS_INTEGER)
-			place_add(out,
-				  (struct place_part){ PART_GENERAL, false,
-						       set.general[after.general++], 8 * i, 8 });
+			place_add(out, (struct place_part){ PART_GENERAL, false,
+							    set.general[after.general++], 8 * i,
+							    .size = 8 });
 		else if (class == CLASS_SSE)
 			place_add(out, (struct place_part){ PART_VECTOR, false, after.vector++,
-							    8 * i, 8 });
+							    8 * i, .size = 8 });
 		else if (class == CLASS_SSE_UPPER)
 			out->parts[0].size = 16;
 	}
@@ -107,13 +108,14 @@ static struct place place_result(struct abi_state *state, const struct abi_type 
 	if (!type->by_reference && depends_on_flags(type)) {
 		state->lost = true;
 	} else if (!type->by_reference && (classes.is_x87 || is_complex_x87)) {
-		place_add(&place, (struct place_part){ PART_VECTOR, false, X86_X87_TOP, 0, 16 });
+		place_add(&place,
+			  (struct place_part){ PART_VECTOR, false, X86_X87_TOP, 0, .size = 16 });
 	} else if (type->by_reference || classes.in_memory) {
 		/* The caller passes the address first, and gets it back. */
 		state->general++;
 		bool kept = state->keeps_result_address;
 		place_add(&place, (struct place_part){ kept ? PART_AT_ENTRY : PART_GENERAL, true,
-						       kept ? RDI : RAX, 0, type->size });
+						       kept ? RDI : RAX, 0, .size = type->size });
 	} else {
 		take_registers(&(struct abi_state){ 0 }, set, classes, &place);
 	}
@@ -150,4 +152,6 @@ const struct convention convention_x86_64 = {
 	.place_parameter = place_parameter,
 	.sled_prologue_size = sled_prologue_size,
 	.from_dwarf = from_dwarf,
+	.scan_calls = x86_scan_calls,
+	.use_of_register = x86_use_of_register,
 };

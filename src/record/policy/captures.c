@@ -12,6 +12,9 @@ void captures_add(struct captures *captures, const struct args_spec *spec)
 	filter_add_glob(&captures->globs, FILTER_ONLY, spec->glob);
 	vec_extend(&request->outcomes, MAX(spec->expressions.count, 1));
 	captures->policy->valued = &captures->globs;
+	/* A function that is named in full is traced whatever the filters say. */
+	if (!strpbrk(spec->glob, "*?"))
+		policy_pin(captures->policy, spec->glob);
 }
 
 static void count_outcome(struct capture_outcome *outcome, const char *function,
@@ -105,25 +108,13 @@ static bool matches(struct filter *filter, const string_vec *names)
 	return filter_keeps_function(filter, (const char *const *)names->items, names->count);
 }
 
-static bool is_in_full(const struct capture_request *request)
-{
-	return !strpbrk(request->spec->glob, "*?");
-}
-
-bool captures_insist_on(struct captures *captures, const string_vec *names)
-{
-	vec_each (request, &captures->requests)
-		if (is_in_full(request) && matches(&request->filter, names))
-			return true;
-	return false;
-}
-
 /* Folded functions share their code, and so their list: only one has DWARF at that address. */
 static void plan_function(struct captures *captures, struct signature_source *source, uint32_t id,
 			  const string_vec *names)
 {
 	struct function_code code = objects_code_of(captures->policy->objects, id);
-	bool is_filtered = captures->policy->states.items[id] == FUNCTION_FILTERED;
+	bool is_filtered = captures->policy->states.items[id] == FUNCTION_FILTERED ||
+			   !policy_can_trace(captures->policy, id);
 	if (source->binary != code.binary) {
 		signature_source_close(source);
 		*source = signature_source_open(code.binary, code.symbols);
@@ -133,13 +124,13 @@ static void plan_function(struct captures *captures, struct signature_source *so
 	vec_each (request, &captures->requests) {
 		if (!matches(&request->filter, names))
 			continue;
-		/* A function that is named in full is traced whatever the filters say. */
-		if (is_filtered && !is_in_full(request)) {
+		if (is_filtered) {
 			request->left_out++;
 			continue;
 		}
 		if (source->convention && !signature.result.type)
-			signature = signature_read(source, code.address);
+			signature = code.import ? signature_of_import(source, code.import)
+						: signature_read(source, code.address);
 		plan_request(request, source->convention ? &signature : NULL, names->items[0],
 			     &plan);
 	}

@@ -34,8 +34,6 @@ struct captures {
 void captures_add(struct captures *captures, const struct args_spec *spec);
 /* Plans for the functions that the policy has decided on since the last call. */
 void captures_register(struct captures *captures);
-/* Whether a function with these names is traced whatever the filters say. */
-bool captures_insist_on(struct captures *captures, const string_vec *names);
 /* Whether every expression has suited some function. */
 bool captures_are_settled(const struct captures *captures);
 /* Before the recording begins: refuses an expression that suits none of the functions so far. */

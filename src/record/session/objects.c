@@ -244,8 +244,11 @@ const char *objects_path_of(const struct objects *objects, uint32_t id)
 struct function_code objects_code_of(const struct objects *objects, uint32_t id)
 {
 	const struct traced_object *object = object_with(objects, id);
+	uint32_t index = id - object->named.first_id;
 	return (struct function_code){ &object->sites.binary, object->symbols,
-				       object->sites.functions.items[id - object->named.first_id] };
+				       object->sites.functions.items[index],
+				       object->imports.count ? object->imports.items[index]
+							     : NULL };
 }
 
 void objects_set_layout(struct objects *objects, uint32_t id, const byte_vec *record)

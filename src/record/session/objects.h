@@ -45,7 +45,8 @@ struct planned_functions {
 struct function_code {
 	const struct binary *binary;
 	struct symbols *symbols;
-	uint64_t address; /* at link time */
+	uint64_t address;   /* at link time */
+	const char *import; /* its symbol, if it is another library's function; or NULL */
 };
 
 /* Returns the object's first function id, or 0. */

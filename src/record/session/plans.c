@@ -30,8 +30,7 @@ static bool wants(void *context, const struct patch_function *function)
 {
 	struct planning *p = context;
 	string_vec names = names_of(p, function);
-	bool wanted = policy_judge(&p->r->policy, &names, p->library_kept) != FUNCTION_FILTERED ||
-		      captures_insist_on(&p->r->captures, &names);
+	bool wanted = policy_judge(&p->r->policy, &names, p->library_kept) != FUNCTION_FILTERED;
 	strings_free(&names);
 	return wanted;
 }

@@ -1,7 +1,7 @@
 #include "runtime/events/capture.h"
 
 #include "runtime/events/thread.h"
-#include "runtime/patch/object.h"
+#include "runtime/patch/stub_images.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/peek.h"
 
@@ -120,7 +120,7 @@ static bool compute(struct capture *c, struct capture_step step, uint64_t *out)
 		       peek_number(&c->peeker, (uintptr_t)*out, MIN(step.number, 8), out);
 	case CAPTURE_ADDRESS:
 		object = objects_find(port_sled_key(c->registers));
-		*out += object ? object->bias : 0;
+		*out += !object ? 0 : object->image ? object->image->host.bias : object->bias;
 		return object;
 	case CAPTURE_KEPT:
 		awaited = find_awaited(c->function, c->peeker.sp);
