@@ -126,28 +126,24 @@ static bool follow_table(struct code_map *map, struct table table, address_vec *
 		struct code entry = { data.bytes + at, step, data.address + at };
 		uint64_t target = table.base ? map->ops->table_target(entry, table.base)
 					     : load_le64(entry.bytes);
-		/* Past what looks like the next table, only the region's own labels are believed.
-		 */
-		if (is_in_own_region(map, table.region, target)) {
-			is_own |= target > table.region->start && target < table.region->end;
-			marks_add(map, target, MARK_PINNED);
-			/* Addresses are all marked already. */
-			if (!table.base && entry.address >= next_table)
-				break;
-		} else if (entry.address < next_table && is_in_possible_part(map, target)) {
-			vec_push(elsewhere, target);
-		} else {
+		bool is_past = entry.address >= next_table,
+		     is_here = is_in_own_region(map, table.region, target);
+		/* What looks like the next table may not be one, so offsets are read on for as long
+		 * as they fit. Addresses are all marked already. */
+		if (target - map->start > map->size ||
+		    (is_past && (!table.base || !(is_here || marks_at(map, target) & MARK_START))))
 			break;
-		}
+		marks_add(map, target, MARK_PINNED);
+		is_own |= is_here && target > table.region->start && target < table.region->end;
+		if (!is_here && !is_past && is_in_possible_part(map, target))
+			vec_push(elsewhere, target);
 	}
 	/* Without a label of the region's own, addresses are taken for functions. */
 	if (!is_own && table.base != table.address)
 		return false;
-	vec_each (target, elsewhere) {
-		marks_add(map, *target, MARK_PINNED);
+	vec_each (target, elsewhere)
 		code_map_add_edge(map, table.region,
 				  (struct edge){ .target = *target, .kind = EDGE_INNER });
-	}
 	return is_own || elsewhere->count;
 }
 

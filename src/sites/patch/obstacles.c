@@ -34,6 +34,7 @@ const char *obstacle_in_binary(const struct binary *binary, struct symbols *symb
 		  "it is OCaml code, whose collector reads return addresses" },
 		{ "stg_returnToStackTop",
 		  "it is Haskell code, which does not use the stack for calls" },
+		{ "BORINGSSL_integrity_test", "it checks that its own code is unchanged" },
 		{ "__morestack", "it has split stacks, which leave no room for the runtime" },
 	};
 	if (!binary->arch || !rewrite_for(binary->arch))
