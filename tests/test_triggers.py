@@ -23,12 +23,14 @@ class Triggers(Case):
     def assert_windows_are_the_slowest_calls(self, count):
         windows = sorted((window["duration_ns"] for window in self.report()["windows"]),
                          reverse=True)
-        calls = [call["duration_ns"] for call in self.slow("handle")["calls"]]
+        calls = self.slow("handle")["calls"]
         self.assertEqual(len(windows), count)
         self.assertGreaterEqual(len(calls), count)
+        self.assertGreaterEqual(min(windows), 40 * MS)
+        # `slow` leaves out the time in which a call may already have been over.
+        doubt = max(call["uncertain_ns"] for call in calls)
         for window, call in zip(windows, calls):
-            self.assertGreaterEqual(window, 40 * MS)
-            self.assertAlmostEqual(window, call, delta=1000)
+            self.assertAlmostEqual(window, call["duration_ns"], delta=1000 + doubt)
 
     def test_however_the_call_ends(self):
         for scene in ("return", "throw", "coroutine", "pthread_exit", "exit", "abort"):
