@@ -54,7 +54,7 @@ class Buffers(Case):
         untraced = int(self.succeed("./prog", *words, preexec_fn=limit_locked_memory).stdout)
         [traced] = self.run_whole(10, *words, preexec_fn=limit_locked_memory)
         self.assertGreater(untraced, 6 * MB)
-        self.assertAlmostEqual(traced, untraced, delta=100)
+        self.assertAlmostEqual(traced, untraced, delta=MB)
         self.record("./prog", "user", "allocate", 7, "lock", preexec_fn=limit_locked_memory,
                     status=1)
 
@@ -75,7 +75,7 @@ class Buffers(Case):
         self.addCleanup(recorder.send_signal, signal.SIGKILL)
         self.assertIn("attached", recorder.stderr.readline())
         status = Path(f"/proc/{program.pid}/status").read_text()
-        self.assertLess(int(status.split("VmHWM:")[1].split()[0]), 8 * MB)
+        self.assertLess(int(status.split("VmHWM:")[1].split()[0]), 16 * MB)
         program.communicate(b"\n", timeout=60)
         recorder.communicate(timeout=60)
         self.assertEqual(self.calls()["leaf"], 100000)

@@ -22,7 +22,7 @@ static struct library {
 	uint8_t *island; /* kept from an earlier recording, as a thread may still be in it */
 	uint64_t inode;
 	bool present, examined, has_new_stubs;
-} libraries[LIBRARY_LIMIT];
+} * libraries;
 static size_t library_count;
 static struct loader_callbacks callbacks;
 const struct attach_setup *loader_setup;
@@ -249,12 +249,14 @@ static void examine(struct library *library)
 static void add_library(const struct link_map *link)
 {
 	static bool warned;
-	if (library_count < LIBRARY_LIMIT) {
+	if (library_count < LIBRARY_LIMIT &&
+	    sys_allocate_once(&libraries, LIBRARY_LIMIT * sizeof *libraries)) {
 		libraries[library_count++] = (struct library){ .link = link, .present = true };
 	} else if (!warned) {
 		warned = true;
-		process_warn("cannot look for sleds in", "further libraries", "too many are loaded",
-			     0);
+		process_warn(
+			"cannot look for sleds in", "further libraries",
+			libraries ? "too many are loaded" : "there is no memory for their list", 0);
 	}
 }
 
@@ -400,7 +402,7 @@ static bool is_taken_over(const struct object *object)
 
 void loader_check_sleds(void)
 {
-	const struct object *program = libraries[0].object;
+	const struct object *program = library_count ? libraries[0].object : NULL;
 	if (program && program->all_on && is_taken_over(program))
 		process_warn("calls are missing from",
 			     *startup_arguments ? *startup_arguments : "the program",

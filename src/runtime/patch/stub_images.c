@@ -7,7 +7,7 @@
 #include "runtime/patch/patch.h"
 #include "runtime/sys/sys.h"
 
-static struct stub_image images[OBJECT_LIMIT];
+static struct stub_image *images;
 static size_t image_count;
 
 /* Debuggers look for these two names, and stop in the function to read the variable. */
@@ -43,10 +43,10 @@ static void tell_debugger(struct debugger_entry *entry, uint32_t action)
 
 struct stub_image *stub_images_next(struct stub_image *previous)
 {
-	for (struct stub_image *at = previous ? previous + 1 : images;
-	     at < images + load_acquire(&image_count); at++)
-		if (load_acquire(&at->base))
-			return at;
+	for (size_t i = previous ? (size_t)(previous - images) + 1 : 0;
+	     i < load_acquire(&image_count); i++)
+		if (load_acquire(&images[i].base))
+			return &images[i];
 	return NULL;
 }
 
@@ -109,8 +109,10 @@ static long find_or_map(const uint8_t *source, const struct link_map *link,
 	size_t index = 0;
 	while (index < image_count && images[index].base)
 		index++;
-	if (index == COUNT_OF(images))
+	if (index == OBJECT_LIMIT)
 		return -ENOSPC;
+	if (!sys_allocate_once(&images, OBJECT_LIMIT * sizeof *images))
+		return -ENOMEM;
 	*out = &images[index];
 	**out = (struct stub_image){ .link = link, .host = *host };
 	store_release(&image_count, MAX(image_count, index + 1));

@@ -71,6 +71,14 @@ void *sys_allocate(size_t size)
 	return sys_map(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
+bool sys_allocate_once(void *table, size_t size)
+{
+	void **pointer = table, *memory = load_acquire(pointer) ? NULL : sys_allocate(size);
+	if (memory && !compare_swap(pointer, NULL, memory))
+		sys_unmap(memory, size);
+	return load_acquire(pointer);
+}
+
 void sys_unmap(const void *address, size_t size)
 {
 	if (address)

@@ -53,6 +53,9 @@ bool sys_read_text(const char *path, char *text, size_t capacity);
 void *sys_map(void *address, size_t size, int protection, int flags, int fd, uint64_t offset);
 /* Zeroed, private memory, or NULL. */
 void *sys_allocate(size_t size);
+/* The same for `*table` if that is NULL; threads may race. Large tables are made so, on first use,
+ * because static ones would count against the limits of every program. */
+bool sys_allocate_once(void *table, size_t size);
 void sys_unmap(const void *address, size_t size);
 /* Doubles an array, or creates it if it is NULL. Returns its new address, or NULL on failure. */
 void *sys_grow(void *array, uint32_t *capacity, size_t item_size);

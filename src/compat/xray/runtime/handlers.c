@@ -143,7 +143,9 @@ int __xray_remove_typedevent_handler(void)
 uint16_t __xray_register_event_type(const char *name)
 {
 	/* Keys are inverted pointers, so that a null name differs from a free entry. */
-	static uintptr_t keys[UINT16_MAX];
+	static uintptr_t *keys;
+	if (!sys_allocate_once(&keys, UINT16_MAX * sizeof *keys))
+		return UINT16_MAX;
 	uintptr_t key = ~(uintptr_t)name;
 	uint16_t type = 0;
 	for (; type < UINT16_MAX; type++) {
