@@ -52,6 +52,7 @@ bench: all
 	python3 -B bench/recorder.py $(BUILD)
 	python3 -B bench/arguments.py $(BUILD)
 	python3 -B bench/scale.py $(BUILD)
+	python3 -B bench/patch.py $(BUILD)
 	python3 -B bench/exports.py $(BUILD)
 	python3 -B bench/xray_modes.py $(BUILD)
 	python3 -B bench/xray_tool.py $(BUILD)

@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 from patching import PatchCase
+from random_assembly import generate
 from support import CLANG, FLUORO, TESTS
 
 SHAPES = {
@@ -50,6 +51,20 @@ class Shapes(PatchCase):
         result = self.patch(program, flags=["--only", "owns_ending"])
         self.assertEqual(result.stdout, output)
         self.assertIn("not tracing owns_ending: it shares code", result.stderr)
+
+    def test_random_assembly(self):
+        for seed in range(int(os.environ.get("FLUORO_SEEDS", 9))):
+            source, output, calls = generate(seed)
+            (self.dir / "random.c").write_text(source)
+            program = self.compile(self.dir / "random.c", "-mno-red-zone")
+            patchable = {name for name, why in self.reasons(program).items() if not why}
+            self.assertGreater(len(patchable), len(calls) / 2)
+            self.assertEqual(self.patch(program, flags=["--skip", "main"]).stdout, output, seed)
+            self.assertEqual(self.calls(), {name: calls[name] for name in patchable - {"main"}})
+            self.assertEqual(self.patch(program, flags=["--only", "f*7"]).stdout, output, seed)
+            self.assertLessEqual(self.calls().items(), calls.items())
+            self.succeed("strip", program)
+            self.assertEqual(self.patch(program).stdout, output, seed)
 
     def test_the_stack_unwinds_at_every_instruction(self):
         for flags in ([], ["-O0"], ["-static-libgcc", "-Os"]):
