@@ -203,6 +203,19 @@ class Options(PatchCase):
         line = (TESTS / "programs/pieces.c").read_text().split("rare();")[0].count("\n") + 1
         self.assertIn(f"rare (called at pieces.c:{line})", self.fluoro("tree", "--by-site").stdout)
 
+    def test_a_trigger_on_a_function_that_ends_in_its_part(self):
+        said = self.patch(self.compile("pieces.c"), flags=["--trigger", "jumps_to_part>1ns"]).stderr
+        self.assertIn("fired for 15 of 15 calls", said)
+        self.assertEqual(self.calls()["jumps_to_part"], 15)
+
+    def test_options_that_change_the_trampolines(self):
+        program = self.compile("shapes.c")
+        self.patch(program)
+        stacks = self.stacks()
+        for flags in (["--resolution", "50us"], ["--no-exact-tails"], ["--overhead", "50%"]):
+            self.patch(program, flags=flags)
+            self.assertEqual(self.stacks(), stacks, flags)
+
     def test_children_and_debug_files(self):
         self.compile("pieces.c", "-g", "-Wl,--build-id")
         build_id = re.search(r"Build ID: (\w+)", self.succeed("readelf", "-n", "prog").stdout)[1]

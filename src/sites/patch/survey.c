@@ -5,7 +5,10 @@
  * finds what looks like a jump to them. */
 #include "sites/patch/code_map.h"
 
-enum { FUNCTION_ALIGNMENT = 16 };
+enum {
+	FUNCTION_ALIGNMENT = 16,
+	GAP_LIMIT = 1024, /* of code with no region, in which padding is looked for */
+};
 
 #define FLAGS_OF_ENTRY UINT64_MAX
 
@@ -260,21 +263,29 @@ void code_map_decode_queued(struct code_map *map)
 		decode_region(map, &map->regions.items[map->queue.items[map->decoded++]]);
 }
 
+struct scanned_span {
+	struct code_map *map;
+	uint64_t start, end;
+};
+
 static void note_scanned(void *context, enum reference_kind kind, uint64_t from, uint64_t to)
 {
-	struct code_map *map = context;
+	const struct scanned_span *span = context;
+	struct code_map *map = span->map;
+	uint64_t reach = map->ops->short_branch_reach;
+	bool is_short = MAX(from, to) - MIN(from, to) <= reach;
 	if (kind == REFERENCE_ADDRESS && !binary_code(map->binary, to).size)
 		vec_push(&map->data_starts, to);
-	if (kind != REFERENCE_JUMP || to - map->start >= map->size)
+	if (kind != REFERENCE_JUMP || to - map->start >= map->size ||
+	    (is_short && from > span->start + GAP_LIMIT + reach &&
+	     from + GAP_LIMIT + reach < span->end))
 		return;
 	struct region *source = code_map_region(map, from);
 	if (!source || source->is_queued) {
 		marks_add(map, to, MARK_PINNED);
 		return;
 	}
-	const struct region *target = MAX(from, to) - MIN(from, to) > map->ops->short_branch_reach
-					      ? code_map_region(map, to)
-					      : NULL;
+	const struct region *target = is_short ? NULL : code_map_region(map, to);
 	if (target && target->is_examined && !starts_named_function(target, to))
 		vec_push(&map->queue, region_index(map, source));
 }
@@ -283,7 +294,7 @@ static void scan(struct code_map *map, uint64_t start, uint64_t end)
 {
 	struct code code = binary_code(map->binary, start);
 	code.size = (size_t)MIN(code.size, end - start);
-	map->ops->arch->scan(code, false, note_scanned, map);
+	map->ops->arch->scan(code, false, note_scanned, &(struct scanned_span){ map, start, end });
 }
 
 /* Where the padding after a region ends. Code that has no region may follow, and begin with nops.
@@ -393,7 +404,7 @@ static void find_dead_padding(struct code_map *map, const struct region *region)
  * have for relays. */
 static void find_padding_before(struct code_map *map, const struct region *region)
 {
-	enum { GAP_LIMIT = 1024, ALIGNMENT = 8 };
+	enum { ALIGNMENT = 8 };
 	struct instruction instruction;
 	uint64_t start = region > map->regions.items ? region[-1].end : 0, end = region->start;
 	vec_each (section, &map->binary->code)
@@ -421,6 +432,8 @@ void code_map_survey(struct code_map *map, bool all)
 	vec_each (region, &map->regions)
 		if (region->is_wanted || all)
 			queue_neighbours(map, region, true);
+	if (!map->queue.count)
+		return;
 	code_map_decode_queued(map);
 	vec_each (region, &map->regions)
 		if (region->is_examined)
