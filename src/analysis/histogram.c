@@ -58,6 +58,26 @@ void histogram_add_slowly(struct histogram *h, uint64_t value)
 	h->exact[h->exact_count++] = value;
 }
 
+static void add_many(struct histogram *h, uint64_t value, uint64_t count)
+{
+	for (; count; count--) {
+		histogram_add_slowly(h, value);
+		uint32_t offset = histogram_bucket(value) - h->first;
+		if (offset < h->span) {
+			h->buckets[offset] += count - 1;
+			h->count += count - 1;
+			return;
+		}
+	}
+}
+
+void histogram_merge(struct histogram *sum, struct histogram *more)
+{
+	struct histogram_bin bin;
+	for (uint32_t position = 0; histogram_next(more, &position, &bin);)
+		add_many(sum, bin.value, bin.count);
+}
+
 static uint64_t bucket_middle(uint32_t bucket)
 {
 	uint32_t shift = MAX(bucket >> HISTOGRAM_STEP_BITS, 1) - 1;

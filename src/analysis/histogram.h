@@ -45,6 +45,8 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 	histogram->count++;
 }
 
+void histogram_merge(struct histogram *sum, struct histogram *more);
+
 /* The smallest value that `percent` percent of the values do not exceed; 0 if there are none. */
 uint64_t histogram_percentile(struct histogram *histogram, unsigned percent);
 /* The value at `rank`, which is from 1 to the count. */

@@ -111,6 +111,12 @@ char *sample_share_describe(const struct sample_share *share, const struct catal
 			      catalog->functions.items[function].object);
 }
 
+bool wait_ends_by_itself(const struct wait *wait)
+{
+	return wait && (wait->kind == WAIT_FAULT || strstr(wait->syscall, "sleep") ||
+			strstr(wait->syscall, "sync"));
+}
+
 char *wait_describe(const struct wait *wait)
 {
 	static const char *const kinds[WAIT_KINDS] = {

@@ -71,5 +71,7 @@ const char *sample_share_name(const struct sample_share *share, const struct cat
 /* As place_describe, for time in `function`; for the caller to free. */
 char *sample_share_describe(const struct sample_share *share, const struct catalog *catalog,
 			    uint32_t function);
+/* Whether a timer or a disk ends it, and not another thread or program. `wait` may be NULL. */
+bool wait_ends_by_itself(const struct wait *wait);
 /* Such as "on a mutex" or "in read of /etc/hosts", for the caller to free. `wait` may be NULL. */
 char *wait_describe(const struct wait *wait);

@@ -30,12 +30,16 @@ static bool take_option(struct args *args, int option, struct error *err)
 	while (flag->letter != option && flag - flags != option - FIRST_LONG_OPTION)
 		flag++;
 	args->values[flag - flags] = flag->value ? optarg : "";
-	vec_push(&args->given, (struct given_flag){ (unsigned)(flag - flags), optarg });
+	vec_push(&args->given,
+		 (struct given_flag){ (unsigned)(flag - flags), optarg, args->count });
 	if (flag_has_choices(flag) && choice_index(flag->value, optarg) < 0)
 		return fail(err, ERROR_USAGE, "--%s takes %s, not '%s'", flag->name, flag->value,
 			    optarg);
 	return true;
 }
+
+/* What getopt gives for an operand, which is moved to the front of those that it has passed. */
+enum { OPERAND = 1 };
 
 bool args_parse(const struct command *command, int argc, char **argv, struct args *out, bool *help,
 		struct error *err)
@@ -43,8 +47,8 @@ bool args_parse(const struct command *command, int argc, char **argv, struct arg
 	struct option options[FLAG_LIMIT + 2] = { { "help", no_argument, NULL, 'h' } },
 					   *next = options + 1;
 	char letters[2 * FLAG_LIMIT + 4];
-	char *end = stpcpy(letters, command->style == OPERANDS_LAST ? "+:h" : ":h");
-	*out = (struct args){ .command = command };
+	char *end = stpcpy(letters, command->style == OPERANDS_LAST ? "+:h" : "-:h");
+	*out = (struct args){ .command = command, .operands = argv + 1 };
 	*help = false;
 	flags_each (flag, command) {
 		*next++ = (struct option){ flag->name, flag->value != NULL, NULL,
@@ -62,13 +66,16 @@ bool args_parse(const struct command *command, int argc, char **argv, struct arg
 				    argv[optind - 1]);
 		if (option == ':')
 			return fail(err, ERROR_USAGE, "%s needs a value", argv[optind - 1]);
-		if (option == 'h')
+		if (option == OPERAND)
+			out->operands[out->count++] = optarg;
+		else if (option == 'h')
 			*help = true;
 		else if (!take_option(out, option, err))
 			return false;
 	}
-	out->operands = argv + optind;
-	out->count = (size_t)(argc - optind);
+	while (optind < argc)
+		out->operands[out->count++] = argv[optind++];
+	out->operands[out->count] = NULL;
 	return true;
 }
 

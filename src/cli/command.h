@@ -36,6 +36,7 @@ struct command;
 struct given_flag {
 	unsigned flag;
 	const char *value;
+	size_t operands_before;
 };
 
 struct args {

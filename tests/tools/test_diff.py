@@ -159,10 +159,24 @@ class MadeUpRuns(Diff):
 
         self.assertFalse(self.fails(run(1), run(0)))
 
+    def test_several_runs_give_their_spread(self):
+        def fails(olds, news):
+            names = [write(self.dir / f"run{n}", requests([(2, time * US), *USUAL[1:]], seed=n))
+                     for n, time in enumerate(olds + news)]
+            return self.attempt(FLUORO, "diff", *names[:len(olds)], "--fail-above", "10%", "--new",
+                                *names[len(olds):]).returncode
+
+        self.assertEqual(fails([40], [60]), 1)
+        self.assertEqual(fails([40, 58, 44], [60, 42, 62]), 0)
+        self.assertEqual(fails([40, 41, 40], [47, 46, 47]), 1)
+        self.assertEqual(fails([40, 41, 40, 41], [50]), 1)
+
     def test_mistakes(self):
         write(self.dir / "old", requests(USUAL, 1))
         write(self.dir / "empty", [])
         for arguments, status, words in [(["old"], 2, "two traces"),
+                                         (["old", "old", "old"], 2, "--new"),
+                                         (["old", "old", "--new"], 2, "two traces"),
                                          (["old", "old", "--fail-above", "ten"], 2, "percentage"),
                                          (["old", "old", "--fail-above", "-1%"], 2, "percentage"),
                                          (["old", "absent"], 1, "cannot open absent"),
@@ -195,6 +209,32 @@ class RealBuilds(Diff):
         self.assertTrue(self.diff()["failed"])
         self.assertEqual((list(self.rows)[0], self.rows["fetch"]["fails"]), ("fetch", True))
         self.assertEqual(self.rows["check"]["verdict"], "new")
+        if self.rows["fetch"]["judged"] != "elapsed":  # as it is without perf events
+            self.assertEqual(self.rows["fetch"]["judged"], "blocked")
+            self.assertGreater(self.rows["fetch"]["new"]["blocked_ns"], 1000 * MS)
+
+    def test_a_function_without_a_sled_is_not_new(self):
+        check = "TRACED %s void check(void) { usleep(3000); }"
+        for side, attribute in ("old", "__attribute__((xray_never_instrument))"), ("new", ""):
+            (self.dir / "prog.c").write_text(PROGRAM % (check % attribute, 100, "check();"))
+            self.record(self.build(self.dir / "prog.c", output=f"{side}.out"), flags=["-o", side])
+        self.diff()
+        self.assertEqual((self.rows["check"]["verdict"], self.rows["check"]["fails"]),
+                         ("no_sled", False))
+        for sides, lacking in (("old", "new"), "old"), (("new", "old"), "new"):
+            self.assertIn(f"No sled in the {lacking} run, so part of its callers: check",
+                          self.fluoro("diff", *sides).stdout)
+
+    def test_preemption_is_left_out(self):
+        program = self.build("waits.c", "-pthread")
+        self.record(program, "crowd", 40, 4, flags=["-o", "new"])
+        self.record(program, "work", 10, 4, flags=["-o", "old"])
+        self.diff()
+        compute = self.rows["compute"]
+        if compute["judged"] == "elapsed":
+            self.skipTest("perf events are refused here")
+        self.assertGreater(compute["new"]["preempted_ns"], 2 * compute["new"]["cpu_ns"])
+        self.assertFalse(compute["fails"])
 
 
 if __name__ == "__main__":

@@ -2,102 +2,26 @@
 
 #include <math.h>
 
-/* Only the functions with the most time get several stages, which bounds the memory. */
-enum { STAGED_FUNCTIONS = 512, FEWEST_CALLS_IN_A_STAGE = 8 };
+#include "analysis/diff/no_sleds.h"
+
 /* A smaller change never matters: in a very short run, a few page faults are a large share. */
 #define LEAST_EFFECT_NS 1e6
 
-void comparison_init(struct comparison *comparison)
+bool comparison_ignore(struct comparison *comparison, const char *glob)
 {
-	*comparison = (struct comparison){ 0 };
-	for (enum side side = OLD; side < SIDES; side++)
-		run_profile_init(&comparison->profiles[side]);
+	bool matched = false;
+	vec_each (change, &comparison->changes)
+		if (name_fit(glob, change->name))
+			matched = change->ignored = true;
+	return matched;
 }
 
-struct named_row {
-	const char *name;
-	uint32_t *row;
-};
-
-static int compare_entries(const void *left, const void *right)
+/* Sets the verdict, the effect, the percent and the noise. */
+static void judge_part(const struct conditions *conditions, const struct function_pair *pair,
+		       struct change *change)
 {
-	return strcmp(((const struct named_row *)left)->name,
-		      ((const struct named_row *)right)->name);
-}
-
-static int compare_largest_first(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)right, *(const uint64_t *)left);
-}
-
-static void plan_stages(struct comparison *comparison)
-{
-	size_t count = comparison->changes.count;
-	struct run_profile_row *old = comparison->profiles[OLD].rows.items;
-	struct run_profile_row *new = comparison->profiles[NEW].rows.items;
-	uint64_t *times = xcalloc(count + STAGED_FUNCTIONS + 1, sizeof *times);
-	for (size_t i = 0; i < count; i++)
-		times[i] = old[i].sums.self + new[i].sums.self;
-	qsort(times, count, sizeof *times, compare_largest_first);
-	for (size_t i = 0; i < count; i++) {
-		uint64_t calls = MIN(old[i].sums.whole_calls, new[i].sums.whole_calls);
-		uint64_t stages = MIN(calls / FEWEST_CALLS_IN_A_STAGE, STAGE_LIMIT);
-		if (!stages || old[i].sums.self + new[i].sums.self <= times[STAGED_FUNCTIONS])
-			stages = 1;
-		run_profile_set_stages(&old[i], (uint32_t)stages);
-		run_profile_set_stages(&new[i], (uint32_t)stages);
-	}
-	free(times);
-}
-
-void comparison_match(struct comparison *comparison, const struct catalog *old,
-		      const struct catalog *new)
-{
-	VEC(struct named_row) entries = { 0 };
-	for (enum side side = OLD; side < SIDES; side++) {
-		struct run_profile *profile = &comparison->profiles[side];
-		vec_extend(&profile->row_of, profile->functions.count);
-		for (uint32_t function = 0; function < profile->functions.count; function++)
-			vec_push(&entries, (struct named_row){
-						   catalog_name(side == OLD ? old : new, function),
-						   &profile->row_of.items[function] });
-	}
-	vec_sort(&entries, compare_entries);
-	vec_each (entry, &entries) {
-		if (entry == entries.items || compare_entries(entry - 1, entry))
-			vec_push(&comparison->changes, (struct change){ .name = entry->name });
-		*entry->row = (uint32_t)comparison->changes.count - 1;
-	}
-	vec_free(&entries);
-	for (enum side side = OLD; side < SIDES; side++)
-		run_profile_group(&comparison->profiles[side], comparison->changes.count);
-	plan_stages(comparison);
-}
-
-static struct change_side side_of(struct run_profile_row *row)
-{
-	return (struct change_side){ row->sums.calls,
-				     row->sums.total,
-				     row->sums.self,
-				     histogram_percentile(&row->durations, 50),
-				     histogram_percentile(&row->durations, 90),
-				     histogram_percentile(&row->durations, 99) };
-}
-
-static bool ran(const struct change *change, enum side side)
-{
-	return change->sides[side].calls || change->sides[side].self;
-}
-
-static void judge(const struct conditions *conditions, const struct function_pair *pair,
-		  struct change *change)
-{
-	if (ran(change, OLD) != ran(change, NEW)) {
-		change->verdict = ran(change, NEW) ? VERDICT_NEW : VERDICT_VANISHED;
-		change->effect = pair->actual[NEW] - pair->actual[OLD];
-		return;
-	}
-	if (pair->calls[OLD] == 0 || pair->calls[NEW] == 0)
+	change->part = pair->part;
+	if (pair->part != PART_BLOCKED && (pair->calls[OLD] == 0 || pair->calls[NEW] == 0))
 		return;
 	struct time_change slower = noise_judge(conditions, pair, NEW);
 	struct time_change faster = noise_judge(conditions, pair, OLD);
@@ -109,6 +33,48 @@ static void judge(const struct conditions *conditions, const struct function_pai
 	change->verdict = grew ? VERDICT_SLOWER : VERDICT_FASTER;
 	change->effect = grew ? gained : -lost;
 	change->percent = 100 * change->effect / MAX(grew ? slower.before : faster.after, 1);
+}
+
+/* A part that is slower and matters is never hidden by the other being faster. Returns the effect
+ * of both together. */
+static double judge(const struct comparison *comparison, double least, struct change *change)
+{
+	struct change blocked = *change;
+	judge_part(&comparison->conditions, &change->pairs[0], change);
+	if (comparison->exact)
+		judge_part(&comparison->conditions, &change->pairs[1], &blocked);
+	double both = change->effect + blocked.effect;
+	bool by_blocked = MAX(change->effect, blocked.effect) >= least
+				  ? blocked.effect > change->effect
+				  : fabs(blocked.effect) > fabs(change->effect);
+	if (by_blocked)
+		*change = blocked;
+	if (fabs(change->effect) < least && change->verdict != VERDICT_NOISE)
+		change->verdict = VERDICT_MINOR;
+	return both;
+}
+
+/* For a function that ran on one side only. What has moved out of its callers is no growth. */
+static double judge_lone(const struct map no_sleds[SIDES], struct change *change)
+{
+	enum side absent = change_ran(change, OLD) ? NEW : OLD;
+	change->part = PART_ELAPSED;
+	for (size_t i = 0; i < COUNT_OF(change->pairs); i++)
+		change->effect += change->pairs[i].actual[NEW] - change->pairs[i].actual[OLD];
+	if (no_sleds_has(&no_sleds[absent], change->name))
+		change->verdict = VERDICT_NO_SLED;
+	else
+		change->verdict = absent == OLD ? VERDICT_NEW : VERDICT_VANISHED;
+	return change->verdict == VERDICT_NO_SLED ? MIN(change->effect, 0) : change->effect;
+}
+
+static void find_no_sleds(struct comparison *comparison, enum side side, struct map *names)
+{
+	bool any_absent = false;
+	vec_each (change, &comparison->changes)
+		any_absent |= !change_ran(change, side);
+	if (any_absent)
+		no_sleds_find(comparison->runs[side].items, names);
 }
 
 static double self_change(const struct change *change)
@@ -127,38 +93,32 @@ static int compare_changes(const void *left, const void *right)
 						: strcmp(a->name, b->name);
 }
 
+/* What shares refer to. Idle threads do not dilute a change, and nor does preemption. */
+static double length_of_run(const struct comparison *comparison)
+{
+	const struct conditions *conditions = &comparison->conditions;
+	double wall = conditions->wall[OLD], working = conditions->working[OLD];
+	if (comparison->exact)
+		wall *= (working + 1) / (working + conditions->stalled[OLD] + 1);
+	return wall > 0 ? MIN(wall, comparison->whole) : comparison->whole;
+}
+
 void comparison_finish(struct comparison *comparison, double min_share)
 {
-	struct change *changes = comparison->changes.items;
-	size_t count = comparison->changes.count, kept = 0;
-	struct function_pair *pairs = xcalloc(count, sizeof *pairs);
-	comparison->conditions = conditions_make(comparison->profiles);
-	for (size_t i = 0; i < count; i++) {
-		for (enum side side = OLD; side < SIDES; side++) {
-			changes[i].sides[side] = side_of(&comparison->profiles[side].rows.items[i]);
-			comparison->traced[side] += changes[i].sides[side].self;
-		}
-		pairs[i] = function_pair_make(&comparison->profiles[OLD].rows.items[i],
-					      &comparison->profiles[NEW].rows.items[i]);
-		conditions_add(&comparison->conditions, &pairs[i]);
+	struct map no_sleds[SIDES] = { 0 };
+	double least = MAX(length_of_run(comparison) * min_share / 100, LEAST_EFFECT_NS);
+	for (enum side side = OLD; side < SIDES; side++)
+		find_no_sleds(comparison, side, &no_sleds[side]);
+	vec_each (change, &comparison->changes) {
+		double effect = change_ran(change, OLD) && change_ran(change, NEW)
+					? judge(comparison, least, change)
+					: judge_lone(no_sleds, change);
+		change->matters = fabs(change->effect) >= least;
+		comparison->effect += change->ignored ? 0 : effect;
 	}
-	double wall = comparison->conditions.wall[OLD], traced = (double)comparison->traced[OLD];
-	comparison->run = wall > 0 ? MIN(wall, traced) : traced;
-	double least = MAX(comparison->run * min_share / 100, LEAST_EFFECT_NS);
-	for (size_t i = 0; i < count; i++) {
-		struct change change = changes[i];
-		judge(&comparison->conditions, &pairs[i], &change);
-		change.matters = fabs(change.effect) >= least;
-		if (!change.matters &&
-		    (change.verdict == VERDICT_SLOWER || change.verdict == VERDICT_FASTER))
-			change.verdict = VERDICT_MINOR;
-		comparison->effect += change.ignored ? 0 : change.effect;
-		if (ran(&change, OLD) || ran(&change, NEW))
-			changes[kept++] = change;
-	}
-	comparison->changes.count = kept;
 	vec_sort(&comparison->changes, compare_changes);
-	free(pairs);
+	map_free(&no_sleds[OLD]);
+	map_free(&no_sleds[NEW]);
 }
 
 /* The time of calls that are no longer made, and that no new function has taken over. A function
@@ -177,8 +137,7 @@ bool comparison_gate(struct comparison *comparison, double limit)
 {
 	double left = time_left_to_callers(comparison);
 	bool any = comparison->fails =
-		comparison->effect >
-		MAX((double)comparison->traced[OLD] * limit / 100, LEAST_EFFECT_NS);
+		comparison->effect > MAX(comparison->whole * limit / 100, LEAST_EFFECT_NS);
 	vec_each (change, &comparison->changes) {
 		if (change->ignored || !change->matters)
 			continue;
@@ -193,7 +152,10 @@ bool comparison_gate(struct comparison *comparison, double limit)
 
 void comparison_free(struct comparison *comparison)
 {
-	for (enum side side = OLD; side < SIDES; side++)
-		run_profile_free(&comparison->profiles[side]);
+	for (enum side side = OLD; side < SIDES; side++) {
+		vec_each (run, &comparison->runs[side])
+			run_profile_free(run);
+		vec_free(&comparison->runs[side]);
+	}
 	vec_free(&comparison->changes);
 }

@@ -2,177 +2,182 @@
 
 #include <math.h>
 
-/* A busy scheduler stalls a thread at most about once in a time slice, for at most STALL_NS. */
-#define TIME_SLICE_NS 1e6
-#define STALL_NS 25e6
-/* A call of SLEEP_NS may be a sleep. If OFTEN_LATE of a function's sleeps end late, each may have
- * waited QUEUE_NS for a core. If fewer do, proportionally less is allowed. */
-#define SLEEP_NS 50e3
-#define OFTEN_LATE 0.1
-#define QUEUE_NS 10e6
-/* Bounds on the share of a stage's calls, fastest first, that count towards the steady time. */
+#include "analysis/diff/stalls.h"
+
+/* The share of the calls, fastest first, that count towards the steady time. */
 #define MOST_KEPT 0.99
-#define LEAST_KEPT 0.2
-/* A reference function has calls this short, and stages that deviate this little. Their stalls are
- * used only if they have this much time together. */
-#define REFERENCE_CALL_NS 250e3
-#define REFERENCE_DEVIATION 0.3
-#define REFERENCE_TIME_NS 10e6
-/* The machine was busy if they stalled for this share of their steady time. */
-#define BUSY_SHARE 0.2
-/* With this much time per call, the tracer's code runs from cold caches. */
-#define COLD_CALL_NS 50e3
-
-/* Factors by which noise can multiply a time. "Stretch" is the factor that is due to stalls. */
-#define LEAST_NOISE 1.1
-#define MOST_SLOWDOWN 1.6    /* by a busy sibling core or a lower clock rate */
-#define ASSUMED_SLOWDOWN 1.3 /* if the tracer's time is unknown */
-#define MOST_COLD_SLOWDOWN 1.8
-#define MOST_STRETCH 4.0    /* by stalls */
-#define ASSUMED_STRETCH 2.0 /* if there are no reference functions */
-#define MOST_EVICTION 1.4   /* by what ran during stalls and emptied the caches */
-#define SHARING_NOISE 1.2   /* by where the scheduler puts threads that share data */
-#define WAITING_NOISE 3.0
+/* Any rerun can differ by this factor, and one of a single call by that share more. */
+#define LEAST_NOISE 1.08
+#define LONE_CALL_NOISE 0.4
+/* The noise grows by this many times the bend, up to a limit that depends on the machine's load. */
+#define NOISE_PER_BEND 80.0
+#define MOST_QUIET_NOISE 1.8
+#define MOST_BUSY_NOISE 2.8
+/* With several runs, chance is ruled out as surely as at this many standard deviations. */
+#define SPREAD_DEVIATIONS 2.6
+/* How much a busy sibling core or a lower clock rate slows code down at most. */
+#define MOST_SLOWDOWN 1.6
+/* The slowest calls must grow by this factor more than the others have to. */
 #define TAIL_NOISE 1.5
-
-#define NOISE_DEVIATIONS 1.5 /* deviations that count as noise */
-#define LONE_CALL_NOISE 0.4  /* shrinks with the square root of the number of calls */
 #define SAME_TIME 0.03
 
-#define UNEVEN_RATIO 20.0
-#define FEW_CALLS 8.0
+/* Calls this long are all taken to be interrupted. Their shape is that of this share of them. */
+#define INTERRUPTED_NS 125e3
+#define LEAST_SHAPE_SHARE 0.41
 
-enum { FEWEST_GAPS = 50 };
+enum { SHAPE_GROUPS = 10, FEWEST_RUNS_FOR_SPREAD = 4 };
 
-static double actual_time(const struct run_profile_row *row)
+/* One call may have met a pause of the whole machine. */
+static double actual_time(struct run_times *run)
 {
-	double sum = 0, longest = 0;
-	for (uint32_t i = 0; i < row->stage_count; i++) {
-		sum += histogram_low_mean(&row->stages[i], 1) * (double)row->stages[i].count;
-		longest = MAX(longest, (double)row->stages[i].max);
-	}
-	/* One call may have met a pause of the whole machine. */
-	return row->seen > 1 ? MAX(sum - longest, 0) * (double)row->seen / (double)(row->seen - 1)
-			     : sum;
+	double count = (double)run->times.count, sum = histogram_low_mean(&run->times, 1) * count;
+	if (count > 1)
+		return MAX(sum - (double)run->times.max, 0) / (count - 1) * (double)run->calls;
+	return sum * (double)run->calls;
 }
 
-/* Whether over a quarter of the stages mix short calls with far longer ones, as waiting does. */
-static bool is_uneven(const struct run_profile_row *row)
-{
-	uint32_t uneven = 0;
-	for (uint32_t i = 0; i < row->stage_count; i++)
-		uneven += histogram_low_mean(&row->stages[i], 0.95) >
-			  UNEVEN_RATIO * MAX(histogram_low_mean(&row->stages[i], 0.25), 1);
-	return uneven > row->stage_count / 4;
-}
-
-static double count_above(const struct run_profile_row *row, double time)
+static double count_above(struct histogram *times, double time)
 {
 	double count = 0;
 	struct histogram_bin bin;
-	for (uint32_t i = 0; i < row->stage_count; i++)
-		for (uint32_t position = 0; histogram_next(&row->stages[i], &position, &bin);)
-			count += (double)bin.value > time ? (double)bin.count : 0;
+	for (uint32_t position = 0; histogram_next(times, &position, &bin);)
+		count += (double)bin.value > time ? (double)bin.count : 0;
 	return count;
 }
 
-/* The share of a stage's calls that cannot have stalled. */
-static double share_kept(struct histogram *stage)
+static int compare_reals(const void *left, const void *right)
 {
-	double count = (double)MAX(stage->count, 1);
-	double stalled = MAX(histogram_low_mean(stage, 1) / TIME_SLICE_NS, 1 / count);
-	return MAX(MIN(1 - stalled, MOST_KEPT), LEAST_KEPT);
+	return COMPARE(*(const double *)left, *(const double *)right);
 }
 
-struct function_pair function_pair_make(struct run_profile_row *old, struct run_profile_row *new)
+static double median_of(double *values, size_t count)
 {
-	struct run_profile_row *rows[SIDES] = { old, new };
-	struct function_pair pair = { 0 };
-	for (enum side side = OLD; side < SIDES; side++) {
-		pair.calls[side] = (double)rows[side]->seen;
-		pair.actual[side] = actual_time(rows[side]);
-		pair.shared |= rows[side]->sums.shared;
-		pair.uneven |= is_uneven(rows[side]);
-	}
-	double weights = 0, sum = 0, squares = 0;
-	for (uint32_t i = 0; i < old->stage_count; i++) {
-		double levels[SIDES],
-			shares[] = { share_kept(&old->stages[i]), share_kept(&new->stages[i]) };
+	qsort(values, count, sizeof *values, compare_reals);
+	return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : 0;
+}
+
+/* Sorts that share of each side's calls into groups of equal size, and compares group with group.
+ * More work changes all by one factor. Contended caches and cores bend the distribution: the
+ * groups' factors differ, and the sum can then be off by far more. Calls of random sizes bend it a
+ * little too, and the sum is then off by about four times as much. */
+static double noise_of_shape(struct histogram all[SIDES], double share)
+{
+	double calls = (double)MIN(all[OLD].count, all[NEW].count);
+	size_t groups = MIN((size_t)(calls * share), SHAPE_GROUPS);
+	double changes[SHAPE_GROUPS], steps[SHAPE_GROUPS], below[SIDES] = { 0 }, last = 0, bend = 0;
+	if (groups < 2)
+		return 1;
+	share /= (double)groups;
+	for (size_t group = 0; group < groups; group++) {
+		double levels[SIDES], count = (double)group + 1;
 		for (enum side side = OLD; side < SIDES; side++) {
-			struct histogram *stage = &rows[side]->stages[i];
-			levels[side] = histogram_low_mean(stage, MIN(shares[OLD], shares[NEW]));
-			pair.steady[side] += levels[side] * (double)stage->count;
+			double upto = histogram_low_mean(&all[side], share * count) * count;
+			levels[side] = log1p(MAX(upto - below[side], 0));
+			below[side] = upto;
 		}
-		double change = log((levels[NEW] + 1) / (levels[OLD] + 1));
-		double weight = levels[NEW] + levels[OLD] + 1;
-		weights += weight;
-		sum += weight * change;
-		squares += weight * change * change;
+		changes[group] = levels[NEW] - levels[OLD];
+		steps[group] = (levels[NEW] + levels[OLD]) / 2 - last;
+		last += steps[group];
 	}
-	pair.deviation = sqrt(MAX(squares / weights - pow(sum / weights, 2), 0));
+	double middle = median_of(changes, groups), by_rounding = 1.0 / (int)HISTOGRAM_STEPS / 4;
+	double by_chance = median_of(steps + 1, groups - 1) / share / sqrt(calls) / 3;
+	for (size_t group = 0; group < groups; group++)
+		bend += fabs(changes[group] - middle) / (double)groups;
+	return exp(4 * MIN(bend, by_chance) +
+		   NOISE_PER_BEND * MAX(bend - by_chance - by_rounding, 0));
+}
+
+/* Timers interrupt more calls the longer those are, which bends the slow end for nothing. */
+static double share_for_shape(double mean_ns)
+{
+	return MIN(MAX(1 - mean_ns / INTERRUPTED_NS, LEAST_SHAPE_SHARE), 2 * LEAST_SHAPE_SHARE);
+}
+
+/* Student's t for as little chance as SPREAD_DEVIATIONS leaves, by Wallace's approximation. */
+static double t_limit(double freedom)
+{
+	double z = SPREAD_DEVIATIONS / (freedom - 1);
+	return sqrt(freedom * expm1(z * z * (freedom - 1.5)));
+}
+
+static double steady_time(struct run_times *run, double kept)
+{
+	return histogram_low_mean(&run->times, kept) * (double)run->calls;
+}
+
+static double noise_of_spread(run_times_vec runs[SIDES], double kept)
+{
+	double squares = 0, freedom = 0, shares = 0;
 	for (enum side side = OLD; side < SIDES; side++) {
-		double mean = pair.steady[side] / MAX(pair.calls[side], 1);
-		pair.mean = MAX(pair.mean, mean);
-		pair.delayed[side] = count_above(rows[side], mean + TIME_SLICE_NS / 2);
+		double count = (double)runs[side].count, sum = 0;
+		vec_each (run, &runs[side]) {
+			double level = log1p(steady_time(run, kept));
+			sum += level;
+			squares += level * level;
+		}
+		squares -= sum * sum / count;
+		freedom += count - 1;
+		shares += 1 / count;
 	}
+	return exp(t_limit(freedom) * sqrt(MAX(squares, 0) / freedom * shares));
+}
+
+/* Few calls cannot show their own noise, and their number may differ by chance. */
+static double noise_of_few(const struct function_pair *pair)
+{
+	double calls = MAX(MIN(pair->calls[OLD], pair->calls[NEW]), 1);
+	return 1 + LONE_CALL_NOISE / (pair->part == PART_CPU ? calls : sqrt(calls));
+}
+
+struct function_pair function_pair_make(run_times_vec runs[SIDES], enum time_part part)
+{
+	struct function_pair pair = { .part = part };
+	struct histogram all[SIDES] = { 0 };
+	double kept = MOST_KEPT;
+	for (enum side side = OLD; side < SIDES; side++) {
+		vec_each (run, &runs[side])
+			histogram_merge(&all[side], &run->times);
+		double calls = MAX((double)all[side].count / (double)runs[side].count, 2);
+		kept = MIN(kept, 1 - 1 / calls);
+		if (part != PART_CPU)
+			kept = MIN(kept, stalls_share_spared(histogram_low_mean(&all[side], 1)));
+	}
+	for (enum side side = OLD; side < SIDES; side++) {
+		double count = (double)runs[side].count,
+		       mean = histogram_low_mean(&all[side], kept);
+		vec_each (run, &runs[side]) {
+			pair.calls[side] += run->times.count ? (double)run->calls / count : 0;
+			pair.steady[side] += steady_time(run, kept) / count;
+			pair.actual[side] += actual_time(run) / count;
+		}
+		pair.mean = MAX(pair.mean, mean);
+		pair.delayed[side] = count_above(&all[side], mean + TIME_SLICE_NS / 2) / count;
+	}
+	pair.from_spread = runs[OLD].count + runs[NEW].count >= FEWEST_RUNS_FOR_SPREAD;
+	pair.noise = pair.from_spread ? noise_of_spread(runs, kept)
+				      : noise_of_shape(all, MIN(kept, share_for_shape(pair.mean)));
+	histogram_free(&all[OLD]);
+	histogram_free(&all[NEW]);
 	return pair;
 }
 
-struct conditions conditions_make(struct run_profile profiles[SIDES])
+static double function_pair_slowdown(const struct function_pair *pair, enum side slow)
 {
-	struct conditions conditions = { 0 };
+	return pair->steady[slow] * pair->calls[!slow] /
+	       MAX(pair->steady[!slow] * pair->calls[slow], 1);
+}
+
+void conditions_add(struct conditions *conditions, const struct function_pair *pair, double whole)
+{
+	enum { LEAST_PART = 20 };
+	if (MIN(pair->steady[OLD], pair->steady[NEW]) <= whole / (int)LEAST_PART)
+		return;
 	for (enum side side = OLD; side < SIDES; side++) {
-		struct run_profile *profile = &profiles[side];
-		double threads = 0, busy = 0, calls = 0;
-		vec_each (thread, &profile->threads) {
-			threads += thread->busy > 0;
-			busy += (double)thread->busy;
-		}
-		vec_each (sums, &profile->functions)
-			calls += (double)sums->calls;
-		conditions.cold |= busy / MAX(threads, 1) > calls * COLD_CALL_NS;
-		conditions.threads = MAX(conditions.threads, threads);
-		conditions.wall[side] =
-			(double)(profile->last - MIN(profile->first, profile->last));
-		if (profile->gaps.count >= FEWEST_GAPS)
-			conditions.tracer_time[side] = histogram_low_mean(&profile->gaps, 0.75);
+		double slowdown = function_pair_slowdown(pair, side),
+		       *slowest = conditions->slowest[side];
+		slowest[1] = MAX(slowest[1], MIN(slowest[0], slowdown));
+		slowest[0] = MAX(slowest[0], slowdown);
 	}
-	return conditions;
-}
-
-static bool may_wait(const struct conditions *conditions, const struct function_pair *pair)
-{
-	return conditions->threads > 1 && pair->uneven;
-}
-
-static bool is_reference(const struct conditions *conditions, const struct function_pair *pair)
-{
-	return pair->calls[OLD] > 0 && pair->calls[NEW] > 0 && pair->mean < REFERENCE_CALL_NS &&
-	       pair->deviation < REFERENCE_DEVIATION && !may_wait(conditions, pair);
-}
-
-static void add_to_conditions(struct conditions *conditions, const struct function_pair *pair,
-			      double sign)
-{
-	bool fixed = pair->calls[OLD] == pair->calls[NEW];
-	/* With several threads, a long call may be a wait for the function being judged. */
-	bool is_long =
-		fixed && pair->mean > TIME_SLICE_NS && (pair->shared || conditions->threads == 1);
-	bool is_work = fixed && (pair->shared || pair->calls[OLD] >= FEW_CALLS);
-	for (enum side side = OLD; side < SIDES; side++) {
-		double steady = pair->steady[side];
-		conditions->long_calls[side] += is_long ? sign * steady : 0;
-		conditions->fixed_work[side] += is_work ? sign * pair->actual[side] : 0;
-		if (is_reference(conditions, pair)) {
-			conditions->steady[side] += sign * steady;
-			conditions->stalled[side] += sign * MAX(pair->actual[side] - steady, 0);
-		}
-	}
-}
-
-void conditions_add(struct conditions *conditions, const struct function_pair *pair)
-{
-	add_to_conditions(conditions, pair, 1);
 }
 
 double conditions_slowdown(const struct conditions *conditions, enum side slow)
@@ -180,79 +185,19 @@ double conditions_slowdown(const struct conditions *conditions, enum side slow)
 	const double *tracer_time = conditions->tracer_time;
 	if (tracer_time[OLD] == 0 || tracer_time[NEW] == 0)
 		return 1;
-	double ratio = tracer_time[slow] / tracer_time[!slow];
-	/* Cold code feels a busy machine far more than a program's loops do. */
-	return conditions->cold ? sqrt(MIN(ratio, MOST_COLD_SLOWDOWN)) : ratio;
+	return tracer_time[slow] / tracer_time[!slow];
 }
 
-/* How much more the side `slow` stalled than the other, or 0 if too few reference functions ran. */
-static double stretch_of(const struct conditions *others, enum side slow)
+/* The tracer's code feels cold caches more than most, so another function must have slowed too. */
+static double noise_of_machine(const struct conditions *conditions,
+			       const struct function_pair *pair, enum side slow)
 {
-	if (MIN(others->steady[OLD], others->steady[NEW]) < REFERENCE_TIME_NS)
-		return 0;
-	return MAX((1 + others->stalled[slow] / others->steady[slow]) /
-			   (1 + others->stalled[!slow] / others->steady[!slow]),
-		   1);
-}
-
-/* A fallback when there are no reference functions. Long calls all stall alike, but a real change
- * may also have slowed them all. */
-static double stretch_of_long_calls(const struct conditions *others, enum side slow)
-{
-	const double *time = others->long_calls;
-	if (MIN(time[OLD], time[NEW]) < REFERENCE_TIME_NS)
+	const double *slowest = conditions->slowest[slow];
+	double slowdown = MIN(conditions_slowdown(conditions, slow), MOST_SLOWDOWN);
+	double other = slowest[function_pair_slowdown(pair, slow) >= slowest[0]];
+	if (pair->part == PART_BLOCKED || slowdown < LEAST_SLOWDOWN)
 		return 1;
-	return MIN(MAX(time[slow] / time[!slow], 1), MOST_STRETCH);
-}
-
-/* With few calls, even the fastest may have stalled, and their number may differ by chance. */
-static double noise_of_few(const struct function_pair *pair)
-{
-	return 1 + LONE_CALL_NOISE / sqrt(MIN(pair->calls[OLD], pair->calls[NEW]));
-}
-
-/* Estimates stalls from a function's own calls, by how far they exceed the fastest ones. */
-static double own_stretch(const struct function_pair *pair, enum side side)
-{
-	return MAX(pair->actual[side] / MAX(pair->steady[side], 1), 1);
-}
-
-/* The factor by which the steady time of one call can grow by chance. */
-static double noise_of_a_call(const struct conditions *others, const struct function_pair *pair,
-			      enum side slow)
-{
-	double slowdown = MIN(MAX(conditions_slowdown(others, slow), 1), MOST_SLOWDOWN);
-	double stretch = stretch_of(others, slow),
-	       deviation = exp(NOISE_DEVIATIONS * pair->deviation);
-	double noise = LEAST_NOISE * deviation * (pair->shared ? SHARING_NOISE : 1);
-	if (others->tracer_time[OLD] > 0 && others->tracer_time[NEW] > 0)
-		noise *= slowdown * noise_of_few(pair);
-	else
-		noise *= MAX(ASSUMED_SLOWDOWN, noise_of_few(pair));
-	if (may_wait(others, pair))
-		return noise * deviation * WAITING_NOISE * MAX(stretch, 1);
-	if (pair->mean <= TIME_SLICE_NS)
-		return noise * MIN(sqrt(MAX(stretch, 1)), MOST_EVICTION);
-	double own = own_stretch(pair, slow) / own_stretch(pair, !slow);
-	return noise *
-	       (stretch > 0 ? stretch
-			    : MAX(stretch_of_long_calls(others, slow), MIN(own, ASSUMED_STRETCH)));
-}
-
-/* Whether `growth` can be put down to joining or polling other threads, which takes as long as they
- * do. */
-static bool is_waiting_for_others(const struct conditions *others, const struct function_pair *pair,
-				  enum side slow, double growth)
-{
-	double explained = LEAST_NOISE * (others->wall[slow] - others->wall[!slow]);
-	/* A function with many calls may itself be what made the run longer. Excuse it only as far
-	 * as other work grew too. */
-	if (pair->calls[slow] >= FEW_CALLS)
-		explained =
-			MIN(explained, 2 * (others->fixed_work[slow] - others->fixed_work[!slow]));
-	return others->threads > 1 && !pair->shared &&
-	       growth <=
-		       MAX(explained, 0) + others->stalled[slow] + TIME_SLICE_NS * others->threads;
+	return other > 0 ? MAX(MIN(slowdown, other), 1) : sqrt(slowdown);
 }
 
 static bool is_same(const double times[SIDES])
@@ -260,75 +205,59 @@ static bool is_same(const double times[SIDES])
 	return fabs(times[NEW] - times[OLD]) < SAME_TIME * times[OLD];
 }
 
-static bool has_more_calls(const struct conditions *others, const struct function_pair *pair,
-			   enum side slow)
+/* The growth of the steady time that is beyond noise, by longer calls or else by more of them. */
+static struct time_change judge_steady(const struct conditions *conditions,
+				       const struct function_pair *pair, enum side slow,
+				       double noise)
 {
-	const double *calls = pair->calls;
-	double growth = pair->steady[slow] * (1 - calls[!slow] / calls[slow]);
+	const double *steady = pair->steady, *calls = pair->calls;
+	struct time_change change = { steady[!slow], steady[slow], noise };
+	double at_old_speed = steady[!slow] * calls[slow] / calls[!slow];
+	double slack = stalls_slack(pair, slow);
+	if (steady[slow] > MAX(at_old_speed, steady[!slow]) * noise + slack &&
+	    !stalls_explain(conditions, pair, slow, steady[slow] - steady[!slow], false))
+		return change;
 	/* A program that runs for a set time makes as many calls as the machine allows. */
-	if (is_same(others->wall) && is_same(pair->actual))
-		return false;
-	double noise = LEAST_NOISE * noise_of_few(pair);
-	if (may_wait(others, pair))
-		noise *= exp(NOISE_DEVIATIONS * pair->deviation) * WAITING_NOISE;
-	return calls[slow] > calls[!slow] * noise &&
-	       !is_waiting_for_others(others, pair, slow, growth);
+	bool more =
+		!(is_same(conditions->wall) && is_same(pair->self)) &&
+		calls[slow] > calls[!slow] * (pair->from_spread ? MAX(pair->noise, LEAST_NOISE)
+								: LEAST_NOISE * noise_of_few(pair));
+	if (steady[slow] * noise >= at_old_speed)
+		change.after = MIN(at_old_speed, steady[slow] * LEAST_NOISE);
+	else if (steady[slow] <= steady[!slow] * noise)
+		more = false; /* the same work, in more calls */
+	if (more && change.after > change.before &&
+	    !stalls_explain(conditions, pair, slow, change.after - change.before, true))
+		return change;
+	return (struct time_change){ .noise = noise };
 }
 
-/* Whether the calls that the steady time leaves out grew by more than stalls explain. */
-static bool has_longer_tail(const struct conditions *others, const struct function_pair *pair,
-			    enum side slow, double noise)
+static struct time_change judge_new_blocking(const struct conditions *conditions,
+					     const struct function_pair *pair, enum side slow)
 {
-	double stretch = stretch_of(others, slow), slack = STALL_NS;
-	/* Every thread can end up waiting for the one that stalled. */
-	if (others->threads > 1)
-		slack = (slack + (stretch > 0 ? others->stalled[slow] : others->wall[!slow])) *
-			others->threads;
-	/* On a busy machine the stalls can gather in one function. The reference functions also
-	 * miss how long a thread that wakes from a sleep waits for a core. */
-	double late = pair->delayed[slow], calls = pair->calls[slow];
-	if (stretch > 0 && others->stalled[slow] > BUSY_SHARE * others->steady[slow])
-		slack += late * QUEUE_NS;
-	else if (pair->steady[slow] >= SLEEP_NS * calls)
-		slack += late * QUEUE_NS * MIN(late / calls / OFTEN_LATE, 1);
-	double expected = pair->actual[!slow] * MAX(pair->calls[slow] / pair->calls[!slow], 1);
-	return pair->actual[slow] >
-	       expected * noise * TAIL_NOISE * (stretch > 0 ? stretch : ASSUMED_STRETCH) + slack;
+	double time = pair->steady[slow];
+	bool grew = time > 0 && time > stalls_slack(pair, slow) &&
+		    !stalls_explain(conditions, pair, slow, time, false);
+	return (struct time_change){ 0, grew ? time : 0, 1 };
 }
 
 struct time_change noise_judge(const struct conditions *conditions,
 			       const struct function_pair *pair, enum side slow)
 {
-	/* A function must not serve as its own reference. */
-	struct conditions others = *conditions;
-	add_to_conditions(&others, pair, -1);
-	const double *steady = pair->steady, *calls = pair->calls;
-	struct time_change change = { .noise = noise_of_a_call(&others, pair, slow) };
-	double stretch = stretch_of(&others, slow);
-	double at_old_speed = steady[!slow] * calls[slow] / calls[!slow];
-	bool longer = steady[slow] > MAX(at_old_speed, steady[!slow]) * change.noise +
-					     STALL_NS * MAX(stretch, 1) / pow(calls[slow], 2);
-	/* Waits can be spread over the calls in any way, so their sum must have grown too. */
-	if (longer && may_wait(&others, pair))
-		longer = pair->actual[slow] > pair->actual[!slow] * WAITING_NOISE +
-						      others.stalled[slow] * others.threads;
-	bool stalled = pair->mean > TIME_SLICE_NS && stretch > LEAST_NOISE;
-	if (longer && (stalled || pair->uneven || calls[slow] < FEW_CALLS))
-		longer = !is_waiting_for_others(&others, pair, slow, steady[slow] - steady[!slow]);
-	if (longer) {
-		change.before = steady[!slow];
-		change.after = steady[slow];
-	} else if (has_more_calls(&others, pair, slow)) {
-		bool shorter = steady[slow] * noise_of_a_call(&others, pair, !slow) < at_old_speed;
-		if (!shorter || steady[slow] > steady[!slow] * change.noise) {
-			change.before = steady[!slow];
-			change.after = shorter ? steady[slow] : at_old_speed;
-		}
-	}
-	if (has_longer_tail(&others, pair, slow, change.noise) &&
-	    !is_waiting_for_others(&others, pair, slow, pair->actual[slow] - pair->actual[!slow])) {
-		change.before = pair->actual[!slow];
-		change.after = pair->actual[slow];
-	}
+	if (pair->calls[OLD] == 0 || pair->calls[NEW] == 0)
+		return judge_new_blocking(conditions, pair, slow);
+	double most = stalls_were_common(conditions) ? MOST_BUSY_NOISE : MOST_QUIET_NOISE;
+	double noise = pair->from_spread
+			       ? MAX(pair->noise, LEAST_NOISE)
+			       : MIN(pair->noise * LEAST_NOISE, most) * noise_of_few(pair);
+	noise *= stalls_noise(conditions, pair, slow) * noise_of_machine(conditions, pair, slow);
+	struct time_change change = judge_steady(conditions, pair, slow, noise);
+	/* The calls that the steady time leaves out may have grown. */
+	const double *actual = pair->actual;
+	double expected = actual[!slow] * MAX(pair->calls[slow] / pair->calls[!slow], 1);
+	if (actual[slow] >
+		    expected * noise * TAIL_NOISE + stalls_tail_slack(conditions, pair, slow) &&
+	    !stalls_explain(conditions, pair, slow, actual[slow] - actual[!slow], false))
+		change = (struct time_change){ actual[!slow], actual[slow], noise };
 	return change;
 }

@@ -2,21 +2,11 @@
 
 enum { LONGEST_GAP_NS = 1000 };
 
-static struct run_profile_thread *thread_of(struct run_profile *profile, uint32_t thread)
+static ALWAYS_INLINE void note_event(struct run_profile *profile, uint32_t number, uint64_t time,
+				     bool entry)
 {
-	vec_extend(&profile->threads, (size_t)thread + 1);
-	return &profile->threads.items[thread];
-}
-
-static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
-{
-	(void)sink, (void)thread, (void)parent, (void)function;
-	return 0;
-}
-
-static void note_event(struct run_profile *profile, struct run_profile_thread *thread,
-		       uint64_t time, bool entry)
-{
+	vec_extend(&profile->threads, (size_t)number + 1);
+	struct run_thread *thread = &profile->threads.items[number];
 	uint64_t gap = time - thread->time;
 	/* Skip the time from an entry to its exit, which is the program's code, and the zero gaps
 	 * between the ends of a chain of tail calls. */
@@ -32,85 +22,102 @@ static void note_start(struct sink *sink, uint32_t thread, uint32_t stack, uint3
 	struct run_profile *profile = (struct run_profile *)sink;
 	(void)stack, (void)node;
 	profile->first = MIN(profile->first, time);
-	note_event(profile, thread_of(profile, thread), time, true);
+	note_event(profile, thread, time, true);
 }
 
-static void count_call(struct sink *sink, const struct call *call)
+static ALWAYS_INLINE struct run_function *function_of(struct run_profile *profile,
+						      uint32_t function)
 {
-	struct run_profile *profile = (struct run_profile *)sink;
-	struct run_profile_thread *thread = thread_of(profile, call->thread);
-	note_event(profile, thread, call->end, false);
-	thread->busy += call->self;
-	profile->last = MAX(profile->last, call->end);
-	vec_extend(&profile->functions, (size_t)call->function + 1);
-	struct run_profile_sums *sums = &profile->functions.items[call->function];
-	sums->calls += !(call->flags & CALL_INHERITED);
-	sums->whole_calls += call_is_whole(call);
-	sums->self += call->self;
-	sums->total += call->flags & CALL_OUTERMOST ? call->duration : 0;
-	sums->shared |= sums->thread && sums->thread != call->thread + 1;
-	sums->thread = call->thread + 1;
+	vec_extend(&profile->functions, (size_t)function + 1);
+	return &profile->functions.items[function];
 }
 
-static void measure_call(struct sink *sink, const struct call *call)
+static void add_spent(struct sink *sink, const struct spent_time *spent)
 {
 	struct run_profile *profile = (struct run_profile *)sink;
-	/* A trace that is still being written can have grown since the first pass. */
-	if (!call_is_whole(call) || call->function >= profile->row_of.count)
+	const struct stretch *stretch = &spent->stretch;
+	call_states_add(&profile->open, spent);
+	if (stretch->place != NO_PLACE)
+		map_put(&profile->sampled, stretch->place, 1);
+	if (stretch->wait)
+		function_of(profile, spent->function)->own_waits +=
+			(int64_t)(stretch->end - stretch->start) *
+			(wait_ends_by_itself(stretch->wait) ? 1 : -1);
+}
+
+/* A call with unknown time counts, but says nothing of how long a call takes. */
+static void measure_waiting_call(struct run_function *function, const struct call *call,
+				 struct state_times reported)
+{
+	struct state_times times = state_times_of(reported, call->self);
+	uint64_t cpu = times.ns[STATE_RUNNING], blocked = times.ns[STATE_BLOCKED];
+	state_times_merge(&function->states, &reported);
+	if (!call_is_whole(call) || !state_times_are_known(&times))
 		return;
-	struct run_profile_row *row = &profile->rows.items[profile->row_of.items[call->function]];
-	if (unlikely(row->seen == row->stage_end)) {
-		if (row->seen == row->sums.whole_calls)
-			return;
-		row->stage_end = row->sums.whole_calls * ++row->stage / row->stage_count;
-	}
-	row->seen++;
-	histogram_add(&row->durations, call->duration);
-	histogram_add(&row->stages[row->stage - 1], call->self);
+	histogram_add(blocked ? &function->blocked[PART_CPU] : &function->unblocked, cpu);
+	if (!blocked)
+		return;
+	histogram_add(&function->blocked[PART_BLOCKED], blocked);
+	histogram_add(&function->blocked[PART_ELAPSED], cpu + blocked);
 }
 
-void run_profile_init(struct run_profile *profile)
+static void end_call(struct sink *sink, const struct call *call)
 {
-	*profile = (struct run_profile){
-		.sink = { .begin = begin_call, .started = note_start, .end = count_call },
-		.first = UINT64_MAX,
-	};
+	struct run_profile *profile = (struct run_profile *)sink;
+	struct run_function *function = function_of(profile, call->function);
+	struct state_times reported;
+	note_event(profile, call->thread, call->end, false);
+	profile->last = MAX(profile->last, call->end);
+	function->calls += !(call->flags & CALL_INHERITED);
+	function->self += call->self;
+	function->total += call->flags & CALL_OUTERMOST ? call->duration : 0;
+	if (call_is_whole(call))
+		histogram_add(&function->durations, call->duration);
+	if (call_states_take(&profile->open, call, &reported))
+		measure_waiting_call(function, call, reported);
+	else if (call_is_whole(call))
+		histogram_add(&function->unblocked, call->self);
 }
 
-void run_profile_group(struct run_profile *profile, size_t row_count)
+bool run_profile_read(struct run_profile *profile, struct error *err)
 {
-	profile->sink = (struct sink){ .end = measure_call };
-	vec_extend(&profile->rows, row_count);
-	for (size_t function = 0; function < profile->functions.count; function++) {
-		const struct run_profile_sums *part = &profile->functions.items[function];
-		struct run_profile_sums *sums =
-			&profile->rows.items[profile->row_of.items[function]].sums;
-		sums->calls += part->calls;
-		sums->whole_calls += part->whole_calls;
-		sums->self += part->self;
-		sums->total += part->total;
-		sums->shared |= part->shared;
-		sums->thread = MAX(sums->thread, part->thread);
-	}
+	struct reader *reader = &profile->reader;
+	profile->sink = (struct sink){ .begin = call_states_begin,
+				       .started = note_start,
+				       .end = end_call,
+				       .spent = add_spent };
+	profile->first = UINT64_MAX;
+	reader->options.filter.sets_doubt_apart = true;
+	if (!reader_read(reader, &profile->sink, err))
+		return false;
+	/* The time between calls measures the machine's speed only while it still holds the
+	 * tracer's own cost. */
+	if (reader->options.filter.compensate)
+		histogram_free(&profile->gaps);
+	/* A check in CI must not pass because nothing was recorded. */
+	return profile->functions.count ||
+	       fail(err, ERROR_CORRUPT, "%s has no calls to compare", reader->options.paths[0]);
 }
 
-void run_profile_set_stages(struct run_profile_row *row, uint32_t count)
+void run_function_times(struct run_function *function, enum time_part part, struct histogram *out)
 {
-	row->stage_count = count;
-	row->stages = xcalloc(count, sizeof *row->stages);
+	histogram_merge(out, &function->blocked[part]);
+	if (part != PART_BLOCKED)
+		histogram_merge(out, &function->unblocked);
 }
 
 void run_profile_free(struct run_profile *profile)
 {
-	vec_each (row, &profile->rows) {
-		histogram_free(&row->durations);
-		for (uint32_t i = 0; i < row->stage_count; i++)
-			histogram_free(&row->stages[i]);
-		free(row->stages);
+	vec_each (function, &profile->functions) {
+		histogram_free(&function->durations);
+		histogram_free(&function->unblocked);
+		for (size_t part = 0; part < TIME_PARTS; part++)
+			histogram_free(&function->blocked[part]);
 	}
 	histogram_free(&profile->gaps);
-	vec_free(&profile->rows);
-	vec_free(&profile->row_of);
+	call_states_free(&profile->open);
+	map_free(&profile->sampled);
 	vec_free(&profile->threads);
 	vec_free(&profile->functions);
+	reader_free(&profile->reader);
 }

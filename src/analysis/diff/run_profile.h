@@ -1,52 +1,50 @@
-/* Measures one of the two runs that `fluoro diff` compares, in two passes over its trace. The first
- * counts each function's calls. The second splits them, in order, into stages with equally many
- * calls, and keeps a histogram for each. Stages show how the speed varied within the run, from
- * which noise.h estimates the noise. */
+/* Measures one of the runs that `fluoro diff` compares: for each function, how the self time of its
+ * calls is distributed. Preemption is left out, and blocking is kept apart. */
 #pragma once
 
+#include "analysis/call_states.h"
 #include "analysis/histogram.h"
-#include "calls/calls.h"
 
-enum { STAGE_LIMIT = 16 };
+/* Which part of the self time is meant. */
+enum time_part {
+	PART_CPU,
+	PART_BLOCKED,
+	PART_ELAPSED, /* both together; in a trace without states, preemption too */
+	TIME_PARTS,
+};
 
-struct run_profile_sums {
+struct run_function {
 	uint64_t calls, total, self;
-	uint64_t whole_calls;
-	uint32_t thread; /* the last to call it, + 1 */
-	bool shared;     /* called by several threads */
-};
-
-/* The functions that share one name. */
-struct run_profile_row {
-	struct run_profile_sums sums;
+	struct state_times states;
+	/* The blocked time that a timer or a disk was seen to end, less what others were. */
+	int64_t own_waits;
+	/* These have only calls that were read from start to end. */
 	struct histogram durations;
-	struct histogram *stages; /* the self times of whole calls */
-	uint32_t stage_count, stage;
-	uint64_t seen, stage_end; /* in whole calls */
+	struct histogram unblocked;           /* the CPU time of those that never blocked */
+	struct histogram blocked[TIME_PARTS]; /* the others */
 };
 
-struct run_profile_thread {
+struct run_thread {
 	uint64_t time; /* of the last event */
 	bool entered;  /* that event was an entry */
-	uint64_t busy; /* its traced time */
 };
 
 struct run_profile {
 	struct sink sink;
-	VEC(struct run_profile_sums) functions;
-	VEC(struct run_profile_thread) threads;
+	struct reader reader; /* of one trace; the caller sets its options */
+	VEC(struct run_function) functions;
+	VEC(struct run_thread) threads;
+	struct call_states open;
+	struct map sampled;   /* the places that have samples */
 	uint64_t first, last; /* the times of the earliest start and the latest end */
 	/* The short stretches between calls. They are mostly the tracer's own code, which is the
 	 * same in every build, so they show how fast the machine was. */
 	struct histogram gaps;
-
-	VEC(uint32_t) row_of; /* by function; the caller fills it between the passes */
-	VEC(struct run_profile_row) rows;
 };
 
-void run_profile_init(struct run_profile *profile);
-/* Prepares the second pass: sums the functions into `row_count` rows, as `row_of` says. The caller
- * must then set the stages of each row. */
-void run_profile_group(struct run_profile *profile, size_t row_count);
-void run_profile_set_stages(struct run_profile_row *row, uint32_t count);
+/* For a profile of all zeros but for the reader's options. The caller frees it in any case. */
+bool run_profile_read(struct run_profile *profile, struct error *err);
+/* Adds one part of the time of each of the function's calls to `out`. For blocked time, that is
+ * only of the calls that blocked. */
+void run_function_times(struct run_function *function, enum time_part part, struct histogram *out);
 void run_profile_free(struct run_profile *profile);

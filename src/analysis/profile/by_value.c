@@ -33,15 +33,35 @@ static uint32_t group_of(struct by_value *split, uint32_t function, const struct
 	return (uint32_t)number - 1;
 }
 
+static void add_spent(struct sink *sink, const struct spent_time *spent)
+{
+	call_states_add(&((struct by_value *)sink)->open, spent);
+}
+
+/* A call's group shows only at its end, so the profile gets each state's time in one piece. */
+static void pass_states(struct sink *profile, const struct call *call,
+			const struct state_times *states)
+{
+	for (enum run_state state = 0; state < RUN_STATES; state++)
+		if (states->ns[state])
+			profile->spent(profile, &(struct spent_time){ { 0, states->ns[state], state,
+									.place = NO_PLACE },
+								      call->function,
+								      .thread = call->thread });
+}
+
 static void end(struct sink *sink, const struct call *call)
 {
 	struct by_value *split = (struct by_value *)sink;
+	struct state_times states = { 0 };
+	call_states_take(&split->open, call, &states);
 	if (!call->values || !values_decode(call->values, &split->values))
 		return;
 	const struct value *value = values_find(&split->values, split->name);
 	if (value) {
 		struct call grouped = *call;
 		grouped.function = group_of(split, call->function, value);
+		pass_states(split->inner, &grouped, &states);
 		split->inner->end(split->inner, &grouped);
 	} else if (!split->groups.count) {
 		vec_each (other, &split->values.arguments)
@@ -52,7 +72,9 @@ static void end(struct sink *sink, const struct call *call)
 
 void by_value_init(struct by_value *split)
 {
-	split->sink = (struct sink){ .end = end, .wants_values = true };
+	split->sink = (struct sink){
+		.begin = call_states_begin, .end = end, .wants_values = true, .spent = add_spent
+	};
 }
 
 struct catalog by_value_catalog(const struct by_value *split, const struct catalog *functions)
@@ -83,5 +105,6 @@ void by_value_free(struct by_value *split)
 	vec_free(&split->counts);
 	strings_free(&split->other_names);
 	map_free(&split->by_hash);
+	call_states_free(&split->open);
 	value_list_free(&split->values);
 }

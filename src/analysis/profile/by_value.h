@@ -3,7 +3,7 @@
  * without that value are left out. */
 #pragma once
 
-#include "calls/calls.h"
+#include "analysis/call_states.h"
 
 /* A function's further values share one group. So do all new ones, once the groups are too many. */
 enum { VALUES_PER_FUNCTION = 1000, VALUE_GROUP_LIMIT = 100000 };
@@ -27,6 +27,7 @@ struct by_value {
 	struct map by_hash;
 	VEC(uint32_t) counts; /* of groups, by function */
 	struct value_list values;
+	struct call_states open;
 };
 
 void by_value_init(struct by_value *split);

@@ -133,15 +133,6 @@ static void find_holders_state(const struct trace *trace, struct call_wait *sum)
 	sum->holder_times = state_times_of(sum->holder_times, window_length(sum->longest));
 }
 
-/* A timer or a disk ends these, so whatever another thread finished then is chance. */
-static bool ends_by_itself(const struct call_wait *sum)
-{
-	const struct wait *wait = sum->wait;
-	return sum->in_tracer ||
-	       (wait && (wait->kind == WAIT_FAULT || strstr(wait->syscall, "sleep") ||
-			 strstr(wait->syscall, "sync")));
-}
-
 static void add_moment(struct bystanders *b, const struct trace *trace, uint32_t waiter,
 		       struct call_wait *sum)
 {
@@ -153,7 +144,7 @@ static void add_moment(struct bystanders *b, const struct trace *trace, uint32_t
 			 ((struct moment){ wait.from + window_length(wait) / 2,
 					   trace->threads.items[sum->wait->holder].stream,
 					   .sum = sum }));
-	} else if (!ends_by_itself(sum) && trace->threads.count > 1) {
+	} else if (!sum->in_tracer && !wait_ends_by_itself(sum->wait) && trace->threads.count > 1) {
 		vec_push(&b->ends, ((struct moment){ wait.to, trace->threads.items[waiter].stream,
 						     .sum = sum }));
 	} else {

@@ -2,11 +2,10 @@
  * text.c and json.c print it. */
 #pragma once
 
-#include "analysis/diff/passes.h"
+#include "analysis/diff/comparison.h"
 #include "cli/input.h"
 
 struct diff {
-	struct reader readers[SIDES];
 	struct comparison comparison;
 	uint32_t top;
 	bool has_limit, failed;
@@ -18,7 +17,7 @@ void diff_print_json(const struct diff *diff);
 
 static inline const char *diff_verdict_name(enum verdict verdict)
 {
-	static const char *const names[VERDICT_COUNT] = { "noise",  "minor", "slower",
-							  "faster", "new",   "vanished" };
+	static const char *const names[VERDICT_COUNT] = { "noise", "minor",    "slower", "faster",
+							  "new",   "vanished", "no_sled" };
 	return names[verdict];
 }

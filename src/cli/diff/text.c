@@ -4,8 +4,6 @@
 #include "cli/diff/diff.h"
 
 enum { NAMES_LISTED = 10, WIDE_ENOUGH_FOR_ALL = 110 };
-/* A difference in the machine's speed is mentioned only above this ratio. */
-#define NOTABLE_SLOWDOWN 1.15
 
 static struct unit_text growth(double percent)
 {
@@ -31,6 +29,8 @@ static struct unit_text relative(uint64_t old, uint64_t new)
 static struct unit_text verdict_of(const struct change *change)
 {
 	struct unit_text label, size = { "" };
+	if (change->verdict == VERDICT_NO_SLED)
+		return (struct unit_text){ "no sled" };
 	if (change->percent != 0)
 		size = growth(change->percent);
 	else if (change->noise > 0 && change->noise < 999)
@@ -40,9 +40,14 @@ static struct unit_text verdict_of(const struct change *change)
 	return label;
 }
 
+static uint64_t time_of(const struct change_side *side)
+{
+	return side->self - side->states.ns[STATE_PREEMPTED];
+}
+
 static struct unit_text time_or_blank(const struct change_side *side)
 {
-	return side->calls || side->self ? units_time(side->self) : (struct unit_text){ "" };
+	return side->calls || side->self ? units_time(time_of(side)) : (struct unit_text){ "" };
 }
 
 static void print_sides(const struct diff *diff)
@@ -52,14 +57,20 @@ static void print_sides(const struct diff *diff)
 		uint64_t calls = 0;
 		vec_each (change, &comparison->changes)
 			calls += change->sides[side].calls;
-		print_line("%s: %s call%s, %s traced, in %s", side == OLD ? "Old" : "New",
+		size_t runs = comparison->runs[side].count;
+		char *others = xasprintf(" and %zu more, on average", runs - 1);
+		print_line("%s: %s call%s, %s traced, in %s%s", side == OLD ? "Old" : "New",
 			   units_count(calls).text, plural(calls),
 			   units_time(comparison->traced[side]).text,
-			   diff->readers[side].options.paths[0]);
+			   comparison->runs[side].items->reader.options.paths[0],
+			   runs > 1 ? others : "");
+		free(others);
 	}
+	if (comparison->has_states)
+		puts("Self times leave out preemption.");
 	for (enum side side = OLD; side < SIDES; side++) {
 		double slowdown = conditions_slowdown(&comparison->conditions, side);
-		if (slowdown > NOTABLE_SLOWDOWN)
+		if (slowdown > LEAST_SLOWDOWN)
 			printf("The machine seems to have been %.0f%% slower in the %s run.\n",
 			       100 * (slowdown - 1), side == OLD ? "old" : "new");
 	}
@@ -74,13 +85,15 @@ static void print_row(const struct change *change, int calls_width, bool wide)
 	      stdout);
 	int used = printf("%-13s  %8s  %8s  %6s  %*s %6s  %6s", verdict_of(change).text,
 			  time_or_blank(old).text, time_or_blank(new).text,
-			  relative(old->self, new->self).text, calls_width,
+			  relative(time_of(old), time_of(new)).text, calls_width,
 			  units_count(new->calls ? new->calls : old->calls).text,
 			  relative(old->calls, new->calls).text, relative(old->p50, new->p50).text);
 	if (wide)
 		used += printf("  %6s", relative(old->p90, new->p90).text);
 	used += printf("  %6s  ", relative(old->p99, new->p99).text);
-	terminal_end_with_name(change->name, used);
+	char *name = concat(change->name, change->part == PART_BLOCKED ? " (blocked)" : "", NULL);
+	terminal_end_with_name(name, used);
+	free(name);
 	fputs(terminal_style(STYLE_PLAIN), stdout);
 }
 
@@ -114,6 +127,17 @@ static void print_rest(const struct comparison *comparison, size_t shown, enum v
 		       units_count(count - NAMES_LISTED).text);
 }
 
+static void print_no_sleds(const struct comparison *comparison)
+{
+	size_t count = 0;
+	vec_each (change, &comparison->changes)
+		if (change->verdict == VERDICT_NO_SLED && count++ < NAMES_LISTED)
+			terminal_end_with_name(
+				change->name,
+				printf("No sled in the %s run, so part of its callers: ",
+				       change_ran(change, OLD) ? "new" : "old"));
+}
+
 static void print_tally(const struct comparison *comparison)
 {
 	static const struct {
@@ -123,6 +147,7 @@ static void print_tally(const struct comparison *comparison)
 		      { VERDICT_FASTER, "faster" },
 		      { VERDICT_NEW, "new" },
 		      { VERDICT_VANISHED, "vanished" },
+		      { VERDICT_NO_SLED, "without a sled on one side" },
 		      { VERDICT_MINOR, "changed too little to matter" },
 		      { VERDICT_NOISE, "within noise" } };
 	const char *before = "\nFunctions: ";
@@ -151,17 +176,20 @@ static void print_outcome(const struct diff *diff)
 		fputs("Failed: ", stdout);
 		terminal_print_name(change->name, terminal_width());
 		if (change->verdict == VERDICT_NEW)
-			printf(" is new and takes %s.\n", units_time(change->sides[NEW].self).text);
+			printf(" is new and takes %s.\n",
+			       units_time(time_of(&change->sides[NEW])).text);
+		else if (change->part == PART_BLOCKED)
+			printf(" is blocked for %s longer.\n",
+			       units_time((uint64_t)change->effect).text);
 		else
-			printf(" takes %.0f%% more time; the limit is %g%%.\n", change->percent,
-			       diff->limit);
+			printf(" takes %.0f%% more %stime; the limit is %g%%.\n", change->percent,
+			       change->part == PART_CPU ? "CPU " : "", diff->limit);
 	}
 	if (count > NAMES_LISTED)
 		printf("Failed: %s more.\n", units_count(count - NAMES_LISTED).text);
 	if (comparison->fails)
 		printf("Failed: the changes add %.0f%% to the run; the limit is %g%%.\n",
-		       100 * comparison->effect / (double)MAX(comparison->traced[OLD], 1),
-		       diff->limit);
+		       100 * comparison->effect / MAX(comparison->whole, 1), diff->limit);
 }
 
 void diff_print_text(const struct diff *diff)
@@ -172,6 +200,7 @@ void diff_print_text(const struct diff *diff)
 	print_table(comparison, shown);
 	print_rest(comparison, shown, VERDICT_NEW);
 	print_rest(comparison, shown, VERDICT_VANISHED);
+	print_no_sleds(comparison);
 	print_tally(comparison);
 	if (diff->has_limit)
 		print_outcome(diff);

@@ -81,7 +81,8 @@ static void print_text_rows(struct report *report, const struct profile_row *row
 	}
 	report_table_print(row_catalog(report), rows, count, MIN(count, report->top),
 			   report->sort_key, report->has_states);
-	report_samples_print(&report->reader, rows, MIN(count, report->top));
+	if (!report->split.name)
+		report_samples_print(&report->reader, rows, MIN(count, report->top));
 	putchar('\n');
 }
 
@@ -129,7 +130,8 @@ static void print_json_row(struct json *json, const struct report *report,
 	if (report->per_thread)
 		input_print_thread_json(json, reader_thread(&report->reader, row->thread));
 	sample_share_vec shares =
-		sample_shares(row->samples, row->states.ns[STATE_RUNNING], &report->reader);
+		sample_shares(row->samples, report->split.name ? 0 : row->states.ns[STATE_RUNNING],
+			      &report->reader);
 	spent_print_samples_json(json, &shares, &report->reader.catalog);
 	vec_free(&shares);
 	json_end(json);
@@ -241,7 +243,7 @@ static bool run(struct args *args, struct error *err)
 		(report.sort_key < MEASURE_CPU || report.sort_key > MEASURE_PREEMPTED ||
 		 input_require_activity(&report.reader, err));
 	if (read) {
-		report.has_states = reader_has_activity(&report.reader) && !report.split.name;
+		report.has_states = reader_has_activity(&report.reader);
 		profile_finish(&report.profile);
 		profile_sort(&report.profile, row_catalog(&report), report.sort_key);
 		printers[format](&report);
