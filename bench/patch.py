@@ -32,9 +32,10 @@ def compare_with_sleds(fluoro: Path) -> None:
              for command in (["--patch", "./calls"], ["./calls-sleds"])]
     print(f"| A call, over one through sleds (`calls.c`) | {calls[0] / calls[1]:.2f}x |")
     sleds = least_cpu([fluoro, "record", "./js-sleds"])
-    for measure, flags in (("", []), (" and `--library-calls`", ["--library-calls"])):
-        patched = least_cpu([fluoro, "record", "--patch", *flags, "./js"])
-        print(f"| CPU time of recording `js.c`{measure}, over sleds | {patched / sleds:.2f}x |")
+    for measure, flags in (("CPU time of recording `js.c`, over sleds", "--patch"),
+                           ("The same with `--library-calls`", "--patch --library-calls")):
+        patched = least_cpu([fluoro, "record", *flags.split(), "./js"])
+        print(f"| {measure} | {patched / sleds:.2f}x |")
 
 
 def measure_planner(fluoro: Path, binary: Path) -> None:
@@ -53,7 +54,8 @@ def main() -> None:
         os.chdir(folder)
         print("| Measure | `--patch` |\n|---|---|")
         compare_with_sleds(fluoro)
-        print("\n| Binary | Code | Functions | Patched | Planning, for 10 MB |\n|---|---|---|---|---|")
+        print("\n| Binary | Code | Functions | Patched | Planning, for 10 MB |")
+        print("|---|---|---|---|---|")
         for binary in filter(Path.exists, BINARIES):
             measure_planner(fluoro, binary)
 

@@ -87,7 +87,7 @@ class Compilers(PatchCase):
     def test_gccs_pieces_count_as_their_function(self):
         program = self.compile("pieces.c", "-O3")
         symbols = self.succeed("nm", program).stdout
-        for piece in ("with_cold.cold", "jumps_to_part.part", "calls_part.part", "copied.constprop"):
+        for piece in ("with_cold.cold", "jumps_to_part.part", "calls_part.part", "copied.const"):
             self.assertIn(piece, symbols)
         self.patch(program)
         self.assertEqual(self.stacks(), {
@@ -128,9 +128,8 @@ class Compilers(PatchCase):
 
     def test_distributions_binaries(self):
         for binary in ("/usr/bin/perl", "/usr/bin/git", LIBRARIES / "libstdc++.so.6"):
-            listing = json.loads(self.fluoro("sleds", "--patch", "-f", "json", binary).stdout)
-            share = sum(row["patchable"] for row in listing["functions"]) / len(listing["functions"])
-            self.assertGreater(share, 0.98, binary)
+            reasons = list(self.reasons(binary).values())
+            self.assertGreater(reasons.count(None) / len(reasons), 0.98, binary)
         script = 'my %h = map { $_ => 1 } 1..500; eval { die }; print scalar(keys %h)'
         self.assertEqual(self.patch("perl", "-e", script, flags=["--library-calls"]).stdout, "500")
         calls = self.calls()
@@ -194,7 +193,8 @@ class Libraries(PatchCase):
         self.assertEqual(list(calls["dlopen"]["arguments"].values()), ["libplugin.so"])
         self.assertEqual(calls["malloc"]["arguments"], {"arg1": 100})
         self.assertEqual(calls["spawn"]["result"], 7)
-        self.assertIn("nosuch", self.patch(program, status=2, flags=["--args", "compare@nosuch"]).stderr)
+        refusal = self.patch(program, status=2, flags=["--args", "compare@nosuch"])
+        self.assertIn("nosuch", refusal.stderr)
 
 
 class Options(PatchCase):

@@ -20,7 +20,9 @@ ALL_BUILDS = list(product(["gcc", CLANG], FLAGS))
 SOME_BUILDS = ALL_BUILDS if os.environ.get("FLUORO_ALL_BUILDS") else [("gcc", "-Os"),
                                                                       (CLANG, "-O2")]
 # Identical functions must stay apart, or their counts would be merged.
-EXTRA = {"gcc": ["-w", "-fno-ipa-icf"], CLANG: ["-fuse-ld=lld", "-Wno-unused-command-line-argument"]}
+EXTRA = {"gcc": ["-w", "-fno-ipa-icf"],
+         CLANG: ["-fuse-ld=lld", "-Wno-unused-command-line-argument"]}
+FOR_CPP = {"gcc": "g++", CLANG: CLANG.replace("clang", "clang++")}
 CLANG_ONLY = ("musttail", "__xray_", "preserve_most")
 
 
@@ -29,7 +31,8 @@ def check(scenario, compiler, flags):
         raise unittest.SkipTest("it needs clang")
     with tempfile.TemporaryDirectory(prefix="fluoro-test-") as folder:
         scenario.build(folder, compiler, [*flags.split(), *EXTRA[compiler]])
-        libraries = [word for one in scenario.libraries for word in ("--patch-library", f"{one.stem}.so")]
+        libraries = [word for one in scenario.libraries
+                     for word in ("--patch-library", f"{one.stem}.so")]
         result = run([FLUORO, "record", "--patch", *libraries, "--", "./main"], cwd=folder)
         return scenario.problems(result, folder)
 
@@ -53,7 +56,7 @@ class Unsledded(PatchCase):
             (self.dir / "random.cpp").write_text(source)
             with self.subTest(seed=seed):
                 self.compile(self.dir / "random.cpp", "-std=c++17", *flags.split(),
-                             *EXTRA[compiler], compiler={"gcc": "g++", CLANG: "clang++-22"}[compiler])
+                             *EXTRA[compiler], compiler=FOR_CPP[compiler])
                 self.assertEqual(self.patch("./prog", flags=["--skip", "start"]).stdout, "done\n")
                 self.assertEqual(self.stacks(), tree)
                 self.assertEqual(self.report()["warnings"], [])

@@ -53,7 +53,7 @@ static int steps, lost;
 static void on_step(int signal)
 {
 	void *frames[32];
-	int count = backtrace(frames, 32);
+	int count = backtrace(frames, 32); // NOLINT(bugprone-signal-handler)
 	while (count && frames[count - 1] != outermost)
 		count--;
 	steps += signal == SIGTRAP;

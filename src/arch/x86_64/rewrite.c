@@ -99,7 +99,7 @@ static void put_copy(struct snippet *out, struct code code, const ZydisDecodedIn
 
 static void put_moved(struct snippet *out, struct code code)
 {
-	enum { CALL_TO_JUMP = (2 ^ 4) << 3 }; /* in ModRM's reg field */
+	enum { CALL_TO_JUMP = 6 << 3 }; /* flips ModRM's reg field from 2 to 4 */
 	ZydisDecodedInstruction fields;
 	x86_decode_fields(code, &fields);
 	bool is_call = fields.mnemonic == ZYDIS_MNEMONIC_CALL;

@@ -117,7 +117,8 @@ static void read_range(struct code_map *map, pid_t tid, uint64_t address,
 		if (address < code->start || address >= code->end)
 			continue;
 		struct code_range range = { code->start, code->end,
-					    .is_tracer = is_tracers(map, code) };
+					    .is_tracer = is_tracers(map, code) ||
+							 loaded_is_stubs(tid, &mappings, code) };
 		if (!range.is_tracer)
 			find_object(map, tid, &mappings, code, &range);
 		vec_push(&process->ranges, range);

@@ -1,6 +1,5 @@
 #include "record/attach/safe_points.h"
 
-#include "format/plan.h"
 #include "record/session/plans.h"
 
 enum { ROUND_LIMIT = 200, COMPARED_SIZE = 4 };
@@ -14,18 +13,11 @@ struct judge {
 static bool is_in_stubs(struct judge *judge, pid_t tid, uint64_t pc)
 {
 	struct error ignored;
-	uint8_t identity[EI_NIDENT];
 	if (!judge->mappings.count)
 		proc_mappings(tid, &judge->mappings, &ignored);
-	/* Writing to its sleds can have split an image's headers from its code. */
 	vec_each (mapping, &judge->mappings)
-		for (const struct mapping *first = mapping;
-		     pc >= mapping->start && pc < mapping->end && first >= judge->mappings.items &&
-		     first >= mapping - 1;
-		     first--)
-			if (proc_peek(tid, first->start, identity, sizeof identity) &&
-			    !memcmp(identity + EI_PAD, PLAN_MARK, sizeof PLAN_MARK))
-				return true;
+		if (pc >= mapping->start && pc < mapping->end)
+			return loaded_is_stubs(tid, &judge->mappings, mapping);
 	return false;
 }
 

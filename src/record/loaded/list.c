@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/map.h"
+#include "format/plan.h"
 
 /* The lists are the process's to damage, so each walk has an end. */
 enum { LINK_LIMIT = 1 << 16, NAMESPACE_LIMIT = 256, DYNAMIC_LIMIT = 4096, NOTES_LIMIT = 4096 };
@@ -176,4 +177,18 @@ void loaded_list_free(loaded_object_vec *objects)
 	vec_each (object, objects)
 		free(object->loader_name);
 	vec_free(objects);
+}
+
+/* While its sleds are written, an image's headers are a mapping of their own. */
+bool loaded_is_stubs(pid_t pid, const mapping_vec *mappings, const struct mapping *mapping)
+{
+	uint8_t identity[EI_NIDENT];
+	const struct mapping *first = mapping;
+	if (mapping > mappings->items && mapping[-1].end == mapping->start)
+		first--;
+	for (; first <= mapping && !*mapping->path; first++)
+		if (proc_peek(pid, first->start, identity, sizeof identity) &&
+		    !memcmp(identity + EI_PAD, PLAN_MARK, sizeof PLAN_MARK))
+			return true;
+	return false;
 }

@@ -43,6 +43,9 @@ bool loaded_read(pid_t pid, uint64_t start, struct loaded_object *out);
 /* False if it has been unloaded since, even if another has taken its place. */
 bool loaded_is_still_there(pid_t pid, const struct loaded_object *object);
 
+/* Whether the mapping holds the stubs of a patched object. */
+bool loaded_is_stubs(pid_t pid, const mapping_vec *mappings, const struct mapping *mapping);
+
 /* Opens the file that the object was loaded from, or another of the same build. `name` is set
  * whatever the result, to its path as the process knows it, for the caller to free. */
 bool loaded_open_file(pid_t pid, const mapping_vec *mappings, const struct loaded_object *object,

@@ -74,7 +74,7 @@ static void store_code(const struct stub_image *image, const struct detour *deto
 		uint8_t bytes[sizeof(uintptr_t)];
 		uintptr_t word;
 		uint32_t half;
-	} value;
+	} value = { 0 };
 	if (address + detour->size > start + width) {
 		for (size_t i = 0; i < detour->size; i++)
 			store_relaxed((uint8_t *)address + i, bytes[i]);

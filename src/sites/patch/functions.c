@@ -17,11 +17,11 @@ static int compare_edges(const void *left, const void *right)
 	return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->target, b->target);
 }
 
-static struct arrivals *list_arrivals(const struct code_map *map)
+static struct arrivals *list_arrivals(const struct survey *survey)
 {
-	const struct region *regions = map->regions.items;
-	struct arrivals *all = xcalloc(map->regions.count + 1, sizeof *all);
-	vec_each (edge, &map->edges) {
+	const struct region *regions = survey->regions.items;
+	struct arrivals *all = xcalloc(survey->regions.count + 1, sizeof *all);
+	vec_each (edge, &survey->edges) {
 		struct arrivals *to = &all[edge->to];
 		if (edge->target != regions[edge->to].start)
 			continue;
@@ -33,7 +33,7 @@ static struct arrivals *list_arrivals(const struct code_map *map)
 	}
 	/* Two regions with a jump into the middle of one belong together. The part is the one whose
 	 * start the other jumps to. */
-	vec_each (edge, &map->edges) {
+	vec_each (edge, &survey->edges) {
 		if (edge->target == regions[edge->to].start)
 			continue;
 		all[edge->to].is_inner |= all[edge->to].jumper == edge->from + 1;
@@ -43,12 +43,12 @@ static struct arrivals *list_arrivals(const struct code_map *map)
 }
 
 /* In doubt it is a part: a sled at its start could destroy the flags or the red zone. */
-static void find_nameless_parts(struct code_map *map)
+static void find_nameless_parts(struct survey *survey)
 {
-	struct arrivals *all = list_arrivals(map);
-	vec_each (region, &map->regions) {
-		const struct arrivals *arrivals = &all[region_index(map, region)];
-		uint16_t marks = marks_at(map, region->start);
+	struct arrivals *all = list_arrivals(survey);
+	vec_each (region, &survey->regions) {
+		const struct arrivals *arrivals = &all[region_index(survey, region)];
+		uint16_t marks = marks_at(survey, region->start);
 		if (!region->name && !(marks & MARK_CALLED))
 			region->is_part |= arrivals->is_inner ||
 					   (arrivals->jumper && region->reads_flags_first) ||
@@ -58,12 +58,12 @@ static void find_nameless_parts(struct code_map *map)
 	free(all);
 }
 
-static size_t first_edge_from(const struct code_map *map, uint32_t region)
+static size_t first_edge_from(const struct survey *survey, uint32_t region)
 {
-	size_t low = 0, high = map->edges.count;
+	size_t low = 0, high = survey->edges.count;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
-		if (map->edges.items[middle].from < region)
+		if (survey->edges.items[middle].from < region)
 			low = middle + 1;
 		else
 			high = middle;
@@ -73,16 +73,16 @@ static size_t first_edge_from(const struct code_map *map, uint32_t region)
 
 static void add_function(struct function_set *set, struct region *head)
 {
-	struct code_map *map = set->map;
+	struct survey *survey = set->survey;
 	struct found_function function = { .regions.first = (uint32_t)set->members.count,
 					   .is_wanted = head->is_wanted };
 	head->function = (uint32_t)set->all.count + 1;
 	vec_push(&set->members, head);
 	for (size_t i = function.regions.first; i < set->members.count; i++) {
-		uint32_t from = region_index(map, set->members.items[i]);
-		for (size_t k = first_edge_from(map, from);
-		     k < map->edges.count && map->edges.items[k].from == from; k++) {
-			struct region *to = &map->regions.items[map->edges.items[k].to];
+		uint32_t from = region_index(survey, set->members.items[i]);
+		for (size_t k = first_edge_from(survey, from);
+		     k < survey->edges.count && survey->edges.items[k].from == from; k++) {
+			struct region *to = &survey->regions.items[survey->edges.items[k].to];
 			if (to->is_part && !to->function) {
 				to->function = head->function;
 				vec_push(&set->members, to);
@@ -101,10 +101,10 @@ static void refuse(struct found_function *function, const char *reason)
 
 static void refuse_sharers(struct function_set *set)
 {
-	const struct code_map *map = set->map;
-	vec_each (edge, &map->edges) {
-		const struct region *from = &map->regions.items[edge->from],
-				    *to = &map->regions.items[edge->to];
+	const struct survey *survey = set->survey;
+	vec_each (edge, &survey->edges) {
+		const struct region *from = &survey->regions.items[edge->from],
+				    *to = &survey->regions.items[edge->to];
 		if (from->function == to->function ||
 		    (edge->target == to->start && !to->is_part && edge->kind != EDGE_INNER))
 			continue;
@@ -122,18 +122,18 @@ struct own_targets {
 	bool has_labels;
 };
 
-static struct jump_source source_of(const struct code_map *map, const struct region *region,
+static struct jump_source source_of(const struct survey *survey, const struct region *region,
 				    uint64_t jump)
 {
 	struct code earlier[LOOK_BACK_LIMIT];
 	size_t count = 0;
 	for (uint64_t at = jump; at > region->start && count < LOOK_BACK_LIMIT;) {
-		at = region_previous(map, region, at);
-		if (marks_at(map, at) & (MARK_ENDS_FLOW | MARK_DEAD))
+		at = region_previous(survey, region, at);
+		if (marks_at(survey, at) & (MARK_ENDS_FLOW | MARK_DEAD))
 			break;
-		earlier[count++] = binary_code(map->binary, at);
+		earlier[count++] = binary_code(survey->binary, at);
 	}
-	return map->ops->trace_jump(binary_code(map->binary, jump), earlier, count);
+	return survey->ops->trace_jump(binary_code(survey->binary, jump), earlier, count);
 }
 
 static bool may_have_left_frame(const struct transfer *transfer)
@@ -144,18 +144,18 @@ static bool may_have_left_frame(const struct transfer *transfer)
 
 enum jump_verdict { JUMP_STAYS, JUMP_LEAVES, JUMP_UNCLEAR };
 
-static enum jump_verdict judge_indirect(const struct code_map *map, const struct region *region,
+static enum jump_verdict judge_indirect(const struct survey *survey, const struct region *region,
 					const struct transfer *transfer,
 					const struct own_targets *own)
 {
 	bool has_targets = own->offset_tables || own->has_labels;
-	struct jump_source source = source_of(map, region, transfer->instruction.address);
+	struct jump_source source = source_of(survey, region, transfer->instruction.address);
 	if (source.kind == SOURCE_SUM)
 		return own->offset_tables ? JUMP_STAYS : JUMP_UNCLEAR;
 	if (!may_have_left_frame(transfer))
 		return has_targets ? JUMP_STAYS : JUMP_UNCLEAR;
 	if (source.array)
-		return map_get(&map->address_tables, source.array) ? JUMP_STAYS : JUMP_LEAVES;
+		return map_get(&survey->address_tables, source.array) ? JUMP_STAYS : JUMP_LEAVES;
 	if (own->has_labels && source.kind == SOURCE_ARRAY)
 		return JUMP_STAYS;
 	if (own->has_labels)
@@ -176,10 +176,10 @@ static struct own_targets find_own_targets(const struct function_set *set,
 		own.address_tables += region->address_tables;
 		own.has_labels |=
 			region->has_labels ||
-			(region->is_part && marks_at(set->map, region->start) & MARK_LABEL);
-		slice_each(transfer, &set->map->transfers, region->transfers) own.sums +=
+			(region->is_part && marks_at(set->survey, region->start) & MARK_LABEL);
+		slice_each(transfer, &set->survey->transfers, region->transfers) own.sums +=
 			transfer->instruction.traits & IS_INDIRECT &&
-			source_of(set->map, region, transfer->instruction.address).kind ==
+			source_of(set->survey, region, transfer->instruction.address).kind ==
 				SOURCE_SUM;
 	}
 	return own;
@@ -200,7 +200,7 @@ static void add_direct_jump(struct function_set *set, struct found_function *fun
 {
 	const struct region *head = function_head(set, function);
 	uint64_t target = transfer->instruction.operand;
-	const struct region *to = code_map_region(set->map, target);
+	const struct region *to = survey_region(set->survey, target);
 	struct probe probe = { transfer->instruction.address, PROBE_BYPASS, target };
 	bool loops = target == head->start || target == head->entry;
 	if (!loops && ((to && to->function == head->function) ||
@@ -217,7 +217,7 @@ static void add_direct_jump(struct function_set *set, struct found_function *fun
 static void add_probes(struct function_set *set, struct found_function *function,
 		       const struct region *region, const struct own_targets *own)
 {
-	slice_each(transfer, &set->map->transfers, region->transfers)
+	slice_each(transfer, &set->survey->transfers, region->transfers)
 	{
 		const struct instruction *instruction = &transfer->instruction;
 		if (instruction->flow == FLOW_RETURN) {
@@ -226,7 +226,8 @@ static void add_probes(struct function_set *set, struct found_function *function
 		} else if (!(instruction->traits & IS_INDIRECT)) {
 			add_direct_jump(set, function, region, transfer);
 		} else {
-			enum jump_verdict verdict = judge_indirect(set->map, region, transfer, own);
+			enum jump_verdict verdict =
+				judge_indirect(set->survey, region, transfer, own);
 			if (verdict == JUMP_UNCLEAR)
 				refuse(function, UNKNOWN_TARGETS);
 			if (verdict == JUMP_LEAVES)
@@ -239,13 +240,13 @@ static void add_probes(struct function_set *set, struct found_function *function
 /* A label that nothing jumps to or runs into is the start of a table. */
 static bool holds_data(const struct function_set *set, const struct region *region)
 {
-	slice_each(transfer, &set->map->transfers,
+	slice_each(transfer, &set->survey->transfers,
 		   region->transfers) if (transfer->instruction.traits & IS_INDIRECT) return false;
 	for (uint64_t at = region->entry + 1; at < region->end; at++) {
-		uint16_t marks = marks_at(set->map, at);
+		uint16_t marks = marks_at(set->survey, at);
 		if ((marks & (MARK_START | MARK_LABEL | MARK_JUMPED)) ==
 			    (MARK_START | MARK_LABEL) &&
-		    marks_at(set->map, region_previous(set->map, region, at)) &
+		    marks_at(set->survey, region_previous(set->survey, region, at)) &
 			    (MARK_ENDS_FLOW | MARK_DEAD))
 			return true;
 	}
@@ -277,7 +278,7 @@ static void examine(struct function_set *set, struct found_function *function)
 		add_probes(set, function, *member, &own);
 	function->probes.count = (uint32_t)set->probes.count - function->probes.first;
 	function->is_sound = !function->reason;
-	if (head->reads_flags_first || marks_at(set->map, head->start) & MARK_FLAGS_USED)
+	if (head->reads_flags_first || marks_at(set->survey, head->start) & MARK_FLAGS_USED)
 		refuse(function, "it passes values in the flags");
 }
 
@@ -292,10 +293,10 @@ static void list_continuations(const struct function_set *set, const struct regi
 {
 	struct instruction call;
 	for (uint64_t at = region->start; at < region->end; at++) {
-		if (!(marks_at(set->map, at) & MARK_CALL) ||
-		    !code_map_decode(set->map, at, &call) || call.traits & IS_INDIRECT)
+		if (!(marks_at(set->survey, at) & MARK_CALL) ||
+		    !survey_instruction(set->survey, at, &call) || call.traits & IS_INDIRECT)
 			continue;
-		const struct region *callee = code_map_region(set->map, call.operand);
+		const struct region *callee = survey_region(set->survey, call.operand);
 		if (is_continued_by(head, callee) && !callee->is_part)
 			vec_push(out, (struct continuation){ callee->start, at + call.size });
 	}
@@ -305,7 +306,7 @@ static void find_continuations(struct function_set *set)
 {
 	continuation_vec found = { 0 };
 	bool has_parts = false;
-	vec_each (region, &set->map->regions)
+	vec_each (region, &set->survey->regions)
 		has_parts |= region->name && strstr(region->name, ".part.");
 	vec_each (function, &set->all)
 		if (has_parts && function_is_patched(function))
@@ -314,7 +315,7 @@ static void find_continuations(struct function_set *set)
 	vec_sort(&found, compare_addresses);
 	vec_each (each, &found) {
 		struct found_function *part =
-			function_of(set, code_map_region(set->map, each->part));
+			function_of(set, survey_region(set->survey, each->part));
 		if (!part->continuations.count)
 			part->continuations.first = (uint32_t)set->continuations.count;
 		if (part->continuations.count < CONTINUATION_LIMIT) {
@@ -325,12 +326,12 @@ static void find_continuations(struct function_set *set)
 	vec_free(&found);
 }
 
-void functions_find(struct code_map *map, struct function_set *out)
+void functions_find(struct survey *survey, struct function_set *out)
 {
-	*out = (struct function_set){ .map = map };
-	vec_sort(&map->edges, compare_edges);
-	find_nameless_parts(map);
-	vec_each (region, &map->regions)
+	*out = (struct function_set){ .survey = survey };
+	vec_sort(&survey->edges, compare_edges);
+	find_nameless_parts(survey);
+	vec_each (region, &survey->regions)
 		if (!region->is_part)
 			add_function(out, region);
 	refuse_sharers(out);

@@ -3,7 +3,7 @@
  * compiled code gets a reason, and is left alone. */
 #pragma once
 
-#include "sites/patch/code_map.h"
+#include "sites/patch/survey.h"
 
 enum probe_kind {
 	PROBE_ENTRY,
@@ -37,14 +37,14 @@ struct found_function {
 };
 
 struct function_set {
-	struct code_map *map;
+	struct survey *survey;
 	VEC(struct found_function) all; /* by address */
 	VEC(struct region *) members;
 	VEC(struct probe) probes;
 	address_vec continuations;
 };
 
-void functions_find(struct code_map *map, struct function_set *out);
+void functions_find(struct survey *survey, struct function_set *out);
 void functions_free(struct function_set *set);
 
 static inline struct region *function_head(const struct function_set *set,

@@ -20,10 +20,10 @@ static bool is_plumbing(const char *name)
 	return false;
 }
 
-static void list_section(const struct code_map *map, Elf_Scn *section, const GElf_Shdr *header,
+static void list_section(const struct survey *survey, Elf_Scn *section, const GElf_Shdr *header,
 			 struct import_set *out)
 {
-	Elf *elf = map->binary->elf;
+	Elf *elf = survey->binary->elf;
 	Elf_Scn *table = elf_getscn(elf, header->sh_link);
 	Elf_Data *relocations = elf_getdata(section, NULL), *symbols = elf_getdata(table, NULL);
 	GElf_Shdr table_header;
@@ -33,8 +33,8 @@ static void list_section(const struct code_map *map, Elf_Scn *section, const GEl
 		return;
 	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
-		if ((type != map->ops->slot_relocations[0] &&
-		     type != map->ops->slot_relocations[1]) ||
+		if ((type != survey->ops->slot_relocations[0] &&
+		     type != survey->ops->slot_relocations[1]) ||
 		    !gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) ||
 		    symbol.st_shndx != SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
 			continue;
@@ -42,28 +42,28 @@ static void list_section(const struct code_map *map, Elf_Scn *section, const GEl
 		if (!name || !*name || is_plumbing(name))
 			continue;
 		vec_push(&out->all, (struct import){ .name = name, .slot = relocation.r_offset });
-		out->bypasses_plt |= type == map->ops->slot_relocations[1];
+		out->bypasses_plt |= type == survey->ops->slot_relocations[1];
 	}
 }
 
-void imports_list(const struct code_map *map, struct import_set *out)
+void imports_list(const struct survey *survey, struct import_set *out)
 {
 	*out = (struct import_set){ 0 };
 	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(map->binary->elf, section));)
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(survey->binary->elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
 		    header.sh_flags & SHF_ALLOC)
-			list_section(map, section, &header, out);
+			list_section(survey, section, &header, out);
 }
 
-void imports_watch(struct import_set *set, struct code_map *map)
+void imports_watch(struct import_set *set, struct survey *survey)
 {
 	vec_each (import, &set->all)
 		if (import->is_wanted)
 			map_put(&set->by_slot, import->slot,
 				(uint64_t)(import - set->all.items) + 1);
 	set->bypasses_plt &= set->by_slot.count != 0;
-	map->slots = &set->by_slot;
+	survey->slots = &set->by_slot;
 }
 
 static void add_use(struct import_set *set, const struct instruction *instruction)
@@ -76,20 +76,21 @@ static void add_use(struct import_set *set, const struct instruction *instructio
 }
 
 /* Follows one path from `at`, and adds the paths that branch off to `pending`. */
-static bool path_only_calls(const struct code_map *map, struct code load, uint64_t at,
+static bool path_only_calls(const struct survey *survey, struct code load, uint64_t at,
 			    struct map *seen, address_vec *pending)
 {
 	struct instruction instruction;
-	const struct region *region = code_map_region(map, at);
+	const struct region *region = survey_region(survey, at);
 	/* It may be an argument of a tail call. */
 	if (!region || (at == region->start && !region->is_part))
 		return false;
 	for (; at < region->end && !map_get(seen, at); at += instruction.size) {
 		map_put(seen, at, 1);
 		if (seen->count > FOLLOWED_INSTRUCTIONS_LIMIT ||
-		    !code_map_decode(map, at, &instruction))
+		    !survey_instruction(survey, at, &instruction))
 			return false;
-		enum value_use use = map->ops->use_of_load(load, binary_code(map->binary, at));
+		enum value_use use =
+			survey->ops->use_of_load(load, binary_code(survey->binary, at));
 		if (use != VALUE_KEPT || instruction.flow == FLOW_STOP)
 			return use != VALUE_ESCAPES;
 		if (instruction.flow != FLOW_BRANCH && instruction.flow != FLOW_JUMP)
@@ -104,36 +105,36 @@ static bool path_only_calls(const struct code_map *map, struct code load, uint64
 }
 
 /* Compilers load a function's address once, ahead of several calls. */
-static bool is_only_called(const struct code_map *map, const struct instruction *load)
+static bool is_only_called(const struct survey *survey, const struct instruction *load)
 {
 	struct map seen = { 0 };
 	address_vec pending = { 0 };
 	bool only_called = true;
 	vec_push(&pending, load->address + load->size);
 	while (only_called && pending.count)
-		only_called = path_only_calls(map, binary_code(map->binary, load->address),
+		only_called = path_only_calls(survey, binary_code(survey->binary, load->address),
 					      pending.items[--pending.count], &seen, &pending);
 	map_free(&seen);
 	vec_free(&pending);
 	return only_called;
 }
 
-void imports_find_uses(struct import_set *set, const struct code_map *map)
+void imports_find_uses(struct import_set *set, const struct survey *survey)
 {
 	struct instruction jump;
-	vec_each (section, &map->binary->code) {
-		if (!binary_is_linkage(map->binary, section->address))
+	vec_each (section, &survey->binary->code) {
+		if (!binary_is_linkage(survey->binary, section->address))
 			continue;
 		for (uint64_t at = section->address;
-		     at - section->address < section->size && code_map_decode(map, at, &jump);
+		     at - section->address < section->size && survey_instruction(survey, at, &jump);
 		     at += jump.size)
 			if (jump.flow == FLOW_JUMP)
 				add_use(set, &jump);
 	}
-	vec_each (use, &map->slot_uses) {
-		const struct region *region = code_map_region(map, use->address);
+	vec_each (use, &survey->slot_uses) {
+		const struct region *region = survey_region(survey, use->address);
 		if (!region->fault && use->size <= DETOUR_SIZE_LIMIT &&
-		    (use->traits & IS_INDIRECT || is_only_called(map, use)))
+		    (use->traits & IS_INDIRECT || is_only_called(survey, use)))
 			add_use(set, use);
 	}
 }

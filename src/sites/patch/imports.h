@@ -4,7 +4,7 @@
  * pointer to the function still equals any other. */
 #pragma once
 
-#include "sites/patch/code_map.h"
+#include "sites/patch/survey.h"
 
 struct import {
 	const char *name;
@@ -26,9 +26,9 @@ struct import_set {
 };
 
 /* The caller then sets `is_wanted`. */
-void imports_list(const struct code_map *map, struct import_set *out);
+void imports_list(const struct survey *survey, struct import_set *out);
 /* Before the survey: has it note the uses of the wanted imports' slots. */
-void imports_watch(struct import_set *set, struct code_map *map);
+void imports_watch(struct import_set *set, struct survey *survey);
 /* After the survey. */
-void imports_find_uses(struct import_set *set, const struct code_map *map);
+void imports_find_uses(struct import_set *set, const struct survey *survey);
 void imports_free(struct import_set *set);

@@ -24,7 +24,7 @@ struct inner_jump {
 
 struct placer {
 	struct placement *placement;
-	struct code_map *map;
+	struct survey *survey;
 	const struct rewrite_ops *ops;
 	struct found_function *function;
 	VEC(struct change) changes;
@@ -36,8 +36,8 @@ struct placer {
 static void change_marks(struct placer *p, struct span span, unsigned added)
 {
 	for (uint64_t at = span.start; at < span.end; at++) {
-		vec_push(&p->changes, (struct change){ at, marks_at(p->map, at) });
-		marks_add(p->map, at, added);
+		vec_push(&p->changes, (struct change){ at, marks_at(p->survey, at) });
+		marks_add(p->survey, at, added);
 	}
 }
 
@@ -45,7 +45,7 @@ static void undo_changes(struct placer *p, size_t kept)
 {
 	while (p->changes.count > kept) {
 		struct change change = p->changes.items[--p->changes.count];
-		p->map->marks[change.address - p->map->start] = change.marks;
+		p->survey->marks[change.address - p->survey->start] = change.marks;
 		if (!(change.marks & MARK_MOVED))
 			map_take(&p->placement->relays, change.address);
 	}
@@ -64,21 +64,21 @@ static bool can_move(uint16_t marks, bool calls_too)
 }
 
 /* A step is an instruction, or one byte of dead padding. */
-static uint64_t step_after(const struct code_map *map, const struct region *region, uint64_t at)
+static uint64_t step_after(const struct survey *survey, const struct region *region, uint64_t at)
 {
-	return marks_at(map, at) & MARK_DEAD ? at + 1 : region_next(map, region, at);
+	return marks_at(survey, at) & MARK_DEAD ? at + 1 : region_next(survey, region, at);
 }
 
-static uint64_t step_before(const struct code_map *map, const struct region *region, uint64_t at)
+static uint64_t step_before(const struct survey *survey, const struct region *region, uint64_t at)
 {
-	return marks_at(map, at - 1) & MARK_DEAD ? at - 1 : region_previous(map, region, at);
+	return marks_at(survey, at - 1) & MARK_DEAD ? at - 1 : region_previous(survey, region, at);
 }
 
 /* Whether what starts at `at` can be in the same site as what ends there. */
-static bool can_follow(const struct code_map *map, const struct region *region, uint64_t at,
+static bool can_follow(const struct survey *survey, const struct region *region, uint64_t at,
 		       bool calls_too)
 {
-	uint16_t marks = marks_at(map, at);
+	uint16_t marks = marks_at(survey, at);
 	return (at < region->end || marks & MARK_DEAD) && !is_barrier(marks) &&
 	       can_move(marks, calls_too);
 }
@@ -87,18 +87,18 @@ static bool can_follow(const struct code_map *map, const struct region *region, 
 static struct span run_around(const struct placer *p, const struct region *region, uint64_t address,
 			      bool calls_too)
 {
-	const struct code_map *map = p->map;
-	struct span run = { address, step_after(map, region, address) };
-	while (address - run.start < RUN_LIMIT && !is_barrier(marks_at(map, run.start)) &&
-	       can_move(marks_at(map, step_before(map, region, run.start)), false))
-		run.start = step_before(map, region, run.start);
-	while (run.start < address && marks_at(map, run.start) & MARK_DEAD)
+	const struct survey *survey = p->survey;
+	struct span run = { address, step_after(survey, region, address) };
+	while (address - run.start < RUN_LIMIT && !is_barrier(marks_at(survey, run.start)) &&
+	       can_move(marks_at(survey, step_before(survey, region, run.start)), false))
+		run.start = step_before(survey, region, run.start);
+	while (run.start < address && marks_at(survey, run.start) & MARK_DEAD)
 		run.start++;
 	/* A call returns to the byte after it, so not even padding may follow it. */
 	for (uint64_t last = address;
-	     run.end - address < RUN_LIMIT && !(marks_at(map, last) & MARK_CALL) &&
-	     can_follow(map, region, run.end, calls_too);
-	     run.end = step_after(map, region, last))
+	     run.end - address < RUN_LIMIT && !(marks_at(survey, last) & MARK_CALL) &&
+	     can_follow(survey, region, run.end, calls_too);
+	     run.end = step_after(survey, region, last))
 		last = run.end;
 	return run;
 }
@@ -115,15 +115,15 @@ static bool try_jump(struct placer *p, const struct region *region, uint64_t add
 	struct span run = run_around(p, region, address, calls_too), best = { 0 };
 	uint64_t best_cost = UINT64_MAX;
 	for (uint64_t start = run.start; start <= address;
-	     start = step_after(p->map, region, start)) {
-		uint64_t end = step_after(p->map, region, address);
+	     start = step_after(p->survey, region, start)) {
+		uint64_t end = step_after(p->survey, region, address);
 		while (end < run.end && end - start < p->ops->jump_size)
-			end = step_after(p->map, region, end);
+			end = step_after(p->survey, region, end);
 		uint64_t cost = straddles(p->ops, start) ? STRADDLE_COST : 0;
 		for (uint64_t at = start; at < end; at++)
-			cost += !(marks_at(p->map, at) & (MARK_MOVED | MARK_DEAD));
+			cost += !(marks_at(p->survey, at) & (MARK_MOVED | MARK_DEAD));
 		if (end - start >= p->ops->jump_size && cost < best_cost &&
-		    !(marks_at(p->map, start) & MARK_DEAD)) {
+		    !(marks_at(p->survey, start) & MARK_DEAD)) {
 			best = (struct span){ start, end };
 			best_cost = cost;
 		}
@@ -134,7 +134,8 @@ static bool try_jump(struct placer *p, const struct region *region, uint64_t add
 
 static struct span hop_range(const struct placer *p, uint64_t address)
 {
-	return (struct span){ MAX(address, p->map->start + p->ops->hop_reach) - p->ops->hop_reach,
+	return (struct span){ MAX(address, p->survey->start + p->ops->hop_reach) -
+				      p->ops->hop_reach,
 			      address + p->ops->hop_reach };
 }
 
@@ -154,8 +155,8 @@ static bool relay_in_padding(struct placer *p, uint64_t address)
 {
 	struct span range = hop_range(p, address);
 	for (uint64_t at = range.end, free_bytes = 0; at > range.start; at--) {
-		bool is_free =
-			(marks_at(p->map, at) & (MARK_DEAD | MARK_MOVED | MARK_RELAY)) == MARK_DEAD;
+		bool is_free = (marks_at(p->survey, at) & (MARK_DEAD | MARK_MOVED | MARK_RELAY)) ==
+			       MARK_DEAD;
 		free_bytes = is_free ? free_bytes + 1 : 0;
 		if (free_bytes == p->ops->jump_size) {
 			set_relay(p, address, at);
@@ -195,7 +196,7 @@ static void list_jumps(struct placer *p)
 	slice_each(member, &set->members,
 		   p->function->regions) for (uint64_t at = (*member)->start;
 					      at < (*member)->end &&
-					      code_map_decode(p->map, at, &jump);
+					      survey_instruction(p->survey, at, &jump);
 					      at += jump.size) if ((jump.flow == FLOW_BRANCH ||
 								    jump.flow == FLOW_JUMP) &&
 								   !(jump.traits & IS_INDIRECT))
@@ -226,9 +227,9 @@ static bool place(struct placer *p, uint64_t address, unsigned depth);
 // NOLINTNEXTLINE(misc-no-recursion)
 static bool try_absorbing(struct placer *p, uint64_t address, uint64_t label, unsigned depth)
 {
-	if ((marks_at(p->map, label) & (MARK_JUMPED | MARK_PINNED | MARK_ABSORBED)) !=
+	if ((marks_at(p->survey, label) & (MARK_JUMPED | MARK_PINNED | MARK_ABSORBED)) !=
 		    MARK_JUMPED ||
-	    !region_holds(code_map_region(p->map, address), label))
+	    !region_holds(survey_region(p->survey, address), label))
 		return false;
 	struct slice jumps = jumps_to(p, label);
 	size_t kept = p->changes.count, unrelayed = p->unrelayed.count;
@@ -246,8 +247,8 @@ static bool try_absorbing(struct placer *p, uint64_t address, uint64_t label, un
 // NOLINTNEXTLINE(misc-no-recursion)
 static bool place(struct placer *p, uint64_t address, unsigned depth)
 {
-	const struct region *region = code_map_region(p->map, address);
-	uint16_t marks = marks_at(p->map, address);
+	const struct region *region = survey_region(p->survey, address);
+	uint16_t marks = marks_at(p->survey, address);
 	if (marks & (MARK_MOVED | MARK_FIXED) || ++p->steps > STEPS_PER_PROBE)
 		return marks & MARK_MOVED;
 	if (try_jump(p, region, address, false) || try_hop(p, region, address) ||
@@ -268,21 +269,23 @@ static bool place(struct placer *p, uint64_t address, unsigned depth)
 	return true;
 }
 
-static bool continues_site(const struct code_map *map, const struct region *region, uint64_t at)
+static bool continues_site(const struct survey *survey, const struct region *region, uint64_t at)
 {
-	uint16_t marks = marks_at(map, at);
+	uint16_t marks = marks_at(survey, at);
 	return marks & MARK_MOVED && !is_barrier(marks) && (at < region->end || marks & MARK_DEAD);
 }
 
-static struct span site_around(const struct code_map *map, const struct region *region,
+static struct span site_around(const struct survey *survey, const struct region *region,
 			       uint64_t address)
 {
 	struct span site = { address, address + 1 };
-	while (!(marks_at(map, site.start) & MARK_START && is_barrier(marks_at(map, site.start))) &&
-	       marks_at(map, site.start - 1) & MARK_MOVED)
+	while (!(marks_at(survey, site.start) & MARK_START &&
+		 is_barrier(marks_at(survey, site.start))) &&
+	       marks_at(survey, site.start - 1) & MARK_MOVED)
 		site.start--;
-	while (site.end < map->start + map->size && marks_at(map, site.end) & MARK_MOVED &&
-	       (!(marks_at(map, site.end) & MARK_START) || continues_site(map, region, site.end)))
+	while (site.end < survey->start + survey->size && marks_at(survey, site.end) & MARK_MOVED &&
+	       (!(marks_at(survey, site.end) & MARK_START) ||
+		continues_site(survey, region, site.end)))
 		site.end++;
 	return site;
 }
@@ -291,24 +294,24 @@ static struct span site_around(const struct code_map *map, const struct region *
 static bool relay_in_site(struct placer *p, const struct region *region, uint64_t start,
 			  uint64_t address)
 {
-	const struct code_map *map = p->map;
+	const struct survey *survey = p->survey;
 	struct span range = hop_range(p, address);
 	uint64_t size = p->ops->jump_size, relay = start + size, end = start;
 	for (uint64_t last = start; end < relay + size;
-	     last = end, end = step_after(map, region, end)) {
+	     last = end, end = step_after(survey, region, end)) {
 		if (end > start &&
-		    (marks_at(map, last) & MARK_CALL || !can_follow(map, region, end, false)))
+		    (marks_at(survey, last) & MARK_CALL || !can_follow(survey, region, end, false)))
 			return false;
-		for (uint64_t at = end; at < step_after(map, region, end); at++)
-			relay = marks_at(map, at) & MARK_RELAY ? MAX(relay, at + 1) : relay;
+		for (uint64_t at = end; at < step_after(survey, region, end); at++)
+			relay = marks_at(survey, at) & MARK_RELAY ? MAX(relay, at + 1) : relay;
 	}
 	if (relay <= range.start || relay > range.end)
 		return false;
 	change_marks(p, (struct span){ start, end }, MARK_MOVED);
 	/* The site must work alone, in case its own function is not patched after all. */
-	struct span site = site_around(map, region, start);
+	struct span site = site_around(survey, region, start);
 	for (uint64_t at = site.start; at < site.end; at++) {
-		if (marks_at(map, at) & MARK_ABSORBED) {
+		if (marks_at(survey, at) & MARK_ABSORBED) {
 			undo_changes(p, 0);
 			return false;
 		}
@@ -321,11 +324,11 @@ static bool relay_in_code(struct placer *p, uint64_t address)
 {
 	struct span range = hop_range(p, address);
 	for (uint64_t at = range.start; at < range.end; at++) {
-		uint16_t marks = marks_at(p->map, at);
+		uint16_t marks = marks_at(p->survey, at);
 		if ((marks & (MARK_START | MARK_DEAD | MARK_RELAY)) != MARK_START ||
 		    !can_move(marks, false))
 			continue;
-		const struct region *region = code_map_region(p->map, at);
+		const struct region *region = survey_region(p->survey, at);
 		struct found_function *host = function_of(p->placement->functions, region);
 		if (host && host->is_sound && relay_in_site(p, region, at, address)) {
 			host->has_relays = true;
@@ -344,9 +347,9 @@ static void refuse(struct found_function *function, bool at_entry)
 static void place_easy_probes(struct placer *p)
 {
 	slice_each(probe, &p->placement->functions->probes,
-		   p->function->probes) if (!(marks_at(p->map, probe->address) &
+		   p->function->probes) if (!(marks_at(p->survey, probe->address) &
 					      (MARK_MOVED | MARK_FIXED | MARK_CALL)))
-		try_jump(p, code_map_region(p->map, probe->address), probe->address, false);
+		try_jump(p, survey_region(p->survey, probe->address), probe->address, false);
 	p->changes.count = 0;
 }
 
@@ -370,8 +373,8 @@ static void place_other_probes(struct placer *p)
 
 static void find_relay(struct placer *p, uint64_t address)
 {
-	const struct region *region = code_map_region(p->map, address);
-	struct span site = site_around(p->map, region, address);
+	const struct region *region = survey_region(p->survey, address);
+	struct span site = site_around(p->survey, region, address);
 	p->function = function_of(p->placement->functions, region);
 	if (site.end - site.start < p->ops->jump_size && !p->function->reason &&
 	    !relay_in_code(p, address)) {
@@ -384,7 +387,9 @@ static void find_relay(struct placer *p, uint64_t address)
 void placement_choose(struct function_set *functions, struct placement *out)
 {
 	*out = (struct placement){ .functions = functions };
-	struct placer p = { .placement = out, .map = functions->map, .ops = functions->map->ops };
+	struct placer p = { .placement = out,
+			    .survey = functions->survey,
+			    .ops = functions->survey->ops };
 	/* Every function takes the padding after its own exits before any is used for relays. */
 	vec_each (function, &functions->all)
 		if (function_is_patched(p.function = function))
@@ -401,11 +406,11 @@ void placement_choose(struct function_set *functions, struct placement *out)
 
 static struct site describe_site(const struct placement *placement, struct span span)
 {
-	const struct code_map *map = placement->functions->map;
+	const struct survey *survey = placement->functions->survey;
 	struct site site = { .start = span.start, .end = span.end };
-	bool is_small = span.end - span.start < map->ops->jump_size;
+	bool is_small = span.end - span.start < survey->ops->jump_size;
 	for (uint64_t at = span.start; at < span.end; at++) {
-		site.has_relays |= marks_at(map, at) & MARK_RELAY;
+		site.has_relays |= marks_at(survey, at) & MARK_RELAY;
 		uint64_t relay = is_small && !site.relay ? map_get(&placement->relays, at) : 0;
 		site.relay = relay ? relay : site.relay;
 	}
@@ -415,15 +420,16 @@ static struct site describe_site(const struct placement *placement, struct span 
 void placement_sites(const struct placement *placement, const struct found_function *function,
 		     site_vec *out)
 {
-	const struct code_map *map = placement->functions->map;
+	const struct survey *survey = placement->functions->survey;
 	if (!function_is_patched(function) && !function->has_relays)
 		return;
 	slice_each(member, &placement->functions->members, function->regions)
 	{
 		for (uint64_t at = (*member)->start; at < (*member)->end; at++) {
-			if (likely(!(marks_at(map, at) & MARK_MOVED)))
+			if (likely(!(marks_at(survey, at) & MARK_MOVED)))
 				continue;
-			struct site site = describe_site(placement, site_around(map, *member, at));
+			struct site site =
+				describe_site(placement, site_around(survey, *member, at));
 			if (function_is_patched(function) || site.has_relays)
 				vec_push(out, site);
 			at = site.end - 1;

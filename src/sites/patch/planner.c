@@ -12,18 +12,18 @@ static bool is_wanted(const struct patch_request *request, const struct patch_fu
 	return !request->wants || request->wants(request->context, function);
 }
 
-static void choose_regions(struct code_map *map, const struct sled_map *sleds,
+static void choose_regions(struct survey *survey, const struct sled_map *sleds,
 			   const struct patch_request *request)
 {
 	vec_each (sled, &sleds->sleds) {
-		struct region *region = code_map_region(map, sled->address);
+		struct region *region = survey_region(survey, sled->address);
 		if (region)
 			region->has_sleds = true;
 	}
 	/* A linked copy of the runtime is no part of the program. */
 	GElf_Shdr runtime = { 0 };
-	gelf_getshdr(binary_section(map->binary, RUNTIME_CODE_SECTION), &runtime);
-	vec_each (region, &map->regions) {
+	gelf_getshdr(binary_section(survey->binary, RUNTIME_CODE_SECTION), &runtime);
+	vec_each (region, &survey->regions) {
 		region->has_sleds |= region->start - runtime.sh_addr < runtime.sh_size;
 		if (!region->fault)
 			region->fault = obstacle_in_function(region->name);
@@ -65,7 +65,7 @@ static void list_functions(const struct function_set *set, const struct import_s
 				 (struct patch_function){ head->start, NULL, function->reason });
 	}
 	/* What has a function's name, but is entered with a frame, and by no function. */
-	vec_each (region, &set->map->regions)
+	vec_each (region, &set->survey->regions)
 		if (region->is_wanted && region->name && !region->function)
 			vec_push(&out->refused,
 				 (struct patch_function){ region->start, NULL,
@@ -77,11 +77,11 @@ static void list_functions(const struct function_set *set, const struct import_s
 	}
 }
 
-static struct moved_code extent_of(const struct code_map *map)
+static struct moved_code extent_of(const struct survey *survey)
 {
-	struct moved_code extent = { map->start, map->start + map->size };
+	struct moved_code extent = { survey->start, survey->start + survey->size };
 	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(map->binary->elf, i, &segment); i++) {
+	for (int i = 0; gelf_getphdr(survey->binary->elf, i, &segment); i++) {
 		if (segment.p_type != PT_LOAD)
 			continue;
 		extent.start = MIN(extent.start, segment.p_vaddr);
@@ -93,8 +93,8 @@ static struct moved_code extent_of(const struct code_map *map)
 static bool write_plan(const struct placement *placement, const struct import_set *imports,
 		       struct patch_plan *out, struct error *err)
 {
-	const struct code_map *map = placement->functions->map;
-	struct moved_code extent = extent_of(map);
+	const struct survey *survey = placement->functions->survey;
+	struct moved_code extent = extent_of(survey);
 	struct stubs stubs;
 	stubs_write(placement, imports, align_up(extent.end, ORIGIN_ALIGNMENT), &stubs);
 	image_finish(&stubs, extent.start, extent.end - extent.start);
@@ -110,14 +110,14 @@ static bool write_plan(const struct placement *placement, const struct import_se
 	stubs.image = (byte_vec){ 0 };
 	stubs_free(&stubs);
 	return (out->bytes.count < PLAN_SIZE_LIMIT &&
-		extent.end - extent.start < map->ops->arch->reach - out->bytes.count) ||
+		extent.end - extent.start < survey->ops->arch->reach - out->bytes.count) ||
 	       fail(err, ERROR_LIMIT, "it is too large for a jump to reach across it");
 }
 
 bool patch_plan_make(const struct sled_map *sleds, struct symbols *symbols,
 		     const struct patch_request *request, struct patch_plan *out, struct error *err)
 {
-	struct code_map map;
+	struct survey survey;
 	struct import_set imports = { 0 };
 	struct function_set functions;
 	struct placement placement;
@@ -125,23 +125,23 @@ bool patch_plan_make(const struct sled_map *sleds, struct symbols *symbols,
 	*out = (struct patch_plan){ 0 };
 	if (obstacle)
 		return fail(err, ERROR_OS, "%s", obstacle);
-	if (!code_map_open(&sleds->binary, symbols, &map, err))
+	if (!survey_open(&sleds->binary, symbols, &survey, err))
 		return false;
-	choose_regions(&map, sleds, request);
+	choose_regions(&survey, sleds, request);
 	if (request->imports)
-		imports_list(&map, &imports);
+		imports_list(&survey, &imports);
 	choose_imports(&imports, request, out);
-	imports_watch(&imports, &map);
-	code_map_survey(&map, imports.bypasses_plt);
-	imports_find_uses(&imports, &map);
-	functions_find(&map, &functions);
+	imports_watch(&imports, &survey);
+	survey_decode_wanted(&survey, imports.bypasses_plt);
+	imports_find_uses(&imports, &survey);
+	functions_find(&survey, &functions);
 	placement_choose(&functions, &placement);
 	list_functions(&functions, &imports, request, out);
 	bool made = write_plan(&placement, &imports, out, err);
 	placement_free(&placement);
 	functions_free(&functions);
 	imports_free(&imports);
-	code_map_close(&map);
+	survey_close(&survey);
 	return made;
 }
 

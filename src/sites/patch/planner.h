@@ -2,7 +2,7 @@
  * result is the plan of format/plan.h, and a list of the functions with the reason for each that
  * cannot be patched safely.
  *
- *   code_map.h    what the code is, and how control gets to each instruction
+ *   survey.h      what the code is, and how control gets to each instruction
  *   functions.h   which code is one function, and where that is entered and left
  *   imports.h     which instructions reach imported functions
  *   placement.h   which instructions to move

@@ -1,5 +1,5 @@
 /* Divides an object's code into regions, by its unwind entries and its symbols. */
-#include "sites/patch/code_map.h"
+#include "sites/patch/survey.h"
 
 /* Linkers leave gaps of up to a huge page between sections. */
 enum { CODE_SIZE_LIMIT = 1 << 30, GAPS_LIMIT = 64 << 20 };
@@ -31,38 +31,38 @@ static int compare_regions(const void *left, const void *right)
 	return !a->unwind != !b->unwind ? COMPARE(!a->unwind, !b->unwind) : COMPARE(b->end, a->end);
 }
 
-struct region *code_map_region(const struct code_map *map, uint64_t address)
+struct region *survey_region(const struct survey *survey, uint64_t address)
 {
-	size_t low = 0, high = map->regions.count;
+	size_t low = 0, high = survey->regions.count;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
-		if (map->regions.items[middle].end <= address)
+		if (survey->regions.items[middle].end <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low < map->regions.count && map->regions.items[low].start <= address
-		       ? &map->regions.items[low]
+	return low < survey->regions.count && survey->regions.items[low].start <= address
+		       ? &survey->regions.items[low]
 		       : NULL;
 }
 
-static void add_candidate(struct code_map *map, uint64_t start, uint64_t size,
+static void add_candidate(struct survey *survey, uint64_t start, uint64_t size,
 			  const struct unwind_entry *unwind)
 {
-	if (size && size <= binary_code(map->binary, start).size &&
-	    !binary_is_linkage(map->binary, start))
-		vec_push(&map->regions, (struct region){ .start = start,
-							 .end = start + size,
-							 .entry = start,
-							 .unwind = unwind });
+	if (size && size <= binary_code(survey->binary, start).size &&
+	    !binary_is_linkage(survey->binary, start))
+		vec_push(&survey->regions, (struct region){ .start = start,
+							    .end = start + size,
+							    .entry = start,
+							    .unwind = unwind });
 }
 
-static void drop_overlaps(struct code_map *map)
+static void drop_overlaps(struct survey *survey)
 {
 	size_t kept = 0;
-	vec_sort(&map->regions, compare_regions);
-	vec_each (region, &map->regions) {
-		struct region *last = kept ? &map->regions.items[kept - 1] : NULL;
+	vec_sort(&survey->regions, compare_regions);
+	vec_each (region, &survey->regions) {
+		struct region *last = kept ? &survey->regions.items[kept - 1] : NULL;
 		if (last && region->start < last->end && region->start > last->start) {
 			last->fault = "it has several entries";
 			region->fault = last->fault;
@@ -70,9 +70,9 @@ static void drop_overlaps(struct code_map *map)
 				last->end = region->start;
 		}
 		if (!last || region->start >= last->end)
-			map->regions.items[kept++] = *region;
+			survey->regions.items[kept++] = *region;
 	}
-	map->regions.count = kept;
+	survey->regions.count = kept;
 }
 
 /* Compilers name what they split off f.cold, f.cold.1, f.__part.1 or f.eh. */
@@ -82,11 +82,11 @@ static bool names_a_part(const char *name)
 	return last && (strstr(name, ".cold") || strstr(name, ".__part.") || !strcmp(last, ".eh"));
 }
 
-static void name_regions(struct code_map *map, const struct symbol *symbols, size_t count)
+static void name_regions(struct survey *survey, const struct symbol *symbols, size_t count)
 {
 	for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
-		struct region *region = code_map_region(map, symbol->address);
-		marks_add(map, symbol->address, MARK_PINNED);
+		struct region *region = survey_region(survey, symbol->address);
+		marks_add(survey, symbol->address, MARK_PINNED);
 		if (region && symbol->address != region->start) {
 			region->fault = "it has several entries";
 		} else if (region && !region->name) {
@@ -96,10 +96,10 @@ static void name_regions(struct code_map *map, const struct symbol *symbols, siz
 	}
 }
 
-bool code_map_open(const struct binary *binary, const struct symbols *symbols, struct code_map *out,
-		   struct error *err)
+bool survey_open(const struct binary *binary, const struct symbols *symbols, struct survey *out,
+		 struct error *err)
 {
-	*out = (struct code_map){ .binary = binary, .ops = rewrite_for(binary->arch) };
+	*out = (struct survey){ .binary = binary, .ops = rewrite_for(binary->arch) };
 	uint64_t end = 0;
 	vec_each (code, &binary->code)
 		end = MAX(end, code->address + code->size < code->size
@@ -124,38 +124,38 @@ bool code_map_open(const struct binary *binary, const struct symbols *symbols, s
 	return true;
 }
 
-struct code code_map_gap(const struct code_map *map, uint64_t address)
+struct code survey_gap(const struct survey *survey, uint64_t address)
 {
 	enum { ALIGNMENT_LIMIT = 64 };
-	for (size_t i = 1; i < map->binary->code.count; i++) {
-		const struct code *after = &map->binary->code.items[i], *before = after - 1;
+	for (size_t i = 1; i < survey->binary->code.count; i++) {
+		const struct code *after = &survey->binary->code.items[i], *before = after - 1;
 		uint64_t end = before->address + before->size, offset = address - before->address;
 		if (address >= end && address < after->address &&
 		    after->address - end < ALIGNMENT_LIMIT &&
 		    (uintptr_t)after->bytes - (uintptr_t)before->bytes ==
 			    after->address - before->address &&
-		    !binary_data(map->binary, address).size)
+		    !binary_data(survey->binary, address).size)
 			return (struct code){ before->bytes + offset, after->address - address,
 					      address };
 	}
 	return (struct code){ (const uint8_t *)"", 0, address };
 }
 
-bool code_map_decode(const struct code_map *map, uint64_t address, struct instruction *out)
+bool survey_instruction(const struct survey *survey, uint64_t address, struct instruction *out)
 {
-	return map->ops->decode(binary_code(map->binary, address), out);
+	return survey->ops->decode(binary_code(survey->binary, address), out);
 }
 
-void code_map_close(struct code_map *map)
+void survey_close(struct survey *survey)
 {
-	free(map->marks);
-	vec_free(&map->unwind_entries);
-	vec_free(&map->regions);
-	vec_free(&map->transfers);
-	vec_free(&map->edges);
-	vec_free(&map->references);
-	vec_free(&map->data_starts);
-	vec_free(&map->slot_uses);
-	vec_free(&map->queue);
-	map_free(&map->address_tables);
+	free(survey->marks);
+	vec_free(&survey->unwind_entries);
+	vec_free(&survey->regions);
+	vec_free(&survey->transfers);
+	vec_free(&survey->edges);
+	vec_free(&survey->references);
+	vec_free(&survey->data_starts);
+	vec_free(&survey->slot_uses);
+	vec_free(&survey->queue);
+	map_free(&survey->address_tables);
 }

@@ -14,7 +14,7 @@ struct stub_writer {
 	struct stubs *out;
 	const struct rewrite_ops *ops;
 	const struct placement *placement;
-	const struct code_map *map;
+	const struct survey *survey;
 	const struct import_set *imports;
 	const struct found_function *function;
 	struct map probes;       /* by address, of the patched functions' other than entries */
@@ -40,8 +40,8 @@ static struct snippet begin(const struct stub_writer *w)
 static void add_row(struct stub_writer *w, uint32_t offset, uint64_t original, uint32_t pushed)
 {
 	struct stub_block *block = vec_last(&w->out->blocks);
-	const struct stub_row *last = block->rows.count ? vec_last(&w->out->rows) : NULL;
-	if (last && last->original == original && last->pushed == pushed)
+	if (block->rows.count && vec_last(&w->out->rows)->original == original &&
+	    vec_last(&w->out->rows)->pushed == pushed)
 		return;
 	vec_push(&w->out->rows, (struct stub_row){ offset, pushed, original });
 	block->rows.count++;
@@ -134,7 +134,7 @@ static void write_probe(struct stub_writer *w, enum sled_kind kind)
 
 static void write_copy(struct stub_writer *w, uint64_t address, uint64_t original)
 {
-	struct code code = binary_code(w->map->binary, address);
+	struct code code = binary_code(w->survey->binary, address);
 	struct snippet snippet = begin(w);
 	uint64_t import = map_get(&w->uses, address);
 	if (import)
@@ -157,13 +157,13 @@ static void write_jump(struct stub_writer *w, uint64_t target, uint64_t original
 
 static void write_tail_call(struct stub_writer *w, const struct probe *probe)
 {
-	if (marks_at(w->map, probe->address) & MARK_ENDS_FLOW) {
+	if (marks_at(w->survey, probe->address) & MARK_ENDS_FLOW) {
 		write_probe(w, SLED_TAIL);
 		write_copy(w, probe->address, frameless_place(w));
 		return;
 	}
 	struct snippet snippet = begin(w);
-	w->ops->put_opposite_branch(&snippet, binary_code(w->map->binary, probe->address));
+	w->ops->put_opposite_branch(&snippet, binary_code(w->survey->binary, probe->address));
 	commit(w, &snippet, probe->address);
 	struct forward_branch not_taken = last_branch(w);
 	write_probe(w, SLED_TAIL);
@@ -175,7 +175,7 @@ static bool can_bypass(const struct stub_writer *w, const struct probe *probe)
 {
 	const struct function_set *set = w->placement->functions;
 	return probe->kind == PROBE_BYPASS &&
-	       function_is_patched(function_of(set, code_map_region(w->map, probe->target)));
+	       function_is_patched(function_of(set, survey_region(w->survey, probe->target)));
 }
 
 static void write_instruction(struct stub_writer *w, uint64_t address)
@@ -207,7 +207,7 @@ static void write_stub(struct stub_writer *w, const struct site *site)
 {
 	bool runs_on = false;
 	for (uint64_t at = site->start; at < site->end; at++) {
-		uint16_t marks = marks_at(w->map, at);
+		uint16_t marks = marks_at(w->survey, at);
 		if ((marks & (MARK_START | MARK_DEAD)) != MARK_START)
 			continue;
 		write_instruction(w, at);
@@ -221,10 +221,10 @@ static void write_stub(struct stub_writer *w, const struct site *site)
 static bool add_detour(struct stub_writer *w, const struct snippet *snippet, bool must_last)
 {
 	struct detour detour = { .address = snippet->address, .size = snippet->size };
-	struct code code = binary_code(w->map->binary, snippet->address);
+	struct code code = binary_code(w->survey->binary, snippet->address);
 	/* It may run on into the gap after its section. */
 	memcpy(detour.original,
-	       code.size ? code.bytes : code_map_gap(w->map, snippet->address).bytes,
+	       code.size ? code.bytes : survey_gap(w->survey, snippet->address).bytes,
 	       snippet->size);
 	memcpy(detour.patched, snippet->bytes, snippet->size);
 	if (snippet->reference_count) {
@@ -319,7 +319,7 @@ static void redirect_uses(struct stub_writer *w, const struct import_use *uses, 
 		struct snippet snippet = { .address = use->address };
 		if (map_get(&w->copies, use->address))
 			continue;
-		w->ops->put_bound(&snippet, binary_code(w->map->binary, use->address),
+		w->ops->put_bound(&snippet, binary_code(w->survey->binary, use->address),
 				  w->out->origin + planned->stub, true);
 		planned->needs_lasting |= add_detour(w, &snippet, false);
 	}
@@ -376,11 +376,13 @@ static void index_probes(struct stub_writer *w)
 void stubs_write(const struct placement *placement, const struct import_set *imports,
 		 uint64_t origin, struct stubs *out)
 {
-	const struct code_map *map = placement->functions->map;
-	struct stub_writer w = {
-		.out = out, .ops = map->ops, .placement = placement, .map = map, .imports = imports
-	};
-	*out = (struct stubs){ .ops = map->ops, .origin = origin };
+	const struct survey *survey = placement->functions->survey;
+	struct stub_writer w = { .out = out,
+				 .ops = survey->ops,
+				 .placement = placement,
+				 .survey = survey,
+				 .imports = imports };
+	*out = (struct stubs){ .ops = survey->ops, .origin = origin };
 	vec_extend(&out->image, PLAN_STUBS_OFFSET);
 	index_probes(&w);
 	vec_each (function, &placement->functions->all) {

@@ -72,7 +72,7 @@ struct data_reference {
 
 typedef VEC(uint64_t) address_vec;
 
-struct code_map {
+struct survey {
 	const struct binary *binary;
 	const struct rewrite_ops *ops;
 	unwind_entry_vec unwind_entries;
@@ -91,35 +91,35 @@ struct code_map {
 };
 
 /* Finds the regions. The caller then sets `is_wanted` and `has_sleds`. */
-bool code_map_open(const struct binary *binary, const struct symbols *symbols, struct code_map *out,
-		   struct error *err);
+bool survey_open(const struct binary *binary, const struct symbols *symbols, struct survey *out,
+		 struct error *err);
 /* Decodes the wanted regions and whatever bears on them, or else all. */
-void code_map_survey(struct code_map *map, bool all);
-void code_map_close(struct code_map *map);
+void survey_decode_wanted(struct survey *survey, bool all);
+void survey_close(struct survey *survey);
 
 /* NULL if no region holds the address. */
-struct region *code_map_region(const struct code_map *map, uint64_t address);
+struct region *survey_region(const struct survey *survey, uint64_t address);
 /* The bytes from here to the next section of code, if they lie between two that are close. */
-struct code code_map_gap(const struct code_map *map, uint64_t address);
+struct code survey_gap(const struct survey *survey, uint64_t address);
 /* False if no instruction can be decoded there. */
-bool code_map_decode(const struct code_map *map, uint64_t address, struct instruction *out);
+bool survey_instruction(const struct survey *survey, uint64_t address, struct instruction *out);
 
 /* For survey.c and labels.c. */
-void code_map_queue(struct code_map *map, struct region *region);
-void code_map_decode_queued(struct code_map *map);
-void code_map_add_edge(struct code_map *map, const struct region *from, struct edge edge);
-void labels_mark_stored(struct code_map *map);
-void labels_follow_tables(struct code_map *map);
+void survey_queue(struct survey *survey, struct region *region);
+void survey_decode_queued(struct survey *survey);
+void survey_add_edge(struct survey *survey, const struct region *from, struct edge edge);
+void labels_mark_stored(struct survey *survey);
+void labels_follow_tables(struct survey *survey);
 
-static inline uint16_t marks_at(const struct code_map *map, uint64_t address)
+static inline uint16_t marks_at(const struct survey *survey, uint64_t address)
 {
-	return address - map->start < map->size ? map->marks[address - map->start] : 0;
+	return address - survey->start < survey->size ? survey->marks[address - survey->start] : 0;
 }
 
-static inline void marks_add(struct code_map *map, uint64_t address, unsigned marks)
+static inline void marks_add(struct survey *survey, uint64_t address, unsigned marks)
 {
-	if (address - map->start < map->size)
-		map->marks[address - map->start] |= (uint16_t)marks;
+	if (address - survey->start < survey->size)
+		survey->marks[address - survey->start] |= (uint16_t)marks;
 }
 
 static inline bool region_holds(const struct region *region, uint64_t address)
@@ -127,24 +127,24 @@ static inline bool region_holds(const struct region *region, uint64_t address)
 	return address >= region->start && address < region->end;
 }
 
-static inline uint32_t region_index(const struct code_map *map, const struct region *region)
+static inline uint32_t region_index(const struct survey *survey, const struct region *region)
 {
-	return (uint32_t)(region - map->regions.items);
+	return (uint32_t)(region - survey->regions.items);
 }
 
 /* These two step through a region that has been decoded. */
-static inline uint64_t region_next(const struct code_map *map, const struct region *region,
+static inline uint64_t region_next(const struct survey *survey, const struct region *region,
 				   uint64_t address)
 {
-	while (++address < region->end && !(marks_at(map, address) & MARK_START))
+	while (++address < region->end && !(marks_at(survey, address) & MARK_START))
 		continue;
 	return address;
 }
 
-static inline uint64_t region_previous(const struct code_map *map, const struct region *region,
+static inline uint64_t region_previous(const struct survey *survey, const struct region *region,
 				       uint64_t address)
 {
-	while (--address > region->start && !(marks_at(map, address) & MARK_START))
+	while (--address > region->start && !(marks_at(survey, address) & MARK_START))
 		continue;
 	return address;
 }
