@@ -36,9 +36,10 @@ void trampoline_tail_computed(void);
 void trampoline_site(void);
 /* With TARGET_POLLS_GENERATION: trampoline_entry, after checking the patch generation. */
 void trampoline_polling(void);
-/* With TARGET_HAS_CAPTURE_TRAMPOLINE, for an entry or exit whose values are recorded: a cheaper
- * trampoline_general, which calls sled_hit_capture. */
-void trampoline_capture(void);
+/* With TARGET_CAPTURES_REGISTERS, for an entry and an exit whose values are all integers in
+ * registers. They make the fast trampolines' checks, and call the sled_hit of the same name. */
+void trampoline_arguments(void);
+void trampoline_result(void);
 /* With TARGET_HAS_COARSE_PATH: trampoline_fast, trampoline_entry and trampoline_polling, by the
  * coarse clock. */
 void trampoline_coarse_exit(void);
@@ -51,7 +52,9 @@ void trampoline_typed(void);
 
 void sled_hit(const struct registers *registers);
 void sled_hit_tail(const struct registers *registers);
-void sled_hit_capture(const struct registers *registers);
+/* Only the scratch registers are valid. False if trampoline_general must do it after all. */
+bool sled_hit_arguments(const struct registers *registers, uint32_t tag, uintptr_t sp);
+bool sled_hit_result(const struct registers *registers, uint32_t tag, uintptr_t sp);
 void sled_hit_custom(const struct registers *registers);
 void sled_hit_typed(const struct registers *registers);
 /* Called by the wrappers of libc's context functions. Each returns the real function. */

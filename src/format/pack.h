@@ -40,7 +40,7 @@ struct packer {
 
 	uint32_t count, step_count;
 	uint32_t notes; /* and all else that is no sled of a function */
-	bool has_sites;
+	bool has_sites, has_values;
 	size_t extras_size;
 	uint64_t sp, ticks, first_ticks;
 };
@@ -135,13 +135,15 @@ static inline void packer_enter(struct packer *p, uint32_t code)
 {
 	uint32_t tag = (uint32_t)p->steps[code];
 	int64_t move = (int32_t)(p->steps[code] >> 32);
-	bool is_site = tag_kind(tag) == TAG_SITE;
-	bool is_plain = (tag_is_call(tag) || is_site) && move != PACK_FAR_STEP;
+	bool is_site = tag_kind(tag) == TAG_SITE, is_values = tag_is_values(tag);
+	bool is_plain = (tag_is_call(tag) || is_site || is_values) && move != PACK_FAR_STEP;
 	p->has_sites |= is_site;
+	p->has_values |= is_values;
 	p->step_places[code] = packer_find(p, p->steps[code]);
 	*packer_entry(p->table, p->step_places[code]) =
 		(struct pack_entry){ (uint64_t)move + (is_plain ? PACK_PLAIN : 0), tag,
-				     htole16((uint16_t)code), is_site || tag == TAG_RETURN };
+				     htole16((uint16_t)code),
+				     is_site || is_values || tag == TAG_RETURN };
 }
 
 static inline uint16_t packer_code(struct packer *p, uint64_t step)
@@ -201,6 +203,14 @@ static ALWAYS_INLINE void packer_site(struct packer *p, uint32_t tag, uint64_t f
 	p->notes++;
 }
 
+/* Whole slots are copied: each has room for more than itself among the extras. */
+static ALWAYS_INLINE uint8_t *pack_payload(uint8_t *to, const struct slot *head, uint32_t size)
+{
+	for (uint32_t done = 0; done < size; done += SLOT_TAG_OFFSET)
+		__builtin_memcpy(to + done, ++head, SLOT_SIZE);
+	return to + size;
+}
+
 /* Returns the slots that the note takes, or 1 for one that is malformed and left out. */
 static ALWAYS_INLINE uint32_t packer_note(struct packer *p, uint32_t tag, const struct slot *head,
 					  uint32_t available)
@@ -211,24 +221,22 @@ static ALWAYS_INLINE uint32_t packer_note(struct packer *p, uint32_t tag, const 
 		return 1;
 	packer_event(p, tag, p->sp, slot_ticks(head));
 	p->notes++;
-	/* Whole slots are copied: each has room for more than its body among the extras. */
-	for (uint32_t i = 0; i < note_data_slots(size); i++)
-		__builtin_memcpy(p->extras + p->extras_size + (size_t)i * SLOT_TAG_OFFSET,
-				 head[1 + i].body, SLOT_TAG_OFFSET);
-	p->extras_size += size;
+	p->extras_size = (size_t)(pack_payload(p->extras + p->extras_size, head, size) - p->extras);
 	return 1 + note_data_slots(size);
 }
 
 /* Adds slots for as long as they are of the usual kind: a plain step that is in the table, soon
  * after the last. Returns how many. Nearly all of the packer's time goes here. */
 static ALWAYS_INLINE uint32_t packer_plain_loop(struct packer *p, const struct slot *slots,
-						uint32_t count, bool with_sites)
+						uint32_t count, bool with_sites, bool with_values)
 {
 	struct pack_entry *table = p->table;
 	const uint32_t mask = packer_place_mask(p);
 	uint16_t *codes = p->codes + p->count + count;
 	uint8_t *times = p->times + p->count + count;
 	uint64_t base = p->sp - PACK_PLAIN, last_ticks = p->ticks & SLOT_FIELD_MASK;
+	uint8_t *extras = p->extras + p->extras_size;
+	uint32_t data_slots = 0;
 	uint16_t notes = 0;
 	ptrdiff_t at = -(ptrdiff_t)count; /* counts up to 0, which saves a comparison */
 	for (; at; at++, slots++) {
@@ -241,6 +249,14 @@ static ALWAYS_INLINE uint32_t packer_plain_loop(struct packer *p, const struct s
 			move = PACK_PLAIN + (uint64_t)(int32_t)site_distance(sp);
 			sp = base + PACK_PLAIN;
 			elapsed = 0;
+		}
+		/* Of all notes, the table has only those with values as plain. */
+		bool is_note = with_values && tag_kind(tag) == TAG_NOTE;
+		if (is_note) {
+			move = PACK_PLAIN;
+			sp = base + PACK_PLAIN;
+			if (unlikely(tag_note_size(tag) > (uint64_t)~at * SLOT_TAG_OFFSET))
+				break;
 		}
 		if (unlikely(elapsed >= PACK_LONG_TIME))
 			break;
@@ -257,10 +273,19 @@ static ALWAYS_INLINE uint32_t packer_plain_loop(struct packer *p, const struct s
 		times[at] = (uint8_t)elapsed;
 		base = sp - PACK_PLAIN;
 		last_ticks += elapsed;
+		if (is_note) {
+			uint32_t size = tag_note_size(tag),
+				 more = likely(size - 1 < SLOT_TAG_OFFSET) ? 1
+									   : note_data_slots(size);
+			extras = pack_payload(extras, slots, size);
+			slots += more, at += more, data_slots += more;
+			codes -= more, times -= more;
+		}
 	}
 out:
 	count += (uint32_t)at;
-	p->count += count;
+	p->count += count - data_slots;
+	p->extras_size = (size_t)(extras - p->extras);
 	p->notes += notes;
 	p->sp = base + PACK_PLAIN;
 	p->ticks += last_ticks - (p->ticks & SLOT_FIELD_MASK);
@@ -271,8 +296,11 @@ out:
 __attribute__((noinline, unused)) static uint32_t
 packer_add_plain(struct packer *p, const struct slot *slots, uint32_t count)
 {
-	return p->has_sites ? packer_plain_loop(p, slots, count, true)
-			    : packer_plain_loop(p, slots, count, false);
+	if (p->has_values)
+		return p->has_sites ? packer_plain_loop(p, slots, count, true, true)
+				    : packer_plain_loop(p, slots, count, false, true);
+	return p->has_sites ? packer_plain_loop(p, slots, count, true, false)
+			    : packer_plain_loop(p, slots, count, false, false);
 }
 
 /* Adds slots up to the first hole and returns how many. The slots are not trusted. The caller

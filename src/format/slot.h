@@ -154,8 +154,10 @@ static inline bool tag_is_arguments(uint32_t tag)
 
 static inline bool tag_is_values(uint32_t tag)
 {
-	return tag_is_arguments(tag) ||
-	       (tag_kind(tag) == TAG_NOTE && tag_note_type(tag) == NOTE_RESULT);
+	_Static_assert(NOTE_ARGUMENTS % 2 == 0 && NOTE_RESULT == NOTE_ARGUMENTS + 1,
+		       "one bit differs");
+	const uint32_t mask = (1 << (TAG_KIND_BITS + NOTE_TYPE_BITS)) - 1 - (1 << TAG_KIND_BITS);
+	return (tag & mask) == tag_make_note(NOTE_ARGUMENTS, 0);
 }
 
 static inline uint32_t tag_note_size(uint32_t tag)

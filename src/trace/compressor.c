@@ -1,17 +1,21 @@
 #define ZSTD_STATIC_LINKING_ONLY /* for ZSTD_c_literalCompressionMode */
 #include "trace/compressor.h"
 
-enum { WORTH_COMPRESSING = 256, ZERO_RUN = 64 };
+enum { WORTH_COMPRESSING = 256, ZERO_RUN = 64, NUMBERS_LEVEL = -50 };
 
 void compressor_init(struct compressor *compressor)
 {
-	*compressor = (struct compressor){ ZSTD_createCCtx(), ZSTD_createCCtx(), { 0 } };
+	*compressor = (struct compressor){
+		ZSTD_createCCtx(), ZSTD_createCCtx(), ZSTD_createCCtx(), { 0 }
+	};
 	ZSTD_CCtx_setParameter(compressor->general, ZSTD_c_compressionLevel, 1);
 	/* Times hardly repeat, but small ones are far more common. Searching for repeats is slow
 	 * and gains nothing, so they get Huffman coding alone. */
 	ZSTD_CCtx_setParameter(compressor->for_times, ZSTD_c_compressionLevel, ZSTD_minCLevel());
 	ZSTD_CCtx_setParameter(compressor->for_times, ZSTD_c_literalCompressionMode,
 			       ZSTD_ps_enable);
+	/* Recorded numbers come too fast for more than a quick look for long repeats. */
+	ZSTD_CCtx_setParameter(compressor->for_numbers, ZSTD_c_compressionLevel, NUMBERS_LEVEL);
 }
 
 static void compress(ZSTD_CCtx *zstd, struct pack_column column, byte_vec *output)
@@ -32,6 +36,23 @@ static bool has_runs(struct pack_column times)
 	return memmem(times.data, MIN(times.size, 4 * ZERO_RUN), zeros, ZERO_RUN);
 }
 
+/* Whether most extras are short payloads, as those of --args are without strings. */
+static bool holds_numbers(const struct chunk_header *header, const struct pack_column *columns)
+{
+	size_t notes = columns[PACK_TIMES].size - header->events;
+	return notes > header->events / 4 && columns[PACK_EXTRAS].size < notes * SLOT_TAG_OFFSET;
+}
+
+static ZSTD_CCtx *context_for(const struct compressor *compressor,
+			      const struct chunk_header *header, const struct pack_column *columns,
+			      size_t index)
+{
+	if (index == PACK_EXTRAS && holds_numbers(header, columns))
+		return compressor->for_numbers;
+	return index == PACK_TIMES && !has_runs(columns[index]) ? compressor->for_times
+								: compressor->general;
+}
+
 void compressor_columns(struct compressor *compressor, struct chunk_header *header,
 			const struct pack_column *columns, size_t count)
 {
@@ -45,9 +66,7 @@ void compressor_columns(struct compressor *compressor, struct chunk_header *head
 		if (header->codec == CODEC_NONE)
 			bytes_append(output, columns[i].data, columns[i].size);
 		else if (columns[i].size)
-			compress(i == PACK_TIMES && !has_runs(columns[i]) ? compressor->for_times
-									  : compressor->general,
-				 columns[i], output);
+			compress(context_for(compressor, header, columns, i), columns[i], output);
 	}
 	header->stored_size = (uint32_t)(output->count - sizeof *header);
 }
@@ -64,5 +83,6 @@ void compressor_free(struct compressor *compressor)
 {
 	ZSTD_freeCCtx(compressor->general);
 	ZSTD_freeCCtx(compressor->for_times);
+	ZSTD_freeCCtx(compressor->for_numbers);
 	vec_free(&compressor->output);
 }

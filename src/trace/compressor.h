@@ -8,7 +8,7 @@
 #include "format/pack.h"
 
 struct compressor {
-	ZSTD_CCtx *general, *for_times;
+	ZSTD_CCtx *general, *for_times, *for_numbers;
 	byte_vec output; /* room for the chunk's header, then its stored payload */
 };
 

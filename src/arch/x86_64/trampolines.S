@@ -82,9 +82,9 @@
 	jmp	\resume
 .endm
 
-.macro CHECK_RETURN_ADDRESS scratch=%rdx, is_stub=.Lgeneral
+.macro CHECK_RETURN_ADDRESS scratch=%rdx, is_stub=.Lgeneral, frame=0
 	lea	return_stubs(%rip), \scratch
-	mov	8(%rsp), %rax
+	mov	\frame + 8(%rsp), %rax
 	sub	\scratch, %rax
 	cmp	$RETURN_STUB_COUNT * RETURN_STUB_SIZE, %rax
 	jb	\is_stub
@@ -406,9 +406,67 @@ BEGIN_HIDDEN(trampoline_tail_general)
 	GENERAL sled_hit_tail, 0, 0
 END(trampoline_tail_general)
 
-BEGIN_HIDDEN(trampoline_capture)
-	GENERAL sled_hit_capture, 0, 0
-END(trampoline_capture)
+.macro MOVE instruction, register, offset, saving
+	.if \saving
+	\instruction \register, \offset(%rsp)
+	.else
+	\instruction \offset(%rsp), \register
+	.endif
+.endm
+
+.macro MOVE_SCRATCH saving
+	MOVE	mov, %rax, 0, \saving
+	MOVE	mov, %rcx, 8, \saving
+	MOVE	mov, %rdx, 16, \saving
+	MOVE	mov, %rsi, 48, \saving
+	MOVE	mov, %rdi, 56, \saving
+	.irp	n, 8, 9, 10, 11
+	MOVE	mov, %r\n, 8*\n, \saving
+	.endr
+.endm
+
+/* The room of a struct registers, without its last member. */
+#define CAPTURE_FRAME 136
+
+/* The C function uses no vector register, so the stack need not be aligned. */
+.macro CAPTURE handler, is_entry
+	sub	$CAPTURE_FRAME, %rsp
+	.cfi_adjust_cfa_offset CAPTURE_FRAME
+	MOVE_SCRATCH 1
+	mov	this_thread@gottpoff(%rip), %rsi
+	.if \is_entry
+	POLL	%rsi, 1f
+	CHECK_RETURN_ADDRESS %rdx, 1f, CAPTURE_FRAME
+	.endif
+	mov	process_epoch(%rip), %ecx
+	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
+	jne	1f
+	mov	%rsp, %rdi
+	mov	CAPTURE_FRAME(%rsp), %rsi
+	mov	-X86_TAG_BEFORE_RETURN(%rsi), %esi
+	lea	CAPTURE_FRAME + 8(%rsp), %rdx
+	call	\handler
+	test	%al, %al
+	jz	1f
+	MOVE_SCRATCH 0
+	.cfi_remember_state
+	add	$CAPTURE_FRAME, %rsp
+	.cfi_adjust_cfa_offset -CAPTURE_FRAME
+	ret
+	.cfi_restore_state
+1:	MOVE_SCRATCH 0
+	add	$CAPTURE_FRAME, %rsp
+	.cfi_adjust_cfa_offset -CAPTURE_FRAME
+	jmp	trampoline_general
+.endm
+
+BEGIN_HIDDEN(trampoline_arguments)
+	CAPTURE	sled_hit_arguments, 1
+END(trampoline_arguments)
+
+BEGIN_HIDDEN(trampoline_result)
+	CAPTURE	sled_hit_result, 0
+END(trampoline_result)
 
 BEGIN_HIDDEN(trampoline_custom)
 	GENERAL sled_hit_custom, X86_RED_ZONE
@@ -426,14 +484,6 @@ END(trampoline_typed)
 /* The parts that are the upper lanes of vectors 0 to 15, and the x87's stack pointer. */
 #define UPPER_LANES 0x44
 #define X87_TOP 0x3800
-
-.macro MOVE instruction, register, offset, saving
-	.if \saving
-	\instruction \register, \offset(%rsp)
-	.else
-	\instruction \offset(%rsp), \register
-	.endif
-.endm
 
 /* Moves every register that can be live while the x87's stack is empty and upper lanes are zero. */
 .macro MOVE_VECTORS saving

@@ -148,16 +148,26 @@ struct peaks {
 	uint64_t heights[STRETCH_COUNT];
 };
 
-static void find_peaks(const struct slot *slots, uint32_t from, uint32_t to, uint64_t low,
-		       struct peaks *out)
+/* Values come with nearly every call, if at all, and the scan must be able to pass over them. */
+static ALWAYS_INLINE uint64_t height_of(const struct slot *slot, uint64_t low, bool with_values)
+{
+	bool is_value =
+		with_values && (slot_tag(slot) == TAG_DATA || tag_is_values(slot_tag(slot)));
+	return is_value ? 0 : slot_sp(slot) - low;
+}
+
+static ALWAYS_INLINE void find_peaks(const struct slot *slots, uint32_t from, uint32_t to,
+				     uint64_t low, bool with_values, struct peaks *out)
 {
 	out->length = (to - from) / (2 * STRETCH_COUNT) * 2 + 2;
 	uint32_t at = from;
 	for (uint64_t *height = out->heights; to - at >= out->length; height++) {
 		uint64_t even = 0, odd = 0; /* two chains of comparisons run side by side */
 		for (uint32_t end = at + out->length; at < end; at += 2) {
-			even = MAX(even, slot_sp(&slots[at]) - low);
-			odd = MAX(odd, slot_sp(&slots[at + 1]) - low);
+			uint64_t first = height_of(&slots[at], low, with_values),
+				 second = height_of(&slots[at + 1], low, with_values);
+			even = MAX(even, first);
+			odd = MAX(odd, second);
 		}
 		*height = MAX(even, odd);
 	}
@@ -172,8 +182,12 @@ static bool take_calls(struct checkpointer *shared, struct checkpoint *point,
 	/* A note has a stack pointer of 0, and must be looked at. */
 	const uint64_t low = MAX(state_of(shared, point)->own->low, 1);
 	struct peaks peaks;
+	const bool with_values = shared->live.objects->layouts.count;
 	worker_unlock();
-	find_peaks(slots, from, to, low, &peaks);
+	if (with_values)
+		find_peaks(slots, from, to, low, true, &peaks);
+	else
+		find_peaks(slots, from, to, low, false, &peaks);
 	worker_lock();
 	struct thread_state *state = state_of(shared, point);
 	const bool was_inexact = point->inexact;

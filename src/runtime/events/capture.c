@@ -1,12 +1,12 @@
 #include "runtime/events/capture.h"
 
-#include "runtime/events/thread.h"
+#include "runtime/events/reserve.h"
 #include "runtime/patch/stub_images.h"
-#include "runtime/sys/clock.h"
 #include "runtime/sys/peek.h"
 
 /* Slots take a payload in whole pieces, and the last may reach past its end. */
 enum { PAYLOAD_SLACK = VARINT_MAX_SIZE + SLOT_TAG_OFFSET };
+enum { QUICK_STEP_LIMIT = 8, PREFETCH_DISTANCE = 1024 };
 
 struct capture {
 	const struct registers *registers;
@@ -149,10 +149,17 @@ static ALWAYS_INLINE uint64_t read_register(const struct registers *registers,
 	return registers->general[step->number % COUNT_OF(registers->general)];
 }
 
-/* Runs any steps. Returns the end of the payload, and sets `busy_since` as a peeker does. */
-static __attribute__((noinline)) uint8_t *
-run_steps(const struct registers *registers, uint32_t function, const struct capture_step *steps,
-	  size_t count, size_t string_room, uint8_t *to, const uint8_t *end, uint64_t *busy_since)
+static ALWAYS_INLINE const struct capture_step *steps_of(const struct capture_list *list,
+							 enum capture_moment moment)
+{
+	return (const struct capture_step *)(list + 1) +
+	       (moment == CAPTURE_AT_RETURN ? list->step_counts[CAPTURE_AT_ENTRY] : 0);
+}
+
+/* Returns the end of the payload, and sets `busy_since` as a peeker does. */
+static uint8_t *run_steps(const struct registers *registers, uint32_t function,
+			  const struct capture_step *steps, size_t count, size_t string_room,
+			  uint8_t *to, const uint8_t *end, uint64_t *busy_since)
 {
 	struct capture c;
 	c.registers = registers;
@@ -196,45 +203,23 @@ static void report_cost(uint64_t since)
 
 /* Records the list's values, with the event of `tag` unless that is 0. The time that this takes
  * falls before an entry and after an exit, so the call is not charged for it. */
-static ALWAYS_INLINE void record_values(const struct registers *registers,
-					const struct capture_list *shared,
-					enum capture_moment moment, uint32_t tag)
+static void record_values(const struct registers *registers, const struct capture_list *shared,
+			  enum capture_moment moment, uint32_t tag)
 {
 	const struct capture_list list = *shared;
-	uint64_t ticks = moment == CAPTURE_AT_RETURN ? clock_ticks() : 0, busy_since = 0;
-	const struct capture_step *step = (const struct capture_step *)(shared + 1) +
-					  (moment == CAPTURE_AT_RETURN ? list.step_counts[0] : 0);
-	const struct capture_step *last = step + list.step_counts[moment];
+	uint64_t ticks = moment == CAPTURE_AT_RETURN ? ticks_for(tag) : 0, busy_since = 0;
 	size_t size = MIN(list.sizes[moment], CAPTURE_SIZE_LIMIT);
 	uint8_t *payload = __builtin_alloca(size + PAYLOAD_SLACK);
-	uint8_t *to = store_varint(payload, list.function);
-	/* Integers in registers are the usual case, and need no variables. */
-	for (;
-	     step < last && step->code == CAPTURE_REGISTER && step->records && to <= payload + size;
-	     step++)
-		to = store_varint(to, zigzag(shift(read_register(registers, step), step)));
-	if (step < last)
-		to = run_steps(registers, list.function, step, (size_t)(last - step),
-			       size - MIN(size, list.least_sizes[moment]), to, payload + size,
-			       &busy_since);
+	uint8_t *to =
+		run_steps(registers, list.function, steps_of(shared, moment),
+			  list.step_counts[moment], size - MIN(size, list.least_sizes[moment]),
+			  store_varint(payload, list.function), payload + size, &busy_since);
 	if (unlikely(busy_since) && moment == CAPTURE_AT_ENTRY)
 		report_cost(busy_since);
 	thread_record_values(tag, port_stack_pointer(registers), ticks, payload,
 			     (uint32_t)(to - payload));
 	if (unlikely(busy_since) && moment == CAPTURE_AT_RETURN)
 		report_cost(busy_since);
-}
-
-static void record_arguments(const struct registers *registers, const struct capture_list *list,
-			     uint32_t tag)
-{
-	record_values(registers, list, CAPTURE_AT_ENTRY, tag);
-}
-
-static void record_result(const struct registers *registers, const struct capture_list *list,
-			  uint32_t tag)
-{
-	record_values(registers, list, CAPTURE_AT_RETURN, tag);
 }
 
 /* NULL unless it has steps for that moment. */
@@ -245,10 +230,66 @@ static ALWAYS_INLINE const struct capture_list *list_for(uint32_t function,
 	return list && list->sizes[moment] ? list : NULL;
 }
 
-bool capture_wants(uint32_t tag)
+enum capture_need capture_need_of(uint32_t tag)
 {
 	bool is_entry = tag_kind(tag) == TAG_ENTRY || tag_kind(tag) == TAG_ENTRY_ARGUMENT;
-	return list_for(tag_function(tag), is_entry ? CAPTURE_AT_ENTRY : CAPTURE_AT_RETURN);
+	enum capture_moment moment = is_entry ? CAPTURE_AT_ENTRY : CAPTURE_AT_RETURN;
+	const struct capture_list *list = list_for(tag_function(tag), moment);
+	if (!list)
+		return NEEDS_NO_CAPTURE;
+	const struct capture_step *steps = steps_of(list, moment);
+	bool is_quick =
+		list->step_counts[moment] <= QUICK_STEP_LIMIT &&
+		(tag_kind(tag) == TAG_EXIT || (tag_kind(tag) == TAG_ENTRY && !process.call_sites));
+	for (size_t i = 0; is_quick && i < list->step_counts[moment]; i++)
+		is_quick = steps[i].code == CAPTURE_REGISTER && steps[i].records;
+	return is_quick ? NEEDS_REGISTERS : NEEDS_GENERAL_PATH;
+}
+
+static ALWAYS_INLINE bool put_slots(uint32_t count, enum capture_moment moment, uint32_t tag,
+				    uintptr_t sp, uint64_t ticks, const uint8_t *payload,
+				    uint32_t size)
+{
+	struct slot *slots = reserve_in_block(&this_thread, count);
+	if (unlikely(!slots))
+		return false;
+	__builtin_prefetch((const void *)((uintptr_t)slots + PREFETCH_DISTANCE), true);
+	fill_values(slots, count - 2, moment == CAPTURE_AT_ENTRY, tag, sp, ticks, payload, size);
+	return true;
+}
+
+static ALWAYS_INLINE bool record_registers(const struct registers *registers, uint32_t tag,
+					   uintptr_t sp, enum capture_moment moment)
+{
+	/* A list that is not in the first place to look is left to the general path. */
+	const struct capture_table *table = load_relaxed(&process.captures);
+	uint32_t index =
+		table ? load_relaxed(&table->places[tag_function(tag) % CAPTURE_PLACES]) : 0;
+	if (unlikely(index - 1 >= CAPTURE_STEP_LIMIT - 1) ||
+	    unlikely(table->items[index].list.function != tag_function(tag)))
+		return false;
+	const struct capture_list *list = &table->items[index].list;
+	uint8_t payload[QUICK_STEP_LIMIT * VARINT_MAX_SIZE + PAYLOAD_SLACK];
+	uint8_t *to = store_varint(payload, tag_function(tag));
+	const struct capture_step *step = steps_of(list, moment);
+	for (size_t left = MIN(list->step_counts[moment], QUICK_STEP_LIMIT); left; left--, step++)
+		to = store_varint(to, zigzag(shift(read_register(registers, step), step)));
+	/* The payload's stores finish while the clock is read. */
+	uint64_t ticks = ticks_for(tag);
+	uint32_t size = (uint32_t)(to - payload);
+	return likely(size <= SLOT_TAG_OFFSET) ? put_slots(3, moment, tag, sp, ticks, payload, size)
+					       : put_slots(2 + note_data_slots(size), moment, tag,
+							   sp, ticks, payload, size);
+}
+
+bool sled_hit_arguments(const struct registers *registers, uint32_t tag, uintptr_t sp)
+{
+	return record_registers(registers, tag, sp, CAPTURE_AT_ENTRY);
+}
+
+bool sled_hit_result(const struct registers *registers, uint32_t tag, uintptr_t sp)
+{
+	return record_registers(registers, tag, sp, CAPTURE_AT_RETURN);
 }
 
 /* Records the results of the calls that end with this return, and forgets those that a longjmp or
@@ -264,11 +305,11 @@ static __attribute__((noinline)) bool settle_awaited(const struct registers *reg
 		struct awaited_call call = awaited->calls[count - 1];
 		const struct capture_list *list = list_for(call.function, CAPTURE_AT_RETURN);
 		if (list && call.sp == sp && call.function != tag_function(tag))
-			record_result(registers, list, 0);
+			record_values(registers, list, CAPTURE_AT_RETURN, 0);
 	}
 	const struct capture_list *own = list_for(tag_function(tag), CAPTURE_AT_RETURN);
 	if (own && is_return)
-		record_result(registers, own, tag);
+		record_values(registers, own, CAPTURE_AT_RETURN, tag);
 	set_awaited_count(MIN(count, awaited->count));
 	return own && is_return;
 }
@@ -281,9 +322,9 @@ void capture_record(const struct registers *registers, uint32_t tag)
 	const struct capture_list *list = list_for(
 		tag_function(tag), kind == TAG_ENTRY ? CAPTURE_AT_ENTRY : CAPTURE_AT_RETURN);
 	if (list && kind == TAG_ENTRY) {
-		record_arguments(registers, list, tag);
+		record_values(registers, list, CAPTURE_AT_ENTRY, tag);
 	} else if (list && kind == TAG_EXIT) {
-		record_result(registers, list, tag);
+		record_values(registers, list, CAPTURE_AT_RETURN, tag);
 	} else {
 		if (list)
 			await_result(tag_function(tag), port_stack_pointer(registers));

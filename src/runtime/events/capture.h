@@ -20,8 +20,10 @@ static ALWAYS_INLINE const struct capture_list *capture_list_of(uint32_t functio
 	return index && index < CAPTURE_STEP_LIMIT ? &table->items[index].list : NULL;
 }
 
-/* Whether a sled with this tag must reach capture_record. */
-bool capture_wants(uint32_t tag);
+enum capture_need { NEEDS_NO_CAPTURE, NEEDS_REGISTERS, NEEDS_GENERAL_PATH };
+
+/* Of a sled with this tag. NEEDS_REGISTERS is what the capture trampolines can record. */
+enum capture_need capture_need_of(uint32_t tag);
 /* Records an entry, exit, tail call or return, with the values that are due. The thread must be
  * ready, and `tag` is final. */
 void capture_record(const struct registers *registers, uint32_t tag);

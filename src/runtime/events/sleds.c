@@ -5,7 +5,6 @@
 
 #include "arch/port.h"
 #include "runtime/events/capture.h"
-#include "runtime/events/return_stubs.h"
 #include "runtime/events/tails.h"
 #include "runtime/events/thread.h"
 #include "runtime/patch/generation.h"
@@ -78,21 +77,6 @@ void sled_hit_tail(const struct registers *registers)
 	}
 	uint32_t tag = tag_make(tails_classify(registers), tag_function(port_tag(registers)));
 	thread_record(tag, port_stack_pointer(registers), !tag_needs_no_time(tag));
-}
-
-/* Makes the checks that the fast trampolines make. */
-void sled_hit_capture(const struct registers *registers)
-{
-	uint32_t tag = port_tag(registers);
-	if (unlikely(this_thread.epoch != load_relaxed(&process_epoch.value) ||
-		     !this_thread.epoch) ||
-	    (tag_kind(tag) == TAG_ENTRY &&
-	     unlikely(process.call_sites || generation_is_due() ||
-		      this_thread.owner != thread_owner() ||
-		      return_stubs_resolve(port_return_address(registers)))))
-		sled_hit(registers);
-	else
-		capture_record(registers, tag);
 }
 
 void sled_hit(const struct registers *registers)

@@ -5,6 +5,7 @@
 
 #include "arch/port.h"
 #include "runtime/events/probe.h"
+#include "runtime/events/reserve.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/stack_bounds.h"
 #include "runtime/sys/sys.h"
@@ -27,12 +28,6 @@ __thread struct thread this_thread;
 uintptr_t thread_id_offset;
 static pthread_key_t exit_key = KEYS_WITHOUT_MALLOC;
 static uintptr_t main_low, main_high;
-
-static uint32_t room_at(uintptr_t cursor)
-{
-	return cursor & BLOCK_ROOM_MASK ? (BLOCK_SPAN - (uint32_t)cursor % BLOCK_SPAN) / SLOT_SIZE
-					: 0;
-}
 
 static void close_block(struct thread *thread, bool last)
 {
@@ -99,19 +94,6 @@ static void count_drop(struct thread *thread)
 	wide_count_add(process.backend->dropped, 1);
 }
 
-/* NULL if the block has no room. */
-static ALWAYS_INLINE struct slot *reserve_in_block(struct thread *thread, uint32_t count)
-{
-	uintptr_t cursor;
-	do {
-		cursor = load_relaxed(&thread->cursor);
-		if (unlikely(room_at(cursor) < count))
-			return NULL;
-	} while (
-		!target_local_swap(&thread->cursor, cursor, cursor + (uintptr_t)count * SLOT_SIZE));
-	return (struct slot *)cursor;
-}
-
 static struct slot *reserve(uint32_t count)
 {
 	struct slot *slot;
@@ -132,11 +114,6 @@ void thread_note_busy(uint64_t start)
 		return;
 	slot_fill(pair, tag_make_note(NOTE_BUSY_BEGIN, 0), 0, start);
 	slot_fill(pair + 1, tag_make_note(NOTE_BUSY_END, 0), 0, clock_ticks());
-}
-
-static ALWAYS_INLINE uint64_t ticks_for(uint32_t tag)
-{
-	return process_uses_coarse_clock(tag_function(tag)) ? clock_coarse_ticks() : clock_ticks();
 }
 
 /* The change of block comes before an entry and after an exit, so the call is not charged for it.
@@ -168,42 +145,19 @@ void thread_record(uint32_t tag, uintptr_t sp, bool timed)
 		record_in_new_block(tag, field, ticks);
 }
 
-static ALWAYS_INLINE void fill_values(struct slot *slots, uint32_t tag, uintptr_t sp,
-				      uint64_t ticks, const uint8_t *payload, uint32_t size)
-{
-	bool is_entry = tag_kind(tag) == TAG_ENTRY;
-	struct slot *head = slots + is_entry, *next = head + 1;
-	for (const uint8_t *end = payload + size; payload < end; payload += SLOT_TAG_OFFSET) {
-		__builtin_memcpy(next->body, payload, SLOT_TAG_OFFSET);
-		next++->tag = htole32(TAG_DATA);
-	}
-	/* The first slot is filled last, so the recorder sees all of them or none. */
-	if (!is_entry && tag)
-		slot_fill(next, tag, sp, ticks);
-	slot_fill(head, tag_make_note(is_entry ? NOTE_ARGUMENTS : NOTE_RESULT, size), 0, ticks);
-	if (is_entry)
-		slot_fill(slots, tag, sp, ticks);
-}
-
 void thread_record_values(uint32_t tag, uintptr_t sp, uint64_t ticks, const uint8_t *payload,
 			  uint32_t size)
 {
 	bool is_entry = tag_kind(tag) == TAG_ENTRY;
 	uint32_t count = (tag ? 2 : 1) + note_data_slots(size);
-	uint64_t start = ticks = is_entry ? clock_ticks() : ticks;
-	struct slot *slots = reserve_in_block(&this_thread, count);
-	if (likely(slots)) {
-		fill_values(slots, tag, sp, ticks, payload, size);
-		return;
-	}
-	if (is_entry && change_block(&this_thread, count)) {
+	uint64_t start = room_at(this_thread.cursor) < count ? clock_ticks() : 0;
+	if (is_entry && start && change_block(&this_thread, count))
 		thread_note_busy(start);
-		ticks = clock_ticks();
-	}
-	slots = reserve(count);
+	ticks = is_entry ? ticks_for(tag) : ticks;
+	struct slot *slots = reserve(count);
 	if (slots)
-		fill_values(slots, tag, sp, ticks, payload, size);
-	if (slots && !is_entry)
+		fill_values(slots, note_data_slots(size), is_entry, tag, sp, ticks, payload, size);
+	if (slots && start && !is_entry)
 		thread_note_busy(start);
 }
 

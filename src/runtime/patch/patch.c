@@ -22,7 +22,8 @@ enum trampoline_kind {
 	TRAMPOLINE_TYPED,
 	TRAMPOLINE_SITE,
 	TRAMPOLINE_POLLING,
-	TRAMPOLINE_CAPTURE,
+	TRAMPOLINE_ARGUMENTS,
+	TRAMPOLINE_RESULT,
 	TRAMPOLINE_COARSE_EXIT,
 	TRAMPOLINE_COARSE_ENTRY,
 	TRAMPOLINE_COARSE_POLLING,
@@ -40,16 +41,17 @@ enum trampoline_kind {
 #ifndef TARGET_POLLS_GENERATION
 #define trampoline_polling trampoline_general
 #endif
-#ifndef TARGET_HAS_CAPTURE_TRAMPOLINE
-#define trampoline_capture trampoline_general
+#ifndef TARGET_CAPTURES_REGISTERS
+#define trampoline_arguments trampoline_general
+#define trampoline_result trampoline_general
 #endif
 
 static void (*const trampolines[TRAMPOLINE_COUNT])(void) = {
-	trampoline_fast,           trampoline_entry,       trampoline_tail,
-	trampoline_tail_computed,  trampoline_general,     trampoline_custom,
-	trampoline_typed,          trampoline_site,        trampoline_polling,
-	trampoline_capture,        trampoline_coarse_exit, trampoline_coarse_entry,
-	trampoline_coarse_polling,
+	trampoline_fast,          trampoline_entry,          trampoline_tail,
+	trampoline_tail_computed, trampoline_general,        trampoline_custom,
+	trampoline_typed,         trampoline_site,           trampoline_polling,
+	trampoline_arguments,     trampoline_result,         trampoline_coarse_exit,
+	trampoline_coarse_entry,  trampoline_coarse_polling,
 };
 
 /* TAG_TAIL if the jump is known now to reach a traced function; otherwise decided at each hit. */
@@ -75,8 +77,11 @@ static enum trampoline_kind choose_trampoline(const struct object *object,
 		return TRAMPOLINE_GENERAL;
 	if (kind == TAG_ENTRY && process.call_sites && object->image)
 		return TRAMPOLINE_GENERAL;
-	if (capture_wants(tag))
-		return shape->kind == SLED_TAIL ? TRAMPOLINE_GENERAL : TRAMPOLINE_CAPTURE;
+	enum capture_need need = capture_need_of(tag);
+	if (need == NEEDS_REGISTERS)
+		return kind == TAG_ENTRY ? TRAMPOLINE_ARGUMENTS : TRAMPOLINE_RESULT;
+	if (need == NEEDS_GENERAL_PATH)
+		return TRAMPOLINE_GENERAL;
 	if (kind == TAG_ENTRY && process.polling)
 		return process.call_sites ? TRAMPOLINE_GENERAL : TRAMPOLINE_POLLING;
 	if (kind == TAG_ENTRY)
