@@ -193,7 +193,7 @@ void engine_destroy(struct engine *engine)
 /* Leaves the rest of the batch until the other threads have caught up. */
 static void cut_at_horizon(struct batch *batch)
 {
-	size_t count = MIN(batch->count, 1);
+	size_t count = 0;
 	while (count < batch->count && batch->events[count].time <= batch->horizon)
 		count++;
 	batch->ends_thread &= count == batch->count;
