@@ -56,19 +56,9 @@ struct stack {
 	uint64_t last_time; /* of its last event, or of its suspension */
 	uint64_t suspended; /* the stack's clock is the trace's minus this */
 	struct lease lease;
-	bool muted;           /* its calls lie before the time window, and reach no sink */
-	uint64_t next_toggle; /* the time of the first toggle not yet applied to it */
-	/* The first `valued_calls` are of the frames with CALL_HAS_VALUES, in order. */
-	VEC(struct call_values) values;
-	size_t valued_calls;
-};
-
-/* A result whose exit has yet to come. */
-struct waiting_result {
-	const struct layout *layout;
-	uint32_t function, depth;
-	bool is_due;
-	byte_vec payload;
+	bool muted;                 /* its calls lie before the time window, and reach no sink */
+	uint64_t next_toggle;       /* the time of the first toggle not yet applied to it */
+	struct open_values *values; /* of its frames with CALL_HAS_VALUES; NULL until it has one */
 };
 
 struct open_span {
@@ -85,9 +75,9 @@ struct thread_state {
 	/* When compensating: the time of its last event, and the cost taken out so far. */
 	uint64_t last_time, saved;
 	bool past_window;
-	VEC(struct open_span) spans;        /* that are open */
-	VEC(struct waiting_result) results; /* the first `result_count` are in use */
-	size_t result_count;
+	uint8_t result_count;             /* of results whose exit has yet to come */
+	VEC(struct open_span) spans;      /* that are open */
+	struct waiting_results *results;  /* NULL until there is one */
 	struct activity_cursor *activity; /* NULL until it is needed */
 	uint64_t accounted;               /* the sink has had its activity up to this time */
 };
@@ -231,13 +221,15 @@ static ALWAYS_INLINE struct frame *frame_pop(const struct frame_context *context
 		.self = duration - top->callees,
 		.uncertain = uncertain,
 	};
-	if (unlikely(top->flags & CALL_INHERITED))
-		call.missing = stack_missing_start(context->engine, &call);
+	if (unlikely(top->flags & (CALL_INHERITED | CALL_HAS_VALUES))) {
+		if (top->flags & CALL_INHERITED)
+			call.missing = stack_missing_start(context->engine, &call);
+		if (top->flags & CALL_HAS_VALUES)
+			call.values = stack_take_values(context->stack);
+	}
 	if (unlikely(duration >= context->coarse_from) &&
 	    call_is_coarse(context->engine->trace, &call))
 		call.flags |= CALL_COARSE;
-	if (unlikely(top->flags & CALL_HAS_VALUES))
-		call.values = stack_take_values(context->stack);
 	top[-1].callees += duration;
 	context->sink->end(context->sink, &call);
 	return top - 1;

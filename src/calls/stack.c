@@ -140,11 +140,6 @@ uint64_t stack_missing_start(const struct engine *engine, const struct call *cal
 	return window->duration - MIN(window->duration, call->duration);
 }
 
-const struct call_values *stack_take_values(const struct stack *stack)
-{
-	return &stack->values.items[--((struct stack *)stack)->valued_calls];
-}
-
 void open_count_move(struct engine *engine, const struct stack *stack, uint32_t function)
 {
 	struct open_count *count = &engine->open_counts.items[function];

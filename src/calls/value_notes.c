@@ -4,6 +4,28 @@
 
 enum { WAITING_RESULT_LIMIT = 64 };
 
+/* An entry keeps its memory when it falls out of use. */
+struct open_values {
+	VEC(struct call_values) entries;
+	size_t used; /* one for each frame that has values, in order */
+};
+
+struct waiting_result {
+	const struct layout *layout;
+	uint32_t function, depth;
+	bool is_due;
+	byte_vec payload;
+};
+
+struct waiting_results {
+	VEC(struct waiting_result) entries;
+};
+
+const struct call_values *stack_take_values(const struct stack *stack)
+{
+	return &stack->values->entries.items[--stack->values->used];
+}
+
 static struct stack *stack_of(const struct thread_state *state)
 {
 	return state->current ? state->current : state->own;
@@ -12,12 +34,14 @@ static struct stack *stack_of(const struct thread_state *state)
 static struct call_values *values_of_top(struct stack *stack, struct frame *top,
 					 const struct layout *layout)
 {
+	if (!stack->values)
+		stack->values = xcalloc(1, sizeof *stack->values);
+	struct open_values *open = stack->values;
 	if (top->flags & CALL_HAS_VALUES)
-		return &stack->values.items[stack->valued_calls - 1];
+		return &open->entries.items[open->used - 1];
 	top->flags |= CALL_HAS_VALUES;
-	/* An entry keeps its memory when it falls out of use. */
-	vec_extend(&stack->values, ++stack->valued_calls);
-	struct call_values *values = &stack->values.items[stack->valued_calls - 1];
+	vec_extend(&open->entries, ++open->used);
+	struct call_values *values = &open->entries.items[open->used - 1];
 	values->layout = layout;
 	for (size_t i = 0; i < CAPTURE_MOMENTS; i++)
 		values->payloads[i].count = 0;
@@ -71,8 +95,10 @@ void value_note(struct engine *engine, uint32_t thread, uint64_t time, const str
 	}
 	if (state->result_count == WAITING_RESULT_LIMIT)
 		state->result_count = 0;
-	vec_extend(&state->results, ++state->result_count);
-	struct waiting_result *result = &state->results.items[state->result_count - 1];
+	if (!state->results)
+		state->results = xcalloc(1, sizeof *state->results);
+	vec_extend(&state->results->entries, ++state->result_count);
+	struct waiting_result *result = &state->results->entries.items[state->result_count - 1];
 	*result = (struct waiting_result){ layout, function, stack_of(state)->depth, false,
 					   result->payload };
 	result->payload.count = 0;
@@ -82,15 +108,15 @@ void value_note(struct engine *engine, uint32_t thread, uint64_t time, const str
 void value_notes_begin_exit(struct thread_state *state)
 {
 	for (size_t i = 0; i < state->result_count; i++)
-		state->results.items[i].is_due =
-			state->results.items[i].depth >= stack_of(state)->depth;
+		state->results->entries.items[i].is_due =
+			state->results->entries.items[i].depth >= stack_of(state)->depth;
 }
 
 void value_notes_give_result(struct engine *engine, struct stack *stack, struct frame *top)
 {
 	const struct thread_state *state = &engine->threads.items[stack->thread];
 	for (size_t i = state->result_count; i--;) {
-		const struct waiting_result *result = &state->results.items[i];
+		const struct waiting_result *result = &state->results->entries.items[i];
 		if (!result->is_due || !is_call_of(engine, top, result->function))
 			continue;
 		struct call_values *values = values_of_top(stack, top, result->layout);
@@ -105,20 +131,24 @@ void value_notes_give_result(struct engine *engine, struct stack *stack, struct 
 
 void value_notes_end_exit(struct thread_state *state)
 {
-	while (state->result_count && state->results.items[state->result_count - 1].is_due)
+	while (state->result_count && state->results->entries.items[state->result_count - 1].is_due)
 		state->result_count--;
 }
 
 void value_notes_free(struct engine *engine)
 {
 	vec_each (stack, &engine->stacks) {
-		vec_each (values, &(*stack)->values)
-			call_values_free(values);
-		vec_free(&(*stack)->values);
+		struct open_values *open = (*stack)->values;
+		for (size_t i = 0; open && i < open->entries.count; i++)
+			call_values_free(&open->entries.items[i]);
+		free(open ? open->entries.items : NULL);
+		free(open);
 	}
 	vec_each (state, &engine->threads) {
-		vec_each (result, &state->results)
-			vec_free(&result->payload);
-		vec_free(&state->results);
+		struct waiting_results *results = state->results;
+		for (size_t i = 0; results && i < results->entries.count; i++)
+			vec_free(&results->entries.items[i].payload);
+		free(results ? results->entries.items : NULL);
+		free(results);
 	}
 }
