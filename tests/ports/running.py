@@ -7,6 +7,8 @@ import sys
 from functools import partial
 from unittest import SkipTest
 
+from args.signatures import make_program
+from args.values import leaves, unfold
 from scenario import Scenario, all_scenarios, checked
 from support import CLANG, FLUORO, ROOT, SLEDS, TESTS, run, without_llvm_runtime
 from targets import AARCH64, PORTS, target_named
@@ -77,6 +79,24 @@ def check_recorder(target, scenario, folder):
                   "-U", "LD_PRELOAD", "./main"], cwd=folder, env={"FLUORO_CLOCK": "monotonic"})
     problems = scenario.problems(result, folder)
     assert not problems, (problems, result.stderr)
+
+
+def check_arguments(target, level, folder):
+    """Random signatures: --args gives the true values, and all of them at -O0."""
+    source, expected = make_program(level, 60)
+    (folder / "main.c").write_text(source)
+    checked([CLANG, *target.flags, *SLEDS, without_llvm_runtime(CLANG), level, "-g", "-w", "main.c",
+             "-o", "main", *whole(target.build / "lib/libfluoro.a")], folder)
+    run([FLUORO, "record", "--buffer-size", "64M", "--args", "f[0-9]*", "--", *target.launcher,
+         "-U", "LD_PRELOAD", "./main"], cwd=folder, env={"FLUORO_CLOCK": "monotonic"})
+    calls = json.loads(checked([FLUORO, "calls", "--format", "json"], folder))["calls"][1:]
+    assert [call["name"] for call in calls] == [call[0] for call in expected]
+    pairs = [(name, item, *pair) for (name, arguments, result, _), call in zip(expected, calls)
+             for item, truth in [*arguments.items(), ("retval", result)]
+             for pair in leaves(truth, unfold(call["arguments"].get(item, call["result"])))]
+    wrong = [pair for pair in pairs if pair[3] not in (pair[2], None)]
+    missed = [pair for pair in pairs if pair[3] is None]
+    assert not wrong and len(missed) <= len(pairs) * (0 if level == "-O0" else 0.1), (wrong, missed)
 
 
 def check_steering(target, folder):
@@ -178,4 +198,6 @@ def checks():
     for cpu, names in BEYOND_X86.items():
         for name in names:
             yield f"{cpu} {name}", partial(check_scenario, target_named(cpu), named[name])
+    for level in "-O0", "-O2":
+        yield f"aarch64 arguments {level}", partial(check_arguments, AARCH64, level)
     yield from aarch64_checks(named)
