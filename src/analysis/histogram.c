@@ -25,11 +25,10 @@ static bool add_to_bucket(struct histogram *h, uint64_t value)
 	return offset < h->span;
 }
 
-static void widen(struct histogram *h)
+/* Adds the buckets from `first` until before `end`. */
+static void cover(struct histogram *h, uint32_t first, uint32_t end)
 {
-	sort_exact(h);
-	uint32_t first = histogram_bucket(h->min) / GROWTH_STEP * GROWTH_STEP;
-	uint32_t end = histogram_bucket(h->exact[h->exact_count - KEPT_EXACT - 1]) + 1;
+	first = (h->span ? MIN(first, h->first) : first) / GROWTH_STEP * GROWTH_STEP;
 	uint32_t span = (uint32_t)align_up(MAX(end, h->first + h->span), GROWTH_STEP) - first;
 	uint64_t *buckets = xcalloc(span, sizeof *buckets);
 	if (h->span)
@@ -45,6 +44,13 @@ static void widen(struct histogram *h)
 			h->exact[h->exact_count++] = h->exact[i];
 }
 
+static void widen(struct histogram *h)
+{
+	sort_exact(h);
+	cover(h, histogram_bucket(h->min),
+	      histogram_bucket(h->exact[h->exact_count - KEPT_EXACT - 1]) + 1);
+}
+
 void histogram_add_slowly(struct histogram *h, uint64_t value)
 {
 	h->min = h->count++ ? MIN(h->min, value) : value;
@@ -58,24 +64,19 @@ void histogram_add_slowly(struct histogram *h, uint64_t value)
 	h->exact[h->exact_count++] = value;
 }
 
-static void add_many(struct histogram *h, uint64_t value, uint64_t count)
+void histogram_merge(struct histogram *sum, const struct histogram *more)
 {
-	for (; count; count--) {
-		histogram_add_slowly(h, value);
-		uint32_t offset = histogram_bucket(value) - h->first;
-		if (offset < h->span) {
-			h->buckets[offset] += count - 1;
-			h->count += count - 1;
-			return;
-		}
+	if (more->span) {
+		sum->exact = xrealloc(sum->exact, HISTOGRAM_EXACT_LIMIT * sizeof *sum->exact);
+		cover(sum, more->first, more->first + more->span);
+		for (uint32_t i = 0; i < more->span; i++)
+			sum->buckets[more->first - sum->first + i] += more->buckets[i];
+		sum->min = sum->count ? MIN(sum->min, more->min) : more->min;
+		sum->max = MAX(sum->max, more->max);
+		sum->count += more->count - more->exact_count;
 	}
-}
-
-void histogram_merge(struct histogram *sum, struct histogram *more)
-{
-	struct histogram_bin bin;
-	for (uint32_t position = 0; histogram_next(more, &position, &bin);)
-		add_many(sum, bin.value, bin.count);
+	for (uint32_t i = 0; i < more->exact_count; i++)
+		histogram_add_slowly(sum, more->exact[i]);
 }
 
 static uint64_t bucket_middle(uint32_t bucket)
@@ -108,13 +109,23 @@ bool histogram_next(struct histogram *h, uint32_t *position, struct histogram_bi
 	return false;
 }
 
+/* Which of many values are kept exactly depends on their order, and the result must not. */
+static uint64_t rounded(const struct histogram *h, uint64_t value)
+{
+	return h->count <= HISTOGRAM_EXACT_LIMIT
+		       ? value
+		       : MIN(MAX(bucket_middle(histogram_bucket(value)), h->min), h->max);
+}
+
 uint64_t histogram_at_rank(struct histogram *h, uint64_t rank)
 {
+	if (rank == h->count)
+		return h->max;
 	struct histogram_bin bin;
 	uint64_t seen = 0;
 	for (uint32_t position = 0; histogram_next(h, &position, &bin);)
 		if ((seen += bin.count) >= rank)
-			return bin.value;
+			return rounded(h, bin.value);
 	return 0;
 }
 

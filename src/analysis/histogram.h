@@ -45,7 +45,7 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 	histogram->count++;
 }
 
-void histogram_merge(struct histogram *sum, struct histogram *more);
+void histogram_merge(struct histogram *sum, const struct histogram *more);
 
 /* The smallest value that `percent` percent of the values do not exceed; 0 if there are none. */
 uint64_t histogram_percentile(struct histogram *histogram, unsigned percent);

@@ -16,6 +16,14 @@ void state_times_merge(struct state_times *sum, const struct state_times *more)
 }
 
 /* Compensation can take away time in which the thread did not run. */
+void sample_counts_merge(struct sample_counts *sum, const struct sample_counts *more)
+{
+	map_each (entry, &more->by_place)
+		map_put(&sum->by_place, entry->key,
+			map_get(&sum->by_place, entry->key) + entry->value);
+	sum->count += more->count;
+}
+
 struct state_times state_times_of(struct state_times reported, uint64_t whole)
 {
 	for (size_t state = STATE_RUNNING + 1; state < RUN_STATES; state++) {

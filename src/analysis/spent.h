@@ -61,6 +61,7 @@ static inline void sample_counts_add(struct sample_counts *samples, const struct
 	samples->count++;
 }
 
+void sample_counts_merge(struct sample_counts *sum, const struct sample_counts *more);
 /* Largest first, for the caller to free. The samples were taken in `running` nanoseconds. */
 sample_share_vec sample_shares(const struct sample_counts *samples, uint64_t running,
 			       const struct reader *reader);

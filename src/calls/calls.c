@@ -93,19 +93,27 @@ static void finish_suspended(struct engine *engine, struct stack *stack)
 		stack_abandon(engine, stack, stack->last_time);
 }
 
-static void add_warnings(const struct engine *engine)
+void engine_end_calls(struct engine *engine)
 {
-	const struct trace *trace = engine->trace;
+	for (uint32_t thread = 0; thread < engine->threads.count; thread++)
+		if (engine->threads.items[thread].own)
+			finish_thread(engine, thread);
+	vec_each (stack, &engine->stacks)
+		finish_suspended(engine, *stack);
+}
+
+void engine_add_warnings(const struct engine *engine, struct trace *trace)
+{
 	/* Exits without entries are normal in a recording that begins in the middle of a program.
 	 */
 	bool expected = trace->toggles.count || trace->options.ring_size || trace->options.attached;
 	if (engine->unmatched_exits && !expected)
-		trace_warn(engine->trace, "%s call%s ended whose start was not seen; not counted",
+		trace_warn(trace, "%s call%s ended whose start was not seen; not counted",
 			   units_count(engine->unmatched_exits).text,
 			   plural(engine->unmatched_exits));
 	if (engine->folded_tail_calls)
 		trace_warn(
-			engine->trace,
+			trace,
 			"a chain of tail calls is longer than %d: past that, each call is counted "
 			"but ends at its own tail call",
 			TAIL_CHAIN_LIMIT);
@@ -159,12 +167,8 @@ bool engine_finish(struct engine *engine, struct error *err)
 			    engine->trace->path, units_count(CALL_DEPTH_LIMIT).text);
 	if (engine->replay->drops_open_calls)
 		return true;
-	for (uint32_t thread = 0; thread < engine->threads.count; thread++)
-		if (engine->threads.items[thread].own)
-			finish_thread(engine, thread);
-	vec_each (stack, &engine->stacks)
-		finish_suspended(engine, *stack);
-	add_warnings(engine);
+	engine_end_calls(engine);
+	engine_add_warnings(engine, engine->trace);
 	return true;
 }
 
@@ -185,6 +189,7 @@ void engine_destroy(struct engine *engine)
 	vec_free(&engine->threads);
 	vec_free(&engine->open_counts);
 	vec_free(&engine->last_unwinds);
+	vec_free(&engine->split_ends);
 	map_free(&engine->parked_counts);
 	map_free(&engine->unassigned);
 	free(engine);

@@ -27,6 +27,7 @@ enum call_flag {
 	CALL_END_UNSEEN = 4,
 	CALL_CUT = 8,         /* goes on after what is read, so its duration is no latency */
 	CALL_UNASSIGNED = 16, /* no call, but a stretch that unassigned.h has set apart */
+	CALL_SPLIT = 32, /* only on a frame: its call began in an earlier part; see parallel.h */
 	/* It began in a hold-up of the coarse clock, and may have been far shorter. */
 	CALL_COARSE = 64,
 	CALL_HAS_VALUES = 128,
@@ -90,6 +91,11 @@ struct sink {
 	bool wants_values, marks_values;
 	/* Optional, and never called for a trace without activity. */
 	void (*spent)(struct sink *sink, const struct spent_time *spent);
+	/* Optional, for a sink whose results are sums, and which can so be fed on several threads.
+	 * `split` returns an empty twin. `join` frees twins, and if they are `wanted` adds their
+	 * sums first; it is false, and adds nothing, if they are not or it cannot. */
+	struct sink *(*split)(struct sink *sink);
+	bool (*join)(struct sink *sink, struct sink **twins, size_t count, bool wanted);
 };
 
 extern struct sink muted_sink; /* ignores everything */

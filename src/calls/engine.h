@@ -6,8 +6,6 @@
 
 #include "calls/calls.h"
 
-#define NO_THREAD UINT32_MAX
-
 /* An entry at most this far below an open call is taken for its callee without a look at the
  * stack map. */
 enum { NEAR_CALL_BYTES = 2048 };
@@ -103,6 +101,7 @@ struct engine {
 	struct map forks;      /* token to a copy of the parent's stack */
 	/* Set if events need more than the rules: for a window, toggles or compensation. */
 	struct preprocessor *preprocessor;
+	VEC(struct call) split_ends; /* of the frames with CALL_SPLIT, which reach no sink */
 	uint64_t unmatched_exits, folded_tail_calls;
 	uint64_t frame_room, coroutines;
 	bool over_limit; /* of open calls or of stacks; the engine takes no more events */
@@ -110,6 +109,10 @@ struct engine {
 
 /* The state of a thread, which is made on first use. */
 struct thread_state *engine_thread(struct engine *engine, uint32_t thread);
+/* Warns of what the counters show. */
+void engine_add_warnings(const struct engine *engine, struct trace *trace);
+/* Ends the calls that are still open. */
+void engine_end_calls(struct engine *engine);
 /* Makes room for the functions that the catalog has gained. */
 void engine_fit_functions(struct engine *engine);
 struct stack *stack_create(struct engine *engine, enum stack_kind kind, uint32_t thread);
@@ -125,8 +128,8 @@ void stack_cut(struct engine *engine, struct stack *stack, uint64_t time);
 void stack_shrink(struct engine *engine, struct stack *stack);
 /* Whether a call is to have CALL_COARSE. */
 bool call_is_coarse(const struct trace *trace, const struct call *call);
-/* For `missing` of an inherited call that has ended. */
-uint64_t stack_missing_start(const struct engine *engine, const struct call *call);
+/* Completes such a call, and hands it on. */
+void stack_end_inherited(struct engine *engine, struct sink *sink, struct call *call);
 /* Takes the values of the frame that is being popped. They are valid until the next event. */
 const struct call_values *stack_take_values(const struct stack *stack);
 void open_count_move(struct engine *engine, const struct stack *stack, uint32_t function);
@@ -221,16 +224,15 @@ static ALWAYS_INLINE struct frame *frame_pop(const struct frame_context *context
 		.self = duration - top->callees,
 		.uncertain = uncertain,
 	};
-	if (unlikely(top->flags & (CALL_INHERITED | CALL_HAS_VALUES))) {
-		if (top->flags & CALL_INHERITED)
-			call.missing = stack_missing_start(context->engine, &call);
-		if (top->flags & CALL_HAS_VALUES)
-			call.values = stack_take_values(context->stack);
-	}
+	if (unlikely(top->flags & CALL_HAS_VALUES))
+		call.values = stack_take_values(context->stack);
 	if (unlikely(duration >= context->coarse_from) &&
 	    call_is_coarse(context->engine->trace, &call))
 		call.flags |= CALL_COARSE;
 	top[-1].callees += duration;
-	context->sink->end(context->sink, &call);
+	if (likely(!(top->flags & CALL_INHERITED)))
+		context->sink->end(context->sink, &call);
+	else
+		stack_end_inherited(context->engine, context->sink, &call);
 	return top - 1;
 }

@@ -265,7 +265,7 @@ struct sink *selection_init(struct selection *s)
 				 s->inner->mark ? take_mark : NULL,
 				 s->inner->wants_values,
 				 s->inner->marks_values,
-				 s->inner->spent ? take_spent : NULL };
+				 .spent = s->inner->spent ? take_spent : NULL };
 	vec_push(&s->calls, (struct held_call){ .function = UINT32_MAX });
 	return &s->sink;
 }

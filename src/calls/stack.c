@@ -129,7 +129,7 @@ bool call_is_coarse(const struct trace *trace, const struct call *call)
 	       trace_held_up_ns(trace, span, true) > call->duration / TOLERATED_PART;
 }
 
-uint64_t stack_missing_start(const struct engine *engine, const struct call *call)
+static uint64_t missing_start(const struct engine *engine, const struct call *call)
 {
 	const struct trace_window *window =
 		trace_window_at(engine->trace, call->function,
@@ -138,6 +138,15 @@ uint64_t stack_missing_start(const struct engine *engine, const struct call *cal
 	    engine->replay->from)
 		return 0;
 	return window->duration - MIN(window->duration, call->duration);
+}
+
+void stack_end_inherited(struct engine *engine, struct sink *sink, struct call *call)
+{
+	call->missing = missing_start(engine, call);
+	if (call->flags & CALL_SPLIT)
+		vec_push(&engine->split_ends, *call);
+	else
+		sink->end(sink, call);
 }
 
 void open_count_move(struct engine *engine, const struct stack *stack, uint32_t function)

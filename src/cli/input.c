@@ -101,15 +101,15 @@ bool input_read_tree(const struct args *args, struct tree *tree, bool estimates,
 {
 	struct estimator estimator;
 	struct sink *estimating = estimator_init(&estimator, tree, reader);
-	bool read = input_read(args, estimates && !tree->sink.spent ? estimating : &tree->sink,
-			       reader, err);
+	/* A sample is too short to tell where the waiting is. */
+	estimates &= tree->weight == WEIGHT_TIME || tree->weight == WEIGHT_CPU;
+	bool read = input_read(args, estimates ? estimating : &tree->sink, reader, err) &&
+		    (!tree->sink.spent || input_require_activity(reader, err));
+	if (read && tree->sink.spent)
+		warn_of_states(tree, reader);
 	estimator_finish(&estimator);
 	if (!read)
 		return false;
-	if (tree->sink.spent && !input_require_activity(reader, err))
-		return false;
-	if (tree->sink.spent)
-		warn_of_states(tree, reader);
 	if (tree->overflowed)
 		say("warning: the calls take more than %d different paths; the time of later ones "
 		    "is shown in their callers (--max-depth avoids this)",

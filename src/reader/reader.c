@@ -1,5 +1,6 @@
 #include "reader/reader.h"
 
+#include "calls/parallel.h"
 #include "sites/sled_map.h"
 
 static bool is_foreign(const struct foreign_format *foreign, const char *path)
@@ -47,7 +48,8 @@ static bool replay_trace(const struct reader *reader, struct reader_trace *sourc
 {
 	if (source->trace->foreign_format)
 		return reader->options.foreign->replay(source->trace, sink, &source->replay, err);
-	return calls_replay(source->trace, sink, &source->replay, err);
+	return calls_replay_in_parallel(source->trace, sink, &source->replay) ||
+	       calls_replay(source->trace, sink, &source->replay, err);
 }
 
 static void close_trace(struct reader_trace *source)

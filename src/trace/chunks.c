@@ -107,6 +107,11 @@ bool chunk_load(struct chunk_file *chunks, struct chunk *chunk, byte_vec *payloa
 void chunk_file_close(struct chunk_file *chunks)
 {
 	file_close(&chunks->file);
+	chunk_file_free_buffers(chunks);
+}
+
+void chunk_file_free_buffers(struct chunk_file *chunks)
+{
 	ZSTD_freeDCtx(chunks->zstd);
 	vec_free(&chunks->stored);
 	free(chunks->packer_memory);

@@ -36,3 +36,5 @@ bool chunk_search(const struct chunk_file *chunks, uint64_t from, uint64_t limit
  * is packed here: `chunk` becomes an events chunk, with no slots if the block was free. */
 bool chunk_load(struct chunk_file *chunks, struct chunk *chunk, byte_vec *payload);
 void chunk_file_close(struct chunk_file *chunks);
+/* For one that only borrows its file. */
+void chunk_file_free_buffers(struct chunk_file *chunks);

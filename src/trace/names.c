@@ -117,8 +117,22 @@ uint32_t names_function(struct name_table *names, struct trace *trace, uint32_t 
 	return index;
 }
 
+void names_freeze(struct name_table *names, struct trace *trace)
+{
+	map_each (entry, &names->records) {
+		if (entry->key < FUNCTION_ID_LIMIT) {
+			vec_extend(&names->frozen, entry->key + 1);
+			names->frozen.items[entry->key] = 1;
+		}
+	}
+	for (uint32_t id = 0; id < names->frozen.count; id++)
+		if (names->frozen.items[id])
+			names->frozen.items[id] = names_function(names, trace, id) + 1;
+}
+
 void names_free(struct name_table *names)
 {
+	vec_free(&names->frozen);
 	vec_each (payload, &names->payloads)
 		vec_free(payload);
 	vec_free(&names->payloads);

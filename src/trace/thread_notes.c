@@ -86,6 +86,38 @@ void thread_notes_take(struct trace *trace, uint32_t number, const struct note *
 	}
 }
 
+void thread_notes_hold(held_note_vec *held, struct trace *trace, uint32_t thread, uint64_t time,
+		       const struct note *note)
+{
+	const uint32_t about_threads = 1 << NOTE_PROCESS | 1 << NOTE_THREAD |
+				       1 << NOTE_THREAD_RENAMED | 1 << NOTE_THREAD_NAME |
+				       1 << NOTE_THREAD_EXIT | 1 << NOTE_EXIT;
+	if (note->type >= 32 || !(about_threads >> note->type & 1)) {
+		trace_count_note(trace, note);
+		return;
+	}
+	struct note copy = { note->type, note->size, xmemdup(note->data, note->size, note->size) };
+	vec_push(held, (struct held_note){ time, thread, 0, copy });
+}
+
+static int compare_held(const void *left, const void *right)
+{
+	const struct held_note *a = left, *b = right;
+	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
+}
+
+void thread_notes_take_held(struct trace *trace, held_note_vec *held)
+{
+	vec_each (each, held)
+		each->order = (uint32_t)(each - held->items);
+	vec_sort(held, compare_held);
+	vec_each (each, held) {
+		thread_notes_take(trace, each->thread, &each->note);
+		free((void *)each->note.data);
+	}
+	vec_free(held);
+}
+
 static int compare_processes(const void *left, const void *right)
 {
 	const struct trace_process *a = *(void *const *)left, *b = *(void *const *)right;

@@ -128,6 +128,17 @@ static inline uint64_t window_length(struct time_window window)
 
 struct trace;
 
+#define NO_THREAD UINT32_MAX
+
+/* Some of a trace's events, as a trace of their own that shares the catalog, threads and processes.
+ * Reading it changes none of those. */
+struct trace_part {
+	struct trace *trace;
+	/* The threads that it goes on with from the part before, and leaves to the next; or
+	 * NO_THREAD. */
+	uint32_t first_thread, last_thread;
+};
+
 struct trace_ops {
 	/* The next events, or false at the end. Damage becomes a warning and a gap. */
 	bool (*peek)(struct trace *trace, struct batch *out);
@@ -138,6 +149,16 @@ struct trace_ops {
 	/* Optional, before the first peek: skips the parts of the file that are not needed to
 	 * rebuild the calls between these times. */
 	void (*narrow)(struct trace *trace, uint64_t from, uint64_t to);
+
+	/* These are optional, for reading on several threads. */
+	/* Before the first peek: makes up to `wanted` parts, and returns how many; or 0. The trace
+	 * itself stays unread. */
+	size_t (*split)(struct trace *trace, struct trace_part *out, size_t wanted);
+	/* Completes the threads and processes from parts that have been read to their ends. False
+	 * if they met anything that needs a warning; the trace can then still be read whole. */
+	bool (*gather)(struct trace *trace, const struct trace_part *parts, size_t count);
+	/* Frees the parts. If they were `used`, their events count as read from the trace. */
+	void (*join)(struct trace *trace, struct trace_part *parts, size_t count, bool used);
 };
 
 /* A reader embeds this. Threads, processes and warnings are complete once peek is false. */

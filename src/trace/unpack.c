@@ -3,11 +3,21 @@
 /* Flags in the kind of a step that needs more work than a plain event. */
 enum { STEP_IS_FAR = 0x100, STEP_IS_NOTE = 0x200, STEP_IS_SITE = 0x400, STEP_KIND_MASK = 0xff };
 
+static bool find_function(struct name_table *names, struct trace *trace, uint32_t id, uint32_t *out)
+{
+	*out = names_frozen(names, id);
+	if (*out == NO_FUNCTION && trace)
+		*out = names_function(names, trace, id);
+	return *out != NO_FUNCTION;
+}
+
 static bool read_step(struct cursor *c, struct trace_index *index, struct trace *trace,
 		      struct unpack_step *out)
 {
 	uint32_t tag = (uint32_t)cursor_varint(c);
 	*out = (struct unpack_step){ (int32_t)unzigzag(cursor_varint(c)), tag, tag_kind(tag) };
+	if (out->kind == TAG_SITE && !trace)
+		return false;
 	if (out->kind == TAG_SITE) {
 		*out = (struct unpack_step){ 0,
 					     sites_find(&index->sites, &index->names, trace,
@@ -22,8 +32,8 @@ static bool read_step(struct cursor *c, struct trace_index *index, struct trace 
 		out->kind |= STEP_IS_NOTE;
 	else if (tag == TAG_RETURN)
 		*out = (struct unpack_step){ out->move, NO_FUNCTION, EVENT_RETURN };
-	else
-		out->function = names_function(&index->names, trace, tag_function(tag));
+	else if (!find_function(&index->names, trace, tag_function(tag), &out->function))
+		return false;
 	if (out->move == PACK_FAR_STEP)
 		out->kind |= STEP_IS_FAR;
 	return true;

@@ -26,7 +26,8 @@ struct unpacker {
 	size_t count;
 };
 
-/* Starts on `payload`. False if it is malformed. */
+/* Starts on `payload`. False if it is malformed. Without a `trace` it changes nothing that is
+ * shared, and is also false if it would have to. */
 bool unpacker_begin(struct unpacker *u, struct trace_index *index, struct trace *trace,
 		    uint64_t first_ticks);
 /* Decodes the next batch into `events` and `notes`. False if the rest is malformed. */

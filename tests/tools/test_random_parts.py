@@ -1,11 +1,13 @@
 """Any part of a random program's run, however it was cut out, agrees with its true call tree."""
 
 import os
+import subprocess
 import unittest
 from collections import Counter
+from pathlib import Path
 
 from random_program import generate
-from support import Case
+from support import FLUORO, Case
 
 SEEDS = range(int(os.environ.get("FLUORO_SEEDS", 4)))
 
@@ -43,6 +45,29 @@ class RandomParts(Case):
                                              weight=weight))
                 self.assertEqual(parts, self.stacks(weight=weight))
             self.assertEqual(self.stacks(), tree)
+
+    def read_on(self, threads, *command):
+        """Returns what the command prints, and how often it read the trace."""
+        with open(self.dir / "out", "w") as out:
+            reader = subprocess.Popen([FLUORO, *command], cwd=self.dir, stdout=out, stderr=out,
+                                      env={**os.environ, "FLUORO_READ_THREADS": str(threads)})
+        os.waitid(os.P_PID, reader.pid, os.WEXITED | os.WNOWAIT)
+        read = int(Path(f"/proc/{reader.pid}/io").read_text().split()[1])
+        self.assertEqual(reader.wait(), 0)
+        return (self.dir / "out").read_text(), read / (self.dir / "trace.fluoro").stat().st_size
+
+    def test_any_number_of_reading_threads_gives_the_same(self):
+        commands = (["report", "-f", "json"], ["report", "-t", "-f", "csv"], ["tree", "-d", "0"])
+        given_up = []
+        for _ in self.programs(700_000):
+            self.record("./prog")
+            for command in commands:
+                expected, passes = self.read_on(1, *command)
+                for threads in (2, 5):
+                    text, more_passes = self.read_on(threads, *command)
+                    self.assertEqual(text, expected, (command, threads))
+                    given_up.append(more_passes > passes + 0.5)
+        self.assertIn(False, given_up)
 
     def test_flight_recorder_windows(self):
         for tree in self.programs(20_000):

@@ -166,9 +166,33 @@ static void end_call(struct sink *sink, const struct call *call)
 	*(call->end < cycle->gap ? &usage->sample_calls : &usage->gap_calls) += 1;
 }
 
+static void add_spent(struct sink *sink, const struct spent_time *spent)
+{
+	struct tree *tree = ((struct estimator *)sink)->tree;
+	tree->sink.spent(&tree->sink, spent);
+}
+
+/* A trace with dropped functions is never split, so twins have nothing to estimate. */
+static struct sink *split(struct sink *sink)
+{
+	struct tree *tree = ((struct estimator *)sink)->tree;
+	return tree->sink.split(&tree->sink);
+}
+
+static bool join(struct sink *sink, struct sink **twins, size_t count, bool wanted)
+{
+	struct tree *tree = ((struct estimator *)sink)->tree;
+	return tree->sink.join(&tree->sink, twins, count, wanted);
+}
+
 struct sink *estimator_init(struct estimator *e, struct tree *tree, const struct reader *reader)
 {
-	*e = (struct estimator){ .sink = { begin_call, start_call, end_call, NULL },
+	*e = (struct estimator){ .sink = { .begin = begin_call,
+					   .started = start_call,
+					   .end = end_call,
+					   .spent = tree->sink.spent ? add_spent : NULL,
+					   .split = split,
+					   .join = join },
 				 .tree = tree,
 				 .reader = reader,
 				 .max_depth = tree->max_depth };
@@ -181,6 +205,7 @@ struct node_group {
 	double sample_ns, gap_ns;
 	double sample_calls, gap_calls; /* of the kept function */
 	double gap_self;                /* gap_ns, in the tree's own measure */
+	double dropped_self;            /* the same, of the dropped functions in the sample */
 	double left;                    /* of gap_self, for the kept function */
 	uint32_t home; /* the kept function's node that the sample saw most, or 0 */
 	double home_weight;
@@ -226,8 +251,10 @@ static void add_to_group(struct sharing *s, struct node_usage *usage)
 	group->sample_ns += usage->sample_ns;
 	group->gap_ns += usage->gap_ns;
 	group->left = group->gap_self += usage->gap_ns * node->self_per_ns;
-	if (was_dropped(s->estimator, usage->period, usage->node))
+	if (was_dropped(s->estimator, usage->period, usage->node)) {
+		group->dropped_self += usage->sample_ns * node->self_per_ns;
 		return;
+	}
 	group->sample_calls += usage->sample_calls;
 	group->gap_calls += usage->gap_calls;
 	double weight = usage->sample_calls + (usage->sample_ns > 0);
@@ -281,8 +308,9 @@ static void give_to_dropped(struct sharing *s, const struct node_usage *usage,
 			       ? group->gap_calls / group->sample_calls
 			       : by_time;
 	/* Tracing takes up idle time, so a gap can have more time for each call than the sample. */
-	double self =
-		usage->sample_ns * MIN(scale, by_time) * group->gap_self / MAX(group->gap_ns, 1);
+	double room = group->gap_self / MAX(group->dropped_self, 1),
+	       self = usage->sample_ns * s->nodes.items[usage->node].self_per_ns *
+		      MIN(MIN(scale, by_time), room);
 	group->left -= self;
 	change(s, usage->node, usage->sample_calls * scale - usage->gap_calls, self - measured);
 }
@@ -354,6 +382,7 @@ static void estimate(struct estimator *e)
 
 void estimator_finish(struct estimator *e)
 {
+	tree_apply_weight(e->tree);
 	if (e->usages.count)
 		estimate(e);
 	e->tree->max_depth = e->max_depth;

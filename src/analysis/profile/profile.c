@@ -59,10 +59,63 @@ static void add_spent(struct sink *sink, const struct spent_time *spent)
 	sample_counts_add(&profile->spent.items[index].samples, &spent->stretch);
 }
 
+static struct sink *split(struct sink *sink)
+{
+	struct profile *twin = xmalloc(sizeof *twin);
+	profile_init(twin, ((struct profile *)sink)->first_thread);
+	return &twin->sink;
+}
+
+static void merge_tally(struct tally *sum, struct tally *more)
+{
+	sum->total += more->total;
+	sum->self += more->self;
+	sum->uncertain += more->uncertain;
+	sum->in_progress += more->in_progress;
+	sum->unfinished += more->unfinished;
+	sum->untimed += more->untimed;
+	histogram_merge(&sum->durations, &more->durations);
+	histogram_free(&more->durations);
+}
+
+static void merge(struct profile *profile, struct profile *twin)
+{
+	vec_extend(&twin->tallies, twin->spent.count);
+	vec_extend(&twin->spent, twin->tallies.count);
+	for (size_t i = 0; i < twin->tallies.count; i++) {
+		uint64_t key = twin->keys.count ? twin->keys.items[i] : 0;
+		size_t to =
+			twin->keys.count
+				? tally_by_thread(profile,
+						  (uint32_t)(key >> 32) - *profile->first_thread,
+						  (uint32_t)key)
+				: i;
+		vec_extend(&profile->tallies, to + 1);
+		vec_extend(&profile->spent, to + 1);
+		merge_tally(&profile->tallies.items[to], &twin->tallies.items[i]);
+		state_times_merge(&profile->spent.items[to].states, &twin->spent.items[i].states);
+		sample_counts_merge(&profile->spent.items[to].samples,
+				    &twin->spent.items[i].samples);
+	}
+}
+
+static bool join(struct sink *sink, struct sink **twins, size_t count, bool wanted)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (wanted)
+			merge((struct profile *)sink, (struct profile *)twins[i]);
+		profile_free((struct profile *)twins[i]);
+		free(twins[i]);
+	}
+	return wanted;
+}
+
 void profile_init(struct profile *profile, const uint32_t *first_thread)
 {
 	*profile = (struct profile){ .sink.end = first_thread ? add_by_thread : add_by_function,
 				     .sink.spent = add_spent,
+				     .sink.split = split,
+				     .sink.join = join,
 				     .first_thread = first_thread };
 }
 

@@ -41,10 +41,56 @@ static void end_call(struct sink *sink, const struct call *call)
 		node->has_cut_calls = true;
 }
 
+static struct sink *split(struct sink *sink)
+{
+	const struct tree *tree = (struct tree *)sink;
+	struct tree *twin = xmalloc(sizeof *twin);
+	tree_init(twin, tree->max_depth);
+	tree_weigh(twin, tree->weight);
+	return &twin->sink;
+}
+
+/* The twin's `total` is free to hold each node's number in the tree. */
+static void merge(struct tree *tree, struct tree *twin)
+{
+	struct tree_node *nodes = twin->nodes.items;
+	for (size_t i = 1; i < twin->nodes.count; i++) {
+		uint32_t number = begin_call(&tree->sink, 0, (uint32_t)nodes[nodes[i].parent].total,
+					     nodes[i].function);
+		struct tree_node *sum = &tree->nodes.items[nodes[i].total = number];
+		sum->calls += nodes[i].calls;
+		sum->self += nodes[i].self;
+		sum->has_cut_calls |= nodes[i].has_cut_calls;
+		if (i < twin->states.count) {
+			vec_extend(&tree->states, tree->nodes.count);
+			state_times_merge(&tree->states.items[number], &twin->states.items[i]);
+		}
+	}
+}
+
+/* Which paths are cut at the limit depends on their order, so there the twins are of no use. */
+static bool join(struct sink *sink, struct sink **twins, size_t count, bool wanted)
+{
+	struct tree *tree = (struct tree *)sink;
+	size_t nodes = tree->nodes.count;
+	for (size_t i = 0; i < count; i++)
+		nodes += ((struct tree *)twins[i])->nodes.count;
+	wanted = wanted && nodes <= TREE_NODE_LIMIT;
+	for (size_t i = 0; i < count; i++) {
+		if (wanted)
+			merge(tree, (struct tree *)twins[i]);
+		tree_free((struct tree *)twins[i]);
+		free(twins[i]);
+	}
+	return wanted;
+}
+
 void tree_init(struct tree *tree, uint32_t max_depth)
 {
-	*tree = (struct tree){ .sink = { .begin = begin_call, .end = end_call },
-			       .max_depth = max_depth };
+	*tree = (struct tree){
+		.sink = { .begin = begin_call, .end = end_call, .split = split, .join = join },
+		.max_depth = max_depth
+	};
 	vec_push(&tree->nodes, (struct tree_node){ .function = UINT32_MAX });
 }
 
@@ -61,9 +107,12 @@ void tree_weigh(struct tree *tree, enum tree_weight weight)
 	tree->sink.spent = weight == WEIGHT_TIME ? NULL : add_spent;
 }
 
-static void apply_weight(struct tree *tree)
+void tree_apply_weight(struct tree *tree)
 {
 	enum tree_weight weight = tree->weight;
+	if (weight == WEIGHT_TIME || tree->is_weighed)
+		return;
+	tree->is_weighed = true;
 	vec_extend(&tree->states, tree->nodes.count);
 	for (size_t i = 0; i < tree->nodes.count; i++) {
 		uint64_t *self = &tree->nodes.items[i].self;
@@ -84,7 +133,8 @@ static int compare_siblings(const void *left, const void *right, void *context)
 			       *b = &nodes[*(const uint32_t *)right];
 	if (a->parent != b->parent)
 		return COMPARE(a->parent, b->parent);
-	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a, b);
+	return a->total != b->total ? COMPARE(b->total, a->total)
+				    : COMPARE(a->function, b->function);
 }
 
 static void fold_into_parent(struct tree_node *node, struct tree_node *parent)
@@ -105,8 +155,7 @@ void tree_finish(struct tree *tree)
 {
 	struct tree_node *nodes = tree->nodes.items;
 	uint32_t count = (uint32_t)tree->nodes.count;
-	if (tree->weight != WEIGHT_TIME)
-		apply_weight(tree);
+	tree_apply_weight(tree);
 	map_free(&tree->children);
 	tree->order = xcalloc(count, sizeof *tree->order);
 	tree->first_child = xcalloc(count + 1, sizeof *tree->first_child);

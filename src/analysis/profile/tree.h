@@ -31,6 +31,7 @@ struct tree {
 	struct map children;         /* parent and function to node */
 	bool overflowed;             /* some paths were cut short at TREE_NODE_LIMIT */
 	enum tree_weight weight;
+	bool is_weighed;
 	VEC(struct state_times) states; /* by node, unless all time counts */
 
 	/* Set by tree_finish: node n's children are order[first_child[n] .. first_child[n + 1]). */
@@ -41,6 +42,8 @@ struct tree {
 void tree_init(struct tree *tree, uint32_t max_depth);
 /* Before reading: makes tree_finish cut the times down to that part. */
 void tree_weigh(struct tree *tree, enum tree_weight weight);
+/* After reading: does that now. */
+void tree_apply_weight(struct tree *tree);
 /* Sums the totals, and orders each node's children by them, largest first. */
 void tree_finish(struct tree *tree);
 /* Visits parents before children, without the root. `visit` says whether to descend. */

@@ -163,7 +163,9 @@ static void log_destroy(struct trace *trace)
 
 struct xray_log *xray_log_create(struct catalog *catalog, struct xray_namer *namer)
 {
-	static const struct trace_ops ops = { log_peek, log_consume, log_destroy, NULL };
+	static const struct trace_ops ops = { .peek = log_peek,
+					      .consume = log_consume,
+					      .destroy = log_destroy };
 	struct xray_log *log = xcalloc(1, sizeof *log);
 	log->trace = (struct trace){ .ops = &ops, .catalog = catalog };
 	log->namer = namer;
