@@ -33,6 +33,13 @@ static inline uint32_t histogram_bucket(uint64_t value)
 
 void histogram_add_slowly(struct histogram *histogram, uint64_t value);
 
+static inline void histogram_prefetch(const struct histogram *histogram, uint64_t value)
+{
+	uint32_t offset = histogram_bucket(value) - histogram->first;
+	__builtin_prefetch(
+		(const void *)((uintptr_t)histogram->buckets + offset * sizeof(uint64_t)), 1);
+}
+
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
 	uint32_t offset = histogram_bucket(value) - histogram->first;

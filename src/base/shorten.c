@@ -12,6 +12,10 @@ enum { DOTS_SIZE = sizeof DOTS - 1, DEEPEST_KEPT = 3 };
 
 static size_t next_character(const char **text)
 {
+	if ((signed char)**text > 0) { /* nearly all names are ASCII, and some are very long */
+		++*text;
+		return 1;
+	}
 	wchar_t c;
 	size_t length = mbrtowc(&c, *text, MB_LEN_MAX, &(mbstate_t){ 0 });
 	bool valid = length && length <= MB_LEN_MAX;

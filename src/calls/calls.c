@@ -123,6 +123,7 @@ struct engine *engine_create(struct trace *trace, struct sink *sink, struct repl
 {
 	struct engine *engine = xmalloc(sizeof *engine);
 	*engine = (struct engine){ .trace = trace, .sink = sink, .replay = replay };
+	vec_reserve(&engine->threads, trace->threads.count); /* growing could take twice the room */
 	preprocessor_create(engine);
 	return engine;
 }

@@ -194,8 +194,13 @@ static ALWAYS_INLINE struct frame *frame_push(const struct frame_context *contex
 	*frame = (struct frame){
 		.sp = entry->sp,
 		.start = entry->time - context->suspended,
+		.callees = 0,
 		.function = entry->function,
+		.node = 0,
 		.near = NEAR_CALL_BYTES,
+		.chain = 0,
+		.state = FRAME_RUNNING,
+		.flags = 0,
 	};
 	if (sink->begin) {
 		frame->node = sink->begin(sink, context->thread, top->node, frame->function);
@@ -213,6 +218,8 @@ static ALWAYS_INLINE struct frame *frame_pop(const struct frame_context *context
 {
 	uint64_t duration = time - context->suspended - top->start;
 	bool outermost = --open_count_of(context, top->function)->open == 0;
+	/* Every field is named. Otherwise the compiler clears the struct with unaligned stores, and
+	 * the sink stalls on loading from them. */
 	struct call call = {
 		.function = top->function,
 		.thread = context->thread,
@@ -223,6 +230,8 @@ static ALWAYS_INLINE struct frame *frame_pop(const struct frame_context *context
 		.duration = duration,
 		.self = duration - top->callees,
 		.uncertain = uncertain,
+		.missing = 0,
+		.values = NULL,
 	};
 	if (unlikely(top->flags & CALL_HAS_VALUES))
 		call.values = stack_take_values(context->stack);

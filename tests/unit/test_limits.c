@@ -94,6 +94,7 @@ static size_t count_calls(struct trace *trace, struct time_window window)
 	struct error err;
 	profile_init(&profile, NULL);
 	assert_true(calls_replay(trace, &profile.sink, &replay, &err));
+	profile_flush(&profile);
 	size_t calls = profile.tallies.items[0].durations.count;
 	profile_free(&profile);
 	vec_free(&replay.open_stacks);

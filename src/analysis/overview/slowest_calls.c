@@ -175,6 +175,7 @@ static void share_detail(notable_call_vec *notable_calls, uint64_t budget)
 void slowest_calls_finish(struct slowest_calls *finder, uint64_t budget, notable_call_vec *out)
 {
 	*out = (notable_call_vec){ 0 };
+	profile_flush(&finder->profile);
 	for (size_t function = 0; function < finder->profile.tallies.count; function++) {
 		struct tally *tally = &finder->profile.tallies.items[function];
 		uint64_t median = histogram_percentile(&tally->durations, 50);

@@ -1,5 +1,7 @@
 #include "analysis/profile/profile.h"
 
+enum { CACHED_TALLIES = 1024 };
+
 static ALWAYS_INLINE void tally_add(struct tally *tally, const struct call *call)
 {
 	tally->self += call->self;
@@ -15,19 +17,44 @@ static ALWAYS_INLINE void tally_add(struct tally *tally, const struct call *call
 		tally->untimed++;
 }
 
-static __attribute__((noinline)) void add_first(struct profile *profile, const struct call *call)
+static __attribute__((noinline)) void add_unusual(struct profile *profile, const struct call *call)
 {
 	vec_extend(&profile->tallies, (size_t)call->function + 1);
 	tally_add(&profile->tallies.items[call->function], call);
 }
 
+/* With thousands of functions, a tally and its bucket are two cache misses. Taking many calls at a
+ * time lets those overlap. */
+void profile_flush(struct profile *profile)
+{
+	struct tally *tallies = profile->tallies.items;
+	const struct queued_call *end = profile->queue + profile->queued;
+	for (const struct queued_call *call = profile->queue;
+	     profile->tallies.count > CACHED_TALLIES && call < end; call++)
+		histogram_prefetch(&tallies[call->function].durations, call->duration);
+	for (const struct queued_call *call = profile->queue; call < end; call++) {
+		struct tally *tally = &tallies[call->function];
+		uint64_t duration = call->duration, self = call->self,
+			 total = duration & -(uint64_t)call->is_outermost;
+		tally->self += self;
+		tally->total += total;
+		histogram_add(&tally->durations, duration);
+	}
+	profile->queued = 0;
+}
+
 static void add_by_function(struct sink *sink, const struct call *call)
 {
 	struct profile *profile = (struct profile *)sink;
-	if (likely(call->function < profile->tallies.count))
-		tally_add(&profile->tallies.items[call->function], call);
-	else
-		add_first(profile, call);
+	if (unlikely(call->function >= profile->tallies.count || call->flags > CALL_OUTERMOST ||
+		     call->uncertain)) {
+		add_unusual(profile, call);
+		return;
+	}
+	profile->queue[profile->queued] =
+		(struct queued_call){ call->function, call->flags, call->duration, call->self };
+	if (unlikely(++profile->queued == COUNT_OF(profile->queue)))
+		profile_flush(profile);
 }
 
 static size_t tally_by_thread(struct profile *profile, uint32_t thread, uint32_t function)
@@ -80,6 +107,7 @@ static void merge_tally(struct tally *sum, struct tally *more)
 
 static void merge(struct profile *profile, struct profile *twin)
 {
+	profile_flush(twin);
 	vec_extend(&twin->tallies, twin->spent.count);
 	vec_extend(&twin->spent, twin->tallies.count);
 	for (size_t i = 0; i < twin->tallies.count; i++) {
@@ -130,6 +158,7 @@ void profile_measure_durations(struct histogram *durations, uint64_t measures[ME
 
 void profile_finish(struct profile *profile)
 {
+	profile_flush(profile);
 	vec_extend(&profile->spent, profile->tallies.count);
 	for (size_t i = 0; i < profile->tallies.count; i++) {
 		struct tally *tally = &profile->tallies.items[i];

@@ -47,6 +47,12 @@ struct spent_tally {
 	struct sample_counts samples;
 };
 
+/* A whole call that has yet to be added to its tally. */
+struct queued_call {
+	uint32_t function, is_outermost;
+	uint64_t duration, self;
+};
+
 struct profile {
 	struct sink sink;
 	const uint32_t *first_thread; /* what the current trace's thread 0 is numbered */
@@ -55,10 +61,14 @@ struct profile {
 	struct map by_thread;          /* thread and function to tally + 1 */
 	VEC(uint64_t) keys;            /* by tally: its thread and function */
 	VEC(struct profile_row) rows;
+	size_t queued;
+	struct queued_call queue[256];
 };
 
 /* Sums per thread if `first_thread` is given. */
 void profile_init(struct profile *profile, const uint32_t *first_thread);
+/* Brings the tallies up to date. */
+void profile_flush(struct profile *profile);
 /* Fills `rows`, one for each function that ran. */
 void profile_finish(struct profile *profile);
 void profile_free(struct profile *profile);

@@ -87,6 +87,7 @@ static void write_functions(struct json *json, const struct catalog *catalog)
 
 static void write_profile(struct json *json, struct profile *profile)
 {
+	profile_flush(profile);
 	json_array(json, "histograms");
 	vec_each (tally, &profile->tallies)
 		write_histogram(json, NULL, &tally->durations);
