@@ -1,10 +1,11 @@
 #include "args/plan.h"
 
 #include "args/shapes.h"
+#include "base/names.h"
 #include "format/layout.h"
 
 enum {
-	NAMES_LISTED_SIZE = 700, /* so that they fit in an error */
+	NAMES_LISTED_SIZE = 600, /* so that they fit in an error */
 	ID_SIZE = 4,
 	STRING_PREFIX_SIZE = 2,
 	STEP_LIMIT = 1024,
@@ -21,23 +22,35 @@ struct compilation {
 	struct error *err;
 };
 
-static void list_name(byte_vec *list, const char *name)
-{
-	if (list->count > NAMES_LISTED_SIZE)
-		return;
-	bytes_append(list, ", ", list->count ? 2 : 0);
-	bytes_append(list, name, strlen(name));
-	bytes_append(list, ", ...", list->count > NAMES_LISTED_SIZE ? 5 : 0);
-}
+typedef VEC(const char *) name_vec;
 
-static void list_members(struct type_table *types, struct type *record, int depth, byte_vec *list)
+static void find_names(struct type_table *types, struct type *record, int depth, name_vec *out)
 {
 	vec_each (member, &type_complete(types, record)->members) {
 		if (member->name)
-			list_name(list, member->name);
+			vec_push(out, member->name);
 		else if (depth < SHAPE_DEPTH_LIMIT)
-			list_members(types, member->type, depth + 1, list);
+			find_names(types, member->type, depth + 1, out);
 	}
+}
+
+/* Frees `names`. A long list is cut, and so has the nearest to `typed` after it. */
+static char *list_names(name_vec *names, const char *typed)
+{
+	struct suggestions nearest = { 0 };
+	char *list = xstrdup(names->count ? "" : "none");
+	bool cut = false;
+	vec_each (name, names) {
+		suggestions_consider(&nearest, typed, *name);
+		if (cut)
+			continue;
+		cut = strlen(list) + strlen(*name) > NAMES_LISTED_SIZE;
+		list = reconcat(list, list, *list ? ", " : "", cut ? "..." : *name, NULL);
+	}
+	list = cut ? suggestions_append(&nearest, list) : list;
+	suggestions_free(&nearest);
+	vec_free(names);
+	return list;
 }
 
 static bool refuse_name(const struct compilation *c)
@@ -49,15 +62,14 @@ static bool refuse_name(const struct compilation *c)
 			    "there is no debug information to find '%s' in; build with -g, or use "
 			    "arg1, arg2 and so on, and " RESULT_NAME,
 			    name);
-	byte_vec list = { 0 };
+	name_vec names = { 0 };
 	vec_each (parameter, &signature->parameters)
-		list_name(&list, parameter->name);
+		vec_push(&names, parameter->name);
 	if (signature->result.type->kind != TYPE_VOID)
-		list_name(&list, RESULT_NAME);
-	bytes_append(&list, "", 1);
-	error_set(c->err, ERROR_USAGE, "there is no '%s'; %s%s", name,
-		  *list.items ? "there are: " : "it has no parameter and no result", list.items);
-	vec_free(&list);
+		vec_push(&names, RESULT_NAME);
+	char *list = list_names(&names, name);
+	error_set(c->err, ERROR_USAGE, "there is no '%s'; there are: %s", name, list);
+	free(list);
 	return false;
 }
 
@@ -74,13 +86,12 @@ static bool refuse_member(const struct compilation *c, struct type *type, const 
 			    "the debug information does not define %s; with clang, "
 			    "-fstandalone-debug adds it",
 			    type_describe(type));
-	byte_vec list = { 0 };
-	list_members(c->steps.types, type, 0, &list);
-	bytes_append(&list, "", 1);
+	name_vec names = { 0 };
+	find_names(c->steps.types, type, 0, &names);
+	char *list = list_names(&names, name);
 	error_set(c->err, ERROR_USAGE, "%s has no member '%s'; it has: %s",
-		  type->name ? type->name : "the struct", name,
-		  *list.items ? (char *)list.items : "none");
-	vec_free(&list);
+		  type->name ? type->name : "the struct", name, list);
+	free(list);
 	return false;
 }
 

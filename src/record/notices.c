@@ -122,8 +122,9 @@ char *notices_explain_silence(const struct recorder *r)
 {
 	/* With --patch, the first warning is usually about a few functions only. */
 	bool is_patched = record_patches(r->options) && r->objects.last_id;
-	if (r->warnings.count && !is_patched)
-		return xstrdup(r->warnings.items[0]);
+	vec_each (warning, &r->warnings)
+		if (!is_patched && strncmp(*warning, "--args", strlen("--args")) != 0)
+			return xstrdup(*warning);
 	if (!r->writer.started && r->program)
 		return program_explain_silence(r->program);
 	if (r->options->paused)

@@ -3,6 +3,7 @@
 import json
 import shutil
 import unittest
+from pathlib import Path
 
 from server import ServerCase
 from support import FLUORO, TESTS
@@ -93,6 +94,14 @@ class Languages(ValuesCase):
                                "last": 30}, "{count = 60}")],
                     "descend": [({"depth": 2}, 42), ({"depth": 1}, None), ({"depth": 0}, None)]})
 
+    @unittest.skipUnless(Path("/usr/lib/llvm-14/include/c++/v1").exists(), "libc++ is missing")
+    def test_the_strings_of_libcxx(self):
+        program = self.build("arguments.cpp", "-std=c++17", "-stdlib=libc++", clang="clang-14")
+        self.assertEqual(self.capture("", "Table::get@this->name,key", "join", program=program), {
+            "Table::get": [({"this->name": "users",
+                             "key": "a key that is too long to be stored inline"}, None)],
+            "join": [({"left": "a\\x00b", "right": "view", "times": 2}, "a\\x00bview!!")]})
+
     @unittest.skipUnless(shutil.which("rustc"), "rustc is not installed")
     def test_rust(self):
         for level in "0", "2":
@@ -142,6 +151,7 @@ class Modes(ValuesCase, ServerCase):
         self.assertEqual(self.capture("tails", *expected), expected)
         self.assertEqual(self.capture("tails", *expected, flags=["--only", "main"]), expected)
         self.assertEqual(self.capture("tails", *expected, flags=["--call-sites"]), expected)
+        self.assertEqual(self.capture("tails", *expected, flags=["--resolution", "1ms"]), expected)
         unseen = self.capture("tails", *expected, flags=["--no-exact-tails"])
         self.assertEqual(unseen["chain"], [({"digits": "123"}, None)])
         self.assertEqual(unseen["to_traced"], expected["to_traced"])

@@ -64,6 +64,22 @@ class PageCase(Case):
         self.browser.press("/", *query, "Enter")
 
 
+class Values(PageCase):
+    def test_they_are_shown_and_found(self):
+        self.record(self.build("arguments.c"), "requests", flags=["--args", "handle"])
+        self.view()
+        slow = '(key="</script>,=slow", steps=20000) = 20000'
+        self.browser.press("4")
+        self.search('key="set"')
+        self.assertEqual(self.text("#found"), "0 of 3, 20 calls")
+        self.assertEqual(set(self.browser.texts("#slowest .rows .row > :nth-child(6)")),
+                         {'(key="set", steps=0) = 0'})
+        self.browser.press("Escape", "1")
+        self.search("=slow")
+        self.browser.press("n")
+        self.assertEqual((self.selected(), self.facts()["Values"]), ("handle", slow))
+
+
 class Server(PageCase):
     def setUp(self):
         super().setUp()

@@ -91,10 +91,11 @@ static void print_text(struct report *report)
 	const struct reader *reader = &report->reader;
 	struct profile_totals all =
 		profile_add_up(report->profile.rows.items, report->profile.rows.count);
-	printf("%s call%s of %s function%s in %s thread%s, %s traced\n\n",
-	       units_count(all.calls).text, plural(all.calls), units_count(all.functions).text,
-	       plural(all.functions), units_count(reader->chosen_threads).text,
-	       plural(reader->chosen_threads), units_time(all.self).text);
+	printf("%s call%s of %s %s%s in %s thread%s, %s traced\n\n", units_count(all.calls).text,
+	       plural(all.calls), units_count(all.functions).text,
+	       report->split.name ? "value" : "function", plural(all.functions),
+	       units_count(reader->chosen_threads).text, plural(reader->chosen_threads),
+	       units_time(all.self).text);
 	const struct profile_row *rows = report->profile.rows.items;
 	for (size_t first = 0, end = 0; first < report->profile.rows.count; first = end) {
 		while (end < report->profile.rows.count && rows[end].thread == rows[first].thread)
