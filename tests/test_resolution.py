@@ -28,6 +28,16 @@ class Resolution(ServerCase):
         self.assertEqual(self.report()["resolution_ns"], 50000)
         self.assertIn("Resolution 50.0 us", self.fluoro("info").stdout)
 
+    def test_a_short_duration_is_no_number(self):
+        self.record(self.build("layers.c"), 200, flags=COARSE)
+        self.assertEqual([self.functions()["leaf"][key] for key in ("min_ns", "p99_ns")],
+                         [None, None])
+        self.assertRegex(self.fluoro("report").stdout, r"<50 us .* leaf")
+        self.assertIn("p50 <50 us", self.fluoro("slow", "leaf").stdout)
+        self.assertRegex(self.fluoro("calls", "--function", "step").stdout, r"<50 us .* step")
+        self.assertRegex(self.fluoro("export", "-f", "calls-csv", "-o", "-").stdout,
+                         r",leaf,\d+,,")
+
     def test_a_trigger_keeps_the_exact_clock(self):
         self.record(self.build("layers.c"), 400, flags=[*COARSE, "--trigger", "step>1s"])
         self.assertLess(0, self.functions()["step"]["min_ns"])

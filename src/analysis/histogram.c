@@ -156,18 +156,22 @@ static uint64_t band_end(unsigned band)
 	return end;
 }
 
-size_t histogram_bands(struct histogram *h, struct histogram_band out[HISTOGRAM_BAND_LIMIT])
+size_t histogram_bands(struct histogram *h, uint64_t resolution,
+		       struct histogram_band out[HISTOGRAM_BAND_LIMIT])
 {
 	struct histogram_bin bin;
 	size_t count = 0;
 	unsigned band = 0;
 	for (uint32_t position = 0; histogram_next(h, &position, &bin);) {
-		while (!count && band_end(band) <= bin.value && band_end(band) < UINT64_MAX)
+		while (!count && (band_end(band) <= bin.value || band_end(band) < resolution) &&
+		       band_end(band) < UINT64_MAX)
 			band++;
 		for (; !count || (out[count - 1].to <= bin.value && out[count - 1].to < UINT64_MAX);
 		     band++)
-			out[count++] = (struct histogram_band){ band ? band_end(band - 1) : 0,
-								band_end(band), 0 };
+			out[count++] = (struct histogram_band){
+				band && band_end(band - 1) >= resolution ? band_end(band - 1) : 0,
+				band_end(band), 0
+			};
 		out[count - 1].count += bin.count;
 	}
 	return count;

@@ -76,7 +76,7 @@ struct histogram_band {
 enum { HISTOGRAM_BAND_LIMIT = 60 };
 
 /* Sums the values in bands that end at 1, 2, 5, 10, 20 and so on, from the first that has any to
- * the last. Returns how many there are. */
-size_t histogram_bands(struct histogram *histogram,
+ * the last. Those up to `resolution` are one. Returns how many there are. */
+size_t histogram_bands(struct histogram *histogram, uint64_t resolution,
 		       struct histogram_band out[HISTOGRAM_BAND_LIMIT]);
 void histogram_free(struct histogram *histogram);

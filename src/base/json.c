@@ -116,6 +116,14 @@ void json_uint(struct json *json, const char *key, uint64_t number)
 	output_commit(json->out, put_number(begin_value(json, key, NUMBER_SIZE_LIMIT), number));
 }
 
+void json_duration(struct json *json, const char *key, uint64_t ns, uint64_t resolution)
+{
+	if (ns < resolution)
+		json_null(json, key);
+	else
+		json_uint(json, key, ns);
+}
+
 void json_uint_array(struct json *json, const char *key, const uint64_t *numbers, size_t count)
 {
 	json_array(json, key);

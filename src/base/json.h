@@ -37,6 +37,8 @@ void json_line(struct json *json);
 /* A NULL `text` is written as null. */
 void json_string(struct json *json, const char *key, const char *text);
 void json_uint(struct json *json, const char *key, uint64_t number);
+/* Null if it is below the resolution. */
+void json_duration(struct json *json, const char *key, uint64_t ns, uint64_t resolution);
 void json_uint_array(struct json *json, const char *key, const uint64_t *numbers, size_t count);
 void json_int(struct json *json, const char *key, int64_t number);
 /* Infinity and NaN are written as null. */

@@ -68,6 +68,13 @@ static inline bool call_has_latency(const struct call *call)
 	       call->missing;
 }
 
+/* A call with these flags is known only to be shorter than the result, if its duration is. */
+static inline uint64_t call_resolution(const struct catalog *catalog, uint32_t function,
+				       uint32_t flags, uint64_t duration)
+{
+	return catalog_resolution(catalog, function) + (flags & CALL_COARSE ? duration : 0);
+}
+
 /* A part of an open call's self time in which its thread was not known to be running, or else one
  * that ends in a sample. */
 struct spent_time {

@@ -129,7 +129,10 @@ static void write_row(struct timeline *timeline, const struct track *track, cons
 	to = put_column(to, track->open.count);
 	to = put_literal(put_piece(to, name), ",");
 	to = put_column(to, slice->start);
-	to = put_column(to, call->duration);
+	to = likely(call->duration >= call_resolution(track->trace->catalog, call->function,
+						      call->flags, call->duration))
+		     ? put_column(to, call->duration)
+		     : put_literal(to, ",");
 	to = put_column(to, call->self);
 	to = put_mostly_zero(to, call->uncertain);
 	to = put_mostly_zero(to, !!(call->flags & CALL_INHERITED));

@@ -28,6 +28,8 @@ struct details details_of_call(struct timeline *timeline, const struct track *tr
 			 call->flags & CALL_CUT ? "began earlier, ends later" : "began earlier");
 	else if (call->flags & CALL_CUT)
 		add_text(&details, "partial", "ends later");
+	else if (call->flags & CALL_COARSE)
+		add_text(&details, "partial", "began in a hold-up, and may be far shorter");
 	return details;
 }
 

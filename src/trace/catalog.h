@@ -81,7 +81,8 @@ static inline bool catalog_is_trigger(const struct catalog *catalog, uint32_t fu
 /* A duration of this function that is below the result is not known any better. */
 static inline uint64_t catalog_resolution(const struct catalog *catalog, uint32_t function)
 {
-	return catalog->functions.items[catalog_code_of(catalog, function)].has_exact_clock
+	return !catalog->resolution || catalog->functions.items[catalog_code_of(catalog, function)]
+					       .has_exact_clock
 		       ? 0
 		       : catalog->resolution;
 }

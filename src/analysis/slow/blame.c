@@ -218,7 +218,19 @@ static bool has_more_work(const struct explanation *running)
 	       running->cause.extra > running->extra / LEAST_WORK_DIVISOR;
 }
 
-static void explain(struct explanation *explanation, const struct baseline *baseline)
+/* Each step of a coarse clock, and each hold-up, goes whole to whatever function it finds. */
+static bool is_too_coarse(const struct explanation *explanation, const struct reader *reader)
+{
+	const struct collected_call *collected = explanation->collected;
+	const struct trace *trace = reader_thread(reader, collected->pick.thread).trace;
+	struct time_window span = { collected->start, collected->call.end };
+	return trace->options.resolution && explanation->state == STATE_RUNNING &&
+	       explanation->extra / 2 <
+		       trace_held_up_ns(trace, span, false) + 2 * trace->options.resolution;
+}
+
+static void explain(struct explanation *explanation, const struct baseline *baseline,
+		    const struct reader *reader)
 {
 	const struct collected_call *collected = explanation->collected;
 	uint64_t duration = collected->call.duration;
@@ -241,6 +253,8 @@ static void explain(struct explanation *explanation, const struct baseline *base
 	if (explanation->state == STATE_PREEMPTED && has_more_work(&running))
 		explanation->state = STATE_RUNNING;
 	find_cause(explanation, baseline);
+	explanation->too_coarse = is_too_coarse(explanation, reader);
+	explanation->spread |= explanation->too_coarse;
 	find_path(explanation);
 }
 
@@ -258,8 +272,9 @@ static int compare_slowest_first(const void *left, const void *right)
 						    : COMPARE(a, b);
 }
 
-explanation_vec explanations_make(const struct collector *collector, bool has_states)
+explanation_vec explanations_make(const struct collector *collector, const struct reader *reader)
 {
+	bool has_states = reader_has_activity(reader);
 	explanation_vec explanations = { 0 };
 	vec_each (collected, &collector->calls)
 		if (collected->pick.slow && collected->ended)
@@ -271,7 +286,7 @@ explanation_vec explanations_make(const struct collector *collector, bool has_st
 		struct baseline baseline = baseline_make(collector, function);
 		while (i < explanations.count &&
 		       explanations.items[i].collected->pick.function == function)
-			explain(&explanations.items[i++], &baseline);
+			explain(&explanations.items[i++], &baseline, reader);
 		baseline_free(&baseline);
 	}
 	vec_sort(&explanations, compare_slowest_first);

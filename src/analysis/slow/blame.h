@@ -36,6 +36,7 @@ struct explanation {
 	 * callee does, it is the call's own function, with its self time. */
 	struct blame cause;
 	uint32_t worker;    /* the cause of the extra running time, also if `state` is another */
+	bool too_coarse;    /* it is spread for all that --resolution lets one tell */
 	bool spread;        /* no one function holds most of the extra time */
 	VEC(uint32_t) path; /* the functions from the call down to the cause */
 };
@@ -43,7 +44,7 @@ struct explanation {
 typedef VEC(struct explanation) explanation_vec;
 
 /* Slowest first. The explanations point into `collector`. */
-explanation_vec explanations_make(const struct collector *collector, bool has_states);
+explanation_vec explanations_make(const struct collector *collector, const struct reader *reader);
 /* For a call that was blocked: the longest wait of the function that waited more than usual. */
 const struct call_wait *explanation_main_wait(const struct explanation *explanation);
 void explanations_free(explanation_vec *explanations);

@@ -94,8 +94,7 @@ static bool collect_calls(struct slow_calls *slow, struct error *err)
 	vec_each (collected, &slow->collector.calls)
 		if (!collected->usages.count)
 			return fail(err, ERROR_CORRUPT, "a trace was replaced while it was read");
-	slow->explanations =
-		explanations_make(&slow->collector, reader_has_activity(&slow->reader));
+	slow->explanations = explanations_make(&slow->collector, &slow->reader);
 	return explain_waits(slow, err);
 }
 

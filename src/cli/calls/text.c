@@ -41,7 +41,10 @@ static char *put_number_right(char *to, uint64_t number, size_t width)
 static void print_columns(struct call_printer *p, const struct outline_line *line)
 {
 	struct unit_text duration =
-		line->ended ? units_time(line->duration) : (struct unit_text){ "" };
+		line->ended ? units_duration(line->duration,
+					     call_resolution(&p->reader->catalog, line->function,
+							     line->flags, line->duration))
+			    : (struct unit_text){ "" };
 	uint32_t microseconds = (uint32_t)(line->time / 1000 % 1000000);
 	char *to = output_reserve(&p->out, COLUMNS_SIZE + DEEPEST_INDENT * INDENT);
 	to = put_literal(put_number_right(to, line->time / 1000000000, 4), ".");

@@ -120,7 +120,8 @@ static void print_json_row(struct json *json, const struct report *report,
 		json_bool(json, "other_values", group_of(report, row)->is_rest);
 	}
 	for (size_t i = 0; i < COUNT_OF(field_names); i++)
-		json_uint(json, field_names[i], row->measures[i]);
+		json_duration(json, field_names[i], row->measures[i],
+			      measure_resolution(&report->reader.catalog, function, i));
 	spent_print_json(json, report->has_states ? &row->states : NULL);
 	json_uint(json, "in_progress", row->in_progress);
 	json_uint(json, "unfinished", row->unfinished);
@@ -156,8 +157,11 @@ static void print_csv_row(const struct report *report, const struct profile_row 
 {
 	const struct function *function = function_of(report, row);
 	escape_csv(stdout, function->name);
-	for (size_t i = 0; i < COUNT_OF(field_names); i++)
-		printf(",%" PRIu64, row->measures[i]);
+	for (size_t i = 0; i < COUNT_OF(field_names); i++) {
+		putchar(',');
+		if (row->measures[i] >= measure_resolution(&report->reader.catalog, function, i))
+			printf("%" PRIu64, row->measures[i]);
+	}
 	printf(",%" PRIu64 ",%" PRIu64 ",%s,", row->in_progress, row->unfinished,
 	       function->partial ? "true" : "false");
 	escape_csv(stdout, function->file);

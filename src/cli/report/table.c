@@ -18,6 +18,7 @@ static const struct report_column {
 };
 
 struct table_layout {
+	const struct catalog *catalog;
 	size_t widths[MEASURE_COUNT]; /* 0 for a column that there is no room for */
 	size_t name, source;
 };
@@ -66,7 +67,7 @@ static void fit(struct table_layout *layout, size_t width, enum measure sort_key
 static struct table_layout plan(const struct catalog *catalog, const struct profile_row *rows,
 				size_t count, enum measure sort_key, bool has_states)
 {
-	struct table_layout layout = { .name = strlen("Function") };
+	struct table_layout layout = { .catalog = catalog, .name = strlen("Function") };
 	for (size_t i = 0; i < COUNT_OF(columns); i++)
 		if (!is_state(columns[i].measure) || has_states)
 			layout.widths[columns[i].measure] =
@@ -118,9 +119,12 @@ static void print_row(const struct table_layout *layout, const struct function *
 	     column++) {
 		uint64_t value = row->measures[column->measure];
 		struct unit_text label =
-			column->measure == MEASURE_CALLS ? units_count(value) : units_time(value);
-		bool is_latency = column->measure >= MEASURE_MIN && column->measure <= MEASURE_MAX;
-		if ((is_latency && row->unfinished == row->measures[MEASURE_CALLS]) ||
+			column->measure == MEASURE_CALLS
+				? units_count(value)
+				: units_duration(value,
+						 measure_resolution(layout->catalog, function,
+								    column->measure));
+		if ((measure_is_latency(column->measure) && !row->timed) ||
 		    (is_state(column->measure) && !state_times_are_known(&row->states)))
 			label = (struct unit_text){ "-" };
 		if (layout->widths[column->measure])

@@ -24,18 +24,19 @@ static struct json *begin_named(const struct slow_json *out, const char *key, ui
 static void print_match(const struct slow_json *out, struct matched_function *match)
 {
 	struct histogram *durations = &match->durations;
+	uint64_t resolution = catalog_resolution(&out->slow->reader.catalog, match->function);
 	struct json *json = begin_named(out, NULL, match->function);
 	json_uint(json, "calls", durations->count);
 	json_uint(json, "nested_calls", match->nested);
 	json_uint(json, "partial_calls", match->partial);
-	json_uint(json, "min_ns", durations->min);
-	json_uint(json, "p50_ns", histogram_percentile(durations, 50));
-	json_uint(json, "p90_ns", histogram_percentile(durations, 90));
-	json_uint(json, "p99_ns", histogram_percentile(durations, 99));
-	json_uint(json, "max_ns", durations->max);
+	json_duration(json, "min_ns", durations->min, resolution);
+	json_duration(json, "p50_ns", histogram_percentile(durations, 50), resolution);
+	json_duration(json, "p90_ns", histogram_percentile(durations, 90), resolution);
+	json_duration(json, "p99_ns", histogram_percentile(durations, 99), resolution);
+	json_duration(json, "max_ns", durations->max, resolution);
 	json_array(json, "histogram");
 	struct histogram_band bands[HISTOGRAM_BAND_LIMIT];
-	for (size_t i = 0, count = histogram_bands(durations, bands); i < count; i++) {
+	for (size_t i = 0, count = histogram_bands(durations, resolution, bands); i < count; i++) {
 		json_object(json, NULL);
 		json_uint(json, "from_ns", bands[i].from);
 		json_uint(json, "to_ns", bands[i].to);
@@ -86,7 +87,12 @@ static void print_kind(const struct slow_json *out, uint32_t cause, enum run_sta
 static void print_blames(const struct slow_json *out, const struct explanation *explanation)
 {
 	struct json *json = out->json;
-	if ((explanation->spread && explanation->state == STATE_RUNNING) || !explanation->extra) {
+	if (explanation->too_coarse && explanation->extra) {
+		json_object(json, "cause");
+		json_string(json, "kind", "unknown");
+		json_end(json);
+	} else if ((explanation->spread && explanation->state == STATE_RUNNING) ||
+		   !explanation->extra) {
 		json_null(json, "cause");
 	} else {
 		begin_blame(out, &explanation->cause, true);
@@ -126,7 +132,8 @@ static void print_call(struct slow_json *out, const struct explanation *explanat
 	const struct collected_call *collected = explanation->collected;
 	struct thread_origin origin = reader_thread(&out->slow->reader, collected->pick.thread);
 	struct json *json = begin_named(out, NULL, collected->pick.function);
-	json_uint(json, "duration_ns", collected->call.duration);
+	json_duration(json, "duration_ns", collected->call.duration,
+		      catalog_resolution(&out->slow->reader.catalog, collected->pick.function));
 	json_uint(json, "start_ns", collected->start);
 	input_print_thread_json(json, origin);
 	json_string(json, "trace", origin.trace->path);

@@ -64,7 +64,10 @@ static void print_list(const struct slow_calls *slow)
 		const struct collected_call *collected = explanation->collected;
 		int used = printf("%5td  %8s  %7s  %7s  %7u",
 				  explanation - slow->explanations.items + 1,
-				  units_time(collected->call.duration).text,
+				  units_duration(collected->call.duration,
+						 catalog_resolution(&slow->reader.catalog,
+								    collected->pick.function))
+					  .text,
 				  explanation->compared ? units_time(explanation->extra).text : "",
 				  units_time(collected->start).text,
 				  reader_thread(&slow->reader, collected->pick.thread).thread->tid);
@@ -86,10 +89,10 @@ static void print_list(const struct slow_calls *slow)
 	putchar('\n');
 }
 
-static void print_histogram(struct histogram *durations)
+static void print_histogram(struct histogram *durations, uint64_t resolution)
 {
 	struct histogram_band bands[HISTOGRAM_BAND_LIMIT];
-	size_t count = histogram_bands(durations, bands);
+	size_t count = histogram_bands(durations, resolution, bands);
 	uint64_t most = 1;
 	for (size_t i = 0; i < count; i++)
 		most = MAX(most, bands[i].count);
@@ -111,26 +114,29 @@ static void print_histogram(struct histogram *durations)
 static void print_match(const struct slow_calls *slow, struct matched_function *match)
 {
 	struct histogram *durations = &match->durations;
+	uint64_t resolution = catalog_resolution(&slow->reader.catalog, match->function);
 	fputs(terminal_style(STYLE_BOLD), stdout);
 	print_name(slow, match->function);
 	printf("%s: %s %scall%s", terminal_style(STYLE_PLAIN), units_count(durations->count).text,
 	       match->partial ? "whole " : "", plural(durations->count));
 	if (durations->count)
 		printf(", p50 %s, p90 %s, p99 %s, max %s",
-		       units_time(histogram_percentile(durations, 50)).text,
-		       units_time(histogram_percentile(durations, 90)).text,
-		       units_time(histogram_percentile(durations, 99)).text,
-		       units_time(durations->max).text);
+		       units_duration(histogram_percentile(durations, 50), resolution).text,
+		       units_duration(histogram_percentile(durations, 90), resolution).text,
+		       units_duration(histogram_percentile(durations, 99), resolution).text,
+		       units_duration(durations->max, resolution).text);
 	putchar('\n');
 	if (durations->count > 1)
-		print_histogram(durations);
+		print_histogram(durations, resolution);
 	if (match->nested)
 		printf("  Not counted: %s recursive call%s within these; --nested counts each.\n",
 		       units_count(match->nested).text, plural(match->nested));
 	if (match->partial)
-		printf("  Not counted: %s call%s that began before or ended after what was read;\n"
+		printf("  Not counted: %s call%s that began before or ended after what was "
+		       "read%s;\n"
 		       "  the longest part is %s.\n",
 		       units_count(match->partial).text, plural(match->partial),
+		       resolution ? ", or in a hold-up" : "",
 		       units_time(match->longest_partial).text);
 	putchar('\n');
 }
@@ -179,9 +185,11 @@ static void print_call_heading(const struct slow_calls *slow, const struct expla
 	printf("%sCall %td: ", terminal_style(STYLE_BOLD),
 	       explanation - slow->explanations.items + 1);
 	print_name(slow, collected->pick.function);
-	printf(" took %s", units_time(collected->call.duration).text);
+	uint64_t resolution = catalog_resolution(&slow->reader.catalog, collected->pick.function);
+	printf(" took %s", units_duration(collected->call.duration, resolution).text);
 	if (explanation->compared)
-		printf("; a typical call takes %s", units_time(explanation->typical).text);
+		printf("; a typical call takes %s",
+		       units_duration(explanation->typical, resolution).text);
 	else
 		fputs("; there is no other call to compare it with", stdout);
 	printf("%s\n  Start:    %.6f s", terminal_style(STYLE_PLAIN),
@@ -260,6 +268,13 @@ static void print_cause(const struct slow_calls *slow, const struct explanation 
 	if (explanation->spread && explanation->collected->call.missing) {
 		puts("  Cause:    unknown; record with a larger --ring, or with --overhead or "
 		     "--min-duration");
+		return;
+	}
+	if (explanation->too_coarse) {
+		printf("  Cause:    unknown: the times inside this call are too coarse for its "
+		       "%s;\n"
+		       "            record with a finer --resolution, or without\n",
+		       what);
 		return;
 	}
 	if (explanation->spread) {
