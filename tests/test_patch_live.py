@@ -57,6 +57,17 @@ class Live(PatchCase):
         self.assertEqual(self.changed_bytes(), 0)
         self.assertEqual(self.finish_server(), "")
 
+    def test_a_library_that_is_opened_after_attaching(self):
+        script = ('$| = 1; print "ready\\n"; <STDIN>; require List::Util; '
+                  'print List::Util::sum(1 .. 4), "\\n"; <STDIN>')
+        self.serve("perl", "-e", script)
+        recorder = self.attach("--patch-library", "Util.so", "--library-calls")
+        print(file=self.server.stdin, flush=True)
+        self.assertEqual(self.server.stdout.readline(), "10\n")
+        self.stop(recorder)
+        self.assertEqual(self.calls()["boot_List__Util"], 1)
+        self.assertEqual(self.server.communicate(timeout=60), ("", ""))
+
     def test_after_the_recorder_is_killed(self):
         self.serve_busily("-Os")
         self.attach("--patch").kill()

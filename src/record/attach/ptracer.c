@@ -167,7 +167,7 @@ int ptracer_stop(struct ptracer *tracer, bool all)
 	return tracer->threads.count ? EAGAIN : ESRCH;
 }
 
-int ptracer_let_run(struct ptracer *tracer,
+int ptracer_let_run(struct ptracer *tracer, unsigned microseconds,
 		    bool (*choose)(void *context, struct ptraced_thread *thread), void *context)
 {
 	int count = 0;
@@ -180,7 +180,7 @@ int ptracer_let_run(struct ptracer *tracer,
 	}
 	if (!count)
 		return 0;
-	usleep(STOP_NAP_US);
+	usleep(microseconds);
 	vec_each (thread, &tracer->threads)
 		if (thread->seized && !thread->stopped)
 			ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);

@@ -25,9 +25,9 @@ struct ptracer {
 /* Stops all threads or just one, except those that it would harm or would have to wait for. Returns
  * 0, EAGAIN if no thread could be stopped, or why ptrace refused. */
 int ptracer_stop(struct ptracer *tracer, bool all);
-/* After all were stopped: lets the chosen threads run for a moment, and stops all again. Returns
+/* After all were stopped: lets the chosen threads run for that long, and stops all again. Returns
  * how many there were, or -1 on failure. */
-int ptracer_let_run(struct ptracer *tracer,
+int ptracer_let_run(struct ptracer *tracer, unsigned microseconds,
 		    bool (*choose)(void *context, struct ptraced_thread *thread), void *context);
 /* For a thread that was left blocked: whether it still is, at the same place. */
 bool ptracer_is_still_blocked(const struct ptracer *tracer, const struct ptraced_thread *thread);

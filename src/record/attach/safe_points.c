@@ -1,12 +1,15 @@
 #include "record/attach/safe_points.h"
 
+#include "base/map.h"
 #include "record/session/plans.h"
 
-enum { ROUND_LIMIT = 200, COMPARED_SIZE = 4 };
+/* A thread may have to wait for a core, so it is let run for longer in each round. */
+enum { ROUND_LIMIT = 60, ROUND_STEP_US = 20, COMPARED_SIZE = 4 };
 
 struct judge {
 	const struct ptrace_session *session;
 	bool starts;
+	struct map safe;      /* the ids of the threads that are stopped at a safe point */
 	mapping_vec mappings; /* read on first use */
 };
 
@@ -39,12 +42,6 @@ static bool is_unsafe(struct judge *judge, pid_t tid, uint64_t pc)
 		memcmp(bytes, file.bytes, sizeof bytes) != 0);
 }
 
-static bool must_move(void *judge, struct ptraced_thread *thread)
-{
-	return attach_port.system_call(&thread->state) < 0 &&
-	       is_unsafe(judge, thread->tid, *attach_port.pc(&thread->state));
-}
-
 /* A signal handler returns to the instruction that it interrupted. */
 static bool will_return_safely(struct judge *judge, struct ptraced_thread *thread)
 {
@@ -55,6 +52,19 @@ static bool will_return_safely(struct judge *judge, struct ptraced_thread *threa
 		if (is_unsafe(judge, thread->tid, *pc))
 			return false;
 	return true;
+}
+
+static bool must_move(void *context, struct ptraced_thread *thread)
+{
+	struct judge *judge = context;
+	if (map_get(&judge->safe, (uint64_t)thread->tid))
+		return false;
+	bool is_safe = (attach_port.system_call(&thread->state) >= 0 ||
+			!is_unsafe(judge, thread->tid, *attach_port.pc(&thread->state))) &&
+		       will_return_safely(judge, thread);
+	if (is_safe)
+		map_put(&judge->safe, (uint64_t)thread->tid, true);
+	return !is_safe;
 }
 
 static bool hold(const struct ptracer *tracer, const struct ptraced_thread *thread,
@@ -73,16 +83,15 @@ bool safe_points_reach(struct ptrace_session *session, struct ptracer *tracer, b
 {
 	struct judge judge = { .session = session, .starts = starts };
 	int result = 1;
-	for (unsigned round = 0; result > 0 && round < ROUND_LIMIT; round++)
-		result = ptracer_let_run(tracer, must_move, &judge);
+	for (unsigned round = 1; result > 0 && round <= ROUND_LIMIT; round++)
+		result = ptracer_let_run(tracer, round * ROUND_STEP_US, must_move, &judge);
 	bool safe = !result;
 	vec_each (thread, &tracer->threads)
-		if (thread->stopped || thread->sp)
-			safe = safe && will_return_safely(&judge, thread);
-	vec_each (thread, &tracer->threads)
 		if (thread->sp)
-			safe = safe && hold(tracer, thread, barriers);
+			safe = safe && will_return_safely(&judge, thread) &&
+			       hold(tracer, thread, barriers);
 	mappings_free(&judge.mappings);
+	map_free(&judge.safe);
 	return safe;
 }
 

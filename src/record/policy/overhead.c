@@ -253,7 +253,7 @@ void overhead_decide(struct overhead_controller *c, uint64_t now)
 				       : c->dropped.count && overspent > full * MAX(cores, 1);
 	if (overspent <= 0 || (must_drop && drop_costliest(c, now)))
 		forget_rates(c);
-	if (c->dropped.count && now >= c->trial_ns && !c->trial_debt &&
+	if (c->dropped.count && now >= c->trial_ns && c->trial_debt <= 0 &&
 	    c->credit >= full / 2 * MIN(cores, 1))
 		begin_trial(c);
 }

@@ -7,7 +7,7 @@ enum { LOOK_BACK_LIMIT = 32 };
 
 /* The jumps into a region, for telling a part that has no name from a function. */
 struct arrivals {
-	uint32_t jumper; /* index + 1 of a region that jumps to its start */
+	uint64_t jumper; /* index + 1 of a region that jumps to its start */
 	bool has_other_jumpers, is_inner, is_doubtful;
 };
 
@@ -58,19 +58,6 @@ static void find_nameless_parts(struct survey *survey)
 	free(all);
 }
 
-static size_t first_edge_from(const struct survey *survey, uint32_t region)
-{
-	size_t low = 0, high = survey->edges.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (survey->edges.items[middle].from < region)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static void add_function(struct function_set *set, struct region *head)
 {
 	struct survey *survey = set->survey;
@@ -80,7 +67,7 @@ static void add_function(struct function_set *set, struct region *head)
 	vec_push(&set->members, head);
 	for (size_t i = function.regions.first; i < set->members.count; i++) {
 		uint32_t from = region_index(survey, set->members.items[i]);
-		for (size_t k = first_edge_from(survey, from);
+		for (size_t k = keys_below(&survey->edges, from);
 		     k < survey->edges.count && survey->edges.items[k].from == from; k++) {
 			struct region *to = &survey->regions.items[survey->edges.items[k].to];
 			if (to->is_part && !to->function) {

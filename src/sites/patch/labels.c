@@ -118,7 +118,7 @@ static bool follow_table(struct survey *survey, struct table table, address_vec 
 {
 	struct code data = binary_data(survey->binary, table.address);
 	size_t step = table.base ? survey->ops->table_entry_size : WORD;
-	size_t next = addresses_below(&survey->data_starts, table.address + 1);
+	size_t next = keys_below(&survey->data_starts, table.address + 1);
 	uint64_t next_table =
 		next < survey->data_starts.count ? survey->data_starts.items[next] : UINT64_MAX;
 	bool is_own = false;

@@ -208,18 +208,9 @@ static struct slice jumps_to(struct placer *p, uint64_t label)
 {
 	if (!p->jumps.count)
 		list_jumps(p);
-	uint32_t low = 0, high = (uint32_t)p->jumps.count;
-	while (low < high) {
-		uint32_t middle = (low + high) / 2;
-		if (p->jumps.items[middle].target < label)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	while (high < p->jumps.count && p->jumps.items[high].target == label &&
-	       high - low <= JUMPS_TO_LABEL_LIMIT)
-		high++;
-	return (struct slice){ low, high - low };
+	size_t first = keys_below(&p->jumps, label);
+	return (struct slice){ (uint32_t)first,
+			       (uint32_t)(keys_below(&p->jumps, label + 1) - first) };
 }
 
 static bool place(struct placer *p, uint64_t address, unsigned depth);

@@ -9,12 +9,13 @@ int compare_addresses(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-size_t addresses_below(const address_vec *sorted, uint64_t address)
+size_t count_keys_below(const void *sorted, size_t count, size_t item_size, uint64_t key)
 {
-	size_t low = 0, high = sorted->count;
+	size_t low = 0, high = count;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
-		if (sorted->items[middle] < address)
+		if (*(const uint64_t *)(const void *)((const char *)sorted + middle * item_size) <
+		    key)
 			low = middle + 1;
 		else
 			high = middle;
@@ -33,17 +34,9 @@ static int compare_regions(const void *left, const void *right)
 
 struct region *survey_region(const struct survey *survey, uint64_t address)
 {
-	size_t low = 0, high = survey->regions.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (survey->regions.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < survey->regions.count && survey->regions.items[low].start <= address
-		       ? &survey->regions.items[low]
-		       : NULL;
+	size_t after = keys_below(&survey->regions, address + 1);
+	struct region *last = after ? &survey->regions.items[after - 1] : NULL;
+	return last && address < last->end ? last : NULL;
 }
 
 static void add_candidate(struct survey *survey, uint64_t start, uint64_t size,

@@ -21,7 +21,7 @@ struct region_walk {
 	uint64_t flags_from;
 	uint64_t last_call; /* if the last instruction was one */
 	uint16_t traits;    /* of all instructions so far */
-	bool after_epilogue, saw_frame, runs_on;
+	bool after_epilogue, saw_frame, has_called, runs_on;
 };
 
 void survey_queue(struct survey *survey, struct region *region)
@@ -107,6 +107,7 @@ static void note_flow(struct region_walk *walk, const struct instruction *instru
 	bool is_direct = !(instruction->traits & IS_INDIRECT);
 	if (instruction->flow == FLOW_CALL) {
 		walk->last_call = instruction->address;
+		walk->has_called = true;
 		marks_add(survey, target, is_direct ? MARK_CALLED | MARK_PINNED : 0);
 		return;
 	}
@@ -158,7 +159,9 @@ static void note_instruction(struct region_walk *walk, const struct instruction 
 		enum frame_state frame = frame_walk_to(&walk->frames, instruction->address);
 		walk->saw_frame |= frame != FRAME_EMPTY;
 		walk->after_epilogue = traits & SHRINKS_STACK;
-		if (traits & REPLACES_STACK && frame != FRAME_ELSEWHERE)
+		/* GCC may take the stack pointer back from a register that a callee has kept. */
+		if (traits & REPLACES_STACK && frame != FRAME_ELSEWHERE &&
+		    !(frame == FRAME_ON_SP && walk->has_called))
 			region->fault = "it switches stacks";
 	}
 	if (instruction->flow != FLOW_NEXT)

@@ -39,7 +39,7 @@ struct transfer {
 
 /* A way from one region into another, other than a call. */
 struct edge {
-	uint32_t from, to;
+	uint64_t from, to; /* the regions' indexes */
 	uint64_t target;
 	enum { EDGE_PLAIN, EDGE_CONDITIONAL, EDGE_INNER /* cannot be a tail call */ } kind;
 };
@@ -154,6 +154,7 @@ static inline uint64_t region_previous(const struct survey *survey, const struct
 							       : NULL;                             \
 	     (item) && (item) < (vec)->items + (slice).first + (slice).count; (item)++)
 
+/* These two are for items that begin with a 64-bit key, such as an address. */
 int compare_addresses(const void *left, const void *right);
-/* How many of these sorted addresses are below `address`. */
-size_t addresses_below(const address_vec *sorted, uint64_t address);
+size_t count_keys_below(const void *sorted, size_t count, size_t item_size, uint64_t key);
+#define keys_below(vec, key) count_keys_below((vec)->items, (vec)->count, vec_item_size(vec), key)
