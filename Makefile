@@ -51,6 +51,7 @@ bench: all
 	python3 -B bench/production.py $(BUILD)
 	python3 -B bench/recorder.py $(BUILD)
 	python3 -B bench/arguments.py $(BUILD)
+	python3 -B bench/waits.py $(BUILD)
 	python3 -B bench/scale.py $(BUILD)
 	python3 -B bench/patch.py $(BUILD)
 	python3 -B bench/exports.py $(BUILD)

@@ -31,14 +31,16 @@ static UNTRACED unsigned next_random(unsigned *state)
 static UNTRACED void deflate_text(long size, unsigned seed)
 {
 	static _Thread_local z_stream stream;
-	static _Thread_local unsigned char out[TEXT_SIZE];
+	static _Thread_local unsigned char in[TEXT_SIZE], out[TEXT_SIZE];
 	if (!stream.state)
 		deflateInit(&stream, 3);
-	stream.next_in = (unsigned char *)text + seed * 509 % (TEXT_SIZE / 2);
+	for (long i = 0; i < size * 4; i++)
+		in[i] = (unsigned char)('a' + next_random(&seed) % 16);
+	stream.next_in = in;
 	stream.avail_in = (unsigned)size * 4;
 	stream.next_out = out;
 	stream.avail_out = sizeof out;
-	deflate(&stream, Z_SYNC_FLUSH);
+	deflate(&stream, Z_NO_FLUSH);
 }
 
 static UNTRACED void match_words(long size, unsigned seed)

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "base/names.h"
 #include "format/activity.h"
 
 static uint64_t hash_text(const char *text, uint64_t seed)
@@ -46,10 +47,15 @@ char *place_describe(const struct code_place *place, const char *object)
 {
 	bool elsewhere = *place->object && *place->name != '[' &&
 			 strcmp(lbasename(place->object), lbasename(object)) != 0;
-	return concat(place->in_kernel ? "the kernel, for " : "", place->name,
-		      place->inlined_in ? ", inlined in " : "",
-		      place->inlined_in ? place->inlined_in : "", elsewhere ? ", in " : "",
-		      elsewhere ? lbasename(place->object) : "", NULL);
+	char *name = name_without_parameters(place->name);
+	char *outer = place->inlined_in ? name_without_parameters(place->inlined_in) : NULL;
+	char *text =
+		concat(place->in_kernel ? "the kernel, for " : "", name,
+		       outer ? ", inlined in " : "", outer ? outer : "", elsewhere ? ", in " : "",
+		       elsewhere ? lbasename(place->object) : "", NULL);
+	free(name);
+	free(outer);
+	return text;
 }
 
 void place_table_free(struct place_table *table)

@@ -150,9 +150,8 @@ void comparison_match(struct comparison *comparison)
 		add_change(comparison, (struct namesakes){ all.items + first, all.items + end });
 	}
 	vec_free(&all);
-	double whole = 0;
 	vec_each (change, &comparison->changes)
-		whole += change->pairs[0].steady[OLD];
+		comparison->conditions.steady += change->pairs[0].steady[OLD];
 	vec_each (change, &comparison->changes)
-		conditions_add(&comparison->conditions, &change->pairs[0], whole);
+		conditions_add(&comparison->conditions, &change->pairs[0]);
 }

@@ -105,6 +105,23 @@ static double steady_time(struct run_times *run, double kept)
 	return histogram_low_mean(&run->times, kept) * (double)run->calls;
 }
 
+static int compare_runs(const void *left, const void *right)
+{
+	return COMPARE(steady_time((struct run_times *)left, MOST_KEPT),
+		       steady_time((struct run_times *)right, MOST_KEPT));
+}
+
+/* Interference only ever slows a run down, so the slowest third of each side is left out. */
+static void keep_faster_runs(run_times_vec runs[SIDES])
+{
+	for (enum side side = OLD; side < SIDES; side++) {
+		size_t slowest = runs[side].count / 3;
+		vec_sort(&runs[side], compare_runs);
+		if (runs[OLD].count + runs[NEW].count - slowest >= FEWEST_RUNS_FOR_SPREAD)
+			runs[side].count -= slowest;
+	}
+}
+
 static double noise_of_spread(run_times_vec runs[SIDES], double kept)
 {
 	double squares = 0, freedom = 0, shares = 0;
@@ -129,8 +146,10 @@ static double noise_of_few(const struct function_pair *pair)
 	return 1 + LONE_CALL_NOISE / (pair->part == PART_CPU ? calls : sqrt(calls));
 }
 
-struct function_pair function_pair_make(run_times_vec runs[SIDES], enum time_part part)
+struct function_pair function_pair_make(const run_times_vec given[SIDES], enum time_part part)
 {
+	run_times_vec runs[SIDES] = { given[OLD], given[NEW] };
+	keep_faster_runs(runs);
 	struct function_pair pair = { .part = part };
 	struct histogram all[SIDES] = { 0 };
 	double kept = MOST_KEPT;
@@ -161,23 +180,42 @@ struct function_pair function_pair_make(run_times_vec runs[SIDES], enum time_par
 	return pair;
 }
 
-static double function_pair_slowdown(const struct function_pair *pair, enum side slow)
+static double change_per_call(const struct function_pair *pair)
 {
-	return pair->steady[slow] * pair->calls[!slow] /
-	       MAX(pair->steady[!slow] * pair->calls[slow], 1);
+	return log(pair->steady[NEW] * pair->calls[OLD] / (pair->steady[OLD] * pair->calls[NEW]));
 }
 
-void conditions_add(struct conditions *conditions, const struct function_pair *pair, double whole)
+static bool is_large(const struct conditions *conditions, const struct function_pair *pair)
 {
-	enum { LEAST_PART = 20 };
-	if (MIN(pair->steady[OLD], pair->steady[NEW]) <= whole / (int)LEAST_PART)
+	return MIN(pair->steady[OLD], pair->steady[NEW]) > conditions->steady / (int)LARGE_LIMIT;
+}
+
+void conditions_add(struct conditions *conditions, const struct function_pair *pair)
+{
+	size_t at = conditions->large_count;
+	if (!is_large(conditions, pair) || at == LARGE_LIMIT)
 		return;
-	for (enum side side = OLD; side < SIDES; side++) {
-		double slowdown = function_pair_slowdown(pair, side),
-		       *slowest = conditions->slowest[side];
-		slowest[1] = MAX(slowest[1], MIN(slowest[0], slowdown));
-		slowest[0] = MAX(slowest[0], slowdown);
+	for (; at && change_per_call(conditions->large[at - 1]) > change_per_call(pair); at--)
+		conditions->large[at] = conditions->large[at - 1];
+	conditions->large[at] = pair;
+	conditions->large_count++;
+}
+
+/* The factor by which most of the other large functions' time slowed, or 0 if there are none. */
+static double slowdown_of_others(const struct conditions *conditions,
+				 const struct function_pair *pair, enum side slow)
+{
+	size_t count = conditions->large_count;
+	double half = 0, sum = 0;
+	for (size_t i = 0; i < count; i++)
+		half += conditions->large[i] == pair ? 0 : conditions->large[i]->steady[!slow] / 2;
+	for (size_t i = 0; i < count; i++) {
+		const struct function_pair *other =
+			conditions->large[slow == NEW ? i : count - 1 - i];
+		if (other != pair && (sum += other->steady[!slow]) >= half)
+			return exp(slow == NEW ? change_per_call(other) : -change_per_call(other));
 	}
+	return 0;
 }
 
 double conditions_slowdown(const struct conditions *conditions, enum side slow)
@@ -188,16 +226,17 @@ double conditions_slowdown(const struct conditions *conditions, enum side slow)
 	return tracer_time[slow] / tracer_time[!slow];
 }
 
-/* The tracer's code feels cold caches more than most, so another function must have slowed too. */
+/* A change can slow all functions alike, so that is put down to the machine only if the tracer's
+ * own code was slower too, or other programs were competing. */
 static double noise_of_machine(const struct conditions *conditions,
 			       const struct function_pair *pair, enum side slow)
 {
-	const double *slowest = conditions->slowest[slow];
-	double slowdown = MIN(conditions_slowdown(conditions, slow), MOST_SLOWDOWN);
-	double other = slowest[function_pair_slowdown(pair, slow) >= slowest[0]];
-	if (pair->part == PART_BLOCKED || slowdown < LEAST_SLOWDOWN)
+	double tracer = conditions_slowdown(conditions, slow);
+	if (pair->part == PART_BLOCKED ||
+	    (tracer < LEAST_SLOWDOWN && !stalls_were_common(conditions)))
 		return 1;
-	return other > 0 ? MAX(MIN(slowdown, other), 1) : sqrt(slowdown);
+	double others = slowdown_of_others(conditions, pair, slow);
+	return MIN(MAX(others > 0 ? others : sqrt(tracer), 1), MOST_SLOWDOWN);
 }
 
 static bool is_same(const double times[SIDES])

@@ -13,6 +13,7 @@
 #define LEAST_SLOWDOWN 1.15
 
 enum side { OLD, NEW, SIDES };
+enum { LARGE_LIMIT = 50 }; /* a function is large if it has this part of the time */
 
 /* One part of the self time of a function's calls in one run. */
 struct run_times {
@@ -42,9 +43,11 @@ struct conditions {
 	double tracer_time[SIDES]; /* the mean gap between calls, or 0 if that is not known */
 	double wall[SIDES];        /* from the first call to the last */
 	double working[SIDES], stalled[SIDES]; /* time on a CPU, and time kept from one */
-	double slowest[SIDES]
-		      [2]; /* the two largest factors by which a function's calls grew there */
 	double threads;
+	double steady; /* the old time of all functions */
+	/* By how their calls' time changed, in rising order; valid until the changes are sorted. */
+	const struct function_pair *large[LARGE_LIMIT];
+	size_t large_count;
 };
 
 /* A change of self time that noise does not explain. */
@@ -53,11 +56,10 @@ struct time_change {
 	double noise;         /* the ratio that it had to exceed */
 };
 
-/* A run may have no calls. */
-struct function_pair function_pair_make(run_times_vec runs[SIDES], enum time_part part);
-/* The CPU or elapsed time of every function is added before any is judged. `whole` is the sum
- * of their old steady times. */
-void conditions_add(struct conditions *conditions, const struct function_pair *pair, double whole);
+/* A run may have no calls. It changes their order. */
+struct function_pair function_pair_make(const run_times_vec given[SIDES], enum time_part part);
+/* Once `steady` is set, the CPU or elapsed time of every function is added before any is judged. */
+void conditions_add(struct conditions *conditions, const struct function_pair *pair);
 /* How much slower the machine was on one side than on the other; 1 if that is not known. */
 double conditions_slowdown(const struct conditions *conditions, enum side slow);
 /* Whether a function with calls on both sides takes more time on the side `slow`. */

@@ -80,7 +80,7 @@ static void print_wait(const struct slow_calls *slow, const struct call_wait *su
 		printf("%s(%s waits)", sum->wait || sum->in_tracer ? " " : "",
 		       units_count(sum->count).text);
 	fputs(sum->wait || sum->in_tracer || sum->count > 1 ? ", in " : "in ", stdout);
-	terminal_print_name(slow_name(slow, sum->function), terminal_width());
+	print_bare_name(slow_name(slow, sum->function));
 	putchar('\n');
 	free(what);
 	if (sum->wait && sum->wait->holder_tid)
@@ -156,7 +156,7 @@ void slow_print_states(const struct slow_calls *slow, const struct explanation *
 	if (is_second_cause(explanation, STATE_RUNNING)) {
 		printf("  Also:     it ran for %s more than a typical call, in ",
 		       units_time(explanation->extras.ns[STATE_RUNNING]).text);
-		terminal_print_name(slow_name(slow, explanation->worker), terminal_width());
+		print_bare_name(slow_name(slow, explanation->worker));
 		putchar('\n');
 	}
 	for (size_t state = 0; state < RUN_STATES; state++) {

@@ -8,9 +8,8 @@
 /* How long stretches and streams wait for each other. */
 #define PATIENCE_NS (2000 * MS)
 
-/* What the program pays for a context switch, with and without the sampling timer, and for a
- * sample. These are the costs in a virtual machine, where timers are dear. */
-enum { SWITCH_NS = 400, SAMPLED_SWITCH_NS = 1500, SAMPLE_NS = 10000 };
+/* What the program pays for a context switch and for a sample, in a virtual machine. */
+enum { SWITCH_NS = 1300, SAMPLE_NS = 10000 };
 /* Samples take this share of an overhead budget at most, and all of this module a larger one. */
 #define SAMPLE_SHARE 0.2
 #define WHOLE_SHARE 0.45
@@ -90,6 +89,7 @@ static void match_streams(struct activity *a, uint64_t now_ns)
 		if (thread->stream)
 			change_stream(a, thread, stream->block.ticks);
 		thread->stream = stream->block.stream;
+		thread->process = stream->block.process;
 	}
 	a->new_streams.count = kept;
 }
@@ -99,8 +99,7 @@ static bool charge_budget(struct recorder *r, uint64_t now_ns)
 {
 	struct activity *a = &r->activity;
 	const struct switches *switches = &a->watcher.switches;
-	uint64_t cost = (switches->switch_count - a->switch_count) *
-				(a->log.period_ns ? SAMPLED_SWITCH_NS : SWITCH_NS) +
+	uint64_t cost = (switches->switch_count - a->switch_count) * SWITCH_NS +
 			(switches->sample_count - a->sample_count) * SAMPLE_NS;
 	double share = (double)cost / (double)(now_ns - a->charged_ns + 1) /
 		       MAX(r->overhead.busy_cores, 1) / r->overhead.budget;
@@ -149,6 +148,19 @@ static void say_refusal(struct recorder *r, int refusal)
 			    "--cap-add PERFMON");
 }
 
+/* What comes after a pause is left to grow old and be dropped, unless the process resumes. */
+static size_t count_wanted(const struct recorder *r, const struct watched_thread *thread)
+{
+	const watched_stretch_vec *settled = &thread->settled;
+	uint64_t pause = map_get(&r->control_log.paused_since, thread->process);
+	if (!pause)
+		return settled->count;
+	size_t count = 0;
+	while (count < settled->count && settled->items[count].start < pause)
+		count++;
+	return count;
+}
+
 /* Returns the time before which nothing more is going to be claimed. */
 static uint64_t take_stretches(struct recorder *r, enum activity_moment moment)
 {
@@ -163,7 +175,7 @@ static uint64_t take_stretches(struct recorder *r, enum activity_moment moment)
 	watcher_settle(w, moment == ACTIVITY_COMPLETE);
 	threads_each (thread, &w->threads)
 		if (thread->stream)
-			log_take(&a->log, &w->threads, thread, thread->settled.count);
+			log_take(&a->log, &w->threads, thread, count_wanted(r, thread));
 	uint64_t old = w->last_round.ticks -
 		       MIN(w->last_round.ticks, inspector_ticks(&w->inspector, PATIENCE_NS));
 	threads_prune(&w->threads, old);
@@ -173,7 +185,7 @@ static uint64_t take_stretches(struct recorder *r, enum activity_moment moment)
 	pthread_mutex_unlock(&w->lock);
 	if (gave_up)
 		say_coarser(r, "the program switches too often for perf events to fit the budget",
-			    "a larger --overhead, or --sample-rate 0, leaves more room");
+			    "a larger --overhead leaves room for them");
 	return old;
 }
 

@@ -120,16 +120,17 @@ static uint32_t sibling(const struct inspector *inspector, const struct watched_
 /* Any memory can lie behind a futex, so all of it must look like glibc's mutex. */
 static uint32_t mutex_owner(pid_t tid, uint64_t address)
 {
-	enum { CONTENDED = 2, TYPE_MASK = 3, KIND_LIMIT = 1024 };
+	enum { LOCKED = 1, CONTENDED = 2, TYPE_MASK = 3, KIND_LIMIT = 1024 };
 	pthread_mutex_t mutex;
 	if (!proc_peek(tid, address, &mutex, sizeof mutex))
 		return 0;
 	uint32_t word = (uint32_t)mutex.__data.__lock, owner = (uint32_t)mutex.__data.__owner;
 	/* A robust mutex, or one that inherits priority, has its owner in the futex too. */
-	bool held = word == CONTENDED || word == (owner | FUTEX_WAITERS);
+	bool plain = word == LOCKED || word == CONTENDED;
+	bool held = plain || word == (owner | FUTEX_WAITERS);
 	bool counts = (mutex.__data.__kind & TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE;
 	return held && mutex.__data.__nusers && (unsigned)mutex.__data.__kind < KIND_LIMIT &&
-			       (counts || mutex.__data.__count <= (word != CONTENDED))
+			       (counts || mutex.__data.__count <= !plain)
 		       ? owner
 		       : 0;
 }
@@ -242,6 +243,7 @@ void inspect_new_holder(struct inspector *inspector, struct watched_thread *thre
 	if (holder && holder != thread->wait->holder) {
 		thread_settle(thread, STRETCH_BLOCKED, ticks);
 		thread->wait->holder = holder;
+		thread->wait->kind = WAIT_MUTEX;
 	}
 }
 

@@ -30,7 +30,13 @@ static inline uint64_t inspector_ticks(const struct inspector *inspector, uint64
 /* `wait` is set if the thread is blocked and the kernel says on what, for the caller to free. */
 enum sighting inspect_state(struct inspector *inspector, const struct watched_thread *thread,
 			    struct wait_detail **wait);
-/* For a thread that waits for a mutex. If that has changed hands, the wait so far is settled. */
+/* A mutex that was between two holders at the first look passes for a plain lock. */
+static inline bool wait_may_change_hands(const struct wait_detail *wait)
+{
+	return wait && (wait->kind == WAIT_MUTEX || wait->kind == WAIT_LOCK);
+}
+
+/* For a thread in such a wait. If the mutex has changed hands, the wait so far is settled. */
 void inspect_new_holder(struct inspector *inspector, struct watched_thread *thread, uint64_t ticks);
 /* Its `ticks` is 0 if the thread is gone, or the kernel keeps no counts. */
 struct schedule_counts inspect_counts(struct inspector *inspector,

@@ -96,6 +96,8 @@ bool perf_events_follow(struct perf_events *events, pid_t tid)
 	struct rlimit files;
 	attributes.disabled = attributes.enable_on_exec = false;
 	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
 	errno = EMFILE;
 	if (events->others.count + events->rings.count > MIN(files.rlim_cur / 4 * 3, EVENT_LIMIT))
 		return give_up(events);

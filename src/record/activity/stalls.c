@@ -276,7 +276,7 @@ static void look(struct stalls *s, struct watched_thread *thread, uint64_t now)
 	struct wait_detail *wait;
 	bool was_blocked = thread->stalled && thread->state == STRETCH_BLOCKED;
 	if (was_blocked && counts.ticks && counts.turns == thread->counts.turns) {
-		if (thread->wait && thread->wait->kind == WAIT_MUTEX)
+		if (wait_may_change_hands(thread->wait))
 			inspect_new_holder(s->inspector, thread, now);
 		thread->counts = counts;
 		return;

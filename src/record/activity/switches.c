@@ -159,7 +159,7 @@ static void inspect(struct switches *s, struct watched_thread *thread, struct wa
 		thread->state = STRETCH_BLOCKED;
 	else if (thread->state == STRETCH_UNKNOWN && seen == SEEN_GONE)
 		thread_end(thread, thread->seen);
-	if (thread->wait && thread->wait->kind == WAIT_MUTEX)
+	if (wait_may_change_hands(thread->wait))
 		vec_push(&s->mutexes, ticket);
 }
 

@@ -50,6 +50,7 @@ struct watched_thread {
 	uint32_t pid, tid;
 	uint32_t own_pid; /* in another pid namespace, its process's id there; otherwise 0 */
 	uint32_t stream;  /* 0 until it is known to be traced */
+	uint32_t process; /* that stream's */
 	watched_stretch_vec settled;
 
 	/* The stretch that is still open. */

@@ -2,14 +2,19 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#define ROUND_NS (2 * MS)
+/* Each round costs a wake-up. Stalls need more of them, since only a round can see one. */
+#define ROUND_NS (3 * MS)
+#define STALLS_ROUND_NS (2 * MS)
 /* Rounds are further apart once this many in a row have found nothing new. */
 enum { QUIET_ROUNDS = 50 };
 #define QUIET_ROUND_NS (4 * MS)
 /* The clocks' rate is measured afresh this often, so that a step in one of them is soon over. */
 #define RATE_NS (1000 * MS)
 #define FIRST_RATE_NS 20000
+#define SLICE_NS 300000
 
 static struct clock_pair read_clocks(struct watcher *w)
 {
@@ -36,14 +41,34 @@ bool watcher_round(struct watcher *w)
 					   : stalls_round(&w->stalls, now);
 }
 
+/* Since Linux 6.12, a thread that asks for short time slices runs soon after it wakes, also on a
+ * crowded CPU. That needs no privilege, and gives it no more CPU time. */
+static void ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attributes = { 0 };
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) ||
+	    attributes.policy != SCHED_OTHER)
+		return;
+	attributes.runtime = SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *watch(void *context)
 {
 	struct watcher *w = context;
 	pthread_setname_np(pthread_self(), "fluoro-watcher");
+	ask_for_short_slices();
 	pthread_mutex_lock(&w->lock);
 	for (unsigned quiet = 0; !w->stopping;) {
 		quiet = watcher_round(w) ? 0 : MIN(quiet + 1, QUIET_ROUNDS);
-		uint64_t next = monotonic_ns() + (quiet < QUIET_ROUNDS ? ROUND_NS : QUIET_ROUND_NS);
+		uint64_t nap = w->method == WATCH_STALLS ? STALLS_ROUND_NS : ROUND_NS;
+		uint64_t next = monotonic_ns() + (quiet < QUIET_ROUNDS ? nap : QUIET_ROUND_NS);
 		struct timespec until = { (time_t)(next / (1000 * MS)),
 					  (long)(next % (1000 * MS)) };
 		pthread_cond_clockwait(&w->wake, &w->lock, CLOCK_MONOTONIC, &until);

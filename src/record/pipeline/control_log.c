@@ -24,6 +24,10 @@ void control_log_add(struct control_log *control_log, struct control_event event
 {
 	if (event.kind == CONTROL_PAUSE || event.kind == CONTROL_DROP)
 		remember_off(control_log, event);
+	if (event.kind == CONTROL_PAUSE)
+		map_put(&control_log->paused_since, event.subject, MAX(event.ticks, 1));
+	else if (event.kind == CONTROL_RESUME)
+		map_take(&control_log->paused_since, event.subject);
 	vec_push(&control_log->unwritten, event);
 	if (control_log->unwritten.count >= UNWRITTEN_LIMIT)
 		control_log_write(control_log);
@@ -73,4 +77,5 @@ void control_log_free(struct control_log *control_log)
 		vec_free(times);
 	vec_free(&control_log->offs);
 	map_free(&control_log->offs_of);
+	map_free(&control_log->paused_since);
 }

@@ -13,6 +13,7 @@ struct control_log {
 	VEC(tick_vec) offs; /* the latest pauses of each process, and drops of each function */
 	struct map offs_of; /* kind and subject to index + 1 */
 	uint64_t off_count;
+	struct map paused_since; /* the processes that are paused now, to ticks */
 };
 
 void control_log_add(struct control_log *control_log, struct control_event event);
