@@ -49,7 +49,9 @@ bench: all
 	@scripts/need test bench browser
 	python3 -B bench/run.py $(BUILD)
 	python3 -B bench/production.py $(BUILD)
+	python3 -B bench/budget.py $(BUILD)
 	python3 -B bench/recorder.py $(BUILD)
+	python3 -B bench/reading.py $(BUILD)
 	python3 -B bench/arguments.py $(BUILD)
 	python3 -B bench/waits.py $(BUILD)
 	python3 -B bench/scale.py $(BUILD)

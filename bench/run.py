@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from measure import Command, Run, median, run
 
@@ -67,8 +68,14 @@ def row(measure: str, ours: str, peers: list[str], target: str, met: bool | None
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
+def report_of(fluoro: Path, *flags: str) -> Any:
+    """Warnings come first in the output."""
+    output = run([fluoro, "report", "--format", "json", *flags]).output
+    return json.loads(output[output.index("{\n"):])
+
+
 def count_events(fluoro: Path) -> int:
-    report = json.loads(run([fluoro, "report", "--format", "json"]).output)
+    report = report_of(fluoro)
     if report["dropped_events"]:
         raise RuntimeError("the recording dropped events")
     return int(report["events"])

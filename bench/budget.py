@@ -1,0 +1,77 @@
+"""Usage: budget.py BUILD
+
+Measures how well --overhead holds, on two programs and on a server under load, and prints a table
+in Markdown.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import Command, Run, run
+from production import PROGRAMS, build, rounds_for, row
+from run import BENCH, CLANG, SLEDS, report_of
+
+BUDGETS = (1, 2, 5)
+TOLERANCE = 0.005
+REPEATS, LOAD_SECONDS = 7, 2
+
+
+def measure_program(fluoro: Path, name: str) -> None:
+    """GNU time runs under the recorder, which leaves out the recorder's own start and end. Other
+    guests only ever add time, so the best runs are compared."""
+    program: Command = ["time", "-fseconds=%e", f"./{name}", rounds_for(name)]
+    commands = {budget: [fluoro, "record", "--overhead", f"{budget}%", *program] if budget
+                else program for budget in (0, *BUDGETS)}
+    runs = [{budget: run(command).field("seconds") for budget, command in commands.items()}
+            for _ in range(REPEATS)]
+    for budget in BUDGETS:
+        ratio = min(each[budget] for each in runs) / min(each[0] for each in runs)
+        limit = 1 + budget / 100 + TOLERANCE
+        row(f"`{name}` under `--overhead {budget}%`, over the same binary untraced",
+            f"{ratio:.3f}x", f"{limit:.3f}x", ratio <= limit)
+    rows = report_of(fluoro)["functions"]
+    row(f"Functions of `{name}` that the last budget dropped",
+        f"{sum(one['partial'] for one in rows)} of {len(rows)}")
+
+
+def serve(prefix: Command) -> Run:
+    """Returns what the server and its client printed."""
+    with subprocess.Popen([*map(str, prefix), "./server", "serve"], text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        assert server.stdout
+        client = run(["./server", "load", int(server.stdout.readline()), LOAD_SECONDS])
+        client.output += server.stdout.read()
+    return client
+
+
+def measure_server(fluoro: Path) -> None:
+    run([CLANG, "-O2", *SLEDS, BENCH / "workloads/server.c", "-o", "server"])
+    for budget in (BUDGETS[0], BUDGETS[-1]):
+        pairs = [(serve([fluoro, "record", "--overhead", f"{budget}%"]), serve([]))
+                 for _ in range(REPEATS)]
+        cpu, rate, p99 = (statistics.median(traced.field(name) / plain.field(name)
+                                            for traced, plain in pairs)
+                          for name in ("cpu_ns", "rate", "p99_us"))
+        limit = 1 + budget / 100 + TOLERANCE
+        row(f"`server` under `--overhead {budget}%`: CPU time for each request", f"{cpu:.3f}x",
+            f"{limit:.3f}x", cpu <= limit)
+        row("Its throughput, and its p99", f"{rate:.3f}x, {p99:.2f}x")
+
+
+def main() -> None:
+    fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
+    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
+        os.chdir(folder)
+        build()
+        print("| Measure | Result | Target |\n|---|---|---|")
+        for name in PROGRAMS:
+            measure_program(fluoro, name)
+        measure_server(fluoro)
+
+
+if __name__ == "__main__":
+    main()
