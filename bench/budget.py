@@ -24,8 +24,9 @@ def measure_program(fluoro: Path, name: str) -> None:
     """GNU time runs under the recorder, which leaves out the recorder's own start and end. Other
     guests only ever add time, so the best runs are compared."""
     program: Command = ["time", "-fseconds=%e", f"./{name}", rounds_for(name)]
-    commands = {budget: [fluoro, "record", "--overhead", f"{budget}%", *program] if budget
-                else program for budget in (0, *BUDGETS)}
+    commands = {0: program}
+    for budget in BUDGETS:
+        commands[budget] = [fluoro, "record", "--overhead", f"{budget}%", *program]
     runs = [{budget: run(command).field("seconds") for budget, command in commands.items()}
             for _ in range(REPEATS)]
     for budget in BUDGETS:

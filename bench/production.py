@@ -64,8 +64,8 @@ def measure_resolution(fluoro: Path) -> None:
     row("A call under `--resolution 50us`, over two clock reads", f"{ratio:.2f}x", "0.3x",
         ratio <= 0.3)
     program: Command = ["./js", rounds_for("js") // 5]
-    plain, exact, coarse = (median(lambda: run([*prefix, *program]).wall)
-                            for prefix in ([], [fluoro, "record"], [fluoro, "record", *COARSE]))
+    prefixes: list[Command] = [[], [fluoro, "record"], [fluoro, "record", *COARSE]]
+    plain, exact, coarse = (median(lambda: run([*prefix, *program]).wall) for prefix in prefixes)
     share = (coarse - plain) / (exact - plain)
     row("`js` under it, over untraced; and its share of what the default adds",
         f"{coarse / plain:.1f}x; {share:.0%}", "25%", share <= 0.25)
