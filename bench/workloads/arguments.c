@@ -37,7 +37,7 @@ int main(int argc, char **argv)
 	if (argc != 3)
 		return other();
 	long calls = atol(argv[2]);
-	const char *key = strdup("user:1000:profile");
+	char *key = strdup("user:1000:profile");
 	int wants_string = !strcmp(argv[1], "string");
 	double start = cpu_ns();
 	for (long i = 0; i < calls; i++) {
@@ -45,5 +45,6 @@ int main(int argc, char **argv)
 		KEEP(result);
 	}
 	printf("call_ns=%.2f\n", (cpu_ns() - start) / (double)calls);
+	free(key);
 	return 0;
 }

@@ -215,7 +215,7 @@ static struct place choose_place(const struct evidence *evidence, struct treatme
 static void place_parameters(const struct evidence *evidence, struct treatment *t,
 			     const location_vec *locations, struct signature *out)
 {
-	for (size_t i = 0; i < out->parameters.count; i++) {
+	for (size_t i = 0; i < locations->count; i++) {
 		struct parameter *parameter = &out->parameters.items[i];
 		const struct entry_location *location = &locations->items[i];
 		parameter->place = passing_parameter(&out->rest, parameter->type);
@@ -226,7 +226,7 @@ static void place_parameters(const struct evidence *evidence, struct treatment *
 		t->changed |= contradicts(&location->place, &parameter->place);
 	}
 	out->rest.state.lost |= t->changed;
-	for (size_t i = 0; i < out->parameters.count; i++)
+	for (size_t i = 0; i < locations->count; i++)
 		out->parameters.items[i].place =
 			choose_place(evidence, *t, &out->parameters.items[i], &locations->items[i]);
 }
@@ -270,7 +270,8 @@ static bool has_types(Dwarf_Die *function)
 struct signature signature_read(struct signature_source *source, uint64_t address)
 {
 	struct signature signature = { .result.type = &type_untyped,
-				       .rest = { source->convention, &source->types } };
+				       .rest = { .convention = source->convention,
+						 .types = &source->types } };
 	Dwarf_Die function;
 	if (!symbols_subprogram(source->symbols, address, &function) || !has_types(&function))
 		return signature;
@@ -299,7 +300,8 @@ struct signature signature_read(struct signature_source *source, uint64_t addres
 struct signature signature_of_import(struct signature_source *source, const char *symbol)
 {
 	struct signature signature = { .result.type = &type_untyped,
-				       .rest = { source->convention, &source->types } };
+				       .rest = { .convention = source->convention,
+						 .types = &source->types } };
 	Dwarf_Die function;
 	die_vec declared = { 0 };
 	if (!definitions_find_function(&source->types.definitions, source->types.dwarf, symbol,

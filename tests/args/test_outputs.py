@@ -91,7 +91,7 @@ class Calls(ValuesCase):
 
     def test_marks(self):
         self.record(self.build("scenes.c"), "serve", 10)
-        self.assertTrue([line for line in self.lines() if re.match(r' *\* span "request" 7$', line)])
+        self.assertTrue(any(re.match(r' *\* span "request" 7$', line) for line in self.lines()))
         marks = json.loads(self.fluoro("calls", "-f", "json").stdout)["marks"]
         self.assertIn(("span_begin", "request", 7),
                       [(mark["kind"], mark["text"], mark["value"]) for mark in marks])

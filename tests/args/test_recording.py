@@ -50,7 +50,8 @@ class Expressions(ValuesCase):
                 ("serve@req", "no 'req'; there are: request, out, retval"),
                 ("serve@request->size", "request has no member 'size'; it has: count, items, at, "
                                         "id, alias, tag, weights, level, next"),
-                ("serve@arg3", "no 'arg3'"), ("serve@out->x", "'x' is asked of a value that is int"),
+                ("serve@arg3", "no 'arg3'"),
+                ("serve@out->x", "'x' is asked of a value that is int"),
                 ("serve@**out", "need a pointer or an array, not int"),
                 ("serve@*request->items[0]->text", "the pointer is to void"),
                 ("plain@real/s", "/s does not suit a value that is double"),
@@ -108,8 +109,8 @@ class Languages(ValuesCase):
             with self.subTest(level):
                 self.succeed("rustc", "-g", "-C", f"opt-level={level}", "-o", "prog",
                              TESTS / "programs/arguments.rs")
-                found = self.capture("", "*::greet", "*::mixed", "*::mixed@pair.1", program="./prog",
-                                     flags=["--patch", "--only", "arguments::*"])
+                found = self.capture("", "*::greet", "*::mixed", "*::mixed@pair.1",
+                                     program="./prog", flags=["--patch", "--only", "arguments::*"])
                 self.assertEqual(found, {
                     "arguments::greet": [({"name": "héllo", "owned": "own", "borrowed": "lent",
                                            "times": 200}, "héllo own lent 200")],
@@ -175,7 +176,8 @@ class Modes(ValuesCase, ServerCase):
         return call["arguments"], call["result"], call["missing_ns"] > 0
 
     def test_a_call_that_outlasts_the_ring(self):
-        self.capture("requests", "handle", "twice", flags=["--ring", "8K", "--trigger", "handle>50ms"])
+        self.capture("requests", "handle", "twice",
+                     flags=["--ring", "8K", "--trigger", "handle>50ms"])
         self.assertEqual(self.slowest(), ({"key": SLOW_KEY, "steps": 20000}, 20000, True))
 
     def test_short_calls_are_left_out_with_their_values(self):
@@ -192,7 +194,7 @@ class Modes(ValuesCase, ServerCase):
         refusal = self.succeed(FLUORO, "record", "-p", self.server.pid, "--args", "handle@name",
                                status=2)
         self.assertIn("there are: key, steps, retval", refusal.stderr)
-        self.assertFalse([line for line in self.mappings() if "libfluoro" in line or "SYSV" in line])
+        self.assertFalse([m for m in self.mappings() if "libfluoro" in m or "SYSV" in m])
         for flags, expected in [(["--args", "handle@key"], ({"key": "!slow"}, None, False)),
                                 ([], (None, None, False)),
                                 (["--args", "handle@retval"], ({}, 20000, False))]:

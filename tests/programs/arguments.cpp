@@ -57,6 +57,7 @@ KEEP std::string join(std::string left, std::string_view right, int &times)
 	return left.append(right).append((size_t)times, '!');
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 KEEP Counted pass(Empty, Derived derived, Holder holder, std::unique_ptr<int> owned, int last)
 {
 	sink = derived.id + (long)derived.weight;
@@ -76,7 +77,7 @@ KEEP int descend(int depth)
 	}
 }
 
-int main()
+int main() // NOLINT(bugprone-exception-escape)
 {
 	int times = 2;
 	Table table("users", 3);

@@ -41,6 +41,7 @@ static struct listed_call heap_pop(listed_call_vec *heap)
 		calls[at] = calls[child];
 	}
 	calls[at] = moved;
+	calls[heap->count].values = NULL;
 	return first;
 }
 

@@ -54,12 +54,19 @@ bool port_read_vector(unsigned number, bool high, uint64_t *out)
 		__asm__ volatile(".arch_extension simd; mov %0, v" #n ".d[0]; mov %1, v" #n        \
 				 ".d[1]"                                                           \
 				 : "=r"(halves[0]), "=r"(halves[1]));                              \
-		break;
+		break
 	uint64_t halves[2];
 	switch (number) {
-		READ_VECTOR(0)
-		READ_VECTOR(1) READ_VECTOR(2) READ_VECTOR(3) READ_VECTOR(4) READ_VECTOR(5)
-			READ_VECTOR(6) READ_VECTOR(7) default : return false;
+		READ_VECTOR(0);
+		READ_VECTOR(1);
+		READ_VECTOR(2);
+		READ_VECTOR(3);
+		READ_VECTOR(4);
+		READ_VECTOR(5);
+		READ_VECTOR(6);
+		READ_VECTOR(7);
+	default:
+		return false;
 	}
 	*out = halves[high];
 	return true;

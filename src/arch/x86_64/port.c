@@ -66,13 +66,20 @@ bool port_read_vector(unsigned number, bool high, uint64_t *out)
 #define READ_VECTOR(n)                                                                             \
 	case n:                                                                                    \
 		__asm__ volatile("movups %%xmm" #n ", %0" : "=m"(halves));                         \
-		break;
+		break
 	uint64_t halves[2] = { 0, 0 };
 	switch (number) {
-		READ_VECTOR(0)
-		READ_VECTOR(1) READ_VECTOR(2) READ_VECTOR(3) READ_VECTOR(4) READ_VECTOR(5)
-			READ_VECTOR(6) READ_VECTOR(7) default
-		    : if (number != X86_X87_TOP || !read_x87_top(halves)) return false;
+		READ_VECTOR(0);
+		READ_VECTOR(1);
+		READ_VECTOR(2);
+		READ_VECTOR(3);
+		READ_VECTOR(4);
+		READ_VECTOR(5);
+		READ_VECTOR(6);
+		READ_VECTOR(7);
+	default:
+		if (number != X86_X87_TOP || !read_x87_top(halves))
+			return false;
 	}
 	*out = halves[high];
 	return true;
