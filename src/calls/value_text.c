@@ -16,7 +16,7 @@ void value_print(struct output *out, const struct value *value)
 {
 	bool quoted = value->kind == VALUE_STRING;
 	output_write(out, "\"", quoted);
-	print_plain(out, value->text, quoted ? "\"\\" : "");
+	print_plain(out, value->text, quoted ? "\"" : "");
 	output_write(out, "\"", quoted);
 }
 

@@ -142,7 +142,7 @@ static const char *read_enumerators(struct cursor *layout, uint64_t number, uint
 
 static void print_quoted(struct output *out, const void *bytes, size_t size)
 {
-	char *plain = escape_bytes(bytes, size, "\"\\");
+	char *plain = escape_bytes(bytes, size, "\"");
 	output_print(out, "\"%s\"", plain);
 	free(plain);
 }
@@ -168,8 +168,14 @@ static enum value_kind decode_string(struct value_decoder *d, bool quoted)
 {
 	size_t start = d->out->pending.count;
 	uint64_t prefix;
-	const uint8_t *bytes =
-		read_varint(d->payload, &prefix) ? cursor_bytes(d->payload, prefix / 2) : NULL;
+	if (!read_varint(d->payload, &prefix))
+		return VALUE_NULL;
+	/* A struct whose pointers are all null is still known. */
+	if (prefix == CAPTURE_NULL_STRING) {
+		output_text(d->out, "0x0");
+		return quoted ? VALUE_WORDS : VALUE_NULL;
+	}
+	const uint8_t *bytes = cursor_bytes(d->payload, prefix / 2);
 	if (!bytes)
 		return VALUE_NULL;
 	output_write(d->out, bytes, (size_t)(prefix / 2));

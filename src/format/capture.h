@@ -8,6 +8,7 @@
  *   the function id   a varint
  *   a number          a varint in zigzag form
  *   a string          a varint of twice its length, plus 1 if it was cut; then the bytes
+ *   a null char *     the varint CAPTURE_NULL_STRING
  *   a missing value   the two bytes of CAPTURE_MISSING, a varint that no number is written as
  *
  * A layout (format/layout.h) tells readers what the values mean. */
@@ -20,6 +21,7 @@
 enum {
 	CAPTURE_VARIABLES = 4,
 	CAPTURE_STRING_LIMIT = 256,
+	CAPTURE_NULL_STRING = 2 * (CAPTURE_STRING_LIMIT + 1),
 	/* Of a payload, which is built on the traced thread's stack. */
 	CAPTURE_SIZE_LIMIT = 2048,
 	CAPTURE_PLACES = 1 << 18,

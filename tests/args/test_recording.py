@@ -95,6 +95,12 @@ class Languages(ValuesCase):
                                "last": 30}, "{count = 60}")],
                     "descend": [({"depth": 2}, 42), ({"depth": 1}, None), ({"depth": 0}, None)]})
 
+    def test_null_members_and_nul_bytes(self):
+        program = self.build("arguments.cpp", "-std=c++17")
+        self.assertEqual(self.capture("", "check", "join", program=program)["check"], [
+            ({"error": None}, "{error = 0x0}"), ({"error": "full"}, '{error = "full"}')])
+        self.assertIn(r'(left="a\x00b", ', self.fluoro("calls").stdout)
+
     @unittest.skipUnless(Path("/usr/lib/llvm-14/include/c++/v1").exists(), "libc++ is missing")
     def test_the_strings_of_libcxx(self):
         program = self.build("arguments.cpp", "-std=c++17", "-stdlib=libc++", clang="clang-14")

@@ -64,6 +64,16 @@ KEEP Counted pass(Empty, Derived derived, Holder holder, std::unique_ptr<int> ow
 	return holder.inner.count + *owned + last;
 }
 
+struct Status {
+	const char *error;
+};
+
+KEEP Status check(const char *error)
+{
+	sink = 1;
+	return { error };
+}
+
 KEEP int descend(int depth)
 {
 	if (!depth)
@@ -85,4 +95,6 @@ int main() // NOLINT(bugprone-exception-escape)
 	sink = (long)join(std::string("a\0b", 3), std::string_view("viewed", 4), times).size();
 	sink = pass({}, { { 7 }, {}, 1.5F }, { 10 }, std::make_unique<int>(20), 30).count;
 	sink = descend(2);
+	sink = (long)check(nullptr).error;
+	sink = (long)check("full").error;
 }

@@ -88,12 +88,13 @@ static uint8_t *put_string(struct capture *c, struct capture_step step, uint8_t 
 	bool counted = step.code == CAPTURE_BYTES;
 	if (c->missing[from] || (counted && c->missing[counter]))
 		return put_missing(to);
+	uintptr_t address = (uintptr_t)(c->variables[from] + (uint64_t)step.operand);
+	if (!address && !counted && !step.number)
+		return store_varint(to, CAPTURE_NULL_STRING);
 	uint64_t whole = counted ? c->variables[counter] : step.number ? step.number : UINT64_MAX;
 	size_t limit = (size_t)MIN(MIN(whole, CAPTURE_STRING_LIMIT), c->string_room), length;
-	bool ended =
-		copy_string(&c->peeker, (uintptr_t)(c->variables[from] + (uint64_t)step.operand),
-			    limit, !counted, to + PREFIX_SIZE, &length) ||
-		length == whole;
+	bool ended = copy_string(&c->peeker, address, limit, !counted, to + PREFIX_SIZE, &length) ||
+		     length == whole;
 	if (!ended && !length && limit)
 		return put_missing(to);
 	c->string_room -= length;
