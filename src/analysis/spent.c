@@ -40,6 +40,14 @@ bool state_times_are_known(const struct state_times *times)
 	       UNKNOWN_SHARE_LIMIT * (double)state_times_sum(times);
 }
 
+uint64_t state_times_shown(const struct state_times *times, enum run_state state)
+{
+	enum run_state largest = STATE_RUNNING;
+	for (enum run_state other = 0; other < STATE_UNKNOWN; other++)
+		largest = times->ns[other] > times->ns[largest] ? other : largest;
+	return times->ns[state] + (state == largest ? times->ns[STATE_UNKNOWN] : 0);
+}
+
 bool reader_has_activity(const struct reader *reader)
 {
 	vec_each (source, &reader->traces)

@@ -28,11 +28,8 @@ void state_times_merge(struct state_times *sum, const struct state_times *more);
 struct state_times state_times_of(struct state_times reported, uint64_t whole);
 /* Whether so little of a completed sum is unknown that the rest can be shown without it. */
 bool state_times_are_known(const struct state_times *times);
-/* Then that little counts as running. */
-static inline uint64_t state_times_shown(const struct state_times *times, enum run_state state)
-{
-	return times->ns[state] + (state == STATE_RUNNING ? times->ns[STATE_UNKNOWN] : 0);
-}
+/* Then that little counts towards the largest state. */
+uint64_t state_times_shown(const struct state_times *times, enum run_state state);
 
 /* Whether all the traces that were read say what their threads were doing. */
 bool reader_has_activity(const struct reader *reader);

@@ -3,13 +3,9 @@
 #include <unistd.h>
 
 #include "format/environment.h"
-#include "record/session/arena_server.h"
 
 /* Each file takes a descriptor. Further objects are known by name alone. */
 enum { FILE_LIMIT = 256, OBJECT_LIMIT = 1 << 14 };
-/* Reading the mappings of a large process is slow, so it gets a tenth of the time at most. */
-enum { READING_SHARE = 10 };
-#define SAVED_READING_NS (200 * MS)
 
 struct code_range {
 	uint64_t start, end, bias;
@@ -109,8 +105,7 @@ static void read_range(struct code_map *map, pid_t tid, uint64_t address,
 {
 	mapping_vec mappings = { 0 };
 	struct error ignored;
-	uint64_t start = monotonic_ns();
-	if (start + SAVED_READING_NS < map->next_reading_ns)
+	if (!rate_limit_begin(&map->readings))
 		return;
 	proc_mappings(tid, &mappings, &ignored);
 	vec_each (code, &mappings) {
@@ -124,8 +119,7 @@ static void read_range(struct code_map *map, pid_t tid, uint64_t address,
 		vec_push(&process->ranges, range);
 	}
 	mappings_free(&mappings);
-	map->next_reading_ns =
-		MAX(map->next_reading_ns, start) + (monotonic_ns() - start) * READING_SHARE;
+	rate_limit_end(&map->readings);
 }
 
 void code_map_place(struct code_map *map, const struct watched_thread *thread, uint64_t address,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "record/activity/rate_limit.h"
 #include "record/activity/threads.h"
 #include "record/loaded/loaded.h"
 
@@ -21,7 +22,7 @@ struct code_map {
 	uint64_t runtime_start, runtime_size;
 	struct map processes; /* pid to what is known of its code */
 	VEC(struct code_object *) objects;
-	uint64_t next_reading_ns;
+	struct rate_limit readings; /* of a process's mappings, which can be many */
 };
 
 /* Fills in the place of a sample that was taken in that thread. */

@@ -8,14 +8,22 @@
 #define PROMISED_NS (10 * MS)
 /* A thread that is found blocked may have run for up to this long since its last event. */
 #define TOLERANCE_NS (5 * MS)
-/* A blocked thread is looked at again whenever its stall has grown by this part. */
+/* A blocked thread is looked at again whenever its stall has grown by this part, or once it is
+ * idle, has doubled. */
 enum { LOOK_DIVISOR = 8 };
-/* Searching for a container's threads gets this part of the time at most. */
-enum { SEARCH_SHARE = 20 };
+#define IDLE_NS (100 * MS)
 
 static uint64_t ticks_for(const struct stalls *s, uint64_t ns)
 {
 	return inspector_ticks(s->inspector, ns);
+}
+
+/* Keeps the thread among those that each round goes through. */
+static void attend_to(struct stalls *s, struct watched_thread *thread)
+{
+	if (!thread->attended)
+		vec_push(&s->attended, thread->tid);
+	thread->attended = true;
 }
 
 static void watch_process(struct stalls *s, pid_t pid, uint64_t ticks)
@@ -36,15 +44,14 @@ void stalls_start(struct stalls *s, pid_t pid, uint64_t ticks)
 /* False if it is too soon after the last. */
 static bool search_containers(struct stalls *s)
 {
-	uint64_t start = monotonic_ns();
-	if (start < s->next_search_ns)
+	if (!rate_limit_begin(&s->searches))
 		return false;
 	pid_vec all = proc_list();
 	vec_each (pid, &all)
 		if (!proc_shares_namespace(*pid, "pid") && member_is(s->server, *pid))
 			watch_process(s, *pid, s->last_round);
 	vec_free(&all);
-	s->next_search_ns = start + (monotonic_ns() - start) * SEARCH_SHARE;
+	rate_limit_end(&s->searches);
 	return true;
 }
 
@@ -193,6 +200,7 @@ static void note_progress(struct stalls *s, struct watched_thread *thread, uint6
 		thread_change(thread, STRETCH_RUNNING, last);
 	}
 	thread->stalled = false;
+	attend_to(s, thread);
 	thread->cursor.ticks = MAX(first, last);
 }
 
@@ -264,7 +272,7 @@ static void end_thread(struct stalls *s, struct watched_thread *thread, uint64_t
 	uint64_t resumed = resumed_at(s, &thread->cursor, &(struct block_info){ 0 }, now);
 	uint64_t sure = MAX(thread->cursor.ticks, thread->since) + ticks_for(s, PROMISED_NS);
 	if (thread->stalled)
-		thread_change(thread, STRETCH_RUNNING, resumed ? resumed : s->last_round);
+		thread_change(thread, STRETCH_RUNNING, resumed ? resumed : now);
 	else if (sure < now)
 		thread_change(thread, STRETCH_UNKNOWN, sure);
 	thread_end(thread, now);
@@ -303,24 +311,58 @@ static void look(struct stalls *s, struct watched_thread *thread, uint64_t now)
 	thread->wait = wait;
 }
 
-/* New stalls come first, and then the old ones get what is left of the allowance. */
-static void look_at_all(struct stalls *s, bool stalled, uint64_t now)
+static uint64_t time_to_next_look(const struct stalls *s, const struct watched_thread *thread,
+				  uint64_t quiet)
 {
-	threads_each (thread, s->threads) {
-		uint64_t quiet =
-			now - MIN(now, thread->cursor.ticks ? thread->cursor.ticks : thread->since);
-		bool due = stalled ? thread->seen < now && thread->next_look <= now
+	if (thread->state != STRETCH_BLOCKED)
+		return MIN(quiet / LOOK_DIVISOR, ticks_for(s, TOLERANCE_NS));
+	return quiet < ticks_for(s, IDLE_NS) ? quiet / LOOK_DIVISOR : quiet;
+}
+
+static bool is_idle(const struct stalls *s, const struct watched_thread *thread, uint64_t now)
+{
+	return thread->stalled && thread->next_look > now + ticks_for(s, IDLE_NS) / 2;
+}
+
+static void look_if_due(struct stalls *s, struct watched_thread *thread, uint64_t now)
+{
+	uint64_t quiet =
+		now - MIN(now, thread->cursor.ticks ? thread->cursor.ticks : thread->since);
+	bool due = thread->stalled ? thread->seen < now && thread->next_look <= now
 				   : quiet >= ticks_for(s, STALL_NS);
-		if (thread->stalled != stalled || thread->state == STRETCH_ENDED || !due ||
-		    !inspector_can_look(s->inspector))
-			continue;
-		look(s, thread, now);
-		thread->seen = now;
-		thread->next_look =
-			now + (thread->state == STRETCH_BLOCKED
-				       ? quiet / LOOK_DIVISOR
-				       : MIN(quiet / LOOK_DIVISOR, ticks_for(s, TOLERANCE_NS)));
+	if (!due || thread->state == STRETCH_ENDED || !inspector_can_look(s->inspector))
+		return;
+	look(s, thread, now);
+	thread->seen = now;
+	thread->next_look = now + time_to_next_look(s, thread, quiet);
+}
+
+/* New stalls come first, and the old ones get what is left of the allowance. Idle threads, of which
+ * there may be thousands, are gone through only now and then. */
+static void look_at_all(struct stalls *s, uint64_t now)
+{
+	size_t kept = 0;
+	if (now >= s->next_roll_call) {
+		threads_each (thread, s->threads)
+			if (thread->state != STRETCH_ENDED && !is_idle(s, thread, now))
+				attend_to(s, thread);
+		s->next_roll_call = now + ticks_for(s, IDLE_NS) / 2;
 	}
+	vec_each (tid, &s->attended) {
+		struct watched_thread *thread = threads_find(s->threads, *tid);
+		if (thread && !thread->stalled)
+			look_if_due(s, thread, now);
+	}
+	vec_each (tid, &s->attended) {
+		struct watched_thread *thread = threads_find(s->threads, *tid);
+		if (!thread)
+			continue;
+		look_if_due(s, thread, now);
+		thread->attended = thread->state != STRETCH_ENDED && !is_idle(s, thread, now);
+		if (thread->attended)
+			s->attended.items[kept++] = *tid;
+	}
+	s->attended.count = kept;
 }
 
 bool stalls_round(struct stalls *s, struct clock_pair now)
@@ -332,8 +374,7 @@ bool stalls_round(struct stalls *s, struct clock_pair now)
 		     taken; taken &= taken - 1)
 			any |= scan_block(s,
 					  extent * EXTENT_BLOCKS + (uint32_t)__builtin_ctz(taken));
-	look_at_all(s, false, now.ticks);
-	look_at_all(s, true, now.ticks);
+	look_at_all(s, now.ticks);
 	s->last_round = now.ticks;
 	return any;
 }
@@ -352,4 +393,10 @@ void stalls_add_missed(struct stalls *s, const struct block_info *block)
 {
 	if (!block->ids_local && block->ticks < s->last_round)
 		owner_of(s, block);
+}
+
+void stalls_free(struct stalls *s)
+{
+	map_free(&s->foreign_streams);
+	vec_free(&s->attended);
 }

@@ -6,14 +6,16 @@
 #pragma once
 
 #include "record/activity/inspect.h"
-#include "record/session/arena_server.h"
+#include "record/activity/rate_limit.h"
 
 struct stalls {
 	struct watched_threads *threads;
 	struct inspector *inspector;
 	const struct arena_server *server;
-	uint64_t last_round; /* in ticks */
-	uint64_t next_search_ns;
+	uint64_t last_round;    /* in ticks */
+	VEC(uint32_t) attended; /* the threads that are not idle */
+	uint64_t next_roll_call;
+	struct rate_limit searches;
 	struct map foreign_streams; /* those of other pid namespaces, to the threads here */
 };
 
@@ -33,3 +35,4 @@ static inline struct watched_thread *stalls_foreign_thread(const struct stalls *
 
 /* Stands in for a thread that came and went between two rounds. */
 void stalls_add_missed(struct stalls *stalls, const struct block_info *block);
+void stalls_free(struct stalls *stalls);

@@ -147,6 +147,6 @@ void watcher_free(struct watcher *w)
 		pthread_join(w->thread, NULL);
 	}
 	switches_free(&w->switches);
-	map_free(&w->stalls.foreign_streams);
+	stalls_free(&w->stalls);
 	threads_free(&w->threads);
 }
