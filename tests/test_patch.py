@@ -167,6 +167,7 @@ class Libraries(PatchCase):
                 sleep = self.functions()["usleep"]
                 self.assertGreater(sleep["self_ns"], 20e6)
                 self.assertEqual(sleep["uncertain_ns"], 0)
+                self.assertEqual(self.functions()["qsort"]["uncertain_ns"], 0)
 
     def test_without_patch_and_with_filters(self):
         program = self.build_imports()

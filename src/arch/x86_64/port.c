@@ -195,10 +195,33 @@ static uint32_t frame_height(struct code code, bool *has_frame_pointer)
 	return height;
 }
 
+static bool is_padding(const uint8_t *at)
+{
+	return *at == 0x66 || *at == 0xcc || (uintptr_t)at % 16 == 0 || load_le16(at) == 0x1f0f;
+}
+
+/* The size of a function that only sets a few arguments and jumps on, as qsort does; or 0. */
+static size_t wrapper_size(struct code function)
+{
+	enum { WRAPPER_LIMIT = 24, ROOM = 8 };
+	for (size_t at = 0; at < WRAPPER_LIMIT && at + ROOM <= function.size; at++) {
+		const uint8_t *byte = function.bytes + at;
+		size_t size = *byte == 0xe9 ? X86_CALL_SIZE : *byte == 0xeb ? 2 : 0;
+		if (size && is_padding(byte + size))
+			return at + size;
+		if (*byte >> 4 == 7 || (*byte == 0x0f && byte[1] >> 4 == 8)) /* perhaps a branch */
+			break;
+	}
+	return 0;
+}
+
 /* Looks for a 64-bit load from just above the frame, up to the first "ret" that padding follows. */
 bool port_reads_return_address(struct code function)
 {
 	bool has_frame_pointer = false;
+	size_t wrapper = wrapper_size(function);
+	if (wrapper) /* the loop leaves out the last bytes */
+		function.size = MIN(function.size, wrapper + 4);
 	uint32_t height = frame_height(function, &has_frame_pointer);
 	for (const uint8_t *at = function.bytes; at + 8 <= function.bytes + function.size; at++) {
 		unsigned form = at[2] & 0xc7;
@@ -208,8 +231,7 @@ bool port_reads_return_address(struct code function)
 				(form == 0x44 && by_rsp && at[4] == height) ||
 				(form == 0x84 && by_rsp && load_le32(at + 4) == height)))
 			return true;
-		if (at[0] == 0xc3 && (at[1] == 0x66 || at[1] == 0xcc || (uintptr_t)at % 16 == 15 ||
-				      load_le16(at + 1) == 0x1f0f))
+		if (at[0] == 0xc3 && is_padding(at + 1))
 			break;
 	}
 	return false;

@@ -30,11 +30,11 @@
 #define OVERDRAFT_SHARE 0.125
 
 /* A dropped function without sleds still jumps through its stubs, at about this cost for each call.
- * They are taken away for good if that would use such a share of the allowance. The second holds
- * for a function that has been dropped before. */
-#define STUBS_NS 2.0
-#define STUBS_SHARE 0.04
-#define STUBS_LASTING_SHARE 0.002
+ * Only taking its detours away saves that, and then it can never be traced again. So they stay
+ * while they cost at most these shares of the allowance, for one function and for all. */
+#define STUBS_NS 4.0
+#define STUBS_SHARE_OF_ONE 0.1
+#define STUBS_SHARE_OF_ALL 0.25
 
 enum { RARE_CALLS = 32, PROCESSES_SAMPLED = 128 };
 
@@ -141,6 +141,18 @@ static bool is_spared(const struct overhead_controller *c, const struct candidat
 	       (!flat || candidate->is_long || !c->rates.items[candidate->id].timed);
 }
 
+static void settle_stubs(struct overhead_controller *c, const struct candidate *dropped)
+{
+	double share = dropped->calls * STUBS_NS / MAX(c->allowed, 1);
+	if (objects_origin_of(c->policy->objects, dropped->id) != ORIGIN_STUBS)
+		return;
+	if (dropped->calls >= RARE_CALLS &&
+	    (share > STUBS_SHARE_OF_ONE || c->stubs_share + share > STUBS_SHARE_OF_ALL))
+		policy_withdraw(c->policy, dropped->id);
+	else
+		c->stubs_share += share;
+}
+
 /* Adds to `dropped`, and returns what is still spent on the calls of the others. */
 static double choose_drops(struct overhead_controller *c)
 {
@@ -176,12 +188,7 @@ static double choose_drops(struct overhead_controller *c)
 			continue;
 		left -= candidate->calls * call_ns;
 		vec_push(&c->dropped, candidate->id);
-		bool is_again =
-			candidate->id < c->was_dropped.count && c->was_dropped.items[candidate->id];
-		if (candidate->calls >= RARE_CALLS &&
-		    candidate->calls * STUBS_NS >
-			    c->allowed * (is_again ? STUBS_LASTING_SHARE : STUBS_SHARE))
-			policy_withdraw(c->policy, candidate->id);
+		settle_stubs(c, candidate);
 	}
 	vec_free(&candidates);
 	return left;
@@ -218,7 +225,7 @@ static void begin_trial(struct overhead_controller *c)
 	policy_change(c->policy, c->dropped.items, count, FUNCTION_TRACED);
 	c->dropped.count = 0;
 	c->trial_interval = MIN(2 * c->trial_interval, LAST_TRIAL_NS);
-	c->trial_debt = 0;
+	c->trial_debt = c->stubs_share = 0;
 	forget_rates(c);
 }
 

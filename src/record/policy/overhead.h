@@ -43,7 +43,8 @@ struct overhead_controller {
 	VEC(uint32_t) dropped;
 	byte_vec was_dropped;              /* by function id */
 	uint64_t trial_ns, trial_interval; /* the next trial begins no sooner */
-	double trial_debt; /* what patching has cost and the trials' share has yet to pay for */
+	double trial_debt;  /* what patching has cost and the trials' share has yet to pay for */
+	double stubs_share; /* of the allowance: what the dropped functions' stubs still cost */
 };
 
 void overhead_count(struct overhead_controller *controller, const struct slot_run *run);

@@ -69,7 +69,7 @@ static enum function_state decide(struct patch_policy *policy, uint32_t id, bool
 
 void policy_withdraw(struct patch_policy *policy, uint32_t id)
 {
-	policy->withdrawn.items[id] = objects_origin_of(policy->objects, id) == ORIGIN_STUBS;
+	policy->withdrawn.items[id] = true;
 }
 
 bool policy_can_trace(const struct patch_policy *policy, uint32_t id)
