@@ -278,7 +278,7 @@ static ALWAYS_INLINE uint32_t packer_plain_loop(struct packer *p, const struct s
 				 more = likely(size - 1 < SLOT_TAG_OFFSET) ? 1
 									   : note_data_slots(size);
 			extras = pack_payload(extras, slots, size);
-			slots += more, at += more, data_slots += more;
+			slots += more, at += (ptrdiff_t)more, data_slots += more;
 			codes -= more, times -= more;
 		}
 	}
