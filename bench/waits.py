@@ -5,6 +5,7 @@ prints a table in Markdown. Each figure is the best of several runs.
 """
 
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -30,6 +31,9 @@ def main() -> None:
             "`record --sample-rate 0`": [fluoro, "record", "--sample-rate", 0, "--"],
             "`record` without perf events": ["./without_perf", fluoro, "record", "--"],
         }
+        if shutil.which("perf"):
+            modes["`perf record --switch-events -F 997`"] = [
+                "perf", "record", "--switch-events", "-e", "cpu-clock", "-F", 997, "--"]
         rounds = [{name: run([*mode, "./switching", steps]) for name, mode in modes.items()}
                   for _ in range(REPEATS)]
     turn = {name: min(each[name].field("fastest_ns") for each in rounds) for name in modes}

@@ -240,6 +240,12 @@ class Readers(WaitCase):
         self.assertEqual({path: sum(part.get(path, 0) for part in parts)
                           for path in {*parts[0], *parts[1]}}, self.stacks(weight="time"))
 
+    def test_split_by_an_argument(self):
+        self.record(PROGRAM, "sleep", STALL_MS, flags=["--args", "request@stall", "--skip", "nap"])
+        waiting, quick = self.report("--by", "stall", "--sort", "blocked")["functions"]
+        self.assertEqual((waiting["calls"], quick["blocked_ns"]), (1, 0))
+        self.assertGreater(waiting["blocked_ns"], STALL / 2)
+
     def test_perfetto_has_each_threads_states(self):
         call = self.planted("mutex")
         self.fluoro("export", "-f", "perfetto", "-o", "out")
@@ -282,6 +288,10 @@ class Limits(WaitCase):
             self.planted("chatter", *flags, rounds=12)
             sizes.append((self.dir / "trace.fluoro").stat().st_size)
         self.assertLess(sizes[1], sizes[0] / 2)
+
+    def test_a_paused_process_leaves_no_states(self):
+        self.record(PROGRAM, "chatter", 1, 4, flags=["--paused"])
+        self.assertLess((self.dir / "trace.fluoro").stat().st_size, 20_000)
 
     def test_a_budget_gives_up_perf_events_that_cost_too_much(self):
         self.planted("chatter", "--overhead", "1%", rounds=5)

@@ -34,7 +34,8 @@ function shareRows(app, shares, whole) {
 /** @param {string} where @param {import("./states.js").Samples | undefined} samples */
 function sampleSection(where, samples) {
   const [count, shares] = samples || [0, []];
-  return panelSection(`${counted(count, "sample")} in ${where}`, ...shares.map(([name, n, share]) => {
+  const title = `${counted(count, "sample")} in ${where}`;
+  return panelSection(title, ...shares.map(([name, n, share]) => {
     const row = element("div", "item share",
       element("span", { class: "name", title: name }, element("span", "code", name)),
       element("span", "number", formatCount(n)),

@@ -65,7 +65,7 @@ class Strip {
       let isPure = false;
       for (let state = 0; state < times.length && length; state++) {
         times[state] += this.time(i, state) * part / length;
-        isPure ||= this.time(i, state) === length;
+        if (this.time(i, state) === length) isPure = true;
       }
       if (!isPure && part < length) doubt += part;
       const number = this.time(i, times.length);

@@ -27,7 +27,7 @@ static int compare_names(const void *left, const void *right)
 
 static uint64_t mean_of(uint64_t sum, size_t count)
 {
-	return (sum + count - 1) / count;
+	return (sum + count - 1) / MAX(count, 1);
 }
 
 static struct change_side side_of(struct namesakes all, enum side side, size_t runs)
@@ -62,7 +62,7 @@ static struct function_pair pair_of(const struct comparison *comparison, struct 
 	run_times_vec runs[SIDES] = { 0 };
 	int64_t own_waits = 0;
 	for (enum side side = OLD; side < SIDES; side++)
-		vec_extend(&runs[side], comparison->runs[side].count);
+		vec_extend(&runs[side], MAX(comparison->runs[side].count, 1));
 	for (const struct named_run *each = all.first; each < all.end; each++) {
 		struct run_times *run = &runs[each->side].items[each->run];
 		run_function_times(each->function, part, &run->times);

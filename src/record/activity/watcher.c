@@ -21,7 +21,7 @@ static struct clock_pair read_clocks(struct watcher *w)
 	struct clock_pair now;
 	do
 		now = clock_pair_read(w->inspector.ticks, monotonic_ns);
-	while (!w->inspector.ticks_per_ns && now.ns - w->rate_from.ns < FIRST_RATE_NS);
+	while (!w->last_round.ns && now.ns - w->rate_from.ns < FIRST_RATE_NS);
 	uint64_t elapsed = now.ns - w->rate_from.ns;
 	if (elapsed >= (w->last_round.ns ? ROUND_NS : FIRST_RATE_NS) &&
 	    now.ticks > w->rate_from.ticks)
@@ -92,9 +92,9 @@ int watcher_start(struct watcher *w, const struct arena_server *server, pid_t pi
 {
 	*w = (struct watcher){ .lock = PTHREAD_MUTEX_INITIALIZER,
 			       .wake = PTHREAD_COND_INITIALIZER,
-			       .inspector = { &w->threads, server->ticks },
-			       .switches = { &w->threads, &w->inspector },
-			       .stalls = { &w->threads, &w->inspector, server },
+			       .inspector = { .threads = &w->threads, .ticks = server->ticks },
+			       .switches = { .threads = &w->threads, .inspector = &w->inspector },
+			       .stalls = { &w->threads, &w->inspector, .server = server },
 			       .rate_from = clock_pair_read(server->ticks, monotonic_ns) };
 	w->last_round = read_clocks(w);
 	inspector_grant(&w->inspector, UINT64_MAX);
