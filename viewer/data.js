@@ -172,5 +172,8 @@ export async function loadData(base64) {
     states };
 }
 
-/** What slow calls are ordered by: those that fired a trigger come first. @param {SlowCall} call */
+/**
+ * What slow calls are ordered by: those that fired a trigger come first.
+ * @param {SlowCall} call
+ */
 export const slowness = (call) => call.triggered ? 2 ** 52 + call.busy : call.excess;

@@ -40,7 +40,10 @@ class Strip {
     return this.fields[segment * SEGMENT_FIELDS + state];
   }
 
-  /** The first segment that ends after that time. @param {number} time */
+  /**
+   * The first segment that ends after that time.
+   * @param {number} time
+   */
   search(time) {
     let low = 0;
     for (let high = this.count; low < high;) {
@@ -122,17 +125,21 @@ class Strip {
 export class States {
   /** @param {PackedStates | null} packed @param {Thread[]} threads @param {Entry[]} functions */
   constructor(packed, threads, functions) {
-    const { strips = [], waits = [], call_samples: calls = [], function_samples: sums = [] } =
-      packed || {};
+    /** @type {PackedStates} */
+    const none = { presumed: false, waits: [], strips: [], call_samples: [], function_samples: [] };
+    const { presumed, strips, waits, call_samples: calls, function_samples: sums } = packed || none;
     this.recorded = packed !== null;
-    this.presumed = packed !== null && packed.presumed;
+    this.presumed = presumed;
     this.strips = new Map(strips.map((strip) => [threads[strip[0]], new Strip(strip, waits)]));
     this.calls = calls.map(([[thread, start, end], ...samples]) =>
       ({ thread: threads[thread], start, end, samples }));
     this.ofFunctions = new Map(sums.map(([id, ...samples]) => [functions[id], samples]));
   }
 
-  /** A coroutine has none, since it can move between threads. @param {Place["lane"]} lane */
+  /**
+   * A coroutine has none, since it can move between threads.
+   * @param {Place["lane"]} lane
+   */
   stripOf({ stack, thread }) {
     return (!stack && this.strips.get(thread)) || null;
   }
@@ -143,7 +150,10 @@ export class States {
     return strip && end > start ? strip.describe(start, end) : [];
   }
 
-  /** Only the slowest calls have them. @param {Place} place */
+  /**
+   * Only the slowest calls have them.
+   * @param {Place} place
+   */
   samplesOf({ lane, start, end }) {
     const call = this.calls.find((other) =>
       other.thread === lane.thread && other.start === start && other.end === end);

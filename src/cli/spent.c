@@ -33,7 +33,10 @@ void spent_print_samples_json(struct json *json, const sample_share_vec *shares,
 		const struct code_place *place =
 			share->place == NO_PLACE ? NULL : &catalog->places.all.items[share->place];
 		json_object(json, NULL);
-		json_string(json, "name", sample_share_name(share, catalog));
+		char *name = concat(sample_share_name(share, catalog),
+				    place && place->in_kernel ? " [kernel]" : NULL, NULL);
+		json_string(json, "name", name);
+		free(name);
 		json_real(json, "share", share->share, 4);
 		json_uint(json, "count", share->count);
 		json_string(json, "inlined_in", place ? place->inlined_in : NULL);

@@ -433,8 +433,9 @@ static void expression(struct rewriter *r)
 char *mangling_simplify(const char *symbol)
 {
 	struct rewriter r = { .at = symbol };
-	if (!accept(&r, "_Z"))
+	if (strncmp(symbol, "_Z", 2) != 0)
 		return NULL;
+	accept(&r, "_Z");
 	encoding(&r);
 	/* Nothing refers to the last constraint, so it is simply left out. */
 	if (*r.at == 'Q')

@@ -61,15 +61,16 @@ static struct function_pair pair_of(const struct comparison *comparison, struct 
 {
 	run_times_vec runs[SIDES] = { 0 };
 	int64_t own_waits = 0;
-	for (enum side side = OLD; side < SIDES; side++)
-		vec_extend(&runs[side], MAX(comparison->runs[side].count, 1));
 	for (const struct named_run *each = all.first; each < all.end; each++) {
+		vec_extend(&runs[each->side], each->run + 1);
 		struct run_times *run = &runs[each->side].items[each->run];
 		run_function_times(each->function, part, &run->times);
 		run->calls += part == PART_BLOCKED ? each->function->blocked[part].count
 						   : each->function->durations.count;
 		own_waits += each->function->own_waits;
 	}
+	for (enum side side = OLD; side < SIDES; side++)
+		vec_extend(&runs[side], comparison->runs[side].count);
 	struct function_pair pair = function_pair_make(runs, part);
 	pair.own_waits = own_waits > 0;
 	for (enum side side = OLD; side < SIDES; side++) {

@@ -119,7 +119,7 @@ static void print_json_row(struct json *json, const struct report *report,
 		value_print_json(json, "value", &group_of(report, row)->value);
 		json_bool(json, "other_values", group_of(report, row)->is_rest);
 	}
-	for (size_t i = 0; i < COUNT_OF(field_names); i++)
+	for (enum measure i = 0; i < COUNT_OF(field_names); i++)
 		json_duration(json, field_names[i], row->measures[i],
 			      measure_resolution(&report->reader.catalog, function, i));
 	spent_print_json(json, report->has_states ? &row->states : NULL);
@@ -157,7 +157,7 @@ static void print_csv_row(const struct report *report, const struct profile_row 
 {
 	const struct function *function = function_of(report, row);
 	escape_csv(stdout, function->name);
-	for (size_t i = 0; i < COUNT_OF(field_names); i++) {
+	for (enum measure i = 0; i < COUNT_OF(field_names); i++) {
 		putchar(',');
 		if (row->measures[i] >= measure_resolution(&report->reader.catalog, function, i))
 			printf("%" PRIu64, row->measures[i]);
@@ -191,7 +191,7 @@ static void print_csv_row(const struct report *report, const struct profile_row 
 static void print_csv(struct report *report)
 {
 	fputs("name", stdout);
-	for (size_t i = 0; i < COUNT_OF(field_names); i++)
+	for (enum measure i = 0; i < COUNT_OF(field_names); i++)
 		printf(",%s", field_names[i]);
 	printf(",in_progress,unfinished,partial,file,line,object%s%s%s\n",
 	       report->per_thread ? ",pid,thread,thread_name" : "",
