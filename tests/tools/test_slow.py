@@ -273,8 +273,8 @@ class Servers(Slow):
         (self.dir / "bin").symlink_to(PREFIX / "bin")
         output = self.succeed(ROOT / "scripts/demo", ".").stdout
         self.assertRegex(output, r"Argument: 1337 .*\n.*q=\*e.*\n +Cause: +match_wildcards")
-        self.assertRegex(output, r"on a mutex, in search_products\n +Thread \d+ \(prices\) held it, "
-                         r"in update_prices > ask_supplier")
+        self.assertRegex(output, r"on a mutex, in search_products\n +Thread \d+ \(prices\) "
+                         r"held it, in update_prices > ask_supplier")
         self.assertIn("<html", (self.dir / "demo/shop.html").read_text())
 
 

@@ -285,7 +285,8 @@ struct time_change noise_judge(const struct conditions *conditions,
 {
 	if (pair->calls[OLD] == 0 || pair->calls[NEW] == 0)
 		return judge_new_blocking(conditions, pair, slow);
-	double most = stalls_were_common(conditions) ? MOST_BUSY_NOISE : MOST_QUIET_NOISE;
+	bool contended = pair->part == PART_CPU && stalls_were_common(conditions);
+	double most = contended ? MOST_BUSY_NOISE : MOST_QUIET_NOISE;
 	double noise = pair->from_spread
 			       ? MAX(pair->noise, LEAST_NOISE)
 			       : MIN(pair->noise * LEAST_NOISE, most) * noise_of_few(pair);
