@@ -27,6 +27,21 @@ char *name_without_parameters(const char *name)
 	return xstrndup(name, length);
 }
 
+char *name_without_trait(const char *name)
+{
+	const char *type_end = NULL;
+	int depth = 0;
+	for (const char *at = name; *name == '<' && *at; at++) {
+		if (depth == 1 && !type_end && !strncmp(at, " as ", strlen(" as ")))
+			type_end = at;
+		depth += (*at == '<') - (*at == '>' && at[-1] != '-');
+		if (!depth)
+			return xasprintf("%.*s%s", (int)((type_end ? type_end : at) - name - 1),
+					 name + 1, at + 1);
+	}
+	return xstrdup(name);
+}
+
 /* Drops template arguments and tags such as [abi:cxx11], in place. */
 static void drop_brackets(char *name)
 {
@@ -70,15 +85,16 @@ static enum name_fit fit_of_one(const char *typed, const char *name)
 	char *bare = name_without_parameters(name);
 	char *without_const =
 		xstrndup(name, name[strlen(bare)] ? (size_t)(strrchr(name, ')') + 1 - name) : 0);
-	char *plain = xstrdup(bare);
+	char *own = name_without_trait(bare), *plain = xstrdup(own);
 	drop_brackets(plain);
-	const char *spellings[] = { name, without_const, bare, plain };
+	const char *spellings[] = { name, without_const, bare, own, plain };
 	enum name_fit best = FIT_NONE;
 	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
 		enum name_fit fit = *spellings[i] ? fit_of_spelling(typed, spellings[i]) : FIT_NONE;
 		best = MAX(best, fit);
 	}
 	free(plain);
+	free(own);
 	free(without_const);
 	free(bare);
 	return best;
@@ -142,7 +158,7 @@ void suggestions_consider(struct suggestions *suggestions, const char *glob, con
 void suggestions_consider_function(struct suggestions *suggestions, const char *glob,
 				   const char *name)
 {
-	char *shown = name_without_parameters(name), *plain = xstrdup(shown);
+	char *shown = name_without_parameters(name), *plain = name_without_trait(shown);
 	drop_brackets(plain);
 	const char *colon = strrchr(plain, ':'), *own = colon ? colon + 1 : plain;
 	size_t whole = distance(glob, plain), unqualified = distance(glob, own);

@@ -20,6 +20,8 @@ enum name_fit name_fit(const char *typed, const char *name);
 bool name_matches(const char *glob, const char *spelling);
 /* For the caller to free. */
 char *name_without_parameters(const char *name);
+/* "Count::run" for Rust's "<Count as Stage>::run", or else a copy. For the caller to free. */
+char *name_without_trait(const char *name);
 /* Where the parameters begin in a C++ name, or else its length. */
 size_t name_length_without_parameters(const char *name);
 

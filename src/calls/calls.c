@@ -106,7 +106,8 @@ void engine_add_warnings(const struct engine *engine, struct trace *trace)
 {
 	/* Exits without entries are normal in a recording that begins in the middle of a program.
 	 */
-	bool expected = trace->toggles.count || trace->options.ring_size || trace->options.attached;
+	bool expected = trace->toggles.count || trace->options.ring_size ||
+			trace->options.attached || trace->options.delay;
 	if (engine->unmatched_exits && !expected)
 		trace_warn(trace, "%s call%s ended whose start was not seen; not counted",
 			   units_count(engine->unmatched_exits).text,

@@ -4,19 +4,19 @@
 
 enum selection_verdict {
 	VERDICT_OUTSIDE, /* of the selected threads and functions */
-	VERDICT_TOO_DEEP,
+	VERDICT_FOLDED,  /* into its caller: it is too deep, or hidden */
 	VERDICT_HELD,
 	VERDICT_PASSED,
 };
 
 struct held_call {
 	uint32_t parent; /* in an unused entry, the next unused one */
-	uint32_t shown;  /* itself, or the nearest caller that is not too deep */
+	uint32_t shown;  /* itself, or the nearest caller that is not folded */
 	uint32_t function, thread, stack;
 	uint32_t node; /* the inner sink's */
 	uint32_t depth;
 	enum selection_verdict verdict;
-	bool lifted; /* out of calls that are too deep: `parent` is the nearest that is not */
+	bool lifted; /* out of calls that are folded: `parent` is the nearest that is not */
 	uint64_t start;
 	uint64_t hidden; /* the time of callees that were left out */
 	VEC(struct mark) marks;
@@ -93,8 +93,8 @@ static bool is_too_deep(const struct selection *s, const struct held_call *call)
 static enum selection_verdict verdict_on(struct selection *s, const struct held_call *caller,
 					 const struct held_call *call)
 {
-	if (is_too_deep(s, call))
-		return caller->verdict == VERDICT_OUTSIDE ? VERDICT_OUTSIDE : VERDICT_TOO_DEEP;
+	if (is_too_deep(s, call) || (s->hides_function && s->hides_function(s, call->function)))
+		return caller->verdict == VERDICT_OUTSIDE ? VERDICT_OUTSIDE : VERDICT_FOLDED;
 	if (caller->verdict != VERDICT_OUTSIDE &&
 	    (!s->wants_thread || caller->thread == call->thread))
 		return VERDICT_HELD;
@@ -124,8 +124,8 @@ static uint32_t begin(struct sink *sink, uint32_t thread, uint32_t parent, uint3
 				    .marks = call->marks,
 				    .spent = call->spent };
 	call->verdict = verdict_on(s, caller, call);
-	call->shown = call->verdict == VERDICT_TOO_DEEP ? caller->shown : number;
-	call->lifted = caller->verdict == VERDICT_TOO_DEEP && call->verdict == VERDICT_HELD;
+	call->shown = call->verdict == VERDICT_FOLDED ? caller->shown : number;
+	call->lifted = caller->verdict == VERDICT_FOLDED && call->verdict == VERDICT_HELD;
 	if (call->lifted)
 		call->parent = caller->shown;
 	return number;
@@ -177,7 +177,7 @@ static bool wants_mark(struct selection *s, const struct mark *mark)
 		wanted = *spans & 1;
 		*spans >>= 1;
 	}
-	return wanted && (!mark_is_of_call(mark) || verdict != VERDICT_TOO_DEEP);
+	return wanted && (!mark_is_of_call(mark) || verdict != VERDICT_FOLDED);
 }
 
 static void take_mark(struct sink *sink, const struct mark *mark)
@@ -257,7 +257,8 @@ static void end(struct sink *sink, const struct call *call)
 
 struct sink *selection_init(struct selection *s)
 {
-	if (!s->min_duration && !s->max_depth && !s->wants_thread && !s->wants_function)
+	if (!s->min_duration && !s->max_depth && !s->wants_thread && !s->wants_function &&
+	    !s->hides_function)
 		return s->inner;
 	s->sink = (struct sink){ begin,
 				 started,

@@ -1,6 +1,6 @@
 /* A sink that stands in front of another and passes on only some of the calls: those of certain
  * threads and functions, and those that are long and shallow enough. The time of a call that is too
- * short or too deep becomes its caller's self time. */
+ * short, too deep or hidden becomes its caller's self time. */
 #pragma once
 
 #include "calls/calls.h"
@@ -20,6 +20,8 @@ struct selection {
 	bool (*wants_thread)(struct selection *selection, uint32_t thread);
 	/* Optional: only calls of these functions, which become roots, and what they call. */
 	bool (*wants_function)(struct selection *selection, uint32_t function);
+	/* Optional: calls of these are left out, and their callees go to their callers. */
+	bool (*hides_function)(struct selection *selection, uint32_t function);
 
 	VEC(struct held_call) calls; /* by the number that the engine knows them by */
 	uint32_t first_free;

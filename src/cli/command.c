@@ -82,10 +82,20 @@ bool args_parse(const struct command *command, int argc, char **argv, struct arg
 void command_print_help(FILE *out, const struct command *command)
 {
 	enum { HELP_COLUMN = 28 };
-	fprintf(out, "Usage: fluoro %s %s%s\n\n%s.\n%s", command->name,
-		command->flags ? "[OPTIONS] " : "", command->operands, command->summary,
-		command->flags ? "\nOptions:\n" : "");
+	fprintf(out, "Usage: fluoro %s %s%s\n\n%s.\n", command->name,
+		command->flags ? "[OPTIONS] " : "", command->operands, command->summary);
+	const char *heading = "Options";
+	bool is_own = true;
 	flags_each (flag, command) {
+		ptrdiff_t row = flag - command->flags;
+		if (command->headings[row])
+			heading = command->headings[row];
+		else if (is_own && row >= OWN_FLAG_LIMIT)
+			heading = "What to read";
+		if (heading)
+			fprintf(out, "\n%s:\n", heading);
+		heading = NULL;
+		is_own = row < OWN_FLAG_LIMIT;
 		int width = flag->letter ? fprintf(out, "  -%c, ", flag->letter)
 					 : fprintf(out, "      ");
 		width += fprintf(out, "--%s %s", flag->name, flag->value ? flag->value : "");

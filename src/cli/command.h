@@ -11,7 +11,7 @@
 
 #define DEFAULT_TRACE "trace.fluoro"
 
-enum { OWN_FLAG_LIMIT = 24, FLAG_LIMIT = 32, STATUS_USAGE = 2 };
+enum { OWN_FLAG_LIMIT = 36, FLAG_LIMIT = 48, STATUS_USAGE = 2 };
 
 struct flag {
 	const char *name; /* NULL in an unused row */
@@ -56,7 +56,8 @@ enum operand_style {
 
 struct command {
 	const char *name, *operands, *summary, *example;
-	const struct flag *flags; /* a flag_table, or NULL */
+	const struct flag *flags;         /* a flag_table, or NULL */
+	const char *headings[FLAG_LIMIT]; /* in the help, by the row of the first flag under each */
 	enum operand_style style;
 	bool (*run)(struct args *args, struct error *err);
 };

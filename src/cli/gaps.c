@@ -62,6 +62,12 @@ static bool print_gaps(const struct trace *trace, enum gap_kind kind, size_t lim
 
 static void print_limits(const struct trace_options *options, const char *lead, const char *tail)
 {
+	if (options->delay)
+		printf("%sthe first %s, by --delay%s\n", lead, units_time(options->delay).text,
+		       *tail ? ".\n" : "");
+	if (options->full_at)
+		printf("%sall after %s, by --max-size%s\n", lead, units_time(options->full_at).text,
+		       *tail ? ".\n" : "");
 	if (options->min_duration)
 		printf("%scalls shorter than %s%s\n", lead, units_time(options->min_duration).text,
 		       tail);

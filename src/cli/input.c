@@ -4,6 +4,7 @@
 
 #include "analysis/profile/estimate.h"
 #include "base/escape.h"
+#include "base/file.h"
 #include "compat/xray/formats/foreign.h"
 
 static bool parse_filter(const struct args *args, struct read_filter *filter, struct error *err)
@@ -12,8 +13,8 @@ static bool parse_filter(const struct args *args, struct read_filter *filter, st
 		if (given->flag == INPUT_PID && !is_number(given->value))
 			return fail(err, ERROR_USAGE, "--pid takes a process id, not '%s'",
 				    given->value);
-		/* These three flags are in the order of enum pattern_kind. */
-		if (given->flag >= INPUT_THREAD && given->flag <= INPUT_FUNCTION)
+		/* These four flags are in the order of enum pattern_kind. */
+		if (given->flag >= INPUT_THREAD && given->flag <= INPUT_HIDE)
 			vec_push(&filter->patterns,
 				 (struct read_pattern){ given->flag - INPUT_THREAD,
 							.text = given->value });
@@ -35,6 +36,23 @@ static void show_progress(const struct trace *trace)
 		progress_clear();
 }
 
+/* A trace is read out of order, so one that comes through a pipe is first copied to a file. */
+static bool take_standard_input(char **path, struct error *err)
+{
+	static char name[] = "/dev/stdin";
+	char buffer[1 << 16];
+	*path = name;
+	if (lseek(STDIN_FILENO, 0, SEEK_CUR) >= 0)
+		return true;
+	int copy = file_open_temporary();
+	ssize_t size = -1;
+	while (copy >= 0 && (size = read(STDIN_FILENO, buffer, sizeof buffer)) > 0 &&
+	       write(copy, buffer, (size_t)size) == size) {
+	}
+	return (!size && dup2(copy, STDIN_FILENO) >= 0) ||
+	       fail_os(err, "cannot copy the standard input to %s", file_temporary_folder());
+}
+
 bool input_options(const struct args *args, struct reader_options *out, struct error *err)
 {
 	static char *const default_paths[] = { DEFAULT_TRACE };
@@ -45,8 +63,13 @@ bool input_options(const struct args *args, struct reader_options *out, struct e
 	vec_each (given, &args->given)
 		if (given->flag == INPUT_BINARY)
 			vec_push(&out->binaries, given->value);
+	terminal_keep_whole_names(args->values[INPUT_FULL_NAMES]);
 	if (!parse_filter(args, &out->filter, err))
 		return false;
+	for (size_t i = 0; i < args->count; i++)
+		if (!strcmp(args->operands[i], "-") &&
+		    !take_standard_input(&args->operands[i], err))
+			return false;
 	return args->count || !access(DEFAULT_TRACE, F_OK) ||
 	       fail(err, ERROR_OS,
 		    "there is no " DEFAULT_TRACE " here; name a trace, or make one "

@@ -13,8 +13,10 @@ enum {
 	INPUT_THREAD,
 	INPUT_PID,
 	INPUT_FUNCTION,
+	INPUT_HIDE,
 	INPUT_MIN_DURATION,
 	INPUT_COMPENSATE,
+	INPUT_FULL_NAMES,
 	INPUT_BINARY
 };
 
@@ -29,8 +31,10 @@ enum {
 	{ "thread", 0, "ID", "Only this thread, by its id or a glob of its name; repeatable" }, \
 	{ "pid", 0, "PID", "Only this process; repeatable" }, \
 	{ "function", 0, "GLOB", "Only calls of this function, and what they call; repeatable" }, \
+	{ "hide", 0, "GLOB", "Give this function's time and callees to its caller; repeatable" }, \
 	{ "min-duration", 0, "TIME", "Count shorter calls as their callers' own time" }, \
 	{ "compensate", 0, NULL, "Take the cost of tracing out of the times" }, \
+	{ "full-names", 0, NULL, "Never shorten a long name in text" }, \
 	INPUT_BINARY_FLAG
 /* clang-format on */
 

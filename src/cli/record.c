@@ -7,28 +7,32 @@
 enum {
 	FLAG_OUTPUT,
 	FLAG_PID,
+	FLAG_DELAY,
 	FLAG_DURATION,
-	FLAG_OVERHEAD,
+	FLAG_MAX_SIZE,
+	FLAG_PAUSED,
 	FLAG_PATCH,
 	FLAG_PATCH_LIBRARY,
 	FLAG_LIBRARY_CALLS,
-	FLAG_RESOLUTION,
 	/* In the order of enum filter_kind. */
 	FLAG_ONLY,
 	FLAG_SKIP,
 	FLAG_ONLY_LIBRARY,
 	FLAG_SKIP_LIBRARY,
+	FLAG_ONLY_FILE,
+	FLAG_SKIP_FILE,
 	FLAG_MIN_DURATION,
 	FLAG_MAX_DEPTH,
+	FLAG_OVERHEAD,
+	FLAG_RESOLUTION,
 	FLAG_RING,
 	FLAG_TRIGGER,
 	FLAG_KEEP,
 	FLAG_ARGS,
-	FLAG_PAUSED,
-	FLAG_NO_EXACT_TAILS,
-	FLAG_EXACT_TAILS,
 	FLAG_CALL_SITES,
 	FLAG_SAMPLE_RATE,
+	FLAG_NO_EXACT_TAILS,
+	FLAG_EXACT_TAILS,
 	FLAG_BUFFER_SIZE,
 	FLAG_IGNORE_SECCOMP,
 };
@@ -36,6 +40,7 @@ enum {
 enum {
 	DEFAULT_RING_SIZE = 16 << 20,
 	SMALLEST_RING = 4096,
+	SMALLEST_MAX_SIZE = 64 << 10,
 	NOTICEABLE_OVERHEAD_NS = 100 * 1000 * 1000
 };
 /* The default is prime, so that samples do not keep step with a program's timers. */
@@ -43,20 +48,20 @@ enum { DEFAULT_SAMPLE_RATE = 997, HIGHEST_SAMPLE_RATE = 20000 };
 
 static const flag_table flags = {
 	[FLAG_OUTPUT] = { "output", 'o', "FILE",
-			  "Write the trace there (default: " DEFAULT_TRACE ")" },
+			  "Default: " DEFAULT_TRACE "; %p is the pid, and - the standard output" },
 	[FLAG_PID] = { "pid", 'p', "PID", "Attach to this running process, and leave it running" },
+	[FLAG_DELAY] = { "delay", 0, "TIME", "Leave out this much of the start" },
 	[FLAG_DURATION] = { "duration", 0, "TIME", "Stop recording after this long, such as 2s" },
-	[FLAG_OVERHEAD] = { "overhead", 0, "PERCENT",
-			    "Drop short, frequent functions to stay within this slowdown" },
+	[FLAG_MAX_SIZE] = { "max-size", 0, "SIZE",
+			    "Stop recording when the trace is this large, such as 500M" },
+	[FLAG_PAUSED] = { "paused", 0, NULL,
+			  "Record nothing until the program calls fluoro_start()" },
 	[FLAG_PATCH] = { "patch", 0, NULL,
 			 "Also trace the program's functions that have no sleds" },
 	[FLAG_PATCH_LIBRARY] = { "patch-library", 0, "GLOB",
 				 "The same for these libraries; repeatable" },
 	[FLAG_LIBRARY_CALLS] = { "library-calls", 0, NULL,
 				 "Also trace the library functions that traced code imports" },
-	[FLAG_RESOLUTION] = { "resolution", 0, "TIME",
-			      "Keep every call at far less cost, with times only this fine, such "
-			      "as 50us" },
 	[FLAG_ONLY] = { "only", 0, "GLOB",
 			"Trace only these functions; repeatable, and @FILE reads a list" },
 	[FLAG_SKIP] = { "skip", 0, "GLOB", "Leave these functions out; likewise" },
@@ -64,8 +69,17 @@ static const flag_table flags = {
 				"Trace only these programs and libraries" },
 	[FLAG_SKIP_LIBRARY] = { "skip-library", 0, "GLOB",
 				"Leave these programs and libraries out" },
+	[FLAG_ONLY_FILE] = { "only-file", 0, "GLOB",
+			     "Trace only the functions of these source files" },
+	[FLAG_SKIP_FILE] = { "skip-file", 0, "GLOB",
+			     "Leave the functions of these source files out" },
 	[FLAG_MIN_DURATION] = { "min-duration", 0, "TIME", "Leave out calls that are shorter" },
 	[FLAG_MAX_DEPTH] = { "max-depth", 0, "N", "Leave out calls that are deeper" },
+	[FLAG_OVERHEAD] = { "overhead", 0, "PERCENT",
+			    "Drop short, frequent functions to stay within this slowdown" },
+	[FLAG_RESOLUTION] = { "resolution", 0, "TIME",
+			      "Keep every call at far less cost, with times only this fine, such "
+			      "as 50us" },
 	[FLAG_RING] = { "ring", 0, "SIZE",
 			"Keep only the latest SIZE bytes of each thread, and save windows" },
 	[FLAG_TRIGGER] = { "trigger", 0, "NAME>TIME",
@@ -73,16 +87,14 @@ static const flag_table flags = {
 	[FLAG_KEEP] = { "keep", 0, "N", "Keep only the windows of each trigger's N slowest calls" },
 	[FLAG_ARGS] = { "args", 0, "GLOB[@EXPR,...]",
 			"Record all arguments and the result, or these values; repeatable" },
-	[FLAG_PAUSED] = { "paused", 0, NULL,
-			  "Record nothing until the program calls fluoro_start()" },
-	[FLAG_NO_EXACT_TAILS] = { "no-exact-tails", 0, NULL,
-				  "Never replace a return address; some ends are then unseen" },
-	[FLAG_EXACT_TAILS] = { "exact-tails", 0, NULL,
-			       "See the true end of tail calls into untraced code (the default)" },
 	[FLAG_CALL_SITES] = { "call-sites", 0, NULL,
 			      "Keep where each call came from, and infer hidden frames" },
 	[FLAG_SAMPLE_RATE] = { "sample-rate", 0, "HZ",
 			       "Sample running threads this often; 0 for never (default: 997)" },
+	[FLAG_NO_EXACT_TAILS] = { "no-exact-tails", 0, NULL,
+				  "Never replace a return address; some ends are then unseen" },
+	[FLAG_EXACT_TAILS] = { "exact-tails", 0, NULL,
+			       "See the true end of tail calls into untraced code (the default)" },
 	[FLAG_BUFFER_SIZE] = { "buffer-size", 0, "SIZE",
 			       "Most memory for unwritten events (default: 1G)" },
 	[FLAG_IGNORE_SECCOMP] = { "ignore-seccomp", 0, NULL,
@@ -96,7 +108,7 @@ static void say_message(const char *message)
 
 static void summarize(const struct record_result *result, const struct record_options *options)
 {
-	const char *output = options->output;
+	const char *output = result->path ? result->path : options->output;
 	bool is_default = !strcmp(output, DEFAULT_TRACE);
 	if (result->recorded_itself) {
 		say("next: fluoro report%s%s", is_default ? "" : " ", is_default ? "" : output);
@@ -159,7 +171,7 @@ static bool read_repeated(const struct args *args, struct record_options *option
 			  struct error *err)
 {
 	vec_each (given, &args->given) {
-		if (given->flag >= FLAG_ONLY && given->flag <= FLAG_SKIP_LIBRARY &&
+		if (given->flag >= FLAG_ONLY && given->flag <= FLAG_SKIP_FILE &&
 		    !filter_add(options->filter, given->flag - FLAG_ONLY, given->value, err))
 			return false;
 		if (given->flag == FLAG_PATCH_LIBRARY &&
@@ -183,6 +195,8 @@ static bool read_values(const struct args *args, struct record_options *options,
 	bool read = (!args->values[FLAG_PID] ||
 		     pid_parse(args->values[FLAG_PID], &options->pid, err)) &&
 		    args_duration(args, FLAG_DURATION, &options->duration_ns, err) &&
+		    args_duration(args, FLAG_DELAY, &options->delay_ns, err) &&
+		    args_size(args, FLAG_MAX_SIZE, &options->max_size, err) &&
 		    args_share(args, FLAG_OVERHEAD, &options->budget, err) &&
 		    args_duration(args, FLAG_RESOLUTION, &options->resolution_ns, err) &&
 		    args_duration(args, FLAG_MIN_DURATION, &options->min_duration_ns, err) &&
@@ -217,6 +231,8 @@ static const char *find_conflict(const struct args *args, const struct record_op
 		return "--min-duration cannot be finer than --resolution";
 	if (options->sample_rate > HIGHEST_SAMPLE_RATE)
 		return "--sample-rate must be at most 20000";
+	if (options->max_size && options->max_size < SMALLEST_MAX_SIZE)
+		return "--max-size must be at least 64K";
 	if (args->values[FLAG_RING] && options->ring_size < SMALLEST_RING)
 		return "--ring must be at least 4K; an event takes 16 bytes";
 	return args->values[FLAG_KEEP] && !options->triggers.count
@@ -238,6 +254,7 @@ static bool record(struct args *args, struct record_options *options, struct err
 	if (ran)
 		summarize(&result, options);
 	args->status = result.status;
+	free(result.path);
 	free(result.why_empty);
 	free(result.moved_to);
 	free(runtime);
@@ -279,6 +296,7 @@ const struct command record_command = {
 	.summary = "Record every call of a program, or of a running process",
 	.example = "fluoro record -o server.fluoro -- ./server --port 8080",
 	.flags = flags,
+	.headings = { [FLAG_OUTPUT] = "When to record, and where to", [FLAG_PATCH] = "Code without sleds", [FLAG_ONLY] = "Which calls to keep", [FLAG_OVERHEAD] = "Lower cost", [FLAG_RING] = "Flight recorder", [FLAG_ARGS] = "More detail", [FLAG_NO_EXACT_TAILS] = "Rarely needed", },
 	.style = OPERANDS_LAST,
 	.run = run,
 };

@@ -1,6 +1,5 @@
 /* `fluoro sleds`: lists a binary's sleds, each with its true kind and the kind in the sled map.
- * With
- * --patch it lists the functions that have none, and whether each can be patched. */
+ * With --patch it lists the functions that have none, and whether each can be patched. */
 #include <inttypes.h>
 
 #include "base/escape.h"
@@ -8,12 +7,13 @@
 #include "sites/compiler_bugs.h"
 #include "sites/patch/planner.h"
 
-enum { FLAG_FORMAT, FLAG_PATCH };
+enum { FLAG_FORMAT, FLAG_PATCH, FLAG_FULL_NAMES };
 
 static const flag_table flags = {
 	[FLAG_FORMAT] = { "format", 'f', "text|json", "How to print them (default: text)" },
 	[FLAG_PATCH] = { "patch", 0, NULL,
 			 "List the functions without sleds, and whether each can be patched" },
+	[FLAG_FULL_NAMES] = { "full-names", 0, NULL, "Never shorten a long name in text" },
 };
 
 static const char *kind_name(unsigned kind)
@@ -176,6 +176,7 @@ static bool list_sleds(const struct sled_map *map, enum print_format format, str
 
 static bool run(struct args *args, struct error *err)
 {
+	terminal_keep_whole_names(args->values[FLAG_FULL_NAMES]);
 	struct sled_map map;
 	if (args->count != 1)
 		return fail(err, ERROR_USAGE, "sleds takes one program, library or object file");

@@ -10,6 +10,11 @@
 #include "base/memory.h"
 #include "base/shorten.h"
 
+/* Templates can make a name tens of thousands of characters long, which helps no reader. */
+enum { LONGEST_NAME = 160 };
+
+static bool whole_names;
+
 static bool is_capable(int fd)
 {
 	const char *kind = getenv("TERM");
@@ -43,10 +48,22 @@ size_t terminal_text_width(const char *text)
 	return width;
 }
 
-size_t terminal_print_name(const char *name, size_t width)
+void terminal_keep_whole_names(bool whole)
+{
+	whole_names = whole;
+}
+
+char *terminal_fit_name(const char *name, size_t width)
 {
 	char *plain = escape_plain(name, "");
-	shorten_name(plain, width);
+	if (!whole_names)
+		shorten_name(plain, MIN(width, LONGEST_NAME));
+	return plain;
+}
+
+size_t terminal_print_name(const char *name, size_t width)
+{
+	char *plain = terminal_fit_name(name, width);
 	fputs(plain, stdout);
 	width = text_columns(plain);
 	free(plain);

@@ -1,5 +1,5 @@
-/* Colour, the fitting of names to the width of the screen, and a progress bar. Each applies only
- * when the output is a terminal. */
+/* Colour, the fitting of names to the width of the screen, and a progress bar. Each goes by whether
+ * the output is a terminal. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,6 +15,10 @@ size_t terminal_width(void);
 
 /* The columns that text takes once it is escaped. */
 size_t terminal_text_width(const char *text);
+/* Names are shortened even in a pipe, unless this is set. */
+void terminal_keep_whole_names(bool whole);
+/* What terminal_print_name would print, for the caller to free. */
+char *terminal_fit_name(const char *name, size_t width);
 /* Prints a name in at most `width` columns, and returns how many it took. To make it fit,
  * template arguments and parameters are left out, from the innermost outward. */
 size_t terminal_print_name(const char *name, size_t width);

@@ -1,11 +1,14 @@
 /* `fluoro tree`: prints the call tree, indented, without the branches that take little time. */
+#include "analysis/profile/callers.h"
 #include "cli/input.h"
 
-enum { FLAG_MAX_DEPTH, FLAG_BY_SITE, FLAG_MIN_SHARE, FLAG_MEASURED, FLAG_WEIGHT };
+enum { FLAG_CALLERS, FLAG_MAX_DEPTH, FLAG_BY_SITE, FLAG_MIN_SHARE, FLAG_MEASURED, FLAG_WEIGHT };
 enum { DEFAULT_MAX_DEPTH = 64, INDENT = 2, TIME_WIDTH = 7, NARROWEST_NAME = 16 };
 #define TERMINAL_MIN_SHARE 0.5
 
 static const flag_table flags = {
+	[FLAG_CALLERS] = { "callers", 0, "NAME",
+			   "Show this function at the top, and its callers below it" },
 	[FLAG_MAX_DEPTH] = { "max-depth", 'd', "N",
 			     "Sum deeper calls into their callers; 0 for no limit (default: 64)" },
 	[FLAG_BY_SITE] = { "by-site", 0, NULL,
@@ -26,6 +29,7 @@ struct tree_printing {
 	int calls_width, time_width;
 	size_t width, hidden;
 	bool cut, estimated;
+	bool of_callers; /* there is then no self time */
 };
 
 static struct unit_text marked(struct unit_text figure, bool is_estimate)
@@ -48,11 +52,14 @@ static bool print_node(void *context, const struct tree_node *node)
 		printing->hidden++;
 		return false;
 	}
-	size_t used = (size_t)printf("%*s  %5.1f%%  %*s  %*s  ", printing->time_width,
+	size_t used = (size_t)printf("%*s  %5.1f%%  ", printing->time_width,
 				     marked(units_time(node->total), node->is_estimated).text,
-				     percent_of(node->total, printing->whole), printing->time_width,
-				     marked(units_time(node->self), node->has_estimated_self).text,
-				     printing->calls_width, calls_of(node).text);
+				     percent_of(node->total, printing->whole));
+	if (!printing->of_callers)
+		used += (size_t)printf(
+			"%*s  ", printing->time_width,
+			marked(units_time(node->self), node->has_estimated_self).text);
+	used += (size_t)printf("%*s  ", printing->calls_width, calls_of(node).text);
 	size_t room = MAX(printing->width, used + NARROWEST_NAME) - used;
 	size_t indent = MIN((size_t)(node->depth - 1) * INDENT,
 			    MIN(room - NARROWEST_NAME, (size_t)DEFAULT_MAX_DEPTH * INDENT));
@@ -65,9 +72,11 @@ static bool print_node(void *context, const struct tree_node *node)
 	return true;
 }
 
-static void print_tree(const struct tree *tree, const struct catalog *catalog, double min_share)
+static void print_tree(const struct tree *tree, const struct catalog *catalog, double min_share,
+		       bool of_callers)
 {
 	struct tree_printing printing = { .catalog = catalog,
+					  .of_callers = of_callers,
 					  .whole = tree->nodes.items[0].total,
 					  .calls_width = (int)strlen("Calls"),
 					  .width = terminal_width() - strlen(" ...") };
@@ -77,13 +86,20 @@ static void print_tree(const struct tree *tree, const struct catalog *catalog, d
 		printing.estimated |= node->has_estimated_self;
 	}
 	printing.time_width = TIME_WIDTH + printing.estimated;
-	print_heading("%*s  %6s  %*s  %*s  Function", printing.time_width, "Total", "Share",
-		      printing.time_width, "Self", printing.calls_width, "Calls");
+	if (of_callers)
+		print_heading("%*s  %6s  %*s  Function, and its callers", printing.time_width,
+			      "Total", "Share", printing.calls_width, "Calls");
+	else
+		print_heading("%*s  %6s  %*s  %*s  Function", printing.time_width, "Total", "Share",
+			      printing.time_width, "Self", printing.calls_width, "Calls");
 	tree_walk(tree, print_node, &printing);
 	if (printing.hidden)
 		printf("\n%s branches under %g%% are hidden; --min-share 0 shows all.\n",
 		       units_count(printing.hidden).text, min_share);
-	if (printing.cut)
+	if (printing.cut && of_callers)
+		puts("\n'...' marks a function with further callers; a larger --max-depth shows "
+		     "them.");
+	else if (printing.cut)
 		puts("\n'...' marks self time that includes deeper calls; --max-depth 0 shows "
 		     "them.");
 	if (printing.estimated)
@@ -100,11 +116,18 @@ static bool run(struct args *args, struct error *err)
 		return false;
 	struct reader reader = { .catalog.by_site = args->values[FLAG_BY_SITE] };
 	struct tree tree;
-	tree_init(&tree, max_depth);
+	const char *callee = args->values[FLAG_CALLERS];
+	tree_init(&tree, callee ? UINT32_MAX : max_depth);
 	tree_weigh(&tree, args_choice(args, FLAG_WEIGHT));
 	bool read = input_read_tree(args, &tree, !args->values[FLAG_MEASURED], &reader, err);
+	if (read && callee) {
+		struct tree callers;
+		read = callers_of(&tree, &reader.catalog, callee, max_depth, &callers, err);
+		tree_free(&tree);
+		tree = callers;
+	}
 	if (read)
-		print_tree(&tree, &reader.catalog, min_share);
+		print_tree(&tree, &reader.catalog, min_share, callee);
 	tree_free(&tree);
 	reader_free(&reader);
 	return read;

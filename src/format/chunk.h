@@ -61,6 +61,7 @@ enum chunk_type {
 	CHUNK_LAYOUTS, /* what the values of NOTE_ARGUMENTS and NOTE_RESULT mean */
 	CHUNK_ACTIVITY,
 	CHUNK_PLACES,
+	CHUNK_HEADER, /* the trace's header as it is in the end, in a trace that was streamed */
 };
 
 enum chunk_flag {

@@ -24,6 +24,8 @@ enum control_kind {
 	CONTROL_RESOLUTION,  /* in nanoseconds */
 	CONTROL_HOLD_UP,     /* the coarse clock was not kept fresh from then, for `value` ticks */
 	CONTROL_EXACT_CLOCK, /* the subject is a function that does not use the coarse clock */
+	CONTROL_DELAY, /* in nanoseconds; what the trace has of the time before is to be ignored */
+	CONTROL_FULL,  /* the trace reached its size limit, and stops then for every process */
 };
 
 struct control_event {

@@ -56,29 +56,41 @@ static bool wants_thread(struct selection *selection, uint32_t thread)
 	return thread < filter->threads.count && filter->threads.items[thread];
 }
 
-static bool function_matches(struct read_filter *filter, uint32_t function)
+static uint8_t kinds_that_match(struct read_filter *filter, uint32_t function)
 {
 	const char *name =
 		catalog_name(filter->catalog, catalog_code_of(filter->catalog, function));
-	bool any = false;
+	uint8_t kinds = 1 << PATTERN_KINDS;
 	vec_each (pattern, &filter->patterns) {
-		if (pattern->kind != PATTERN_FUNCTION)
+		if (pattern->kind < PATTERN_FUNCTION)
 			continue;
-		if (name_fit(pattern->text, name) != FIT_NONE)
-			any = pattern->matched = true;
+		if (name_fit(pattern->text, name) != FIT_NONE) {
+			kinds |= (uint8_t)(1 << pattern->kind);
+			pattern->matched = true;
+		}
 		if (!pattern->matched)
 			suggestions_consider_function(&pattern->suggestions, pattern->text, name);
 	}
-	return any;
+	return kinds;
 }
 
-static bool wants_function(struct selection *selection, uint32_t function)
+static bool function_matches(struct selection *selection, uint32_t function, enum pattern_kind kind)
 {
 	struct read_filter *filter = (struct read_filter *)selection;
 	vec_extend(&filter->functions, (size_t)function + 1);
 	if (!filter->functions.items[function])
-		filter->functions.items[function] = 1 + function_matches(filter, function);
-	return filter->functions.items[function] > 1;
+		filter->functions.items[function] = kinds_that_match(filter, function);
+	return filter->functions.items[function] >> kind & 1;
+}
+
+static bool wants_function(struct selection *selection, uint32_t function)
+{
+	return function_matches(selection, function, PATTERN_FUNCTION);
+}
+
+static bool hides_function(struct selection *selection, uint32_t function)
+{
+	return function_matches(selection, function, PATTERN_HIDE);
 }
 
 struct sink *read_filter_begin(struct read_filter *filter, const struct trace *trace,
@@ -94,8 +106,9 @@ struct sink *read_filter_begin(struct read_filter *filter, const struct trace *t
 		.catalog = trace->catalog,
 		.wants_thread = read_filter_by_thread(filter) ? wants_thread : NULL,
 		.wants_function = has_pattern(filter, PATTERN_FUNCTION) ? wants_function : NULL,
+		.hides_function = has_pattern(filter, PATTERN_HIDE) ? hides_function : NULL,
 	};
-	replay->from = filter->from;
+	replay->from = MAX(filter->from, trace->options.delay);
 	replay->to = filter->to;
 	replay->compensate = filter->compensate;
 	replay->sets_doubt_apart = filter->sets_doubt_apart;
@@ -106,7 +119,7 @@ void read_filter_end(struct read_filter *filter, struct trace *trace, const stru
 {
 	/* The selection never asks about a function that ran only inside a wanted one, but its
 	 * pattern must still count as matched. */
-	if (filter->selection.wants_function)
+	if (filter->selection.wants_function || filter->selection.hides_function)
 		for (uint32_t i = 0; i < trace->catalog->functions.count; i++)
 			wants_function(&filter->selection, i);
 	selection_free(&filter->selection);
@@ -114,18 +127,18 @@ void read_filter_end(struct read_filter *filter, struct trace *trace, const stru
 	if (filter->from > trace_end(trace))
 		trace_warn(trace, "--from is past the end of the trace, at %s",
 			   units_time(trace_end(trace)).text);
-	if (filter->from || filter->to)
+	if (replay->from || replay->to)
 		trace->events_read = replay->events_seen;
 }
 
 void read_filter_warn_of_unmatched(const struct read_filter *filter, string_vec *warnings)
 {
-	static const char *const kinds[PATTERN_KINDS] = { "thread", "pid", "function" };
+	static const char *const kinds[PATTERN_KINDS] = { "thread", "pid", "function", "hide" };
 	vec_each (pattern, &filter->patterns) {
 		if (pattern->matched)
 			continue;
 		const char *hint =
-			pattern->kind == PATTERN_FUNCTION ? "" : "; 'fluoro info' lists what did";
+			pattern->kind >= PATTERN_FUNCTION ? "" : "; 'fluoro info' lists what did";
 		char *text = xasprintf("--%s '%s' matches nothing that ran%s", kinds[pattern->kind],
 				       pattern->text, hint);
 		vec_push(warnings, suggestions_append(&pattern->suggestions, text));

@@ -6,9 +6,9 @@
 #include "base/names.h"
 #include "calls/selection.h"
 
-enum pattern_kind { PATTERN_THREAD, PATTERN_PID, PATTERN_FUNCTION, PATTERN_KINDS };
+enum pattern_kind { PATTERN_THREAD, PATTERN_PID, PATTERN_FUNCTION, PATTERN_HIDE, PATTERN_KINDS };
 
-/* A call must match one pattern of each kind that is present. */
+/* A call must match one pattern of each kind that is present, but none of PATTERN_HIDE. */
 struct read_pattern {
 	enum pattern_kind kind;
 	const char *text; /* an id or a glob */
@@ -28,7 +28,8 @@ struct read_filter {
 	/* About the current trace. */
 	const struct catalog *catalog;
 	byte_vec threads;   /* whether each is wanted */
-	byte_vec functions; /* 0 until it is known, then 1 + whether it is wanted */
+	byte_vec functions; /* 0 until it is known, then a bit for each kind that matches, and one
+			       more */
 };
 
 bool read_filter_by_thread(const struct read_filter *filter);

@@ -127,6 +127,10 @@ char *notices_explain_silence(const struct recorder *r)
 			return xstrdup(*warning);
 	if (!r->writer.started && r->program)
 		return program_explain_silence(r->program);
+	if (r->writer.full_ticks)
+		return xstrdup("not even the first events fit in --max-size");
+	if (recorder_delay_ns(r) && r->drain.slots)
+		return xstrdup("no traced function ran after --delay");
 	if (r->options->paused)
 		return xstrdup("nothing ran after a call of fluoro_start()");
 	if (r->drain.slots && (r->options->min_duration_ns || r->options->max_depth))

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/units.h"
 #include "record/attach/attach.h"
@@ -72,6 +73,7 @@ static void note_options(struct recorder *r)
 		{ .kind = CONTROL_BUDGET, .value = (uint64_t)(options->budget * 1e6 + 0.5) },
 		{ .kind = CONTROL_MIN_DURATION, .value = options->min_duration_ns },
 		{ .kind = CONTROL_RESOLUTION, .value = options->resolution_ns },
+		{ .kind = CONTROL_DELAY, .value = recorder_delay_ns(r) },
 		{ .kind = CONTROL_MAX_DEPTH, .value = options->max_depth },
 		{ .kind = CONTROL_ATTACH, .value = options->pid != 0 },
 	};
@@ -176,10 +178,47 @@ static bool start_program(struct recorder *r, const struct program *program, str
 	return true;
 }
 
+/* For the caller to free. */
+static char *output_for(const char *pattern, const char *pid)
+{
+	char *path = xstrdup("");
+	for (const char *mark; (mark = strstr(pattern, "%p")); pattern = mark + strlen("%p")) {
+		char *before = xstrndup(pattern, (size_t)(mark - pattern));
+		path = reconcat(path, path, before, pid, NULL);
+		free(before);
+	}
+	return reconcat(path, path, pattern, NULL);
+}
+
+/* A program that is yet to be started has no pid, so its trace begins under another name. */
+static bool open_trace(struct recorder *r, struct error *err)
+{
+	char *pid =
+		r->options->pid ? xasprintf("%d", r->options->pid) : xasprintf("new-%d", getpid());
+	char *path = output_for(r->options->output, pid);
+	bool opened = trace_writer_open(path, &r->writer, err);
+	/* The rest is room for names, and for what other threads had recorded by then. */
+	r->writer.size_limit = r->options->max_size / 10 * 9;
+	free(path);
+	free(pid);
+	return opened;
+}
+
+static void name_trace(struct recorder *r)
+{
+	struct error err;
+	char *pid = xasprintf("%d", r->child), *path = output_for(r->options->output, pid);
+	if (strcmp(path, r->writer.path) != 0 && !trace_writer_rename(&r->writer, path, &err))
+		r->options->say(err.text);
+	free(path);
+	free(pid);
+}
+
 static bool record_program(struct recorder *r, const struct program *program, struct error *err)
 {
 	if (!preview_program(r, program, err) || !start_program(r, program, err))
 		return false;
+	name_trace(r);
 	plans_check_program(r);
 	recorder_run(r);
 	recorder_finish(r, NULL);
@@ -230,7 +269,7 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 	uint64_t buffer_size = r->options->buffer_size ? r->options->buffer_size : UINT64_MAX;
 	r->program = program;
 	r->result->status = EXIT_FAILURE;
-	if (!trace_writer_open(r->options->output, &r->writer, err))
+	if (!open_trace(r, err))
 		return false;
 	bool ran = server_create(buffer_size, &r->server, err) &&
 		   (!r->options->args.count || server_add_captures(&r->server, err));
@@ -243,6 +282,7 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 		ticker_stop(&r->ticker, &r->control_log);
 		free_parts(r);
 	}
+	r->result->path = xstrdup(r->writer.path);
 	trace_writer_close(&r->writer);
 	r->result->write_errno = (int)r->writer.header.write_errno;
 	if (ran && r->child) {
@@ -262,6 +302,9 @@ bool record_run(const struct record_options *options, struct record_result *out,
 	recorder.result = out;
 	*out = (struct record_result){ .status = EXIT_FAILURE };
 	if (options->pid) {
+		struct timespec delay = { (time_t)(options->delay_ns / (1000 * MS)),
+					  (long)(options->delay_ns % (1000 * MS)) };
+		nanosleep(&delay, NULL);
 		struct attachment *attachment = attach_prepare(options, err);
 		bool ran = attachment && record_into_file(&recorder, NULL, attachment, err);
 		attach_free(attachment);

@@ -16,7 +16,7 @@ struct trigger {
 };
 
 struct record_options {
-	const char *output;
+	const char *output;  /* "%p" stands for the program's pid, and "-" is the standard output */
 	const char *runtime; /* the path of libfluoro.so */
 	char **command;
 	pid_t pid; /* to attach to instead, or 0 */
@@ -24,6 +24,7 @@ struct record_options {
 	uint64_t buffer_size; /* 0 for the default */
 	/* Each of these is 0 if it is not wanted. */
 	uint64_t duration_ns, min_duration_ns, resolution_ns, ring_size;
+	uint64_t delay_ns, max_size;
 	uint32_t max_depth, keep;
 	uint32_t sample_rate; /* a second, for each running thread */
 	double budget;
@@ -45,6 +46,7 @@ static inline bool record_patches(const struct record_options *options)
 
 struct record_result {
 	int status;      /* as a shell gives it; also set if the program could not be run */
+	char *path;      /* of the trace, if there is one; for the caller to free */
 	char *moved_to;  /* where an earlier trace was put, or NULL; for the caller to free */
 	char *why_empty; /* if there are no events; for the caller to free */
 	uint64_t events, dropped, size;

@@ -12,6 +12,8 @@ static void explain(const struct record_options *options, const struct program *
 	} flags[] = {
 		{ "--only and --skip", options->filter->patterns.count },
 		{ "--duration", options->duration_ns },
+		{ "--delay", options->delay_ns },
+		{ "--max-size", options->max_size },
 		{ "--min-duration", options->min_duration_ns },
 		{ "--max-depth", options->max_depth },
 		{ "--overhead", options->budget > 0 },
@@ -38,6 +40,10 @@ static void explain(const struct record_options *options, const struct program *
 bool self_recording_prepare(const struct record_options *options, const struct program *program,
 			    struct error *err)
 {
+	if (!strcmp(options->output, "-"))
+		return fail(err, ERROR_USAGE,
+			    "%s has to record itself, which it can only do to a file",
+			    program->path);
 	/* The file is checked as for any recording. */
 	struct trace_writer writer;
 	if (!trace_writer_open(options->output, &writer, err))

@@ -30,6 +30,8 @@ static void take_option(struct trace_options *options, const struct control_even
 		options->min_duration = event->value;
 	else if (event->kind == CONTROL_RESOLUTION)
 		options->resolution = event->value;
+	else if (event->kind == CONTROL_DELAY)
+		options->delay = event->value;
 	else if (event->kind == CONTROL_MAX_DEPTH)
 		options->max_depth = (uint32_t)event->value;
 	else if (event->kind == CONTROL_ATTACH)
@@ -45,6 +47,18 @@ static void add_window(struct trace *trace, struct trace_window window)
 		return;
 	uint64_t *least = &trace->catalog->functions.items[window.function].trigger_ns;
 	*least = *least ? MIN(*least, window.duration) : window.duration;
+}
+
+static void stop_all(struct trace *trace, uint64_t time)
+{
+	trace->options.full_at = MAX(time, 1);
+	vec_each (process, &trace->processes) {
+		if (process->end <= time && process->ending != ENDING_UNKNOWN)
+			continue;
+		process->stopped = true;
+		process->ending = ENDING_RUNNING;
+		process->end = MAX(time, process->start);
+	}
 }
 
 static void add_hold_up(struct trace *trace, uint64_t from, uint64_t to)
@@ -79,6 +93,8 @@ static void take_event(const struct control_event *event, const struct map *proc
 	} else if (kind == CONTROL_TRIGGER || kind == CONTROL_SNAPSHOT) {
 		uint64_t duration = clock_time(clock, clock->origin + event->value);
 		add_window(trace, (struct trace_window){ time, function, duration });
+	} else if (kind == CONTROL_FULL) {
+		stop_all(trace, time);
 	} else if (kind == CONTROL_EXACT_CLOCK) {
 		trace->catalog->functions.items[function].has_exact_clock = true;
 	} else if (kind == CONTROL_HOLD_UP) {

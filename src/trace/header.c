@@ -53,6 +53,18 @@ bool header_read(struct chunk_file *chunks, const struct trace *trace, struct tr
 	return true;
 }
 
+bool header_replace(struct trace_header *header, const byte_vec *payload, bool swapped)
+{
+	uint32_t size = header->size;
+	if (payload->count < sizeof *header)
+		return false;
+	memcpy(header, payload->items, sizeof *header);
+	if (swapped)
+		swap_header(header);
+	header->size = size;
+	return true;
+}
+
 void header_apply(const struct trace_header *header, uint64_t length_found, struct trace *trace)
 {
 	trace->version = TRACE_VERSION;

@@ -10,4 +10,6 @@ bool header_read(struct chunk_file *chunks, const struct trace *trace, struct tr
 /* `length_found` is the size of all chunks, or UINT64_MAX if damage has already been reported. */
 void header_apply(const struct trace_header *header, uint64_t length_found, struct trace *trace);
 /* Always false. */
+/* Takes the payload of a CHUNK_HEADER. False if it is malformed. */
+bool header_replace(struct trace_header *header, const byte_vec *payload, bool swapped);
 bool header_refuse_version(const struct trace *trace, uint32_t version, struct error *err);

@@ -117,7 +117,7 @@ static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 	}
 	if (scan->clock_only)
 		return true;
-	if (header->type > CHUNK_PLACES)
+	if (header->type > CHUNK_HEADER)
 		return true; /* a type from a later version, which is safe to skip */
 	if (header->type == CHUNK_ACTIVITY && is_outside_window(scan, header))
 		return true;
@@ -144,6 +144,8 @@ static bool add_chunk(struct index_scan *scan, struct chunk *chunk)
 	case CHUNK_PLACES:
 		return activity_add_places(&scan->index->activity, scan->trace->catalog,
 					   &scan->payload);
+	case CHUNK_HEADER:
+		return header_replace(&scan->header, &scan->payload, scan->index->chunks.swapped);
 	case CHUNK_ENDING:
 		return add_ending(scan, header);
 	case CHUNK_WARNING:

@@ -177,7 +177,8 @@ static void finish(struct native_reader *reader)
 {
 	struct trace *trace = &reader->trace;
 	uint64_t unnamed = reader->index->names.missing;
-	if (reader->missing_events && !trace->events_dropped && !trace->options.ring_size)
+	if (reader->missing_events && !trace->events_dropped && !trace->options.ring_size &&
+	    !trace->options.delay)
 		trace_warn(trace, "about %s events are missing from the middle of the trace",
 			   units_count(reader->missing_events).text);
 	if (unnamed)

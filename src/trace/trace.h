@@ -109,7 +109,8 @@ struct trace_window {
 
 /* How `fluoro record` was told to narrow the recording; zeros if it was not. */
 struct trace_options {
-	uint64_t ring_size, min_duration, resolution;
+	uint64_t ring_size, min_duration, resolution, delay;
+	uint64_t full_at; /* when it reached --max-size */
 	uint32_t budget_ppm, max_depth;
 	bool attached, overwritten;
 };

@@ -20,8 +20,39 @@ static bool lock_file(const char *path, int fd, struct error *err)
 	return true;
 }
 
+static void init(struct trace_writer *writer, const char *path, int fd)
+{
+	*writer = (struct trace_writer){
+		.path = xstrdup(path),
+		.fd = fd,
+		.header = { .version = htole32(TRACE_VERSION),
+			    .byte_order = TRACE_BYTE_ORDER_MARK,
+			    .size = sizeof writer->header },
+		.size = sizeof writer->header,
+	};
+	memcpy(writer->header.magic, TRACE_MAGIC, sizeof writer->header.magic);
+	compressor_init(&writer->compressor);
+}
+
+/* What the program prints must not end up in the trace. */
+static bool open_stream(struct trace_writer *out, struct error *err)
+{
+	if (isatty(STDOUT_FILENO))
+		return fail(
+			err, ERROR_USAGE,
+			"-o - would write the trace to the terminal; send it to a pipe or a file");
+	int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+		return fail_os(err, "cannot write the trace to the standard output");
+	init(out, "-", fd);
+	out->is_stream = true;
+	return true;
+}
+
 bool trace_writer_open(const char *path, struct trace_writer *out, struct error *err)
 {
+	if (!strcmp(path, "-"))
+		return open_stream(out, err);
 	const int flags = O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_CREAT;
 	int fd = open(path, flags | O_EXCL, 0600);
 	bool created = fd >= 0;
@@ -39,25 +70,25 @@ bool trace_writer_open(const char *path, struct trace_writer *out, struct error 
 		close(fd);
 		return false;
 	}
-	*out = (struct trace_writer){
-		.path = xstrdup(path),
-		.fd = fd,
-		.created = created,
-		.header = { .version = htole32(TRACE_VERSION),
-			    .byte_order = TRACE_BYTE_ORDER_MARK,
-			    .size = sizeof out->header },
-		.size = sizeof out->header,
-	};
-	memcpy(out->header.magic, TRACE_MAGIC, sizeof out->header.magic);
-	compressor_init(&out->compressor);
+	init(out, path, fd);
+	out->created = created;
+	return true;
+}
+
+bool trace_writer_rename(struct trace_writer *writer, const char *path, struct error *err)
+{
+	if (rename(writer->path, path))
+		return fail_os(err, "cannot rename the trace %s to %s", writer->path, path);
+	free(writer->path);
+	writer->path = xstrdup(path);
 	return true;
 }
 
 char *trace_writer_move_earlier(struct trace_writer *writer)
 {
 	struct stat status;
-	if (writer->started || fstat(writer->fd, &status) || !S_ISREG(status.st_mode) ||
-	    !status.st_size)
+	if (writer->started || writer->is_stream || fstat(writer->fd, &status) ||
+	    !S_ISREG(status.st_mode) || !status.st_size)
 		return NULL;
 	/* A symbolic link stays, and leads to the new trace. */
 	bool is_link = !lstat(writer->path, &status) && S_ISLNK(status.st_mode);
@@ -77,8 +108,10 @@ char *trace_writer_move_earlier(struct trace_writer *writer)
 static bool write_at(struct trace_writer *writer, uint64_t offset, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t count = pwrite(writer->fd, (const char *)data + done, size - done,
-				       (off_t)(offset + done));
+		const char *rest = (const char *)data + done;
+		ssize_t count = writer->is_stream ? write(writer->fd, rest, size - done)
+						  : pwrite(writer->fd, rest, size - done,
+							   (off_t)(offset + done));
 		if (count <= 0) {
 			writer->header.write_errno = (uint32_t)errno;
 			return false;
@@ -90,7 +123,7 @@ static bool write_at(struct trace_writer *writer, uint64_t offset, const void *d
 
 void trace_writer_update_header(struct trace_writer *writer)
 {
-	if (writer->started &&
+	if (writer->started && !writer->is_stream &&
 	    memcmp(&writer->header, &writer->written_header, sizeof writer->header) != 0 &&
 	    write_at(writer, 0, &writer->header, sizeof writer->header))
 		writer->written_header = writer->header;
@@ -98,7 +131,8 @@ void trace_writer_update_header(struct trace_writer *writer)
 
 static void cut_to(struct trace_writer *writer, uint64_t size)
 {
-	if (ftruncate(writer->fd, (off_t)size) && errno != EINVAL) /* EINVAL: a device */
+	if (!writer->is_stream && ftruncate(writer->fd, (off_t)size) &&
+	    errno != EINVAL) /* EINVAL: a device */
 		writer->header.write_errno = (uint32_t)errno;
 }
 
@@ -109,6 +143,8 @@ static void start(struct trace_writer *writer)
 	if (!fstat(writer->fd, &status) && S_ISREG(status.st_mode))
 		fchmod(writer->fd, 0600);
 	cut_to(writer, 0);
+	if (writer->is_stream)
+		write_at(writer, 0, &writer->header, sizeof writer->header);
 	trace_writer_update_header(writer);
 }
 
@@ -141,9 +177,19 @@ bool trace_writer_chunk(struct trace_writer *writer, struct chunk_header header,
 	return append(writer, header, &writer->compressor);
 }
 
+static bool is_past_limit(const struct trace_writer *writer, const struct chunk_header *header)
+{
+	return writer->full_ticks && header->first_ticks >= writer->full_ticks;
+}
+
 void trace_writer_events(struct trace_writer *writer, struct chunk_header header,
 			 struct compressor *compressor)
 {
+	if (writer->size_limit && !writer->full_ticks &&
+	    writer->size + compressor->output.count > writer->size_limit)
+		writer->full_ticks = MAX(header.first_ticks, 1);
+	if (is_past_limit(writer, &header))
+		return;
 	if (append(writer, header, compressor))
 		writer->events += header.events;
 	else
@@ -156,7 +202,8 @@ void trace_writer_checkpoint(struct trace_writer *writer, struct chunk_header he
 	compressor_events(&writer->compressor, &header, packer);
 	header.type = CHUNK_CHECKPOINT;
 	header.events = 0;
-	append(writer, header, &writer->compressor);
+	if (!is_past_limit(writer, &header))
+		append(writer, header, &writer->compressor);
 }
 
 void trace_writer_count_dropped(struct trace_writer *writer, uint64_t events)
@@ -169,6 +216,9 @@ void trace_writer_close(struct trace_writer *writer)
 {
 	writer->header.flags |= TRACE_FINISHED;
 	trace_writer_update_header(writer);
+	if (writer->started && writer->is_stream)
+		trace_writer_chunk(writer, (struct chunk_header){ .type = CHUNK_HEADER },
+				   &writer->header, sizeof writer->header);
 	if (!writer->started && writer->created)
 		unlink(writer->path);
 	if (close(writer->fd))

@@ -29,7 +29,7 @@ class Help(Case):
                 if command not in COMPILERS:
                     self.assertEqual(self.fluoro(command, "--help").stdout, text)
                 self.assertRegex(text, r"\n\n\w.+\.\n")
-                example = re.search(rf"\nExample:\n  .*fluoro {re.escape(command)}(.*)", text)
+                example = re.search(rf"\nExample:\n  .*fluoro[ -]{re.escape(command)}(.*)", text)
                 self.assertTrue(example, text)
                 if command not in COMPILERS:
                     own = re.split(r" -- | \| ", example[1])[0]

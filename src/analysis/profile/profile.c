@@ -7,6 +7,7 @@ static ALWAYS_INLINE void tally_add(struct tally *tally, const struct call *call
 	tally->self += call->self;
 	tally->uncertain += call->uncertain;
 	tally->total += call->flags & CALL_OUTERMOST ? call->duration : 0;
+	tally->sum += call_is_whole(call) ? call->duration : 0;
 	if (likely(call_is_whole(call)))
 		histogram_add(&tally->durations, call->duration);
 	else if (call->flags & CALL_INHERITED)
@@ -38,6 +39,7 @@ void profile_flush(struct profile *profile)
 			 total = duration & -(uint64_t)call->is_outermost;
 		tally->self += self;
 		tally->total += total;
+		tally->sum += duration;
 		histogram_add(&tally->durations, duration);
 	}
 	profile->queued = 0;
@@ -97,6 +99,7 @@ static void merge_tally(struct tally *sum, struct tally *more)
 {
 	sum->total += more->total;
 	sum->self += more->self;
+	sum->sum += more->sum;
 	sum->uncertain += more->uncertain;
 	sum->in_progress += more->in_progress;
 	sum->unfinished += more->unfinished;
@@ -153,6 +156,8 @@ void profile_measure_durations(struct histogram *durations, uint64_t measures[ME
 	measures[MEASURE_P50] = histogram_percentile(durations, 50);
 	measures[MEASURE_P90] = histogram_percentile(durations, 90);
 	measures[MEASURE_P99] = histogram_percentile(durations, 99);
+	measures[MEASURE_P999] =
+		histogram_at_rank(durations, durations->count - durations->count / 1000);
 	measures[MEASURE_MAX] = durations->max;
 }
 
@@ -174,6 +179,7 @@ void profile_finish(struct profile *profile)
 					      durations->count + tally->unfinished + tally->untimed,
 				      [MEASURE_TOTAL] = tally->total,
 				      [MEASURE_SELF] = tally->self,
+				      [MEASURE_MEAN] = tally->sum / MAX(durations->count, 1),
 				      [MEASURE_UNCERTAIN] = tally->uncertain },
 			.in_progress = tally->in_progress,
 			.unfinished = tally->unfinished,

@@ -21,6 +21,8 @@ enum measure {
 	MEASURE_CPU,
 	MEASURE_BLOCKED,
 	MEASURE_PREEMPTED,
+	MEASURE_MEAN,
+	MEASURE_P999,
 	MEASURE_COUNT
 };
 
@@ -37,6 +39,7 @@ struct profile_row {
 
 struct tally {
 	uint64_t total, self, uncertain;
+	uint64_t sum; /* of `durations` */
 	uint64_t in_progress, unfinished, untimed;
 	struct histogram durations;
 };
@@ -72,5 +75,5 @@ void profile_flush(struct profile *profile);
 /* Fills `rows`, one for each function that ran. */
 void profile_finish(struct profile *profile);
 void profile_free(struct profile *profile);
-/* Sets the measures from MEASURE_MIN to MEASURE_MAX. */
+/* Sets the measures from MEASURE_MIN to MEASURE_MAX, and MEASURE_P999. */
 void profile_measure_durations(struct histogram *durations, uint64_t measures[MEASURE_COUNT]);

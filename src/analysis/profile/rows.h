@@ -8,15 +8,18 @@ void profile_sort(struct profile *profile, const struct catalog *catalog, enum m
 
 static inline bool measure_is_latency(enum measure measure)
 {
-	return measure >= MEASURE_MIN && measure <= MEASURE_MAX;
+	return (measure >= MEASURE_MIN && measure <= MEASURE_MAX) || measure == MEASURE_MEAN ||
+	       measure == MEASURE_P999;
 }
 
-/* Below this, that measure of the function is not known. */
+/* Below this, that measure of the function is not known. A mean of samples is known better. */
 static inline uint64_t measure_resolution(const struct catalog *catalog,
 					  const struct function *function, enum measure measure)
 {
 	uint32_t index = (uint32_t)(function - catalog->functions.items);
-	return measure_is_latency(measure) ? catalog_resolution(catalog, index) : 0;
+	return measure_is_latency(measure) && measure != MEASURE_MEAN
+		       ? catalog_resolution(catalog, index)
+		       : 0;
 }
 
 struct profile_totals {

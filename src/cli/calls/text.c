@@ -20,7 +20,7 @@ static const struct piece *name_of(struct call_printer *p, uint32_t function)
 	struct piece *name = &p->names.items[function];
 	if (!name->text) {
 		char *bare = name_without_parameters(catalog_name(&p->reader->catalog, function));
-		*name = piece_of(escape_plain(bare, ""));
+		*name = piece_of(terminal_fit_name(bare, SIZE_MAX));
 		free(bare);
 	}
 	return name;

@@ -9,27 +9,21 @@
 #include "cli/report/table.h"
 #include "cli/spent.h"
 
-enum { FLAG_FORMAT, FLAG_SORT, FLAG_TOP, FLAG_PER_THREAD, FLAG_BY };
+enum { FLAG_FORMAT, FLAG_SORT, FLAG_COLUMNS, FLAG_TOP, FLAG_PER_THREAD, FLAG_BY };
 enum { ROWS_ON_A_TERMINAL = 30 };
 
 static const flag_table flags = {
 	[FLAG_FORMAT] = { "format", 'f', "text|json|csv", "How to print it (default: text)" },
-	[FLAG_SORT] = { "sort", 's',
-			"self|total|calls|min|p50|p90|p99|max|uncertain|cpu|blocked|preempted|name",
-			"Largest first (default: self)" },
+	[FLAG_SORT] = { "sort", 's', TABLE_MEASURES "|name", "Largest first (default: self)" },
+	[FLAG_COLUMNS] = { "columns", 'c', "LIST",
+			   "Only these columns in text, named as for --sort, such as "
+			   "calls,mean,p999" },
 	[FLAG_TOP] = { "top", 'n', "N", "Only N functions; 0 for all (default: 30 on a terminal)" },
 	[FLAG_PER_THREAD] = { "per-thread", 't', NULL, "A table for each thread" },
 	[FLAG_BY] = { "by", 0, "EXPR",
 		      "Split calls by this value of record --args, such as a key" },
 	INPUT_FLAGS,
 };
-
-/* In the order of the choices of --sort. MEASURE_COUNT stands for the name. */
-static const enum measure sort_keys[] = { MEASURE_SELF, MEASURE_TOTAL,   MEASURE_CALLS,
-					  MEASURE_MIN,  MEASURE_P50,     MEASURE_P90,
-					  MEASURE_P99,  MEASURE_MAX,     MEASURE_UNCERTAIN,
-					  MEASURE_CPU,  MEASURE_BLOCKED, MEASURE_PREEMPTED,
-					  MEASURE_COUNT };
 
 static const char *const field_names[] = { "calls",        "total_ns", "self_ns",
 					   "uncertain_ns", "min_ns",   "p50_ns",
@@ -41,8 +35,8 @@ struct report {
 	struct by_value split; /* with --by, a row's function is one of its groups */
 	struct catalog groups;
 	uint32_t top;
-	bool per_thread, has_states;
-	enum measure sort_key;
+	bool per_thread;
+	struct table_style style;
 };
 
 /* What the rows' functions are looked up in. */
@@ -80,7 +74,7 @@ static void print_text_rows(struct report *report, const struct profile_row *row
 			   origin.process->pid);
 	}
 	report_table_print(row_catalog(report), rows, count, MIN(count, report->top),
-			   report->sort_key, report->has_states);
+			   &report->style);
 	if (!report->split.name)
 		report_samples_print(&report->reader, rows, MIN(count, report->top));
 	putchar('\n');
@@ -122,7 +116,10 @@ static void print_json_row(struct json *json, const struct report *report,
 	for (enum measure i = 0; i < COUNT_OF(field_names); i++)
 		json_duration(json, field_names[i], row->measures[i],
 			      measure_resolution(&report->reader.catalog, function, i));
-	spent_print_json(json, report->has_states ? &row->states : NULL);
+	json_uint(json, "mean_ns", row->measures[MEASURE_MEAN]);
+	json_duration(json, "p999_ns", row->measures[MEASURE_P999],
+		      measure_resolution(&report->reader.catalog, function, MEASURE_P999));
+	spent_print_json(json, report->style.has_states ? &row->states : NULL);
 	json_uint(json, "in_progress", row->in_progress);
 	json_uint(json, "unfinished", row->unfinished);
 	json_bool(json, "partial", function->partial);
@@ -153,15 +150,21 @@ static void print_json(struct report *report)
 	print_json_end(json);
 }
 
+static void print_csv_measure(const struct report *report, const struct profile_row *row,
+			      enum measure measure)
+{
+	putchar(',');
+	if (row->measures[measure] >=
+	    measure_resolution(&report->reader.catalog, function_of(report, row), measure))
+		printf("%" PRIu64, row->measures[measure]);
+}
+
 static void print_csv_row(const struct report *report, const struct profile_row *row)
 {
 	const struct function *function = function_of(report, row);
 	escape_csv(stdout, function->name);
-	for (enum measure i = 0; i < COUNT_OF(field_names); i++) {
-		putchar(',');
-		if (row->measures[i] >= measure_resolution(&report->reader.catalog, function, i))
-			printf("%" PRIu64, row->measures[i]);
-	}
+	for (enum measure i = 0; i < COUNT_OF(field_names); i++)
+		print_csv_measure(report, row, i);
 	printf(",%" PRIu64 ",%" PRIu64 ",%s,", row->in_progress, row->unfinished,
 	       function->partial ? "true" : "false");
 	escape_csv(stdout, function->file);
@@ -174,9 +177,11 @@ static void print_csv_row(const struct report *report, const struct profile_row 
 	}
 	for (enum measure measure = MEASURE_CPU; measure <= MEASURE_PREEMPTED; measure++) {
 		putchar(',');
-		if (report->has_states && state_times_are_known(&row->states))
+		if (report->style.has_states && state_times_are_known(&row->states))
 			printf("%" PRIu64, row->measures[measure]);
 	}
+	print_csv_measure(report, row, MEASURE_MEAN);
+	print_csv_measure(report, row, MEASURE_P999);
 	if (group_of(report, row)) {
 		const struct value *value = &group_of(report, row)->value;
 		putchar(',');
@@ -195,7 +200,8 @@ static void print_csv(struct report *report)
 		printf(",%s", field_names[i]);
 	printf(",in_progress,unfinished,partial,file,line,object%s%s%s\n",
 	       report->per_thread ? ",pid,thread,thread_name" : "",
-	       ",cpu_ns,blocked_ns,preempted_ns", report->split.name ? ",value" : "");
+	       ",cpu_ns,blocked_ns,preempted_ns,mean_ns,p999_ns",
+	       report->split.name ? ",value" : "");
 	vec_each (row, &report->profile.rows)
 		if (is_shown(report, row))
 			print_csv_row(report, row);
@@ -238,19 +244,22 @@ static bool run(struct args *args, struct error *err)
 									     : UINT32_MAX,
 		.split.name = args->values[FLAG_BY],
 		.per_thread = args->values[FLAG_PER_THREAD],
-		.sort_key = sort_keys[args_choice(args, FLAG_SORT)],
 	};
 	profile_init(&report.profile, report.per_thread ? &report.reader.thread_count : NULL);
 	bool read =
+		(!args->values[FLAG_COLUMNS] || format == FORMAT_TEXT ||
+		 fail(err, ERROR_USAGE, "--columns is for text; JSON and CSV have every column")) &&
+		table_style_parse(args->values[FLAG_COLUMNS], args->values[FLAG_SORT],
+				  &report.style, err) &&
 		args_count(args, FLAG_TOP, &report.top, err) &&
 		(report.split.name ? read_by_value(args, &report, err)
 				   : input_read(args, &report.profile.sink, &report.reader, err)) &&
-		(report.sort_key < MEASURE_CPU || report.sort_key > MEASURE_PREEMPTED ||
+		(report.style.sort_key < MEASURE_CPU || report.style.sort_key > MEASURE_PREEMPTED ||
 		 input_require_activity(&report.reader, err));
 	if (read) {
-		report.has_states = reader_has_activity(&report.reader);
+		report.style.has_states = reader_has_activity(&report.reader);
 		profile_finish(&report.profile);
-		profile_sort(&report.profile, row_catalog(&report), report.sort_key);
+		profile_sort(&report.profile, row_catalog(&report), report.style.sort_key);
 		printers[format](&report);
 	}
 	profile_free(&report.profile);

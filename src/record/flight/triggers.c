@@ -24,6 +24,7 @@ static void end(struct sink *sink, const struct call *call)
 	/* A coroutine that changes threads can be read out of order, and get a negative duration.
 	 * A call that was open at a pause has none. */
 	if (!triggers_are_on(triggers, id) || !call_is_whole(call) || (int64_t)call->duration < 0 ||
+	    start < triggers->begin_ticks ||
 	    control_log_last_off(triggers->control_log, CONTROL_PAUSE, triggers->process,
 				 call->end) > start)
 		return;

@@ -28,7 +28,8 @@ struct triggers {
 	VEC(struct trigger_state) states; /* in the order of the options */
 	VEC(trigger_list) by_function;    /* by id; empty for most */
 	double ticks_per_ns;
-	uint32_t process; /* of the run that is being scanned */
+	uint64_t begin_ticks; /* a call that begins earlier does not count */
+	uint32_t process;     /* of the run that is being scanned */
 	slot_vec relevant;
 	VEC(struct firing) firings; /* in the last run, by time */
 };

@@ -53,11 +53,27 @@ static void follow(struct pipeline *pipeline, struct recorded_stream *stream,
 		write_checkpoint(pipeline, stream);
 }
 
+/* During --delay, only the open calls are followed. The stream then begins with their checkpoint.
+ */
+static bool passes_over(struct pipeline *pipeline, struct recorded_stream *stream,
+			const struct slot_run *run, uint64_t last_ticks)
+{
+	stream->is_due = last_ticks >= pipeline->begin_ticks;
+	if (stream->is_due && stream->ticks)
+		write_checkpoint(pipeline, stream);
+	if (!stream->is_due && run->span && !stream->checkpoint.inexact) {
+		checkpoint_advance(&pipeline->checkpointer, &stream->checkpoint, run);
+		stream->ticks = run_last_ticks(run);
+	}
+	return !stream->is_due;
+}
+
 void pipeline_add(struct pipeline *pipeline, struct slot_run *run, bool despite_holes)
 {
 	struct recorded_stream *stream = stream_of(&pipeline->streams, run->owner);
 	/* The packer finds a hole by itself, which saves the usual case a pass over the slots. */
-	bool packs_first = pipeline_only_packs(pipeline);
+	bool may_be_early = pipeline->begin_ticks && !stream->is_due;
+	bool packs_first = pipeline_only_packs(pipeline) && !may_be_early;
 	if (packs_first)
 		run->span = run->count =
 			chunker_add(pipeline_chunker(pipeline), run, despite_holes);
@@ -74,6 +90,8 @@ void pipeline_add(struct pipeline *pipeline, struct slot_run *run, bool despite_
 		flight_add(pipeline->flight, stream, &kept);
 		return;
 	}
+	if (may_be_early && passes_over(pipeline, stream, &kept, run_last_ticks(run)))
+		return;
 	if (!packs_first)
 		chunker_add(pipeline_chunker(pipeline), &kept, true);
 	follow(pipeline, stream, &kept);

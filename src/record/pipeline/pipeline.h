@@ -15,6 +15,7 @@ struct pipeline {
 	struct overhead_controller *overhead;
 	struct call_filter *call_filter;
 	struct flight *flight;
+	uint64_t begin_ticks; /* with --delay: runs that end earlier are not written */
 	struct map streams;
 };
 

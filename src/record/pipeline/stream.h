@@ -11,6 +11,7 @@ struct recorded_stream {
 	struct checkpoint checkpoint; /* at its end, or with a ring at the oldest slot of that */
 	struct ring ring;
 	uint64_t since_checkpoint; /* slots written */
+	bool is_due;               /* the delay was over by its latest run */
 	uint64_t ticks;            /* of its last slot that was written, or of its adoption */
 	bool claimed;              /* a window of its ring has been written, or will be */
 	bool ended;                /* the thread is gone, and its ring is kept for later windows */

@@ -55,7 +55,8 @@ bool filter_add(struct filter *filter, enum filter_kind kind, const char *value,
 	fclose(file);
 	if (read && !is_text)
 		return fail(err, ERROR_CORRUPT, "%s is not UTF-8 text", path);
-	bool narrows = kind == FILTER_ONLY || kind == FILTER_ONLY_LIBRARY;
+	bool narrows =
+		kind == FILTER_ONLY || kind == FILTER_ONLY_LIBRARY || kind == FILTER_ONLY_FILE;
 	return read &&
 	       (!narrows || filter->patterns.count > before ||
 		fail(err, ERROR_CORRUPT, "%s holds no pattern, so nothing would be traced", path));
@@ -89,12 +90,25 @@ bool filter_keeps_library(struct filter *filter, const char *path)
 		     &(string_vec){ .items = names, .count = COUNT_OF(names) });
 }
 
+bool filter_keeps_file(struct filter *filter, const char *path)
+{
+	string_vec tails = { 0 };
+	for (const char *at = path; at && *at; at++)
+		if (at == path || at[-1] == '/')
+			vec_push(&tails, (char *)at);
+	bool kept = keeps(filter, FILTER_ONLY_FILE, FILTER_SKIP_FILE, &tails);
+	vec_free(&tails);
+	return kept;
+}
+
 bool filter_keeps_function(struct filter *filter, const char *const *names, size_t count)
 {
 	string_vec spellings = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		vec_push(&spellings, xstrdup(names[i]));
 		vec_push(&spellings, name_without_parameters(names[i]));
+		if (*names[i] == '<')
+			vec_push(&spellings, name_without_trait(names[i]));
 	}
 	bool kept = keeps(filter, FILTER_ONLY, FILTER_SKIP, &spellings);
 	strings_free(&spellings);

@@ -1,5 +1,6 @@
-/* The patterns of --only, --skip and their forms for libraries. They decide by name which functions
- * are patched at all, and remember whether they ever matched, so that a typo gets a warning. */
+/* The patterns of --only, --skip and their forms for libraries and source files. They decide by
+ * name which functions are patched at all, and remember whether they ever matched, so that a typo
+ * gets a warning. */
 #pragma once
 
 #include "base/error.h"
@@ -10,6 +11,8 @@ enum filter_kind {
 	FILTER_SKIP,
 	FILTER_ONLY_LIBRARY,
 	FILTER_SKIP_LIBRARY,
+	FILTER_ONLY_FILE,
+	FILTER_SKIP_FILE,
 	FILTER_KINDS
 };
 
@@ -29,6 +32,8 @@ struct filter {
 bool filter_add(struct filter *filter, enum filter_kind kind, const char *value, struct error *err);
 void filter_add_glob(struct filter *filter, enum filter_kind kind, const char *glob);
 bool filter_keeps_library(struct filter *filter, const char *path);
+/* A pattern may match the path from any folder on. `path` is NULL if it is not known. */
+bool filter_keeps_file(struct filter *filter, const char *path);
 /* `names` are in source form; a folded function has several, and a stripped one its stand-in. */
 bool filter_keeps_function(struct filter *filter, const char *const *names, size_t count);
 void filter_free(struct filter *filter);

@@ -44,10 +44,22 @@ static bool matches(struct filter *filter, const string_vec *names)
 	return filter_keeps_function(filter, (const char *const *)names->items, names->count);
 }
 
-enum function_state policy_judge(struct patch_policy *policy, const string_vec *names,
-				 bool library_kept)
+bool policy_keeps_source(struct patch_policy *policy, struct function_code code)
 {
-	bool is_kept = matches(policy->filter, names) && library_kept;
+	const struct glob_set *sets = policy->filter->sets;
+	if (code.import ||
+	    !(sets[FILTER_ONLY_FILE].links.count || sets[FILTER_SKIP_FILE].links.count))
+		return true;
+	struct location location = symbols_locate(code.symbols, code.address);
+	bool kept = filter_keeps_file(policy->filter, location.file);
+	free(location.file);
+	return kept;
+}
+
+enum function_state policy_judge(struct patch_policy *policy, const string_vec *names,
+				 bool place_kept)
+{
+	bool is_kept = matches(policy->filter, names) && place_kept;
 	vec_each (pin, &policy->pins)
 		if (matches(&pin->filter, names))
 			return FUNCTION_PINNED;
@@ -57,7 +69,9 @@ enum function_state policy_judge(struct patch_policy *policy, const string_vec *
 static enum function_state decide(struct patch_policy *policy, uint32_t id, bool library_kept)
 {
 	string_vec names = objects_names_of(policy->objects, id);
-	enum function_state state = policy_judge(policy, &names, library_kept);
+	enum function_state state = policy_judge(
+		policy, &names,
+		policy_keeps_source(policy, objects_code_of(policy->objects, id)) && library_kept);
 	vec_each (pin, &policy->pins)
 		if (state == FUNCTION_PINNED && matches(&pin->filter, &names) && pin->trigger) {
 			triggers_watch(policy->triggers, pin->trigger - 1, id);

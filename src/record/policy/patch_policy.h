@@ -33,9 +33,12 @@ struct patch_policy {
 void policy_add_trigger(struct patch_policy *policy, const char *glob, uint64_t ns);
 /* Decides on the functions of the objects that have been admitted since the last call. */
 void policy_register(struct patch_policy *policy);
-/* The state that a function with these names would start in. */
+/* Whether the filters on source files keep it. */
+bool policy_keeps_source(struct patch_policy *policy, struct function_code code);
+/* The state that a function with these names would start in. `place_kept` is of its library and
+ * its source file. */
 enum function_state policy_judge(struct patch_policy *policy, const string_vec *names,
-				 bool library_kept);
+				 bool place_kept);
 /* Makes the next drop of a function that has stubs final, which takes its last cost away. */
 void policy_withdraw(struct patch_policy *policy, uint32_t id);
 /* Whether its sleds can be turned on. */

@@ -18,7 +18,12 @@ static void add_unmatched(pattern_list *list, const struct filter *filter)
 
 static bool is_for_library(const struct filter_pattern *pattern)
 {
-	return pattern->kind >= FILTER_ONLY_LIBRARY;
+	return pattern->kind == FILTER_ONLY_LIBRARY || pattern->kind == FILTER_SKIP_LIBRARY;
+}
+
+static bool is_for_file(const struct filter_pattern *pattern)
+{
+	return pattern->kind >= FILTER_ONLY_FILE;
 }
 
 static void find_nearest(const struct objects *objects, const pattern_list *list,
@@ -29,8 +34,10 @@ static void find_nearest(const struct objects *objects, const pattern_list *list
 		char *function = name_without_parameters(*vec_last(&names));
 		const char *library = lbasename(objects_path_of(objects, id));
 		for (size_t i = 0; i < MIN(list->count, SUGGESTED_LIMIT); i++)
-			suggestions_consider(&out[i], list->items[i]->glob,
-					     is_for_library(list->items[i]) ? library : function);
+			if (!is_for_file(list->items[i]))
+				suggestions_consider(&out[i], list->items[i]->glob,
+						     is_for_library(list->items[i]) ? library
+										    : function);
 		free(function);
 		strings_free(&names);
 	}
@@ -50,10 +57,14 @@ string_vec unmatched_warnings(const struct patch_policy *policy, bool so_far, bo
 		add_unmatched(&list, policy->valued);
 	find_nearest(policy->objects, &list, nearest);
 	for (size_t i = 0; i < MIN(list.count, LISTED_LIMIT); i++) {
-		char *text =
-			xasprintf("'%s' matches no %s %s%s", list.items[i]->glob,
-				  is_for_library(list.items[i]) ? "program or library" : "function",
-				  is_patching ? "that can be traced" : "with sleds", when);
+		char *text = xasprintf("'%s' matches no %s %s%s", list.items[i]->glob,
+				       is_for_library(list.items[i]) ? "program or library"
+				       : is_for_file(list.items[i])  ? "source file"
+								     : "function",
+				       is_for_file(list.items[i]) ? "in the debug information"
+				       : is_patching              ? "that can be traced"
+								  : "with sleds",
+				       when);
 		if (i < SUGGESTED_LIMIT) {
 			text = suggestions_append(&nearest[i], text);
 			suggestions_free(&nearest[i]);

@@ -96,9 +96,17 @@ static void update_probe_cost(struct recorder *r)
 		r->writer.header.probe_ps = (uint32_t)ps;
 }
 
+static uint64_t deadline_of(const struct recorder *r)
+{
+	return r->options->duration_ns
+		       ? r->started_ns + recorder_delay_ns(r) + r->options->duration_ns
+		       : UINT64_MAX;
+}
+
 static bool should_go_on(struct recorder *r, uint64_t now)
 {
-	if (r->options->duration_ns && now - r->started_ns >= r->options->duration_ns)
+	if (now >= deadline_of(r) || r->writer.full_ticks ||
+	    (r->writer.is_stream && r->writer.header.write_errno))
 		return false;
 	if (r->options->pid)
 		return !launch_was_interrupted() && server_has_clients(&r->server);
@@ -139,7 +147,12 @@ void recorder_calibrate(struct recorder *r)
 		r->said_step = true;
 	}
 	r->overhead.ticks_per_ns = r->flight.triggers.ticks_per_ns = ticks_per_ns;
-	/* The filter errs towards keeping; readers apply the limit exactly, with the final rate. */
+	r->flight.triggers.begin_ticks =
+		origin.ticks + (uint64_t)((double)recorder_delay_ns(r) * ticks_per_ns);
+	/* These err towards keeping; readers apply the limits exactly, with the final rate. */
+	if (recorder_delay_ns(r))
+		r->pipeline.begin_ticks = origin.ticks + (uint64_t)((double)recorder_delay_ns(r) *
+								    ticks_per_ns * 0.99);
 	r->call_filter.min_ticks =
 		(uint64_t)((double)r->options->min_duration_ns * ticks_per_ns * 0.99);
 }
@@ -228,8 +241,7 @@ void recorder_run(struct recorder *r)
 		uint64_t nap = busy                         ? BUSY_POLL_NS
 			       : r->options->triggers.count ? TRIGGER_POLL_NS
 							    : IDLE_POLL_NS;
-		if (r->options->duration_ns)
-			nap = MIN(nap, r->started_ns + r->options->duration_ns - now);
+		nap = MIN(nap, deadline_of(r) - now);
 		if (!more && r->drain.slots - slots < CHUNK_SLOT_LIMIT / 2)
 			server_sleep(&r->server, rung, nap);
 	}
@@ -242,6 +254,12 @@ static void write_last(struct recorder *r, uint64_t end_ticks)
 	if (r->pipeline.flight)
 		flight_save(&r->flight, (struct control_event){ 0 });
 	write_rest(r, true);
+	if (r->writer.full_ticks) {
+		control_log_add(&r->control_log,
+				(struct control_event){ CONTROL_FULL, 0, r->writer.full_ticks, 0 });
+		control_log_write(&r->control_log);
+		r->options->say("the trace has reached --max-size");
+	}
 	processes_finish(&r->processes, end_ticks);
 	const char *reason, *unexplained = objects_finish(&r->objects, &reason);
 	if (unexplained)

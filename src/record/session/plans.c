@@ -30,7 +30,10 @@ static bool wants(void *context, const struct patch_function *function)
 {
 	struct planning *p = context;
 	string_vec names = names_of(p, function);
-	bool wanted = policy_judge(&p->r->policy, &names, p->library_kept) != FUNCTION_FILTERED;
+	struct function_code code = { &p->sites.binary, p->symbols, function->address,
+				      function->import };
+	bool place_kept = policy_keeps_source(&p->r->policy, code) && p->library_kept;
+	bool wanted = policy_judge(&p->r->policy, &names, place_kept) != FUNCTION_FILTERED;
 	strings_free(&names);
 	return wanted;
 }

@@ -57,6 +57,12 @@ struct recorder {
 
 struct attachment;
 
+/* How much of the recording's start is left out. Attaching has waited that long beforehand. */
+static inline uint64_t recorder_delay_ns(const struct recorder *r)
+{
+	return r->options->pid ? 0 : r->options->delay_ns;
+}
+
 /* Reads both clocks, and brings whatever depends on their rate up to date. */
 void recorder_calibrate(struct recorder *r);
 /* Records until there is nothing left to, or it is told to stop. */
