@@ -82,6 +82,13 @@ class ExactEnds(ServerCase):
         self.assertIn("turned off exact tails", self.record("./prog", "./libunwind.so.8").stderr)
         self.assertGreater(self.functions()["doze"]["uncertain_ns"], 0)
 
+    def test_a_profiler_unwinds_from_any_end_with_frame_pointers(self):
+        self.build("../scenarios/signal_backtrace.c", "-fno-omit-frame-pointer",
+                   "-mno-omit-leaf-frame-pointer")
+        for flags, env in (([], {}), (["--resolution", "50us"], {}), (["--args", "*@retval"], {}),
+                           ([], {"FLUORO_CLOCK": "monotonic"})):
+            self.assertEqual(self.record("./prog", flags=flags, env=env).stdout, "samples=3000\n")
+
     def test_a_sanitizer_keeps_its_stack_traces(self):
         self.build("act.c", "-fsanitize=address")
         self.assertIn("a sanitizer's stack traces", self.record("./prog", "doze", 1).stderr)

@@ -17,6 +17,7 @@
 #define SLOT_TAG_OFFSET 12
 #define TAG_ENTRY_TO_SITE 9
 #define TAG_ENTRY_NUMBER 1
+#define ENTRY_TAG_KINDS 0x82 /* a bit each */
 #define TAG_COMPUTED_TO_TAIL (-5)
 #define TAG_COMPUTED_TO_WATCHED 1
 /* An exit with no function: the untraced code that a watched tail call led to has returned. */
@@ -62,6 +63,7 @@ enum tag_kind {
 
 _Static_assert(TAG_ENTRY + TAG_ENTRY_TO_SITE == TAG_SITE && TAG_EXIT == TAG_RETURN &&
 		       TAG_ENTRY == TAG_ENTRY_NUMBER &&
+		       ENTRY_TAG_KINDS == (1 << TAG_ENTRY | 1 << TAG_ENTRY_ARGUMENT) &&
 		       TAG_TAIL_COMPUTED + TAG_COMPUTED_TO_TAIL == TAG_TAIL &&
 		       TAG_TAIL_COMPUTED + TAG_COMPUTED_TO_WATCHED == TAG_TAIL_WATCHED,
 	       "for the trampolines");

@@ -7,6 +7,24 @@
 #include "arch/x86_64/sleds.h"
 #include "format/slot.h"
 
+/* At an exit or tail call, a function's unwind rules still say that it keeps its caller's rbp just
+ * below the return address. The sled's call has overwritten that, which would crash an unwinder
+ * that a signal started, as a profiler's does. So the trampolines' rules skip the function, and
+ * RETURN_TO_END puts rbp back for the instruction that follows the sled. */
+#define BEGIN_TRAMPOLINE(name) BEGIN_HIDDEN(name); .cfi_adjust_cfa_offset 8
+
+/* Returns by a copy of the return address that is this far below it. */
+.macro RETURN_TO_END distance
+	mov	%rbp, (%rsp)
+	.cfi_remember_state
+	lea	-\distance(%rsp), %rsp
+	.cfi_adjust_cfa_offset \distance
+	ret	$\distance
+	.cfi_restore_state
+.endm
+
+#define RETURN_COPY 40
+
 /* The fast trampolines change only the flags, which no calling convention keeps across a call. */
 .macro SAVE
 	mov	%rax, -8(%rsp)
@@ -43,8 +61,11 @@
 	.endif
 .endm
 
-.macro COMMIT kind_change=0
+.macro COMMIT kind_change=0, is_entry=0
 	mov	(%rsp), %rax
+	.if !\is_entry
+	mov	%rax, -RETURN_COPY(%rsp)
+	.endif
 	mov	-X86_TAG_BEFORE_RETURN(%rax), %eax
 	.if \kind_change
 	add	$\kind_change, %eax
@@ -52,11 +73,19 @@
 	mov	%eax, SLOT_TAG_OFFSET(%rcx)
 .endm
 
-.macro RECORD_AND_RETURN timed
-	RESERVE	\timed
-	COMMIT
-	RESTORE
+.macro RETURN is_entry=0
+	.if \is_entry
 	ret
+	.else
+	RETURN_TO_END RETURN_COPY
+	.endif
+.endm
+
+.macro RECORD_AND_RETURN timed, is_entry=0
+	RESERVE	\timed
+	COMMIT	0, \is_entry
+	RESTORE
+	RETURN	\is_entry
 .endm
 
 /* The epochs differ. If that is only because a tail call is being watched, and this event is
@@ -90,17 +119,17 @@
 	jb	\is_stub
 .endm
 
-BEGIN_HIDDEN(trampoline_entry)
+BEGIN_TRAMPOLINE(trampoline_entry)
 	SAVE
 .Lentry:
 	CHECK_RETURN_ADDRESS
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
-0:	RECORD_AND_RETURN 1
+0:	RECORD_AND_RETURN 1, 1
 1:	END_WATCH 0b
 END(trampoline_entry)
 
-BEGIN_HIDDEN(trampoline_fast)
+BEGIN_TRAMPOLINE(trampoline_fast)
 	SAVE
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
@@ -112,7 +141,7 @@ BEGIN_HIDDEN(trampoline_fast)
 END(trampoline_fast)
 
 /* If only the site finds room, the general path records it again, which does no harm. */
-BEGIN_HIDDEN(trampoline_site)
+BEGIN_TRAMPOLINE(trampoline_site)
 	SAVE
 	CHECK_RETURN_ADDRESS
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
@@ -124,8 +153,8 @@ BEGIN_HIDDEN(trampoline_site)
 	mov	8(%rsp), %rax
 	sub	(%rsp), %rax
 	mov	%rax, (%rcx)
-	COMMIT	TAG_ENTRY_TO_SITE
-	RECORD_AND_RETURN 1
+	COMMIT	TAG_ENTRY_TO_SITE, 1
+	RECORD_AND_RETURN 1, 1
 1:	END_WATCH 0b
 END(trampoline_site)
 
@@ -144,7 +173,7 @@ END(trampoline_site)
 3:
 .endm
 
-BEGIN_HIDDEN(trampoline_polling)
+BEGIN_TRAMPOLINE(trampoline_polling)
 	SAVE
 	POLL	%rsi, .Lgeneral
 	jmp	.Lentry
@@ -183,10 +212,10 @@ END(trampoline_polling)
 	and	slot_field_mask(%rip), %rax
 	jz	1f
 	mov	%rax, SLOT_TICKS_OFFSET(%rcx)
-0:	COMMIT
+0:	COMMIT	0, \is_entry
 	mov	-8(%rsp), %rax
 	mov	-24(%rsp), %rcx
-	ret
+	RETURN	\is_entry
 1:	mov	%rdx, -16(%rsp)
 	rdtsc
 	mov	%eax, SLOT_TICKS_OFFSET(%rcx)
@@ -198,7 +227,7 @@ END(trampoline_polling)
 	jmp	\exact
 .endm
 
-BEGIN_HIDDEN(trampoline_coarse_exit)
+BEGIN_TRAMPOLINE(trampoline_coarse_exit)
 	COARSE	0, 0, trampoline_fast
 .Lcoarse_general:
 	mov	-8(%rsp), %rax
@@ -206,11 +235,11 @@ BEGIN_HIDDEN(trampoline_coarse_exit)
 	jmp	trampoline_general
 END(trampoline_coarse_exit)
 
-BEGIN_HIDDEN(trampoline_coarse_entry)
+BEGIN_TRAMPOLINE(trampoline_coarse_entry)
 	COARSE	1, 0, trampoline_entry
 END(trampoline_coarse_entry)
 
-BEGIN_HIDDEN(trampoline_coarse_polling)
+BEGIN_TRAMPOLINE(trampoline_coarse_polling)
 	COARSE	1, 1, trampoline_entry
 END(trampoline_coarse_polling)
 
@@ -220,7 +249,7 @@ slot_field_mask:
 	.quad	(1 << 48) - 1
 	.popsection
 
-BEGIN_HIDDEN(trampoline_tail)
+BEGIN_TRAMPOLINE(trampoline_tail)
 	SAVE
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	1f
@@ -236,7 +265,7 @@ END(trampoline_tail)
 
 /* Works out where the jump after the sled leads, and records the event if the tail cache and the
  * return stubs have the answer in the first place that they would look. */
-BEGIN_HIDDEN(trampoline_tail_computed)
+BEGIN_TRAMPOLINE(trampoline_tail_computed)
 	SAVE
 	cmp	%fs:THREAD_EPOCH(%rsi), %ecx
 	jne	.Ltail_general
@@ -257,7 +286,7 @@ BEGIN_HIDDEN(trampoline_tail_computed)
 	RESERVE	0
 	COMMIT	TAG_COMPUTED_TO_TAIL
 	RESTORE
-	ret
+	RETURN
 1:	cmp	8(%rdx,%rcx), %rax
 	jne	.Ltail_general
 	mov	8(%rsp), %rax
@@ -274,7 +303,7 @@ BEGIN_HIDDEN(trampoline_tail_computed)
 	mov	%rdx, 8(%rsp)
 	COMMIT	TAG_COMPUTED_TO_WATCHED
 	RESTORE
-	ret
+	RETURN
 
 /* "jmp *%register" and "jmp *displacement(%register or %rip)", perhaps with a REX prefix. */
 .Ldecode_jump:
@@ -365,8 +394,21 @@ END(port_probe)
 	.endr
 	addq	$144, 32(%rsp)
 	.cfi_rel_offset %rbx, 24
+	.cfi_rel_offset %r12, 96
 	mov	%rsp, %rbx
-	.cfi_def_cfa_register %rbx
+	mov	%rsp, %r12
+	.if !\skipped
+	/* At an entry the function's rules are right, and an XRay handler may want its frame. */
+	mov	136(%rsp), %rax
+	mov	-X86_TAG_BEFORE_RETURN(%rax), %eax
+	and	$15, %eax
+	mov	$ENTRY_TAG_KINDS, %ecx
+	bt	%eax, %ecx
+	jnc	0f
+	sub	$8, %r12
+0:
+	.endif
+	.cfi_def_cfa_register %r12
 	mov	%rsp, %rdi
 	and	$-16, %rsp
 	call	\handler
@@ -377,6 +419,10 @@ END(port_probe)
 	mov	16(%rsp), %rdx
 	mov	24(%rsp), %rbx
 	.cfi_restore %rbx
+	mov	96(%rsp), %r12
+	.cfi_restore %r12
+	mov	136(%rsp), %rsi
+	mov	%rsi, 120(%rsp)
 	mov	48(%rsp), %rsi
 	mov	56(%rsp), %rdi
 	mov	64(%rsp), %r8
@@ -394,15 +440,15 @@ END(port_probe)
 	.if \skipped
 	ret	$\skipped
 	.else
-	ret
+	RETURN_TO_END 16
 	.endif
 .endm
 
-BEGIN_HIDDEN(trampoline_general)
+BEGIN_TRAMPOLINE(trampoline_general)
 	GENERAL sled_hit
 END(trampoline_general)
 
-BEGIN_HIDDEN(trampoline_tail_general)
+BEGIN_TRAMPOLINE(trampoline_tail_general)
 	GENERAL sled_hit_tail, 0, 0
 END(trampoline_tail_general)
 
@@ -448,11 +494,13 @@ END(trampoline_tail_general)
 	call	\handler
 	test	%al, %al
 	jz	1f
+	mov	CAPTURE_FRAME(%rsp), %rax
+	mov	%rax, CAPTURE_FRAME - RETURN_COPY(%rsp)
 	MOVE_SCRATCH 0
 	.cfi_remember_state
 	add	$CAPTURE_FRAME, %rsp
 	.cfi_adjust_cfa_offset -CAPTURE_FRAME
-	ret
+	RETURN	\is_entry
 	.cfi_restore_state
 1:	MOVE_SCRATCH 0
 	add	$CAPTURE_FRAME, %rsp
@@ -460,11 +508,11 @@ END(trampoline_tail_general)
 	jmp	trampoline_general
 .endm
 
-BEGIN_HIDDEN(trampoline_arguments)
+BEGIN_TRAMPOLINE(trampoline_arguments)
 	CAPTURE	sled_hit_arguments, 1
 END(trampoline_arguments)
 
-BEGIN_HIDDEN(trampoline_result)
+BEGIN_TRAMPOLINE(trampoline_result)
 	CAPTURE	sled_hit_result, 0
 END(trampoline_result)
 
