@@ -93,6 +93,20 @@ static double share_for_shape(double mean_ns)
 	return MIN(MAX(1 - mean_ns / INTERRUPTED_NS, LEAST_SHAPE_SHARE), 2 * LEAST_SHAPE_SHARE);
 }
 
+/* A function that always does the same work has a floor: the time of a call that nothing has
+ * disturbed. A tenth of the calls must lie on it, and the clock must be fine enough to show that.
+ */
+static double floor_of(struct histogram *times)
+{
+	enum { FEWEST_CALLS = 100, SHORTEST_NS = 1000 };
+	double low = (double)histogram_percentile(times, 1),
+	       high = (double)histogram_percentile(times, 10);
+	bool flat = high <= low * (1 + 1.0 / (int)HISTOGRAM_STEPS);
+	return flat && times->count >= FEWEST_CALLS && low >= SHORTEST_NS
+		       ? histogram_low_mean(times, 0.1)
+		       : 0;
+}
+
 /* Student's t for as little chance as SPREAD_DEVIATIONS leaves, by Wallace's approximation. */
 static double t_limit(double freedom)
 {
@@ -170,6 +184,7 @@ struct function_pair function_pair_make(const run_times_vec given[SIDES], enum t
 			pair.actual[side] += actual_time(run) / count;
 		}
 		pair.mean = MAX(pair.mean, mean);
+		pair.floor[side] = part == PART_CPU ? floor_of(&all[side]) : 0;
 		pair.delayed[side] = count_above(&all[side], mean + TIME_SLICE_NS / 2) / count;
 	}
 	pair.from_spread = runs[OLD].count + runs[NEW].count >= FEWEST_RUNS_FOR_SPREAD;
@@ -292,6 +307,12 @@ struct time_change noise_judge(const struct conditions *conditions,
 			       : MIN(pair->noise * LEAST_NOISE, most) * noise_of_few(pair);
 	noise *= stalls_noise(conditions, pair, slow) * noise_of_machine(conditions, pair, slow);
 	struct time_change change = judge_steady(conditions, pair, slow, noise);
+	double least = LEAST_NOISE * noise_of_machine(conditions, pair, slow);
+	const double *floor = pair->floor, *calls = pair->calls;
+	if (change.after == 0 && !pair->from_spread && floor[!slow] > 0 &&
+	    floor[slow] * MIN(calls[slow] / calls[!slow], 1) > floor[!slow] * least)
+		change = (struct time_change){ floor[!slow] * calls[!slow],
+					       floor[slow] * calls[slow], least };
 	/* The calls that the steady time leaves out may have grown. */
 	const double *actual = pair->actual;
 	double expected = actual[!slow] * MAX(pair->calls[slow] / pair->calls[!slow], 1);

@@ -30,6 +30,7 @@ struct function_pair {
 	double steady[SIDES];  /* their time, had none of them been interrupted */
 	double actual[SIDES];  /* their time, leaving out the longest call */
 	double delayed[SIDES]; /* how many were slow enough to have stalled */
+	double floor[SIDES];   /* the time of its fastest calls, if many take the same; or 0 */
 	double mean;           /* the steady time of a call, on the slower side */
 	double noise;          /* the factor by which the steady time can grow by chance */
 	bool from_spread;      /* that is known from several runs, and covers the count of calls */

@@ -144,7 +144,8 @@ static void add_moment(struct bystanders *b, const struct trace *trace, uint32_t
 			 ((struct moment){ wait.from + window_length(wait) / 2,
 					   trace->threads.items[sum->wait->holder].stream,
 					   .sum = sum }));
-	} else if (!sum->in_tracer && !wait_ends_by_itself(sum->wait) && trace->threads.count > 1) {
+	} else if (sum->wait && !sum->in_tracer && !wait_ends_by_itself(sum->wait) &&
+		   trace->threads.count > 1) {
 		vec_push(&b->ends, ((struct moment){ wait.to, trace->threads.items[waiter].stream,
 						     .sum = sum }));
 	} else {
