@@ -49,6 +49,18 @@ static void note_running(struct watched_thread *thread, uint64_t ticks)
 	thread->state = STRETCH_RUNNING;
 }
 
+/* The latest that an inspected thread can have been woken, given that it ran again at `ticks`. */
+static uint64_t woken_at(struct switches *s, const struct watched_thread *thread, uint64_t ticks)
+{
+	struct schedule_counts counts = inspect_counts(s->inspector, thread);
+	/* All that it has run since the look came after `ticks`, and was no wait for a CPU. */
+	uint64_t ran =
+		counts.ticks ? inspector_ticks(s->inspector, counts.run_ns - thread->counts.run_ns)
+			     : 0;
+	uint64_t queued = inspect_queued_before(s->inspector, thread->counts, counts, ticks + ran);
+	return MIN(ticks - MIN(ticks, queued), thread->was_runnable ? thread->seen : ticks);
+}
+
 static void switch_in(struct switches *s, struct watched_thread *thread, uint64_t ticks)
 {
 	/* If the thread ran before the look was over, that may have seen its next wait. */
@@ -60,9 +72,7 @@ static void switch_in(struct switches *s, struct watched_thread *thread, uint64_
 	if (thread->state == STRETCH_RUNNING) {
 		thread->state = STRETCH_UNKNOWN;
 	} else if (thread->state == STRETCH_BLOCKED && inspected) {
-		uint64_t queued = inspect_queued_before(
-			s->inspector, thread->counts, inspect_counts(s->inspector, thread), ticks);
-		thread_change(thread, STRETCH_PREEMPTED, ticks - MIN(ticks, queued));
+		thread_change(thread, STRETCH_PREEMPTED, woken_at(s, thread, ticks));
 	}
 	thread_change(thread, STRETCH_RUNNING, ticks);
 }
@@ -155,6 +165,7 @@ static void inspect(struct switches *s, struct watched_thread *thread, struct wa
 	thread->counts = inspect_counts(s->inspector, thread);
 	enum sighting seen = inspect_state(s->inspector, thread, &thread->wait);
 	thread->seen = s->inspector->ticks();
+	thread->was_runnable = seen == SEEN_RUNNABLE;
 	if (thread->state == STRETCH_UNKNOWN && seen == SEEN_BLOCKED)
 		thread->state = STRETCH_BLOCKED;
 	else if (thread->state == STRETCH_UNKNOWN && seen == SEEN_GONE)

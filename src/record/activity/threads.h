@@ -61,7 +61,7 @@ struct watched_thread {
 	uint64_t wait_number; /* tells one of its waits from the next */
 
 	struct event_cursor cursor;
-	bool stalled, attended;
+	bool stalled, attended, was_runnable;
 	uint64_t seen, next_look; /* when its state was last confirmed, and when it is due again */
 };
 
