@@ -5,12 +5,21 @@ JOBS ?= $(shell nproc)
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-sanitized test-ports fuzz lint format bench install package clean
+.PHONY: all arm64 demo test test-sanitized test-ports test-arm64 fuzz lint format bench install \
+	package clean
 
 all:
 	@scripts/need build
 	@cmake -S . -B $(BUILD) --log-level=WARNING
 	@cmake --build $(BUILD) -j $(JOBS)
+
+# All of Fluoro, cross-built against Debian's arm64 libraries.
+arm64:
+	@scripts/need build arm64
+	@scripts/arm64-root $(BUILD)-arm64/root
+	@cmake -S . -B $(BUILD)-arm64 --log-level=WARNING -DCMAKE_SYSROOT=$(abspath $(BUILD)-arm64/root) \
+		--toolchain cmake/toolchains/aarch64-linux-gnu.cmake
+	@cmake --build $(BUILD)-arm64 -j $(JOBS)
 
 demo: all
 	@scripts/demo $(BUILD)
@@ -30,6 +39,10 @@ test-sanitized:
 test-ports: all
 	@scripts/need test ports
 	tests/ports/run $(BUILD)
+
+test-arm64: arm64
+	@scripts/need test arm64-machine
+	tests/arm64/run $(BUILD)-arm64
 
 FUZZ_SECONDS ?= 180
 fuzz: all
@@ -64,8 +77,9 @@ bench: all
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
-package: all
-	cd $(BUILD) && cpack
+# ARCH=arm64 makes the packages for that CPU.
+package: $(or $(ARCH),all)
+	cd $(BUILD)$(ARCH:%=-%) && cpack
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-*
