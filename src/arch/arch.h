@@ -67,10 +67,14 @@ struct arch_ops {
 	struct sled_layout layout;
 	/* A relocation's r_info starts with the symbol's 32 bits, in either byte order. */
 	bool symbol_leads_relocation;
-	/* A function cannot be patched if code of its own comes before its entry sled. */
+	/* A function cannot be patched if code of its own comes before its entry sled. The first
+	 * of `bugs` is then the cause. */
 	bool entry_must_lead;
 	/* How far a patched sled can call. */
 	uint64_t reach;
+	/* If not 0: how far one that is no event's can call an island, by a slower way. It may arrive
+	 * at the island's first jump instead. An address can be computed from that far too. */
+	uint64_t long_reach;
 	/* How far port_sled_key is into an entry sled. */
 	uint8_t site_origin;
 	const struct compiler_bug *bugs; /* may be NULL */

@@ -65,8 +65,10 @@ void *hook_swapcontext(const ucontext_t *saved, const ucontext_t *target);
 enum { PORT_JUMP_SIZE = 80 };
 
 void port_start(void);
-/* With TARGET_HAS_PROBE: makes that many calls to an empty traced function. */
+/* Makes that many calls to an empty traced function. */
 void port_probe(unsigned calls, bool coarse);
+/* That function, unless the port has TARGET_HAS_FAST_PATH. It is given trampoline_general. */
+void port_empty_function(void (*trampoline)(void));
 /* Calls code that may use vector registers, which the trampolines do not save. */
 void port_call_saving_vectors(void (*function)(void *), void *argument);
 

@@ -1,6 +1,7 @@
 """Runs each port's runtime under qemu."""
 
 import json
+import re
 import resource
 import shlex
 import sys
@@ -133,6 +134,10 @@ def aarch64_checks(named):
     yield "aarch64 static", partial(check, named["threads_joined"], flags=["-O2", "-static"])
     yield "aarch64 scalable_vectors", partial(check, Scenario(PROGRAMS / "scalable_vectors.c"))
     yield "aarch64 guarded_library", check_guarded_library
+    huge = Scenario(PROGRAMS / "huge.c")
+    yield "aarch64 huge", partial(check, huge)
+    yield "aarch64 huge, preloaded with BTI", partial(check, huge, preload=True, **protected)
+    yield "aarch64 loader hook", check_loader_hook
 
 
 def build_for_aarch64(folder, source, *flags):
@@ -171,6 +176,43 @@ def check_guarded_library(folder):
     check_scenario(AARCH64, scenario, folder)
 
 
+def check_loader_hook(folder):
+    frame = "-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer"
+    for flags in ("", "-mbranch-protection=bti", f"{frame} -mbranch-protection=standard",
+                  f"{frame} -mbranch-protection=standard -march=armv8.3-a"):
+        checked([f"{AARCH64.triple}-gcc", "-O2", *flags.split(), "-D_GNU_SOURCE", f"-I{ROOT}/src",
+                 f"-I{ROOT}/src/arch/aarch64", "-ffunction-sections", "-Wl,--gc-sections",
+                 PROGRAMS / "loader_hook.c", ROOT / "src/arch/aarch64/port.c"], folder)
+        assert checked([*AARCH64.launcher, "./a.out"], folder) == "2\n", flags
+
+
+def check_displaced_entry(folder):
+    """Both the recording and XRay's API name the function, the cause and the flags."""
+    target = target_named("s390x")
+    checked([CLANG, f"--target={target.triple}", *SLEDS, without_llvm_runtime(CLANG), "-O2",
+             TESTS / "scenarios/nested_calls.c", "-o", "main",
+             *whole(target.build / "lib/libfluoro.a")], folder)
+    for env in ({"FLUORO_OUTPUT": "trace.fluoro"}, {"XRAY_OPTIONS": "patch_premain=true"}):
+        said = run([*target.launcher, "./main"], cwd=folder, env=env).stderr
+        named = re.search(r"ahead of the entry sled of (\w+); .*-enable-post-misched=false", said)
+        assert named and f" {named[1]}\n" in checked(["nm", "main"], folder), said
+
+
+def check_event_cost(target, folder):
+    """The runtime times its own events, and that leaves no mark in the trace."""
+    checked([CLANG, *target.flags, *SLEDS, without_llvm_runtime(CLANG), "-O2", f"-I{ROOT}/include",
+             PROGRAMS / "many_calls.c", "-o", "main", *whole(target.build / "lib/libfluoro.a")],
+            folder)
+    checked(["env", "FLUORO_CLOCK=monotonic", FLUORO, "record", "--buffer-size", "64M", "--",
+             *target.launcher, "-U", "LD_PRELOAD", "./main"], folder)
+    folded = checked([FLUORO, "export", "--format", "folded", "--weight", "calls"], folder)
+    assert folded == "main 1\nmain;step 400000\n", folded
+    cost = float(re.search(r"an event costs about (\S+) ns", checked([FLUORO, "info"], folder))[1])
+    rows = json.loads(checked([FLUORO, "report", "--format", "json"], folder))["functions"]
+    shortest = next(row["min_ns"] for row in rows if row["name"] == "step")
+    assert cost > shortest / 2, (cost, shortest)
+
+
 def check_api(target, script, folder):
     chosen = [f"-k{pattern}" for pattern in API_TESTS[script]]
     path = TESTS / "xray_runtime" / f"{script}.py"
@@ -195,9 +237,12 @@ def checks():
         yield f"{target.qemu} steering", partial(check_steering, target)
         if target.little_endian:  # the shared memory is in the host's byte order
             yield f"{target.qemu} recorder", partial(check_recorder, target, named["fork"])
+            if target is not AARCH64:  # its fast path needs the counter, which the host lacks
+                yield f"{target.qemu} event cost", partial(check_event_cost, target)
     for cpu, names in BEYOND_X86.items():
         for name in names:
             yield f"{cpu} {name}", partial(check_scenario, target_named(cpu), named[name])
     for level in "-O0", "-O2":
         yield f"aarch64 arguments {level}", partial(check_arguments, AARCH64, level)
+    yield "s390x displaced entry", check_displaced_entry
     yield from aarch64_checks(named)

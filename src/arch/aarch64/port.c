@@ -11,6 +11,9 @@
 #define PUSH_X16 0xf81f0ff0
 #define LOAD_X16_FROM(offset) (0x58000010 | (offset) << 3)
 #define BR_X16 0xd61f0200
+#define PUSH_FRAME 0xa9bf7bfd
+#define SET_FRAME_POINTER 0x910003fd
+#define POP_FRAME 0xa8c17bfd
 
 enum { X16 = 16, X17 = 17, MOVE_FROM_X0 = 0x2a0003e0 };
 
@@ -133,10 +136,33 @@ void port_flush_code(const uint8_t *start, size_t size)
 	__builtin___clear_cache((char *)start, (char *)start + size);
 }
 
+/* Hints include landing pads, signing and a static probe's nop. */
+static bool does_nothing(uint32_t word)
+{
+	return a64_is_hint(word) || word == PUSH_FRAME || word == SET_FRAME_POINTER ||
+	       word == POP_FRAME;
+}
+
+/* Another build of the runtime was attached before, and has been turned off. */
+static bool is_old_hook(struct code code)
+{
+	struct jump jump = a64_branch_target(code, A64_B);
+	return jump.kind == JUMP_DIRECT &&
+	       load_le32((const uint8_t *)(uintptr_t)jump.target) == LOAD_X16_FROM(16);
+}
+
+/* The jump replaces the return, so a thread that is stopped inside the function comes to no harm.
+ * A return that authenticates cannot be replaced, and then the signing is. */
 bool port_plan_hook(struct code function, uintptr_t target, struct patch *out)
 {
-	uint8_t at = code_word(function, 0) == A64_BTI_C ? 4 : 0;
-	patch_begin(function, at + 4U, out);
-	store_le32(out->on + at, a64_branch(A64_B, function.address + at, target));
-	return code_word(function, at / 4U) == A64_RET;
+	size_t at = 0;
+	while (does_nothing(code_word(function, at)))
+		at++;
+	if (a64_returns_signed(code_word(function, at)))
+		at = code_word(function, 0) == A64_BTI_C;
+	else if (code_word(function, at) != A64_RET && !is_old_hook(code_skip(function, 4 * at)))
+		return false;
+	patch_begin(function, 4 * at + 4, out);
+	store_le32(out->on + 4 * at, a64_branch(A64_B, function.address + 4 * at, target));
+	return true;
 }

@@ -44,7 +44,7 @@ report_return:
 	.cfi_startproc
 	.cfi_register x30, x17
 	nop
-	bl	trampoline_fast
+	bl	trampoline_coarse_exit /* reads the real clock unless there is a coarse one */
 	.cfi_restore x30
 	ret
 	.cfi_endproc

@@ -2,9 +2,7 @@
 
 #include <elf.h>
 
-#define NOP 0xd503201f
 #define KEEP_RETURN_ADDRESS 0xaa1e03f1 /* mov x17, x30 */
-#define BR 0xd61f0000
 #define REGISTER_N 0x3e0
 
 enum { SLED_WORDS = A64_SLED_SIZE / 4, USUAL_START = 6, SPILLING_START = 4, X16 = 16, X17 = 17 };
@@ -33,7 +31,7 @@ static struct jump decode_jump(struct code code)
 {
 	uint32_t word = code_word(code, 0);
 	bool authenticates = (word & 0xfefff800) == 0xd61f0800;
-	if ((word & ~(uint32_t)REGISTER_N) == BR || authenticates)
+	if ((word & ~(uint32_t)REGISTER_N) == A64_BR || authenticates)
 		return jump_by_register(bit_field(word, 5, 5));
 	return a64_branch_target(code, A64_B);
 }
@@ -46,7 +44,8 @@ static bool is_sled(struct code code, bool *on)
 	*on = (usual && head == (A64_B | USUAL_START)) ||
 	      (spilling && head == (A64_B | SPILLING_START));
 	return code.size >= A64_SLED_SIZE && code.address % 4 == 0 &&
-	       (*on || (head == (A64_B | SLED_WORDS) && code_word(code, 1) == NOP));
+	       (*on || (head == (A64_B | SLED_WORDS) &&
+			(code_word(code, 1) == A64_NOP || usual || spilling)));
 }
 
 static bool a64_decode(struct code code, enum sled_kind map_kind, struct sled_shape *out)
@@ -59,7 +58,7 @@ static bool a64_decode(struct code code, enum sled_kind map_kind, struct sled_sh
 	struct event_layout layout = event_layout(map_kind);
 	uint32_t head = code_word(code, 0);
 	*out = (struct sled_shape){ .kind = map_kind };
-	return code.size / 4 >= layout.words && (head == (A64_B | layout.words) || head == NOP) &&
+	return code.size / 4 >= layout.words && (head == (A64_B | layout.words) || head == A64_NOP) &&
 	       a64_branch_target(code_skip(code, 4 * (size_t)layout.call), A64_BL).kind !=
 		       JUMP_NONE;
 }
@@ -68,7 +67,7 @@ static bool needs_scratch_registers(struct code code, const struct sled_shape *s
 {
 	if (shape->kind != SLED_TAIL || shape->jump.kind == JUMP_DIRECT)
 		return false;
-	bool is_plain = (code_word(code, SLED_WORDS) & ~(uint32_t)REGISTER_N) == BR;
+	bool is_plain = (code_word(code, SLED_WORDS) & ~(uint32_t)REGISTER_N) == A64_BR;
 	return !is_plain || shape->jump.target == X16 || shape->jump.target == X17;
 }
 
@@ -80,19 +79,27 @@ static void a64_plan_patch(struct code code, const struct sled_shape *shape, uin
 		size_t call = 4 * (size_t)layout.call;
 		patch_begin(code, 4 * (size_t)layout.words, out);
 		store_le32(out->off, A64_B | layout.words);
-		store_le32(out->on, NOP);
+		store_le32(out->on, A64_NOP);
 		store_le32(out->on + call, a64_branch(A64_BL, code.address + call, trampoline));
 		return;
 	}
 	patch_begin(code, A64_SLED_SIZE, out);
 	store_le32(out->off, A64_B | SLED_WORDS);
-	if (needs_scratch_registers(code, shape))
-		STORE_WORDS(out->on, A64_B | SPILLING_START, NOP, NOP, tag, A64_SPILL_SCRATCH,
-			    KEEP_RETURN_ADDRESS, a64_branch(A64_BL, code.address + 24, trampoline),
-			    A64_RELOAD_SCRATCH);
+	bool spills = needs_scratch_registers(code, shape);
+	uint64_t call = code.address + (spills ? 24 : 28), relay = code.address + 4;
+	if (trampoline - call + A64_REACH >= 2 * (uint64_t)A64_REACH) {
+		uint32_t load = a64_load_page(X16, relay, trampoline), jump = A64_BR | X16 << 5;
+		/* With a word less, it gets only as far as the start of the island. */
+		STORE_WORDS(out->on + 4, load, spills ? jump : a64_add_offset(X16, trampoline), jump);
+		trampoline = relay;
+	}
+	store_le32(out->on, A64_B | (spills ? SPILLING_START : USUAL_START));
+	if (spills)
+		STORE_WORDS(out->on + 12, tag, A64_SPILL_SCRATCH, KEEP_RETURN_ADDRESS,
+			    a64_branch(A64_BL, call, trampoline), A64_RELOAD_SCRATCH);
 	else
-		STORE_WORDS(out->on, A64_B | USUAL_START, NOP, NOP, NOP, tag, NOP,
-			    KEEP_RETURN_ADDRESS, a64_branch(A64_BL, code.address + 28, trampoline));
+		STORE_WORDS(out->on + 16, tag, A64_NOP, KEEP_RETURN_ADDRESS,
+			    a64_branch(A64_BL, call, trampoline));
 }
 
 static bool a64_find_entry(struct code function, bool *on)
@@ -105,14 +112,13 @@ static struct jump a64_decode_stub(struct code code)
 {
 	code = skip_landing_pad(code);
 	uint32_t first = code_word(code, 0), second = code_word(code, 1);
-	if ((first & 0x9f00001f) != (0x90000000 | X16))
+	if ((first & 0x9f00001f) != (A64_ADRP | X16))
 		return a64_branch_target(code, A64_B);
-	uint64_t pages = sign_extend(bit_field(first, 5, 19) << 2 | bit_field(first, 29, 2), 21);
-	uint64_t page = (code.address & ~UINT64_C(0xfff)) + (pages << 12);
+	uint64_t page = a64_page_of(first, code.address);
 	uint64_t offset = bit_field(second, 10, 12);
 	if ((second & 0xffc003ff) == 0xf9400211)
 		return jump_through(page + offset * 8);
-	if ((second & 0xffc003ff) == 0x91000210 && code_word(code, 2) == (BR | X16 << 5))
+	if ((second & 0xffc003ff) == 0x91000210 && code_word(code, 2) == (A64_BR | X16 << 5))
 		return jump_to(page + offset);
 	return NO_JUMP;
 }
@@ -135,7 +141,8 @@ const struct arch_ops arch_aarch64 = {
 	.cpu_pattern = "@(aarch64|arm64)",
 	.elf_machine = EM_AARCH64,
 	.layout = { 8, false },
-	.reach = 128 << 20,
+	.reach = A64_REACH,
+	.long_reach = UINT32_MAX,
 	.decode = a64_decode,
 	.plan_patch = a64_plan_patch,
 	.find_entry = a64_find_entry,

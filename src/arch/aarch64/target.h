@@ -5,6 +5,11 @@
 
 #define TARGET_OPS arch_aarch64
 #define TARGET_SEES_RETURNS
+#define TARGET_RECORDS_SITES
+#define TARGET_POLLS_GENERATION
+#define TARGET_CAPTURES_REGISTERS
+#define TARGET_HAS_COARSE_PATH
+#define TARGET_HAS_FAST_PATH 1
 #define TARGET_PAGE_LIMIT 65536
 #define TARGET_HOOK_REACH (128 << 20)
 #define TARGET_VDSO_CLOCK "__kernel_clock_gettime"
@@ -12,6 +17,7 @@
 #define TARGET_LINK_REGISTER 30
 #define TARGET_FIRST_ARGUMENT 0
 #define TARGET_CONTEXT_STACK_POINTER(context) (context).sp
+#define TARGET_THREAD_POINTER() ((uintptr_t)__builtin_thread_pointer())
 #define TARGET_CODE_GUARD(type, value) a64_code_guard(type, value)
 
 #ifndef __ASSEMBLER__

@@ -36,6 +36,17 @@ END(trampoline_general)
 
 ALL_TRAMPOLINES_ARE_GENERAL
 
+.macro PROBE_SLED tag
+	b	1f
+	.4byte	0, \tag
+1:	push	{ip, lr}
+	mov	ip, r0
+	blx	ip
+	pop	{ip, lr}
+.endm
+
+EMPTY_FUNCTION bx lr
+
 BEGIN_HIDDEN(port_call_saving_vectors)
 	push	{r4, lr}
 	.cfi_def_cfa_offset 8

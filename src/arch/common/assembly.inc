@@ -1,5 +1,6 @@
 /* Each CPU's assembly.inc defines PROLOGUE(name) and then includes this. */
 #include "arch/port.h"
+#include "format/slot.h"
 #include "target.h"
 
 #define BEGIN(name) .globl name; .type name, %function; name: .cfi_startproc; PROLOGUE(name)
@@ -14,6 +15,15 @@
 	.type	trampoline_\name, %function
 	.set	trampoline_\name, trampoline_general
 	.endr
+.endm
+
+/* Such a CPU defines PROBE_SLED, a sled that is on and has this tag, and gives its return. */
+.macro EMPTY_FUNCTION return:vararg
+BEGIN_HIDDEN(port_empty_function)
+	PROBE_SLED TAG_ENTRY_NUMBER
+	PROBE_SLED TAG_RETURN
+	\return
+END(port_empty_function)
 .endm
 
 /* Wrappers of libc's context functions. Each tells the runtime, then jumps to the real one with the

@@ -39,6 +39,15 @@ __attribute__((weak)) bool port_read_vector(unsigned number, bool high, uint64_t
 	return false;
 }
 
+#ifndef TARGET_HAS_FAST_PATH
+void port_probe(unsigned calls, bool coarse)
+{
+	(void)coarse;
+	while (calls--)
+		port_empty_function(trampoline_general);
+}
+#endif
+
 uint32_t port_tag(const struct registers *registers)
 {
 	uint32_t tag;

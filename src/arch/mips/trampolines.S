@@ -31,6 +31,31 @@ END(trampoline_general)
 
 ALL_TRAMPOLINES_ARE_GENERAL
 
+#ifdef __mips64
+#define PROBE_PADDING (MIPS64_SLED_SIZE - 32)
+#else
+#define PROBE_PADDING (MIPS32_SLED_SIZE - 32)
+#endif
+
+.macro RETURN
+	jr	$31
+	nop
+.endm
+
+.macro PROBE_SLED tag
+	b	1f
+	nop
+	.4byte	\tag
+	.fill	PROBE_PADDING, 1, 0
+1:	move	$1, $4
+	ADDI	$sp, $sp, -MIPS_SPILL_SIZE
+	STORE	$31, 0($sp)
+	jalr	$1
+	nop
+.endm
+
+EMPTY_FUNCTION RETURN
+
 /* The floating-point registers that C does not keep. Those of o32 pair up. */
 .macro EACH_FLOAT operation
 #ifdef __mips64

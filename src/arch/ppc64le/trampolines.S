@@ -5,6 +5,7 @@
 /* The sled has put its function's return address in r0. An unwinder has to give that function its
  * link register back, so this frame names the sled's address in the column of r12. */
 BEGIN_HIDDEN(trampoline_general)
+.Lgeneral:
 	.cfi_return_column 12
 	.cfi_register 12, lr
 	.cfi_register lr, 0
@@ -34,6 +35,16 @@ BEGIN_HIDDEN(trampoline_general)
 END(trampoline_general)
 
 ALL_TRAMPOLINES_ARE_GENERAL
+
+.macro PROBE_SLED tag
+	b	1f
+	.4byte	0, \tag, 0
+1:	mflr	0
+	bl	.Lgeneral
+	mtlr	0
+.endm
+
+EMPTY_FUNCTION blr
 
 /* The floating-point and vector registers that C does not keep, by their VSX numbers. */
 .macro EACH_VECTOR operation

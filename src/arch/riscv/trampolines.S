@@ -27,6 +27,19 @@ END(trampoline_general)
 
 ALL_TRAMPOLINES_ARE_GENERAL
 
+.macro PROBE_SLED tag
+	.option	push
+	.option	norvc
+	j	1f
+	.4byte	\tag
+	.fill	13, 4, 0
+1:	mv	t0, a0
+	jalr	t0, t0
+	.option	pop
+.endm
+
+EMPTY_FUNCTION ret
+
 #define SAVED_RETURN (32 * 8)
 #define SAVED_STATUS (SAVED_RETURN + 8)
 #define SAVED_SIZE (SAVED_RETURN + 16)

@@ -25,6 +25,13 @@ END(trampoline_general)
 
 ALL_TRAMPOLINES_ARE_GENERAL
 
+.macro PROBE_SLED tag
+	llilf	%r1, \tag
+	brasl	%r0, trampoline_general
+.endm
+
+EMPTY_FUNCTION br %r14
+
 #define SAVED_STATUS (LINKAGE + 32 * 16)
 #define SAVED_SIZE (SAVED_STATUS + 8)
 

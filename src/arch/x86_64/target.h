@@ -11,7 +11,7 @@
 #define TARGET_POLLS_GENERATION
 #define TARGET_CAPTURES_REGISTERS
 #define TARGET_HAS_COARSE_PATH
-#define TARGET_HAS_PROBE 1
+#define TARGET_HAS_FAST_PATH 1
 #define TARGET_PAGE_LIMIT 4096
 #define TARGET_HOOK_REACH INT32_MAX
 /* The name under which the kernel lists the cycle counter, for as long as it trusts it. */

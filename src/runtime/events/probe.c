@@ -5,8 +5,8 @@
 #include "runtime/sys/clock.h"
 #include "runtime/sys/sys.h"
 
-#ifndef TARGET_HAS_PROBE
-#define TARGET_HAS_PROBE 0 /* compiles the call to port_probe out */
+#ifndef TARGET_HAS_FAST_PATH
+#define TARGET_HAS_FAST_PATH 0
 #endif
 
 enum {
@@ -32,16 +32,35 @@ static uint64_t time_coarse_events(void)
 	return (clock_ticks() - start) / COARSE_SAMPLES;
 }
 
+/* The general path may write more slots than events, and must leave a tail call's watch alone. */
+static uint64_t time_general_events(struct thread *thread)
+{
+	struct tail_watch watch = thread->watch;
+	thread->watch.sp = 0;
+	port_probe(WARMING_EVENTS / 2, false);
+	uint64_t start = clock_ticks();
+	port_probe(PROBE_SAMPLE_EVENTS / 2, false);
+	uint64_t ticks = clock_ticks() - start;
+	thread->watch = watch;
+	return ticks;
+}
+
+/* Handlers must not hear of the probe's calls. */
+static bool can_probe(void)
+{
+	return process.backend->report_probe &&
+	       (TARGET_HAS_FAST_PATH ? clock_uses_counter : !process.has_listener);
+}
+
 void probe_sample(struct thread *thread, const struct thread_block *block)
 {
 	static uint32_t blocks, fastest = UINT32_MAX / INTERRUPTED;
-	if (!TARGET_HAS_PROBE || !process.backend->report_probe || !clock_uses_counter ||
-	    !thread->position || fetch_add(&blocks, 1) % BLOCKS_PER_SAMPLE)
+	if (!can_probe() || !thread->position || fetch_add(&blocks, 1) % BLOCKS_PER_SAMPLE)
 		return;
 	uint32_t epoch = thread->epoch;
 	thread->epoch = load_relaxed(&process_epoch.value);
 	thread->cursor = (uintptr_t)block->slots;
-	uint64_t ticks = clock_has_coarse() ? time_coarse_events() : time_events(block->slots);
+	uint64_t ticks = !TARGET_HAS_FAST_PATH ? time_general_events(thread) : clock_has_coarse() ? time_coarse_events() : time_events(block->slots);
 	memset(block->slots, 0, thread->cursor - (uintptr_t)block->slots);
 	thread->epoch = epoch;
 	if (!ticks || ticks > (uint64_t)load_relaxed(&fastest) * INTERRUPTED)

@@ -43,14 +43,18 @@ struct thread {
 
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
+#ifndef TARGET_THREAD_POINTER
+#define TARGET_THREAD_POINTER() ((uintptr_t)pthread_self())
+#endif
+
 /* glibc does not know of an attached runtime's variables, and so does not clear them when it gives
  * a dead thread's stack to a new one. Each entry therefore compares `owner` with the id that glibc
- * keeps at this offset in the thread's descriptor. It is 0 unless the runtime was attached. */
+ * keeps at this distance from the thread pointer. It is 0 unless the runtime was attached. */
 extern uintptr_t thread_id_offset;
 
 static inline uint32_t thread_owner(void)
 {
-	return thread_id_offset ? *(const uint32_t *)((uintptr_t)pthread_self() + thread_id_offset)
+	return thread_id_offset ? *(const uint32_t *)(TARGET_THREAD_POINTER() + thread_id_offset)
 				: 0;
 }
 

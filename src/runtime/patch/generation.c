@@ -38,7 +38,7 @@ static void mark_leaving(struct object *stubs, enum detour_state from)
 			stubs->detours[i] = DETOURS_LEAVING;
 }
 
-static long switch_functions(struct object *object, bool on, size_t *unknown)
+static long switch_functions(struct object *object, bool on, struct skipped_sleds *skipped)
 {
 	bool any = false;
 	for (uint32_t i = 0; i < object->function_count; i++) {
@@ -50,36 +50,42 @@ static long switch_functions(struct object *object, bool on, size_t *unknown)
 	}
 	if (!any)
 		return 0;
-	long error = patch_object(object, on, unknown);
+	long error = patch_object(object, on, skipped);
 	for (uint32_t i = 0; !error && i < object->function_count; i++)
 		if (object->states[i] == (on ? FUNCTION_TURNING_ON : FUNCTION_TURNING_OFF))
 			object->states[i] = on ? FUNCTION_ON : FUNCTION_OFF;
 	return error;
 }
 
+/* Kept apart, since a sled may be on a small stack. */
+static __attribute__((noinline)) void warn_of_failure(const char *path, long error,
+						      const struct skipped_sleds *skipped)
+{
+	char reason[SKIPPED_TEXT_SIZE];
+	if (error)
+		process_warn("not tracing", path, "its code cannot be made writable: ", error);
+	else if (patch_explain(skipped, reason))
+		process_warn("calls are missing from", path, reason, 0);
+}
+
 static void update_object(struct object *object, const char *path)
 {
-	size_t unknown = 0;
+	struct skipped_sleds skipped = { 0 };
 	if (object->image)
 		mark_leaving(object, DETOURS_IN_PLACE);
 	/* Sleds stay on if the program has XRay handlers, which depend on them. */
 	long error = process.has_listener && !object->image
 			     ? 0
-			     : switch_functions(object, false, &unknown);
-	error = error ? error : switch_functions(object, true, &unknown);
+			     : switch_functions(object, false, &skipped);
+	error = error ? error : switch_functions(object, true, &skipped);
 	if (object->image)
 		detours_withdraw(object);
-	object->all_on = !error && !unknown && !process.skipped && is_wanted(object, 0);
-	if (object->warned || !epoch_is_recording())
+	bool failed = error || skipped.changed || skipped.unreachable || skipped.displaced;
+	object->all_on = !failed && !process.skipped && is_wanted(object, 0);
+	if (!failed || object->warned || !epoch_is_recording())
 		return;
-	object->warned = error || unknown;
-	if (error)
-		process_warn("not tracing", path, "its code cannot be made writable: ", error);
-	else if (unknown)
-		process_warn("calls are missing from", path,
-			     "some of its sleds were changed by a debugger, a tracer or a rewriter "
-			     "such as BOLT",
-			     0);
+	object->warned = true;
+	warn_of_failure(path, error, &skipped);
 }
 
 static void update_all(void)

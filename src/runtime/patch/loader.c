@@ -19,7 +19,7 @@ static struct library {
 	struct object *object;       /* if it has sleds */
 	struct object *stubs,
 		*host;   /* if it has a plan; `host` lists its code if `object` does not */
-	uint8_t *island; /* kept from an earlier recording, as a thread may still be in it */
+	struct islands islands; /* kept from an earlier recording, as a thread may be in one */
 	uint64_t inode;
 	bool present, examined, has_new_stubs;
 } * libraries;
@@ -100,12 +100,30 @@ bool loader_read_object(const void *map, struct object *out)
 	return found;
 }
 
+void loader_name_function(uintptr_t address, struct text *out)
+{
+	const struct link_map *link = library_at(address);
+	struct image image;
+	uintptr_t bias;
+	const char *name = NULL;
+	if (!loaded_file_open(link && *link->l_name ? link : NULL, &image, &bias)) {
+		struct image_symbols symbols = image_symbols(&image);
+		for (size_t i = 0; i < symbols.count && !name; i++)
+			if (bias + symbols.entries[i].st_value == address &&
+			    ELF32_ST_TYPE(symbols.entries[i].st_info) == STT_FUNC)
+				name = image_symbol_name(&symbols, i);
+		text_add(out, name ? name : "");
+		image_close(&image);
+	}
+	text_add(out, name ? "" : "a function");
+}
+
 /* The caller has set `first_id`, to 0 if the object cannot be traced. */
 static void trace_object(struct library *library, struct object *found, const char *path)
 {
 	if (!found->first_id)
 		return;
-	found->island = library->island;
+	found->islands = library->islands;
 	found->running = process.attached;
 	library->object = objects_add(found);
 	if (library->object)
@@ -346,7 +364,7 @@ void loader_forget(void)
 {
 	for (struct library *library = libraries; library < libraries + library_count; library++) {
 		if (library->object) {
-			library->island = library->object->island;
+			library->islands = library->object->islands;
 			generation_forget(library->object);
 		}
 		forget_stubs(library);

@@ -5,6 +5,7 @@
 
 #include "format/attach.h"
 #include "runtime/patch/object.h"
+#include "runtime/sys/text.h"
 
 struct loader_callbacks {
 	void (*on_api)(uintptr_t pointer); /* an object has an API_SECTION, at that address */
@@ -33,3 +34,5 @@ void loader_check_sleds(void);
 /* Calls `visit` for each traced object whose file can still be read. */
 void loader_each(void (*visit)(const struct object *object, const struct image *image,
 			       const char *path));
+/* Adds the symbol of the function that starts there, or a phrase if it has none. */
+void loader_name_function(uintptr_t address, struct text *out);

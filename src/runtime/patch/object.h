@@ -8,7 +8,12 @@
 #include "format/sections.h"
 #include "runtime/sys/image.h"
 
-enum { OBJECT_LIMIT = 1024, OBJECT_CODE_LIMIT = 4 };
+enum { OBJECT_LIMIT = 1024, OBJECT_CODE_LIMIT = 4, ISLAND_LIMIT = 6 };
+
+/* Jumps to the trampolines, if these are out of reach. The unused ones are NULL, and come last. */
+struct islands {
+	uint8_t *pages[ISLAND_LIMIT];
+};
 
 struct code_range {
 	uintptr_t start, size;
@@ -24,7 +29,7 @@ struct object {
 	const uint8_t *map;
 	size_t sled_count;
 	uint32_t function_count, first_id;
-	uint8_t *island;          /* jumps to the trampolines, if these are out of reach */
+	struct islands islands;
 	uint8_t *states;          /* a function_state for each function; NULL if XRay patches it */
 	struct stub_image *image; /* if it is stubs */
 	uint8_t *detours;         /* then a detour_state for each function */

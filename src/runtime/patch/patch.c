@@ -6,6 +6,7 @@
 #include "format/arena.h"
 #include "runtime/events/capture.h"
 #include "runtime/patch/island.h"
+#include "runtime/patch/loader.h"
 #include "runtime/patch/stub_images.h"
 #include "runtime/patch/tail_cache.h"
 #include "runtime/process.h"
@@ -13,11 +14,11 @@
 #include "runtime/sys/sys.h"
 
 enum trampoline_kind {
+	TRAMPOLINE_GENERAL, /* first, since it can stand in for most others */
 	TRAMPOLINE_FAST,
 	TRAMPOLINE_ENTRY,
 	TRAMPOLINE_TAIL,
 	TRAMPOLINE_TAIL_COMPUTED,
-	TRAMPOLINE_GENERAL,
 	TRAMPOLINE_CUSTOM,
 	TRAMPOLINE_TYPED,
 	TRAMPOLINE_SITE,
@@ -29,6 +30,9 @@ enum trampoline_kind {
 	TRAMPOLINE_COARSE_POLLING,
 	TRAMPOLINE_COUNT
 };
+
+/* Looking for room for an island takes many system calls, so a failure holds for a stretch. */
+enum { RETRIES_IN_REACH = 64 };
 
 #ifndef TARGET_RECORDS_SITES
 #define trampoline_site trampoline_general
@@ -47,8 +51,8 @@ enum trampoline_kind {
 #endif
 
 static void (*const trampolines[TRAMPOLINE_COUNT])(void) = {
-	trampoline_fast,          trampoline_entry,          trampoline_tail,
-	trampoline_tail_computed, trampoline_general,        trampoline_custom,
+	trampoline_general, trampoline_fast,          trampoline_entry,          trampoline_tail,
+	trampoline_tail_computed, trampoline_custom,
 	trampoline_typed,         trampoline_site,           trampoline_polling,
 	trampoline_arguments,     trampoline_result,         trampoline_coarse_exit,
 	trampoline_coarse_entry,  trampoline_coarse_polling,
@@ -100,16 +104,47 @@ static enum trampoline_kind by_coarse_clock(enum trampoline_kind exact)
 					     : exact;
 }
 
-static bool plan(const struct sled_walk *walk, struct patch *out)
+static bool sled_reaches(const struct sled *sled, uint64_t reach, uintptr_t target)
+{
+	return island_site_reaches((struct island_site){ (uintptr_t)sled->address, 0, reach }, target);
+}
+
+static uintptr_t jump_in_reach(const struct sled_walk *walk, uint64_t reach,
+			       enum trampoline_kind kind)
+{
+	uint8_t *const *pages = walk->object->islands.pages;
+	for (size_t i = 0; reach && i < ISLAND_LIMIT && pages[i]; i++)
+		if (sled_reaches(&walk->sled, reach, (uintptr_t)pages[i]))
+			return (uintptr_t)pages[i] + (uintptr_t)kind * PORT_JUMP_SIZE;
+	return 0;
+}
+
+/* Where the sled is to call in order to get to that trampoline, or 0. */
+static uintptr_t route(const struct sled_walk *walk, enum trampoline_kind kind)
+{
+	uintptr_t jump = jump_in_reach(walk, TARGET_OPS.reach, kind);
+	if (jump || sled_reaches(&walk->sled, TARGET_OPS.reach, (uintptr_t)trampolines[kind]))
+		return jump ? jump : (uintptr_t)trampolines[kind];
+	bool is_event = kind == TRAMPOLINE_CUSTOM || kind == TRAMPOLINE_TYPED;
+	return is_event ? 0 : jump_in_reach(walk, TARGET_OPS.long_reach, kind);
+}
+
+static bool plan(const struct sled_walk *walk, struct patch *out, struct skipped_sleds *skipped)
 {
 	const struct object *object = walk->object;
 	struct code code = object_code(object, (uintptr_t)walk->sled.address);
 	struct sled_shape shape;
 	bool on;
-	if (!TARGET_OPS.decode(code, walk->sled.kind, &shape) ||
-	    (TARGET_OPS.entry_must_lead &&
-	     !TARGET_OPS.find_entry(object_code(object, (uintptr_t)walk->sled.function), &on)))
+	if (!TARGET_OPS.decode(code, walk->sled.kind, &shape)) {
+		skipped->changed = true;
 		return false;
+	}
+	if (TARGET_OPS.entry_must_lead &&
+	    !TARGET_OPS.find_entry(object_code(object, (uintptr_t)walk->sled.function), &on)) {
+		if (!skipped->displaced && sled_is_entry(walk->sled.kind))
+			skipped->displaced = (uintptr_t)walk->sled.function;
+		return false;
+	}
 	enum tag_kind kind = shape.kind == SLED_ENTRY  ? TAG_ENTRY
 			     : shape.kind == SLED_EXIT ? TAG_EXIT
 			     : shape.kind == SLED_TAIL ? tail_kind(object, shape.jump)
@@ -118,11 +153,10 @@ static bool plan(const struct sled_walk *walk, struct patch *out)
 	enum trampoline_kind trampoline = choose_trampoline(object, &shape, tag);
 	if (process_uses_coarse_clock(tag_function(tag)))
 		trampoline = by_coarse_clock(trampoline);
-	uintptr_t target =
-		object->island ? (uintptr_t)object->island + (uintptr_t)trampoline * PORT_JUMP_SIZE
-			       : (uintptr_t)trampolines[trampoline];
+	uintptr_t target = route(walk, trampoline);
+	skipped->unreachable |= !target;
 	TARGET_OPS.plan_patch(code, &shape, tag, target, out);
-	return true;
+	return target;
 }
 
 /* Stores whole words where it can, so that a thread in the sled never sees half an instruction. */
@@ -195,9 +229,8 @@ static void mark_turning_off(const struct object *object)
 
 enum phase { PHASE_BODIES, PHASE_ENDS, PHASE_ENTRIES };
 
-static size_t run_phase(const struct object *object, bool on, enum phase phase)
+static void run_phase(const struct object *object, bool on, enum phase phase, struct skipped_sleds *skipped)
 {
-	size_t unknown = 0;
 	uintptr_t low = UINTPTR_MAX, high = 0;
 	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);) {
 		uint8_t *sled = (uint8_t *)(uintptr_t)walk.sled.address;
@@ -207,9 +240,9 @@ static size_t run_phase(const struct object *object, bool on, enum phase phase)
 		if (phase != PHASE_BODIES &&
 		    sled_is_entry(walk.sled.kind) != (phase == PHASE_ENTRIES))
 			continue;
-		if (!plan(&walk, &patch))
-			unknown++;
-		else if (phase == PHASE_BODIES)
+		if (!plan(&walk, &patch, skipped))
+			continue;
+		if (phase == PHASE_BODIES)
 			write_body(sled, &patch);
 		else if (!on || body_is_written(sled, &patch)) /* gold lists folded sleds twice */
 			write_head(sled, on ? patch.on : patch.off, patch.head_size);
@@ -217,7 +250,6 @@ static size_t run_phase(const struct object *object, bool on, enum phase phase)
 		high = MAX(high, (uintptr_t)sled + PATCH_SIZE_LIMIT);
 	}
 	flush(object, low, high);
-	return unknown;
 }
 
 long patch_set_writable(const struct object *object, bool writable)
@@ -240,16 +272,45 @@ void patch_write_island(uint8_t *island)
 		port_write_jump(island + i * PORT_JUMP_SIZE, trampolines[i]);
 }
 
-long patch_object(struct object *object, bool on, size_t *unknown)
+static long add_island(struct object *object, struct island_site site)
 {
-	long error = 0;
-	struct island_site site = { object->start, object->size, TARGET_OPS.reach };
-	bool needs_island =
-		!object->island && !island_site_reaches(site, (uintptr_t)trampoline_fast);
-	if (needs_island && object->image)
-		object->island = object->image->base + PLAN_ISLAND_OFFSET;
-	else if (needs_island)
-		error = island_build(site, trampolines, TRAMPOLINE_COUNT, &object->island);
+	for (size_t i = 0; i < ISLAND_LIMIT; i++)
+		if (!object->islands.pages[i])
+			return island_build(site, trampolines, TRAMPOLINE_COUNT, &object->islands.pages[i]);
+	return -ENOMEM;
+}
+
+/* One island serves all of an object, unless its code is too large for that. */
+static long add_islands(struct object *object)
+{
+	const uint64_t reach = TARGET_OPS.reach;
+	struct island_site whole = { object->start, object->size, reach };
+	uint8_t **first = object->islands.pages;
+	if (island_site_reaches(whole, (uintptr_t)(*first ? *first : (uint8_t *)trampoline_fast)))
+		return 0;
+	if (object->image) {
+		*first = object->image->base + PLAN_ISLAND_OFFSET;
+		return 0;
+	}
+	long error = *first ? -ENOMEM : add_island(object, whole);
+	if (error != -ENOMEM)
+		return error;
+	uintptr_t failed = 0;
+	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);) {
+		uintptr_t at = (uintptr_t)walk.sled.address;
+		if (route(&walk, TRAMPOLINE_CUSTOM) ||
+		    (failed && MAX(at, failed) - MIN(at, failed) < reach / RETRIES_IN_REACH))
+			continue;
+		failed = add_island(object, (struct island_site){ at, 0, reach }) ? at : 0;
+		if (TARGET_OPS.long_reach && !route(&walk, TRAMPOLINE_GENERAL))
+			add_island(object, (struct island_site){ at, 0, TARGET_OPS.long_reach });
+	}
+	return 0;
+}
+
+long patch_object(struct object *object, bool on, struct skipped_sleds *skipped)
+{
+	long error = add_islands(object);
 	if (error)
 		return error;
 	if (!on && object->states)
@@ -257,14 +318,14 @@ long patch_object(struct object *object, bool on, size_t *unknown)
 	error = patch_set_writable(object, true);
 	/* Exits go on before entries and off after them, so that every recorded call has an end. */
 	if (!error && on) {
-		*unknown += run_phase(object, on, PHASE_BODIES);
+		run_phase(object, on, PHASE_BODIES, skipped);
 		if (object->running)
 			sync_cores();
-		run_phase(object, on, PHASE_ENDS);
-		run_phase(object, on, PHASE_ENTRIES);
+		run_phase(object, on, PHASE_ENDS, skipped);
+		run_phase(object, on, PHASE_ENTRIES, skipped);
 	} else if (!error) {
-		*unknown += run_phase(object, on, PHASE_ENTRIES);
-		*unknown += run_phase(object, on, PHASE_ENDS);
+		run_phase(object, on, PHASE_ENTRIES, skipped);
+		run_phase(object, on, PHASE_ENDS, skipped);
 	}
 	if (!error && object->running)
 		sync_cores();
@@ -276,6 +337,25 @@ long patch_object(struct object *object, bool on, size_t *unknown)
 void patch_forget(struct object *object)
 {
 	tail_cache_clear();
-	island_free(object->island);
-	object->island = NULL;
+	for (size_t i = 0; i < ISLAND_LIMIT; i++)
+		island_free(object->islands.pages[i]);
+	object->islands = (struct islands){ 0 };
+}
+
+bool patch_explain(const struct skipped_sleds *skipped, char out[SKIPPED_TEXT_SIZE])
+{
+	struct text text = text_in(out, SKIPPED_TEXT_SIZE);
+	const struct compiler_bug *bug = TARGET_OPS.bugs;
+	if (skipped->changed) {
+		text_add(&text, "some of its sleds were changed by a debugger, a tracer or a rewriter "
+				"such as BOLT");
+	} else if (skipped->unreachable) {
+		text_add(&text, "its code is so large that some sleds cannot reach any free memory");
+	} else if (skipped->displaced) {
+		text_add(&text, "clang has moved code ahead of the entry sled of ");
+		loader_name_function(skipped->displaced, &text);
+		text_add_all(&text, TEXT_PARTS("; build with ", bug->flags[0], " ", bug->flags[1],
+					       ", as 'fluoro cc' does"));
+	}
+	return skipped->changed || skipped->unreachable || skipped->displaced;
 }

@@ -6,9 +6,20 @@
 
 #include "runtime/patch/object.h"
 
+/* The sleds that were left alone. */
+struct skipped_sleds {
+	bool changed;        /* some have unexpected bytes */
+	bool unreachable;    /* some can reach neither the runtime nor an island */
+	uintptr_t displaced; /* the first function whose entry sled is not at its start, or 0 */
+};
+
+enum { SKIPPED_TEXT_SIZE = 512 };
+
 /* Turns sleds on or off: those of the functions whose state says so, or all if the object has no
- * `states`. Sleds with unexpected bytes are left alone, and counted in `unknown`. */
-long patch_object(struct object *object, bool on, size_t *unknown);
+ * `states`. It adds to `skipped`. */
+long patch_object(struct object *object, bool on, struct skipped_sleds *skipped);
+/* Says why sleds were left alone. False if none was. */
+bool patch_explain(const struct skipped_sleds *skipped, char out[SKIPPED_TEXT_SIZE]);
 /* Writes the jumps to the trampolines into a stub image, which has unwind rules for them. */
 void patch_write_island(uint8_t *island);
 long patch_set_writable(const struct object *object, bool writable);

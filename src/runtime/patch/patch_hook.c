@@ -6,7 +6,7 @@
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
 
-enum { EXECUTABLE = PROT_READ | PROT_EXEC, HOOK_SIZE_LIMIT = 16 };
+enum { EXECUTABLE = PROT_READ | PROT_EXEC, HOOK_SIZE_LIMIT = 32 };
 
 #ifdef TARGET_HOOKS_CALLERS
 

@@ -28,15 +28,18 @@ static struct lock lock;
 static bool rewrite_sleds(struct registered_object *entry, uint32_t function, bool on)
 {
 	struct object part = function ? registry_function(entry, function) : entry->object;
-	size_t unknown = 0;
-	long error = patch_object(&part, on, &unknown);
-	entry->object.island = part.island;
+	struct skipped_sleds skipped = { 0 };
+	char reason[SKIPPED_TEXT_SIZE];
+	long error = patch_object(&part, on, &skipped);
+	entry->object.islands = part.islands;
 	tail_cache_clear();
 	if (error)
 		say("cannot patch: the code cannot be made writable: ", sys_error_text(error));
-	else if (unknown)
-		say("cannot patch some sleds: they are damaged, or in use by a debugger or tracer");
-	return !error && !unknown;
+	else if (patch_explain(&skipped, reason))
+		say("cannot patch all of a program or library: ", reason);
+	else
+		return true;
+	return false;
 }
 
 static bool switch_registered(struct registered_object *entry, uint32_t function, bool on)
