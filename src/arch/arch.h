@@ -72,8 +72,9 @@ struct arch_ops {
 	bool entry_must_lead;
 	/* How far a patched sled can call. */
 	uint64_t reach;
-	/* If not 0: how far one that is no event's can call an island, by a slower way. It may arrive
-	 * at the island's first jump instead. An address can be computed from that far too. */
+	/* If not 0: how far one that is no event's can call an island, by a slower way. It may
+	 * arrive at the island's first jump instead. An address can be computed from that far too.
+	 */
 	uint64_t long_reach;
 	/* How far port_sled_key is into an entry sled. */
 	uint8_t site_origin;

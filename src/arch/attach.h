@@ -5,12 +5,32 @@
 
 #include "format/common.h"
 
-/* A thread's general registers, as PTRACE_GETREGSET gives them. */
-struct cpu_state {
-	uint64_t words[64];
+enum {
+	SPIN_SIZE_LIMIT = 4,
+	CALL_ARGUMENTS = 6,
+	CALL_FRAME_LIMIT = 5120,
+	DWARF_REGISTER_LIMIT = 64
+};
+enum { VECTOR_STATE_LIMIT = 9216 };
+
+/* The system call that a thread is blocked in, as /proc gives it. `sp` is 0 if there is none. */
+struct blocked_call {
+	long number;
+	uint64_t arguments[CALL_ARGUMENTS], sp, pc;
 };
 
-enum { SPIN_SIZE_LIMIT = 4, CALL_ARGUMENTS = 6, CALL_FRAME_LIMIT = 512, DWARF_REGISTER_LIMIT = 64 };
+struct cpu_state {
+	uint64_t words[64];       /* the general registers, as PTRACE_GETREGSET gives them */
+	uint64_t thread_pointer;  /* if the port has a `pointer_regset` */
+	struct blocked_call seen; /* just before the thread was stopped */
+};
+
+/* What PTRACE_GETREGSET gives for one of a port's `vector_regsets`. */
+struct vector_state {
+	unsigned regset;
+	size_t size;
+	uint8_t bytes[VECTOR_STATE_LIMIT];
+};
 
 /* What a stub needs in order to put a thread back as it was. */
 struct call_frame {
@@ -40,10 +60,20 @@ struct attach_ops {
 	const uint8_t *stub;
 	size_t stub_size, stub_marker;
 	size_t state_size;
+	unsigned pointer_regset; /* holds the thread pointer, unless the general registers do */
+	/* If a system call can change vector registers: the first of these that exists holds them.
+	 */
+	unsigned vector_regsets[2];
+	/* A thread that is stopped in a system call is put back before the call's instruction. */
+	bool rewinds_calls;
+	bool has_link_register;
+	uint64_t signature_bits; /* of a saved return address */
 	/* An instruction that jumps to itself. */
 	uint8_t spin[SPIN_SIZE_LIMIT];
 	size_t spin_size;
-	/* Bytes at a fixed distance from every thread's pointer that glibc never uses. */
+	/* glibc's descriptor of a thread ends at the thread pointer, or else starts there. */
+	bool descriptor_precedes;
+	/* Bytes in that descriptor that glibc never uses. */
 	int64_t spare_tls_offset;
 	size_t spare_tls_size;
 	enum relocation_kind (*relocation)(uint32_t type);
@@ -54,8 +84,8 @@ struct attach_ops {
 	long (*system_call)(const struct cpu_state *state);
 	/* If stopping made that call fail with EINTR, has it restarted and returns true. */
 	bool (*retry_system_call)(struct cpu_state *state);
-	void (*make_frame)(const struct cpu_state *state, uint64_t signal_mask,
-			   struct call_frame *out);
+	void (*make_frame)(const struct cpu_state *state, const struct vector_state *vectors,
+			   uint64_t signal_mask, struct call_frame *out);
 	void (*start_call)(struct cpu_state *state, uint64_t stub, const struct call_frame *frame,
 			   const struct remote_call *call);
 	uint64_t (*result)(const struct cpu_state *at_marker);

@@ -32,7 +32,7 @@ struct known_object {
 
 /* Is in the process for the length of the call. */
 struct attach_setup {
-	uint64_t thread_id_offset; /* in glibc's descriptor of a thread */
+	uint64_t thread_id_offset; /* from the thread pointer */
 	uint64_t object_count;
 	struct known_object objects[];
 };

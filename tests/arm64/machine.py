@@ -21,16 +21,29 @@ TRIPLE = "aarch64-linux-gnu"
 MODULES = ["virtio_mmio", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p"]
 # qemu's own signing algorithm for pointers is much faster than Arm's.
 CPU = "max,pauth-impdef=on,sve256=on,sme=off"
-TOOLS = {
-    **{f"{name}{version}": [f"{name}{version}", f"--target={TRIPLE}"]
-       for name in ("clang", "clang++") for version in ("", "-14", "-19", "-22")},
-    **{name: [f"{TRIPLE}-{name}"]
-       for name in ("gcc", "g++", "ar", "nm", "objcopy", "objdump", "readelf", "strip")},
-    "cc": [f"{TRIPLE}-gcc"],
-}
+KERNEL_OPTIONS = ["console=ttyAMA0", "loglevel=2", "panic=-1",
+                  "cryptomgr.notests", "mitigations=off", "init_on_alloc=0"]  # these save time
+BINUTILS = ["gcc", "g++", "ar", "nm", "objcopy", "objdump", "readelf", "strip"]
 
 
-def write_initramfs(folder, debian, settings, script):
+def list_tools(folder, debian):
+    """Maps each name to the host's command. A clang keeps its own headers, and gets Debian's arm64
+    builds of LLVM's runtimes."""
+    tools = {name: [f"{TRIPLE}-{name}"] for name in BINUTILS}
+    for version in ("", "-14", "-19", "-22"):
+        own = Path(subprocess.run([f"clang{version}", "-print-resource-dir"], text=True,
+                                  capture_output=True, check=True).stdout.strip())
+        resources = folder / f"clang{version}"
+        resources.mkdir()
+        (resources / "include").symlink_to(own / "include")
+        for name in ("lib", "share"):
+            (resources / name).symlink_to(debian / own.relative_to("/") / name)
+        for name in (f"clang{version}", f"clang++{version}"):
+            tools[name] = [name, f"--target={TRIPLE}", f"-resource-dir={resources}"]
+    return {**tools, "cc": tools["gcc"]}
+
+
+def write_initramfs(folder, debian, tools, settings, script):
     tree = folder / "initramfs"
     for name in ("bin", "modules", "tools"):
         (tree / name).mkdir(parents=True)
@@ -39,7 +52,7 @@ def write_initramfs(folder, debian, settings, script):
     for index, name in enumerate(MODULES):
         for module in debian.glob(f"lib/modules/**/{name}.ko*"):
             shutil.copy(module, tree / "modules" / f"{index}-{module.name}")
-    for name in TOOLS:
+    for name in tools:
         shutil.copy(HERE / "on_host", tree / "tools" / name)
     (tree / "settings").write_text("".join(f"export {name}={shlex.quote(str(value))}\n"
                                            for name, value in settings.items()))
@@ -53,21 +66,22 @@ def snapshot(folder):
     return {path: path.lstat().st_ctime_ns for path in folder.rglob("*") if not path.is_dir()}
 
 
-def serve(job, scratch):
+def serve(job, scratch, tools):
     """Runs one tool, and sends back what it printed and the files that it changed."""
-    folder, tool, *words = map(os.fsdecode, (job / "taken").read_bytes().split(b"\0")[:-1])
-    folder = Path(folder) if scratch in Path(folder).parents else job
+    name, cwd, tool, *words = map(os.fsdecode, (job / "taken").read_bytes().split(b"\0")[:-1])
+    folder = scratch / name if name else job
+    text = (job / "stdin").read_bytes() if "-" in words else b""
     before = snapshot(folder)
     try:
-        result = subprocess.run([*TOOLS[tool], *words], cwd=folder, stdin=subprocess.DEVNULL,
-                                capture_output=True)
+        result = subprocess.run([*tools[tool], *words], input=text, capture_output=True,
+                                cwd=cwd if Path(cwd).is_relative_to(folder) else job)
     except OSError as problem:
         result = subprocess.CompletedProcess(tool, 127, b"", f"{problem}\n".encode())
     made = [path for path, changed in snapshot(folder).items() if before.get(path) != changed]
-    if made:
+    if name and made:
         with tarfile.open(job / "made.tar", "w") as archive:
             for path in made:
-                archive.add(path, path.relative_to(folder))
+                archive.add(path, path.relative_to(scratch))
     (job / "stdout").write_bytes(result.stdout)
     (job / "stderr").write_bytes(result.stderr)
     (job / "ending").write_text(f"{result.returncode % 256}\n")
@@ -79,7 +93,7 @@ def qemu_command(folder, debian, build):
     command = ["qemu-system-aarch64", "-machine", "virt", "-cpu", CPU, "-smp", "2", "-m", "3G",
                "-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio",
                "-no-reboot", "-kernel", kernel, "-initrd", folder / "initrd",
-               "-append", "console=ttyAMA0 quiet loglevel=2 panic=-1 cryptomgr.notests"]
+               "-append", " ".join(KERNEL_OPTIONS)]
     for tag, path in {"debian": debian, "source": SOURCE, "build": build, "exchange": folder}.items():
         access = "" if path == folder else ",readonly=on"
         command += ["-fsdev", f"local,id={tag},path={path},security_model=none{access}",
@@ -93,8 +107,10 @@ def run_in_machine(build, script, timeout):
     with tempfile.TemporaryDirectory(prefix="fluoro-arm64-") as name, ThreadPoolExecutor() as pool:
         folder = Path(name)
         scratch = folder / "tmp"
+        scratch.mkdir()
         (folder / "jobs").mkdir()
-        write_initramfs(folder, debian, {
+        tools = list_tools(folder, debian)
+        write_initramfs(folder, debian, tools, {
             "SOURCE": SOURCE, "FLUORO_PREFIX": build, "TMPDIR": scratch, "HOME": "/tmp",
             "PYTHONPATH": SOURCE / "tests", "PATH": "/tools:/usr/bin:/bin:/usr/sbin:/sbin",
             "LANG": "C.UTF-8", "FLUORO_EMULATED": 1}, script)
@@ -106,7 +122,7 @@ def run_in_machine(build, script, timeout):
                         request = folder / "jobs" / job / "request"
                         if request.exists():
                             request.rename(request.with_name("taken"))
-                            pool.submit(serve, request.parent, scratch)
+                            pool.submit(serve, request.parent, scratch, tools)
                     time.sleep(0.03)
             finally:
                 qemu.kill()

@@ -135,7 +135,7 @@ int main(int count, char **arguments)
 	if (!strcmp(scene, "remapped"))
 		remap_code();
 	if (!strcmp(scene, "dirty")) /* uses the padding of glibc's thread control block */
-		((volatile char *)pthread_self())[0x100] = 1;
+		((volatile char *)pthread_self())[0xb0] = 1;
 	if (!strcmp(scene, "no_main")) {
 		pthread_create(&thread, NULL, serve_after, (void *)pthread_self());
 		pthread_exit(NULL);

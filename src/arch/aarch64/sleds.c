@@ -58,7 +58,8 @@ static bool a64_decode(struct code code, enum sled_kind map_kind, struct sled_sh
 	struct event_layout layout = event_layout(map_kind);
 	uint32_t head = code_word(code, 0);
 	*out = (struct sled_shape){ .kind = map_kind };
-	return code.size / 4 >= layout.words && (head == (A64_B | layout.words) || head == A64_NOP) &&
+	return code.size / 4 >= layout.words &&
+	       (head == (A64_B | layout.words) || head == A64_NOP) &&
 	       a64_branch_target(code_skip(code, 4 * (size_t)layout.call), A64_BL).kind !=
 		       JUMP_NONE;
 }
@@ -90,7 +91,8 @@ static void a64_plan_patch(struct code code, const struct sled_shape *shape, uin
 	if (trampoline - call + A64_REACH >= 2 * (uint64_t)A64_REACH) {
 		uint32_t load = a64_load_page(X16, relay, trampoline), jump = A64_BR | X16 << 5;
 		/* With a word less, it gets only as far as the start of the island. */
-		STORE_WORDS(out->on + 4, load, spills ? jump : a64_add_offset(X16, trampoline), jump);
+		STORE_WORDS(out->on + 4, load, spills ? jump : a64_add_offset(X16, trampoline),
+			    jump);
 		trampoline = relay;
 	}
 	store_le32(out->on, A64_B | (spills ? SPILLING_START : USUAL_START));

@@ -18,6 +18,8 @@
 #define TARGET_FIRST_ARGUMENT 0
 #define TARGET_CONTEXT_STACK_POINTER(context) (context).sp
 #define TARGET_THREAD_POINTER() ((uintptr_t)__builtin_thread_pointer())
+/* What attach.c has found, less the runtime's few other thread-local variables. */
+#define TARGET_THREAD_SIZE_LIMIT 160
 #define TARGET_CODE_GUARD(type, value) a64_code_guard(type, value)
 
 #ifndef __ASSEMBLER__

@@ -87,8 +87,10 @@ static bool retry_system_call(struct cpu_state *state)
 }
 
 /* The stub resumes the thread without the kernel, so it must restart system calls by itself. */
-static void make_frame(const struct cpu_state *state, uint64_t signal_mask, struct call_frame *out)
+static void make_frame(const struct cpu_state *state, const struct vector_state *vectors,
+		       uint64_t signal_mask, struct call_frame *out)
 {
+	(void)vectors;
 	struct user_regs_struct r = registers_of(state);
 	long result = (long)r.orig_rax >= 0 ? (long)r.rax : 0;
 	if (result == RESTART_SYS || result == RESTART_NO_INTR || result == RESTART_NO_HANDLER ||

@@ -110,7 +110,7 @@ static bool relocate(const struct runtime_image *loading, const GElf_Rela *reloc
 		attach_port.relocation((uint32_t)GELF_R_TYPE(relocation->r_info));
 	uint64_t value = loading->base + symbol->st_value;
 	if (kind == RELOCATION_THREAD)
-		value = (uint64_t)attach_port.spare_tls_offset + symbol->st_value;
+		value = loading->tracee->spare_tls_offset + symbol->st_value;
 	else if (kind == RELOCATION_SYMBOL && symbol->st_shndx == SHN_UNDEF)
 		value = tracee_import(loading->tracee, name);
 	if (!kind || relocation->r_offset > loading->injector->size - sizeof value)

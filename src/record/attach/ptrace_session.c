@@ -114,7 +114,8 @@ static void find_calls(struct ptrace_session *session, struct ptraced_thread *th
 static enum session_outcome load_runtime(struct ptrace_session *session, struct ptracer *tracer)
 {
 	struct injector *injector = &session->injector;
-	if (!injector->other_entry && !thread_storage_is_unused(tracer)) {
+	if (!injector->other_entry &&
+	    !thread_storage_is_unused(tracer, session->tracee->spare_tls_offset)) {
 		refusal_for_layout(session->pid, &session->err);
 		return OUTCOME_FAILED;
 	}
@@ -125,7 +126,7 @@ static enum session_outcome load_runtime(struct ptrace_session *session, struct 
 							    (struct remote_call){ 0 });
 		if (outcome != OUTCOME_DONE)
 			return outcome;
-		thread_storage_clear(tracer);
+		thread_storage_clear(tracer, session->tracee->spare_tls_offset);
 	}
 	return injector_load(injector, session->tracee, tracer, &session->err) ? OUTCOME_DONE
 									       : OUTCOME_FAILED;

@@ -26,6 +26,18 @@ static bool move_state(enum __ptrace_request request, pid_t tid, struct cpu_stat
 	return !ptrace(request, tid, NT_PRSTATUS, &(struct iovec){ state, attach_port.state_size });
 }
 
+/* At one of our own stops. */
+static bool read_state(struct ptraced_thread *thread)
+{
+	struct cpu_state *state = &thread->state;
+	if (attach_port.pointer_regset)
+		ptrace(PTRACE_GETREGSET, thread->tid, attach_port.pointer_regset,
+		       &(struct iovec){ &state->thread_pointer, sizeof state->thread_pointer });
+	return move_state(PTRACE_GETREGSET, thread->tid, state) &&
+	       (!attach_port.retry_system_call(state) ||
+		move_state(PTRACE_SETREGSET, thread->tid, state));
+}
+
 /* A transfer that has begun returns short when it is interrupted, which not every program expects.
  */
 static bool would_be_cut_short(long number, const uint64_t *arguments)
@@ -46,19 +58,36 @@ static char *read_of_thread(pid_t pid, pid_t tid, const char *name)
 }
 
 /* For a blocked thread, the kernel lists the call, its arguments, the stack pointer and the pc. */
+static struct blocked_call read_blocked_call(pid_t pid, pid_t tid)
+{
+	char *line = read_of_thread(pid, tid, "syscall"), *at = line;
+	struct blocked_call call = { .number = line ? strtol(line, &at, 10) : -1 };
+	if (at != line && call.number >= 0) {
+		for (size_t i = 0; i < CALL_ARGUMENTS; i++)
+			call.arguments[i] = strtoull(at, &at, 16);
+		call.sp = strtoull(at, &at, 16);
+		call.pc = strtoull(at, &at, 16);
+	}
+	free(line);
+	return call;
+}
+
 static bool must_not_be_stopped(pid_t pid, struct ptraced_thread *thread, char state)
 {
-	char *line = read_of_thread(pid, thread->tid, "syscall"), *at = line;
-	uint64_t words[CALL_ARGUMENTS + 2] = { 0 };
-	long number = line ? strtol(line, &at, 10) : -1;
-	for (size_t i = 0; at != line && number >= 0 && i < COUNT_OF(words); i++)
-		words[i] = strtoull(at, &at, 16);
-	free(line);
-	if (!words[CALL_ARGUMENTS] || (state != 'D' && !would_be_cut_short(number, words)))
+	struct blocked_call call = thread->state.seen = read_blocked_call(pid, thread->tid);
+	if (!call.sp || (state != 'D' && !would_be_cut_short(call.number, call.arguments)))
 		return false;
-	thread->sp = words[CALL_ARGUMENTS];
-	thread->pc = words[CALL_ARGUMENTS + 1];
+	thread->sp = call.sp;
+	thread->pc = call.pc;
 	return true;
+}
+
+/* Where the kernel hides what call a stopped thread was in, this looks as late as it can. */
+static void interrupt(const struct ptracer *tracer, struct ptraced_thread *thread)
+{
+	if (attach_port.rewinds_calls)
+		thread->state.seen = read_blocked_call(tracer->pid, thread->tid);
+	ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
 }
 
 bool ptracer_is_still_blocked(const struct ptracer *tracer, const struct ptraced_thread *thread)
@@ -82,7 +111,7 @@ static int seize(struct ptracer *tracer, pid_t tid)
 				     proc_thread_kind(tracer->pid, tid, NULL) == THREAD_ENDED;
 			return ended ? 0 : cause;
 		}
-		ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+		interrupt(tracer, &thread);
 		thread.seized = true;
 	}
 	vec_push(&tracer->threads, thread);
@@ -105,10 +134,7 @@ static void collect_stop(struct ptraced_thread *thread)
 		ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
 		ptrace(PTRACE_CONT, thread->tid, 0, WSTOPSIG(status));
 	} else if (found) {
-		thread->seized = thread->stopped =
-			move_state(PTRACE_GETREGSET, thread->tid, &thread->state);
-		if (thread->stopped && attach_port.retry_system_call(&thread->state))
-			move_state(PTRACE_SETREGSET, thread->tid, &thread->state);
+		thread->seized = thread->stopped = read_state(thread);
 	}
 }
 
@@ -183,7 +209,7 @@ int ptracer_let_run(struct ptracer *tracer, unsigned microseconds,
 	usleep(microseconds);
 	vec_each (thread, &tracer->threads)
 		if (thread->seized && !thread->stopped)
-			ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+			interrupt(tracer, thread);
 	return ptracer_stop(tracer, true) ? -1 : count;
 }
 
@@ -210,18 +236,6 @@ static void abort_sequence(struct ptraced_thread *thread)
 		*pc = sequence.abort;
 }
 
-static bool write_frame(struct ptracer *tracer)
-{
-	struct ptraced_thread *caller = tracer->caller;
-	abort_sequence(caller);
-	if (ptrace(PTRACE_GETSIGMASK, caller->tid, sizeof tracer->signal_mask,
-		   &tracer->signal_mask))
-		return false;
-	attach_port.make_frame(&caller->state, tracer->signal_mask, &tracer->frame);
-	return proc_poke(caller->tid, tracer->frame.address, tracer->frame.words,
-			 tracer->frame.size);
-}
-
 /* Runs the thread until it next stops, with `signal` delivered. Returns 0 if it has gone. */
 static int run_to_stop(enum __ptrace_request request, pid_t tid, int signal)
 {
@@ -242,6 +256,68 @@ static bool run_to_our_stop(pid_t tid)
 			return status;
 		signal = WSTOPSIG(status);
 	}
+}
+
+static bool is_rewound(struct ptraced_thread *thread)
+{
+	struct cpu_state *state = &thread->state;
+	return attach_port.rewinds_calls && state->seen.sp &&
+	       state->seen.pc - *attach_port.pc(state) == attach_port.spin_size;
+}
+
+/* Runs a rewound thread into its system call again, and stops it there. A signal that has come
+ * meanwhile is held back until then, so that it still interrupts the call. */
+static bool reenter_call(pid_t tid)
+{
+	uint64_t mask, all = UINT64_MAX;
+	bool holds_signals = false;
+	int status, signal = 0;
+	while ((status = run_to_stop(PTRACE_SYSCALL, tid, signal)) &&
+	       WSTOPSIG(status) != SYSTEM_CALL_TRAP) {
+		signal = is_our_stop(status) ? 0 : WSTOPSIG(status);
+		if (signal && !holds_signals)
+			holds_signals = !ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) &&
+					!ptrace(PTRACE_SETSIGMASK, tid, sizeof all, &all);
+	}
+	if (holds_signals)
+		ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask);
+	return status;
+}
+
+/* The kernel notes how far a timed wait has got only as the thread goes back into it. */
+static bool keep_deadline(struct ptraced_thread *thread)
+{
+	long number = attach_port.system_call(&thread->state);
+	bool is_timed =
+		number == SYS_nanosleep || number == SYS_clock_nanosleep || number == SYS_futex;
+	return !is_timed || !is_rewound(thread) ||
+	       (reenter_call(thread->tid) && run_to_our_stop(thread->tid) && read_state(thread));
+}
+
+static void read_vectors(pid_t tid, struct vector_state *out)
+{
+	for (size_t i = 0; i < COUNT_OF(attach_port.vector_regsets) && !out->regset; i++) {
+		struct iovec room = { out->bytes, sizeof out->bytes };
+		unsigned regset = attach_port.vector_regsets[i];
+		out->regset = regset && !ptrace(PTRACE_GETREGSET, tid, regset, &room) ? regset : 0;
+		out->size = room.iov_len;
+	}
+}
+
+static bool write_frame(struct ptracer *tracer)
+{
+	struct ptraced_thread *caller = tracer->caller;
+	if (!keep_deadline(caller))
+		return false;
+	abort_sequence(caller);
+	read_vectors(caller->tid, &tracer->vectors);
+	if (ptrace(PTRACE_GETSIGMASK, caller->tid, sizeof tracer->signal_mask,
+		   &tracer->signal_mask))
+		return false;
+	attach_port.make_frame(&caller->state, &tracer->vectors, tracer->signal_mask,
+			       &tracer->frame);
+	return proc_poke(caller->tid, tracer->frame.address, tracer->frame.words,
+			 tracer->frame.size);
 }
 
 bool ptracer_call(struct ptracer *tracer, uint64_t stub, const struct remote_call *call,
@@ -273,15 +349,32 @@ bool ptracer_call(struct ptracer *tracer, uint64_t stub, const struct remote_cal
 	return false;
 }
 
+/* Whether one is queued, for this thread or for its process. */
+static bool has_signal(pid_t tid)
+{
+	siginfo_t first;
+	struct __ptrace_peeksiginfo_args own = { .nr = 1 },
+					 shared = { .flags = PTRACE_PEEKSIGINFO_SHARED, .nr = 1 };
+	return ptrace(PTRACE_PEEKSIGINFO, tid, &own, &first) > 0 ||
+	       ptrace(PTRACE_PEEKSIGINFO, tid, &shared, &first) > 0;
+}
+
 void ptracer_release(struct ptracer *tracer)
 {
+	struct vector_state *vectors = &tracer->vectors;
 	if (tracer->borrowed) {
 		ptrace(PTRACE_SETSIGMASK, tracer->caller->tid, sizeof tracer->signal_mask,
 		       &tracer->signal_mask);
 		move_state(PTRACE_SETREGSET, tracer->caller->tid, &tracer->caller->state);
+		if (vectors->regset)
+			ptrace(PTRACE_SETREGSET, tracer->caller->tid, vectors->regset,
+			       &(struct iovec){ vectors->bytes, vectors->size });
 	}
-	vec_each (thread, &tracer->threads)
+	vec_each (thread, &tracer->threads) {
+		if (thread->stopped && is_rewound(thread) && has_signal(thread->tid))
+			reenter_call(thread->tid);
 		if (thread->stopped)
 			ptrace(PTRACE_DETACH, thread->tid, 0, 0);
+	}
 	vec_free(&tracer->threads);
 }

@@ -19,6 +19,7 @@ struct ptracer {
 	struct ptraced_thread *caller;
 	bool borrowed; /* the caller's registers and signal mask are ours */
 	uint64_t signal_mask;
+	struct vector_state vectors;
 	struct call_frame frame;
 };
 

@@ -5,6 +5,6 @@
 #include "record/attach/ptracer.h"
 
 /* Whether that part is all zeros in every stopped thread. */
-bool thread_storage_is_unused(const struct ptracer *tracer);
+bool thread_storage_is_unused(const struct ptracer *tracer, uint64_t offset);
 /* Removes what another build's runtime has left there. */
-void thread_storage_clear(const struct ptracer *tracer);
+void thread_storage_clear(const struct ptracer *tracer, uint64_t offset);

@@ -107,6 +107,14 @@ static bool check_libc(struct tracee *tracee, const char *name, struct error *er
 		return fail(err, ERROR_OS,
 			    "process %d (%s) has a glibc older than 2.34, which attaching needs",
 			    tracee->pid, name);
+	uint32_t below = 0;
+	if (attach_port.descriptor_precedes &&
+	    !proc_peek(proc_live_thread(tracee->pid),
+		       module_export(tracee->libc, "_thread_db_sizeof_pthread"), &below,
+		       sizeof below))
+		return refusal_for_layout(tracee->pid, err);
+	tracee->thread_id_offset -= below;
+	tracee->spare_tls_offset = (uint64_t)attach_port.spare_tls_offset - below;
 	return control_block_size >=
 		       (uint64_t)attach_port.spare_tls_offset + attach_port.spare_tls_size ||
 	       refusal_for_layout(tracee->pid, err);

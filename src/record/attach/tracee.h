@@ -14,8 +14,10 @@ struct tracee {
 	bool needs_sleds;                  /* it is not to be patched without them */
 	VEC(struct tracee_module) modules; /* in the loader's order */
 	const struct tracee_module *libc;
-	uint64_t thread_id_offset; /* in glibc's descriptor of a thread */
-	string_vec warnings;       /* about objects that could not be read */
+	/* From a thread's pointer: to its id in glibc's descriptor, and to the spare bytes there.
+	 */
+	uint64_t thread_id_offset, spare_tls_offset;
+	string_vec warnings; /* about objects that could not be read */
 	/* The kernel gives each program that it starts other random bytes. */
 	uint64_t random_address;
 	uint8_t random[TRACEE_RANDOM_SIZE];

@@ -1,6 +1,7 @@
 #include "record/attach/unwinder.h"
 
 #include <elfutils/libdwfl.h>
+#include <elfutils/version.h>
 #include <fcntl.h>
 
 /* This bounds the time for which the process is stopped. */
@@ -61,7 +62,9 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *out, void *arg
 	struct unwinder *unwinder = argument;
 	(void)dwfl;
 	unwinder->last_read = address;
-	return proc_peek(unwinder->thread->tid, address, out, sizeof *out);
+	bool found = proc_peek(unwinder->thread->tid, address, out, sizeof *out);
+	*out &= ~attach_port.signature_bits;
+	return found;
 }
 
 static bool set_registers(Dwfl_Thread *state, void *argument)
@@ -73,8 +76,10 @@ static bool set_registers(Dwfl_Thread *state, void *argument)
 	if (!thread->stopped)
 		return dwfl_thread_state_registers(state, (int)attach_port.dwarf_sp, 1,
 						   &thread->sp);
-	return dwfl_thread_state_registers(
-		state, 0, attach_port.dwarf_registers(&thread->state, registers), registers);
+	unsigned count = attach_port.dwarf_registers(&thread->state, registers);
+	for (unsigned i = 0; i < count; i++)
+		registers[i] &= ~attach_port.signature_bits;
+	return dwfl_thread_state_registers(state, 0, count, registers);
 }
 
 struct unwinder *unwinder_create(const struct tracee *tracee)
@@ -135,13 +140,27 @@ static bool has_unwind_entry(Dwfl *dwfl, uint64_t pc)
 	return found;
 }
 
-/* At a call's entry, the stack pointer points at the return address. libdw reads that last on its
- * way to the next frame; before version 0.188, it has no way to ask for a register. */
+/* The stack pointer that was recorded for the call which returns to this frame: one word below the
+ * frame's own. Where calls push their return address, that is the last word that libdw has read.
+ * Before version 0.188, it has no way to ask for a register. */
+static uint64_t sp_of_callee(const struct unwinder *unwinder, Dwfl_Frame *frame)
+{
+	Dwarf_Word sp = 0;
+	if (!attach_port.has_link_register)
+		return unwinder->last_read;
+#if _ELFUTILS_PREREQ(0, 188)
+	dwfl_frame_reg(frame, attach_port.dwarf_sp, &sp);
+#else
+	(void)frame;
+#endif
+	return sp ? sp - sizeof sp : 0;
+}
+
 static int take_frame(Dwfl_Frame *frame, void *argument)
 {
 	struct unwinder *unwinder = argument;
 	unwound_call_vec *calls = &unwinder->calls;
-	Dwarf_Addr pc, return_slot = unwinder->last_read;
+	Dwarf_Addr pc, return_slot = sp_of_callee(unwinder, frame);
 	bool is_exact;
 	if (!dwfl_frame_pc(frame, &pc, &is_exact) || unwinder->frames++ == FRAME_LIMIT)
 		return DWARF_CB_ABORT;

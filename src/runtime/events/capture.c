@@ -3,6 +3,7 @@
 #include "runtime/events/reserve.h"
 #include "runtime/patch/stub_images.h"
 #include "runtime/sys/peek.h"
+#include "runtime/sys/sys.h"
 
 /* Slots take a payload in whole pieces, and the last may reach past its end. */
 enum { PAYLOAD_SLACK = VARINT_MAX_SIZE + SLOT_TAG_OFFSET };
@@ -33,12 +34,12 @@ static struct awaited_call *find_awaited(uint32_t function, uintptr_t sp)
 	return NULL;
 }
 
-/* If there are too many, the outermost call loses its result. */
+/* If there are too many, the outermost call loses its result. NULL if there is no memory. */
 static struct awaited_call *await_result(uint32_t function, uintptr_t sp)
 {
 	struct awaited_results *awaited = &this_thread.awaited;
 	struct awaited_call *call = find_awaited(function, sp);
-	if (call)
+	if (call || !sys_allocate_once(&awaited->calls, AWAITED_CALLS_SIZE))
 		return call;
 	uint32_t count = MIN(awaited->count, AWAITED_LIMIT - 1);
 	for (uint32_t i = 0; count < awaited->count && i < count; i++)
@@ -179,8 +180,9 @@ static uint8_t *run_steps(const struct registers *registers, uint32_t function,
 		} else if (step.code == CAPTURE_SKIP_IF_ODD) {
 			i += c.variables[step.from % CAPTURE_VARIABLES] & 1 ? step.number : 0;
 		} else if (step.code == CAPTURE_KEEP) {
-			await_result(function, c.peeker.sp)->kept =
-				(uintptr_t)read_register(registers, &step);
+			struct awaited_call *call = await_result(function, c.peeker.sp);
+			if (call)
+				call->kept = (uintptr_t)read_register(registers, &step);
 		} else {
 			uint64_t number = read_register(registers, &step);
 			bool found = step.code == CAPTURE_REGISTER || compute(&c, step, &number);

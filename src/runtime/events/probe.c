@@ -60,7 +60,9 @@ void probe_sample(struct thread *thread, const struct thread_block *block)
 	uint32_t epoch = thread->epoch;
 	thread->epoch = load_relaxed(&process_epoch.value);
 	thread->cursor = (uintptr_t)block->slots;
-	uint64_t ticks = !TARGET_HAS_FAST_PATH ? time_general_events(thread) : clock_has_coarse() ? time_coarse_events() : time_events(block->slots);
+	uint64_t ticks = !TARGET_HAS_FAST_PATH ? time_general_events(thread)
+			 : clock_has_coarse()  ? time_coarse_events()
+					       : time_events(block->slots);
 	memset(block->slots, 0, thread->cursor - (uintptr_t)block->slots);
 	thread->epoch = epoch;
 	if (!ticks || ticks > (uint64_t)load_relaxed(&fastest) * INTERRUPTED)

@@ -21,6 +21,10 @@ _Static_assert(offsetof(struct thread, cursor) == THREAD_CURSOR &&
 _Static_assert(1 + (NOTE_SIZE_LIMIT + SLOT_TAG_OFFSET - 1) / SLOT_TAG_OFFSET <= BLOCK_SLOTS,
 	       "a note fits in a block");
 
+#ifdef TARGET_THREAD_SIZE_LIMIT
+_Static_assert(sizeof(struct thread) <= TARGET_THREAD_SIZE_LIMIT, "attaching finds room for it");
+#endif
+
 /* glibc allocates memory for the values of keys past these. */
 enum { KEYS_WITHOUT_MALLOC = 32 };
 
@@ -198,11 +202,14 @@ void thread_note_stack(enum note_type type, const stack_t *stack)
  * backend takes back once it sees that the thread is gone. */
 static void at_thread_exit(void *value)
 {
+	struct thread *thread = value;
+	BLOCK_SIGNALS_IN_SCOPE();
+	sys_unmap(thread->awaited.calls, AWAITED_CALLS_SIZE);
+	thread->awaited = (struct awaited_results){ 0 };
 	if (!thread_ready())
 		return;
 	thread_note_named(NOTE_THREAD_EXIT, NULL, 0);
-	BLOCK_SIGNALS_IN_SCOPE();
-	close_block(value, true);
+	close_block(thread, true);
 }
 
 static void watch_for_exit(void *thread)
@@ -235,7 +242,8 @@ void thread_begin(void)
 	struct thread *thread = &this_thread;
 	BLOCK_SIGNALS_IN_SCOPE();
 	if (thread->owner != thread_owner())
-		*thread = (struct thread){ .epoch = EPOCH_THREAD_DISABLED };
+		*thread = (struct thread){ .epoch = EPOCH_THREAD_DISABLED,
+					   .awaited.calls = thread->awaited.calls };
 	if (thread->process != process.number) {
 		/* A vfork child runs on its parent's thread, which must not get the child's id. */
 		bool borrowed = (uint32_t)sys(SYS_getpid) != process.pid;
@@ -246,6 +254,7 @@ void thread_begin(void)
 			.epoch = EPOCH_THREAD_DISABLED,
 			.process = process.number,
 			.owner = thread_owner(),
+			.awaited.calls = thread->awaited.calls,
 			.stream = fetch_add(&process.backend->session->streams, 1) + 1,
 			.tid = borrowed ? 0 : (uint32_t)sys(SYS_gettid),
 			.stack_low = thread->stack_low,

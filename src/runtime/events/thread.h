@@ -16,6 +16,7 @@ struct tail_watch {
 };
 
 enum { AWAITED_LIMIT = 12 };
+#define AWAITED_CALLS_SIZE (AWAITED_LIMIT * sizeof(struct awaited_call))
 
 /* The calls whose result needs more than their exit has, outermost first; see capture.h. */
 struct awaited_results {
@@ -24,7 +25,7 @@ struct awaited_results {
 	struct awaited_call {
 		uintptr_t sp, kept;
 		uint32_t function;
-	} calls[AWAITED_LIMIT];
+	} * calls; /* mapped on first use: an attached runtime has little room for variables */
 };
 
 struct thread {

@@ -18,7 +18,7 @@ static struct library {
 	const struct link_map *link; /* NULL for the program */
 	struct object *object;       /* if it has sleds */
 	struct object *stubs,
-		*host;   /* if it has a plan; `host` lists its code if `object` does not */
+		*host;          /* if it has a plan; `host` lists its code if `object` does not */
 	struct islands islands; /* kept from an earlier recording, as a thread may be in one */
 	uint64_t inode;
 	bool present, examined, has_new_stubs;

@@ -51,11 +51,11 @@ enum { RETRIES_IN_REACH = 64 };
 #endif
 
 static void (*const trampolines[TRAMPOLINE_COUNT])(void) = {
-	trampoline_general, trampoline_fast,          trampoline_entry,          trampoline_tail,
-	trampoline_tail_computed, trampoline_custom,
-	trampoline_typed,         trampoline_site,           trampoline_polling,
-	trampoline_arguments,     trampoline_result,         trampoline_coarse_exit,
-	trampoline_coarse_entry,  trampoline_coarse_polling,
+	trampoline_general,      trampoline_fast,           trampoline_entry,
+	trampoline_tail,         trampoline_tail_computed,  trampoline_custom,
+	trampoline_typed,        trampoline_site,           trampoline_polling,
+	trampoline_arguments,    trampoline_result,         trampoline_coarse_exit,
+	trampoline_coarse_entry, trampoline_coarse_polling,
 };
 
 /* TAG_TAIL if the jump is known now to reach a traced function; otherwise decided at each hit. */
@@ -106,7 +106,8 @@ static enum trampoline_kind by_coarse_clock(enum trampoline_kind exact)
 
 static bool sled_reaches(const struct sled *sled, uint64_t reach, uintptr_t target)
 {
-	return island_site_reaches((struct island_site){ (uintptr_t)sled->address, 0, reach }, target);
+	return island_site_reaches((struct island_site){ (uintptr_t)sled->address, 0, reach },
+				   target);
 }
 
 static uintptr_t jump_in_reach(const struct sled_walk *walk, uint64_t reach,
@@ -229,7 +230,8 @@ static void mark_turning_off(const struct object *object)
 
 enum phase { PHASE_BODIES, PHASE_ENDS, PHASE_ENTRIES };
 
-static void run_phase(const struct object *object, bool on, enum phase phase, struct skipped_sleds *skipped)
+static void run_phase(const struct object *object, bool on, enum phase phase,
+		      struct skipped_sleds *skipped)
 {
 	uintptr_t low = UINTPTR_MAX, high = 0;
 	for (struct sled_walk walk = { .object = object }; sled_walk_next(&walk);) {
@@ -276,7 +278,8 @@ static long add_island(struct object *object, struct island_site site)
 {
 	for (size_t i = 0; i < ISLAND_LIMIT; i++)
 		if (!object->islands.pages[i])
-			return island_build(site, trampolines, TRAMPOLINE_COUNT, &object->islands.pages[i]);
+			return island_build(site, trampolines, TRAMPOLINE_COUNT,
+					    &object->islands.pages[i]);
 	return -ENOMEM;
 }
 
@@ -347,10 +350,12 @@ bool patch_explain(const struct skipped_sleds *skipped, char out[SKIPPED_TEXT_SI
 	struct text text = text_in(out, SKIPPED_TEXT_SIZE);
 	const struct compiler_bug *bug = TARGET_OPS.bugs;
 	if (skipped->changed) {
-		text_add(&text, "some of its sleds were changed by a debugger, a tracer or a rewriter "
-				"such as BOLT");
+		text_add(&text,
+			 "some of its sleds were changed by a debugger, a tracer or a rewriter "
+			 "such as BOLT");
 	} else if (skipped->unreachable) {
-		text_add(&text, "its code is so large that some sleds cannot reach any free memory");
+		text_add(&text,
+			 "its code is so large that some sleds cannot reach any free memory");
 	} else if (skipped->displaced) {
 		text_add(&text, "clang has moved code ahead of the entry sled of ");
 		loader_name_function(skipped->displaced, &text);
