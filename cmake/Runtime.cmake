@@ -16,6 +16,12 @@ set(port_hide_symbols ${CMAKE_OBJCOPY} --localize-hidden fluoro.o)
 set(port_sources src/arch/common/link_register.c)
 set(port_events src/arch/common/sled_callees.S)
 include(${cpu_folder}/port.cmake)
+# In a section of its own, libfluoro.a's code is not taken for the program's by --patch.
+if(EXISTS ${cpu_folder}/rewrite.c)
+  foreach(section .text .text.startup .text.unlikely)
+    list(APPEND port_hide_symbols --rename-section ${section}=.fluoro_text)
+  endforeach()
+endif()
 target_include_directories(fluoro_arch_headers INTERFACE ${cpu_folder})
 
 add_library(fluoro_runtime_settings INTERFACE)

@@ -8,7 +8,7 @@ from server import ServerCase
 from support import TESTS
 
 
-@unittest.skipUnless(platform.machine() == "x86_64", "only x86-64 code can be patched")
+@unittest.skipUnless(platform.machine() in ("x86_64", "aarch64"), "this CPU's code cannot be patched")
 class PatchCase(ServerCase):
     maxDiff = None
 

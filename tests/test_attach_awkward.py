@@ -4,9 +4,10 @@ import shutil
 import signal
 import time
 import unittest
+from pathlib import Path
 
 from server import AwkwardCase
-from support import FLUORO, PREFIX
+from support import FLUORO, PREFIX, wait_until
 
 
 class Awkward(AwkwardCase):
@@ -75,6 +76,30 @@ class Awkward(AwkwardCase):
         for command in (FLUORO, "other/bin/fluoro", FLUORO):
             self.assertGreater(self.trace(command)["tick"], 0)
         self.finish()
+
+    def test_a_sleep_keeps_its_deadline(self):
+        self.serve(self.build("borrowed.c"), "sleep")
+        time.sleep(0.7)
+        if_restarted = time.monotonic() + 2
+        if self.attempt(FLUORO, "record", "-p", self.server.pid, "--duration", "1ms").returncode:
+            self.skipTest("the sleep was over first")
+        self.assertLess(float(self.server.stdout.readline()), if_restarted)
+        self.finish()
+
+    def test_vector_registers_survive(self):
+        self.serve(self.build("borrowed.c"), "vectors")
+        self.trace()
+        self.server.send_signal(signal.SIGUSR1)
+        self.finish()
+
+    def test_a_signal_during_the_stop_still_interrupts(self):
+        status = Path(f"/proc/{self.serve(self.build('borrowed.c'), 'pause')}/status")
+        wait_until(lambda: "sleeping" in status.read_text(), "it reads")
+        recorder = self.start(FLUORO, "record", "-p", self.server.pid, "--duration", "1ms")
+        while "SigBlk:\t0" in status.read_text() and recorder.poll() is None:
+            pass
+        self.server.send_signal(signal.SIGUSR1)
+        self.assertEqual(self.server.wait(timeout=60), 0)
 
     def test_nohup(self):
         pid = self.serve(self.build("awkward.c"), "plain")

@@ -32,6 +32,8 @@ enum instruction_trait {
 	REPLACES_STACK = 1 << 11, /* loads the stack pointer, other than with one that it saved */
 	USES_RED_ZONE = 1 << 12,  /* memory below the stack pointer */
 	MAY_FAULT = 1 << 13,      /* other than by overflowing the stack */
+	TAKES_PAGE = 1 << 14, /* the high part of an address, which later instructions complete */
+	STARTS_SWITCH = 1 << 15, /* takes the address that a table's offsets are added to */
 };
 
 struct instruction {
@@ -59,16 +61,16 @@ enum value_use {
 	VALUE_ESCAPES, /* anything else */
 };
 
-enum { SNIPPET_SIZE_LIMIT = 48, SNIPPET_REFERENCE_LIMIT = 2 };
+enum { SNIPPET_SIZE_LIMIT = 48, SNIPPET_REFERENCE_LIMIT = 2, PAGE_USE_LIMIT = 8 };
 
 /* A little generated code. The caller sets `address` and zeroes the rest. */
 struct snippet {
 	uint64_t address;
 	uint8_t bytes[SNIPPET_SIZE_LIMIT];
 	uint8_t size;
-	/* From this offset on, a return address is on the stack that the original has yet to push.
-	 */
-	uint8_t pushed_from;
+	/* From this offset on, `pushed` bytes are on the stack that the original does not have
+	 * there. */
+	uint8_t pushed_from, pushed;
 	/* The fields that hold a distance, for arch_ops.relocate. */
 	uint8_t reference_count;
 	struct snippet_reference {
@@ -76,6 +78,10 @@ struct snippet {
 		uint8_t offset, kind;
 		bool is_branch; /* a jump, which may as well go to a copy of its target */
 	} references[SNIPPET_REFERENCE_LIMIT];
+};
+
+struct unwind_rules {
+	uint8_t bytes[12], size;
 };
 
 struct rewrite_ops {
@@ -86,15 +92,23 @@ struct rewrite_ops {
 	uint16_t hop_reach;
 	/* One store can change running code within an aligned block of this size. */
 	uint16_t atomic_block;
+	bool detours_last;          /* the CPU forbids turning a running jump into anything else */
 	uint8_t short_branch_reach; /* the branches that arch_ops.scan finds too many of */
 	uint8_t sled_alignment;
 	uint8_t table_entry_size; /* of a table of offsets */
 	uint8_t call_size;        /* how much a call pushes */
 	uint8_t dwarf_sp, dwarf_pc, dwarf_return;
-	uint8_t entry_rules[8], entry_rules_size; /* the unwind rules at a function's entry */
+	/* At a function's entry, and on the way from a sled to a trampoline. */
+	struct unwind_rules entry_rules, island_rules;
 	uint32_t relative_relocation, slot_relocations[2];
 
 	bool (*decode)(struct code code, struct instruction *out);
+	/* For TAKES_PAGE: lists instructions that complete the address, with that as their operand.
+	 */
+	size_t (*find_page_uses)(struct code load, struct instruction out[PAGE_USE_LIMIT]);
+	/* Optional, if a sled changes registers that the ABI lets any call change on its way:
+	 * whether the code from here on reads one of those before it sets it. Assembly may. */
+	bool (*reads_scratch)(struct code code);
 	/* `earlier` has the code of the instructions that run just before the jump, the last first.
 	 */
 	struct jump_source (*trace_jump)(struct code jump, const struct code *earlier,
@@ -106,24 +120,30 @@ struct rewrite_ops {
 
 	/* Each of these appends to the snippet. */
 	void (*put_padding)(struct snippet *out, size_t size, bool is_run);
-	/* An exit sled includes the return. A tail call's jump must follow its sled at once. */
-	void (*put_sled)(struct snippet *out, enum sled_kind kind);
+	/* An exit sled includes the return. A tail call's jump must follow its sled at once, and
+	 * is `next`. */
+	void (*put_sled)(struct snippet *out, enum sled_kind kind, struct code next);
 	void (*put_jump)(struct snippet *out, uint64_t target);
 	void (*put_hop)(struct snippet *out, uint64_t target);
 	void (*put_jump_through)(struct snippet *out, uint64_t slot);
 	/* Code that does what this instruction does. A call still returns to its old place. */
 	void (*put_moved)(struct snippet *out, struct code code);
 	/* The same for a call, jump or load that uses an import's slot, with `target` in place of
-	 * what the slot holds. `in_place` code replaces the instruction where it stands. */
+	 * what the slot holds. `in_place` code replaces the instruction where it stands, and is
+	 * empty if it would not fit. */
 	void (*put_bound)(struct snippet *out, struct code code, uint64_t target, bool in_place);
 	/* These two end in a branch to their own start, for the caller to relocate. The first is
 	 * taken if this conditional branch is not, and the second if the function, which has no
-	 * frame, will return to `address`. */
+	 * frame, will return to `address`. That one keeps the registers that `next` needs. */
 	void (*put_opposite_branch)(struct snippet *out, struct code branch);
-	void (*put_return_test)(struct snippet *out, uint64_t address);
+	void (*put_return_test)(struct snippet *out, uint64_t address, struct code next);
+	/* Optional. If this landing or return signs or checks the return address: code that takes
+	 * the signature off, so that a sled sees none, or puts it on again. A moved return checks
+	 * none. */
+	void (*put_signature)(struct snippet *out, struct code code, bool removes);
 };
 
-extern const struct rewrite_ops rewrite_x86_64;
+extern const struct rewrite_ops rewrite_x86_64, rewrite_aarch64;
 
 /* NULL if code for that CPU cannot be patched. */
 const struct rewrite_ops *rewrite_for(const struct arch_ops *arch);

@@ -1,7 +1,7 @@
 /* The list of the CPUs whose code can be patched without sleds. */
 #include "arch/rewrite.h"
 
-static const struct rewrite_ops *const rewriters[] = { &rewrite_x86_64 };
+static const struct rewrite_ops *const rewriters[] = { &rewrite_x86_64, &rewrite_aarch64 };
 
 const struct rewrite_ops *rewrite_for(const struct arch_ops *arch)
 {

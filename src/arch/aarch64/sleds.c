@@ -5,7 +5,7 @@
 #define KEEP_RETURN_ADDRESS 0xaa1e03f1 /* mov x17, x30 */
 #define REGISTER_N 0x3e0
 
-enum { SLED_WORDS = A64_SLED_SIZE / 4, USUAL_START = 6, SPILLING_START = 4, X16 = 16, X17 = 17 };
+enum { SLED_WORDS = A64_SLED_SIZE / 4, USUAL_START = 6, SPILLING_START = 4, X16 = 16 };
 
 struct event_layout {
 	uint32_t words, call;
@@ -21,10 +21,11 @@ static bool is_event(enum sled_kind kind)
 	return kind == SLED_CUSTOM || kind == SLED_TYPED;
 }
 
+/* Also skips the "autiasp" or "autibsp" with which a stub undoes a landing. */
 static struct code skip_landing_pad(struct code code)
 {
-	bool is_bti = (code_word(code, 0) & ~0xc0U) == (A64_BTI_C & ~0xc0U);
-	return is_bti ? code_skip(code, 4) : code;
+	uint32_t word = code_word(code, 0);
+	return a64_is_landing(word) || (word & ~0xc0U) == A64_SIGN ? code_skip(code, 4) : code;
 }
 
 static struct jump decode_jump(struct code code)
@@ -64,14 +65,6 @@ static bool a64_decode(struct code code, enum sled_kind map_kind, struct sled_sh
 		       JUMP_NONE;
 }
 
-static bool needs_scratch_registers(struct code code, const struct sled_shape *shape)
-{
-	if (shape->kind != SLED_TAIL || shape->jump.kind == JUMP_DIRECT)
-		return false;
-	bool is_plain = (code_word(code, SLED_WORDS) & ~(uint32_t)REGISTER_N) == A64_BR;
-	return !is_plain || shape->jump.target == X16 || shape->jump.target == X17;
-}
-
 static void a64_plan_patch(struct code code, const struct sled_shape *shape, uint32_t tag,
 			   uint64_t trampoline, struct patch *out)
 {
@@ -86,7 +79,7 @@ static void a64_plan_patch(struct code code, const struct sled_shape *shape, uin
 	}
 	patch_begin(code, A64_SLED_SIZE, out);
 	store_le32(out->off, A64_B | SLED_WORDS);
-	bool spills = needs_scratch_registers(code, shape);
+	bool spills = shape->kind == SLED_TAIL && a64_needs_scratch(code_word(code, SLED_WORDS));
 	uint64_t call = code.address + (spills ? 24 : 28), relay = code.address + 4;
 	if (trampoline - call + A64_REACH >= 2 * (uint64_t)A64_REACH) {
 		uint32_t load = a64_load_page(X16, relay, trampoline), jump = A64_BR | X16 << 5;
@@ -137,6 +130,26 @@ static uint32_t a64_frame_size(struct code function)
 	return total;
 }
 
+/* An image moves by whole pages, so the low bits of an address in its object never change. */
+static void a64_relocate(uint8_t *field, unsigned kind, int64_t signed_change)
+{
+	uint32_t word = load_le32(field), number = bit_field(word, 0, 5);
+	uint64_t change = (uint64_t)signed_change;
+	if (a64_is_far_branch(word)) {
+		word = a64_branch(word & 0xfc000000, 0, 4 * (uint64_t)word + change);
+	} else if (a64_conditional_width(word)) {
+		word = a64_with_distance(word, 4 * (uint64_t)(word >> 5) + change);
+	} else {
+		uint64_t address = a64_page_of(word, 0) + change;
+		if (kind == A64_FIXUP_ADDRESS) {
+			address += bit_field(load_le32(field + 4), 10, 12);
+			store_le32(field + 4, a64_add_offset(number, address));
+		}
+		word = a64_load_page(number, 0, address);
+	}
+	store_le32(field, word);
+}
+
 const struct arch_ops arch_aarch64 = {
 	.name = "AArch64",
 	.triple = "aarch64-linux-gnu",
@@ -150,4 +163,5 @@ const struct arch_ops arch_aarch64 = {
 	.find_entry = a64_find_entry,
 	.decode_stub = a64_decode_stub,
 	.frame_size = a64_frame_size,
+	.relocate = a64_relocate,
 };

@@ -20,6 +20,7 @@
 #define A64_REACH (128 << 20)
 #define A64_TAG_BEFORE_RETURN 16
 #define A64_SPILL_SIZE 16
+#define A64_SPILLED_FROM 20
 #define A64_SPILL_SCRATCH 0xa9bf47f0
 #define A64_RELOAD_SCRATCH 0xa8c147f0
 /* An event trampoline has a second entry this far before it, which pops x16. */
@@ -31,12 +32,17 @@
 #define A64_NOP 0xd503201f
 #define A64_ADRP 0x90000000
 #define A64_ADD 0x91000000
+#define A64_SIGN 0xd503233f /* paciasp */
 #define A64_RET 0xd65f03c0
 #define A64_BTI_C 0xd503245f
 
 #ifndef __ASSEMBLER__
 
 #include "arch/common/instructions.h"
+#include "format/plan.h"
+
+/* FIXUP_DISTANCE is of any one instruction. This is of an "adrp" and the "add" after it. */
+enum { A64_FIXUP_ADDRESS = FIXUP_DISTANCE + 1 };
 
 static inline uint32_t a64_branch(uint32_t opcode, uint64_t from, uint64_t to)
 {
@@ -47,6 +53,18 @@ static inline uint32_t a64_branch(uint32_t opcode, uint64_t from, uint64_t to)
 static inline bool a64_is_hint(uint32_t word)
 {
 	return (word & ~0xfe0U) == A64_NOP;
+}
+
+/* Indirect calls may arrive at a "bti", and at a "paciasp" or "pacibsp". */
+static inline bool a64_is_landing(uint32_t word)
+{
+	return (word & ~0xc0U) == (A64_BTI_C & ~0xc0U) || (word & ~0x40U) == A64_SIGN;
+}
+
+/* A jump through x16 or x17, or one that authenticates its target and may use either for that. */
+static inline bool a64_needs_scratch(uint32_t word)
+{
+	return (word & ~0x20U) == (A64_BR | 16 << 5) || (word & 0xfefff800) == 0xd61f0800;
 }
 
 /* "retaa" or "retab" */
@@ -77,6 +95,31 @@ static inline uint64_t a64_page_of(uint32_t adrp, uint64_t address)
 static inline uint32_t a64_add_offset(uint32_t number, uint64_t address)
 {
 	return A64_ADD | bit_field(address, 0, 12) << 10 | number << 5 | number;
+}
+
+/* "b" or "bl" */
+static inline bool a64_is_far_branch(uint32_t word)
+{
+	return (word & 0x7c000000) == A64_B;
+}
+
+static inline bool a64_is_flag_branch(uint32_t word)
+{
+	return (word & 0xff000000) == 0x54000000;
+}
+
+/* The width of a conditional branch's distance, which starts at bit 5; or 0 for anything else. */
+static inline unsigned a64_conditional_width(uint32_t word)
+{
+	if ((word & 0x7e000000) == 0x36000000)
+		return 14;
+	return a64_is_flag_branch(word) || (word & 0x7e000000) == 0x34000000 ? 19 : 0;
+}
+
+static inline uint32_t a64_with_distance(uint32_t branch, uint64_t distance)
+{
+	unsigned width = a64_conditional_width(branch);
+	return (branch & ~(((1U << width) - 1) << 5)) | bit_field(distance, 2, width) << 5;
 }
 
 /* `opcode` is A64_B or A64_BL. */

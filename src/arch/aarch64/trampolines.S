@@ -5,8 +5,8 @@
 
 /* A sled calls with its function's return address in x17. An unwinder has to give that function
  * its x30 back, so these frames name the sled's address in the column of x16. */
-#define BEGIN_FROM_SLED(name) .p2align 6; BEGIN_HIDDEN(name); \
-	.cfi_return_column x16; .cfi_register x16, x30; .cfi_register x30, x17
+#define BEGIN_FROM_SLED(name) .p2align 6; .globl name; .hidden name; .type name, %function; name: \
+	.cfi_startproc; .cfi_return_column x16; .cfi_register x16, x30; .cfi_register x30, x17; BTI_C
 
 .macro RETURN_TO_SLED
 	mov	x16, x30

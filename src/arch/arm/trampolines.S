@@ -45,7 +45,7 @@ ALL_TRAMPOLINES_ARE_GENERAL
 	pop	{ip, lr}
 .endm
 
-EMPTY_FUNCTION bx lr
+EMPTY_FUNCTION "bx lr"
 
 BEGIN_HIDDEN(port_call_saving_vectors)
 	push	{r4, lr}

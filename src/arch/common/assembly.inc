@@ -18,7 +18,7 @@
 .endm
 
 /* Such a CPU defines PROBE_SLED, a sled that is on and has this tag, and gives its return. */
-.macro EMPTY_FUNCTION return:vararg
+.macro EMPTY_FUNCTION return
 BEGIN_HIDDEN(port_empty_function)
 	PROBE_SLED TAG_ENTRY_NUMBER
 	PROBE_SLED TAG_RETURN

@@ -30,7 +30,7 @@ ALL_TRAMPOLINES_ARE_GENERAL
 	brasl	%r0, trampoline_general
 .endm
 
-EMPTY_FUNCTION br %r14
+EMPTY_FUNCTION "br %r14"
 
 #define SAVED_STATUS (LINKAGE + 32 * 16)
 #define SAVED_SIZE (SAVED_STATUS + 8)

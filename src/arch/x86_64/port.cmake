@@ -3,7 +3,3 @@ set(port_options -mgeneral-regs-only)
 set(port_sources "")
 set(port_events ${cpu_folder}/events.S)
 list(APPEND port_sources ${cpu_folder}/returns.S)
-# In a section of its own, libfluoro.a's code is not taken for the program's by --patch.
-foreach(section .text .text.startup .text.unlikely)
-  list(APPEND port_hide_symbols --rename-section ${section}=.fluoro_text)
-endforeach()

@@ -46,8 +46,9 @@ static void put_padding(struct snippet *out, size_t size, bool is_run)
 }
 
 /* The bytes that clang emits, so that the same code patches both. */
-static void put_sled(struct snippet *out, enum sled_kind kind)
+static void put_sled(struct snippet *out, enum sled_kind kind, struct code next)
 {
+	(void)next;
 	if (kind == SLED_EXIT)
 		PUT(out, OP_RET, 0x2e, 0x66, 0x0f, 0x1f, 0x84, 0, 0, 2, 0, 0);
 	else
@@ -83,6 +84,7 @@ static void put_return_address(struct snippet *out, uint64_t address)
 {
 	PUT(out, OP_CALL, 1, 0, 0, 0);
 	out->pushed_from = out->size;
+	out->pushed = sizeof address;
 	PUT(out, OP_TRAP, 0x48, 0x81, 0x04, 0x24); /* addq $distance, (%rsp) */
 	refer(out, out->size, out->pushed_from, address, false);
 	out->size += DISTANCE_SIZE;
@@ -145,8 +147,9 @@ static void put_opposite_branch(struct snippet *out, struct code branch)
 	put_branch(out, fields.opcode ^ 1U, out->address);
 }
 
-static void put_return_test(struct snippet *out, uint64_t address)
+static void put_return_test(struct snippet *out, uint64_t address, struct code next)
 {
+	(void)next;
 	enum { IF_EQUAL = 4 };
 	PUT(out, 0x48, 0x89, 0x44, 0x24, 0xf0); /* mov %rax, -16(%rsp) */
 	PUT(out, 0x48, OP_LEA, 0x05);           /* lea address(%rip), %rax */
@@ -161,6 +164,12 @@ static uint64_t table_target(struct code entry, uint64_t base)
 	return base + (uint64_t)(int32_t)load_le32(entry.bytes);
 }
 
+/* CFA = rsp + 8; rip is at CFA - 8 */
+#define AFTER_CALL                                                                                 \
+	{                                                                                          \
+		{ 0x0c, 7, 8, 0x80 | 16, 1 }, 5                                                    \
+	}
+
 const struct rewrite_ops rewrite_x86_64 = {
 	.arch = &arch_x86_64,
 	.jump_size = 5,
@@ -174,8 +183,8 @@ const struct rewrite_ops rewrite_x86_64 = {
 	.dwarf_sp = 7,
 	.dwarf_pc = 16,
 	.dwarf_return = 16,
-	.entry_rules = { 0x0c, 7, 8, 0x80 | 16, 1 }, /* CFA = rsp + 8; rip is at CFA - 8 */
-	.entry_rules_size = 5,
+	.entry_rules = AFTER_CALL,
+	.island_rules = AFTER_CALL,
 	.relative_relocation = R_X86_64_RELATIVE,
 	.slot_relocations = { R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT },
 	.decode = x86_decode_instruction,

@@ -266,7 +266,7 @@ static void examine(struct function_set *set, struct found_function *function)
 	function->probes.count = (uint32_t)set->probes.count - function->probes.first;
 	function->is_sound = !function->reason;
 	if (head->reads_flags_first || marks_at(set->survey, head->start) & MARK_FLAGS_USED)
-		refuse(function, "it passes values in the flags");
+		refuse(function, "it passes values in the flags or in scratch registers");
 }
 
 struct continuation {

@@ -69,19 +69,20 @@ static void end_record(struct stubs *stubs, uint32_t start)
 	store_le32(stubs->image.items + start, here(stubs) - start - 4);
 }
 
-static uint32_t put_common_entry(struct stubs *stubs, bool is_like_entry)
+/* With no rules, it is for the signal frames of stubs. */
+static uint32_t put_common_entry(struct stubs *stubs, const struct unwind_rules *rules,
+				 uint8_t return_column)
 {
 	enum { MINUS_EIGHT = 0x78 };
 	const struct rewrite_ops *ops = stubs->ops;
-	const char *features = is_like_entry ? "zR" : "zRS";
+	const char *features = rules ? "zR" : "zRS";
 	uint32_t start = here(stubs);
 	put_number(stubs, 0, WORD);
 	PUT(&stubs->image, 1);
 	bytes_append(&stubs->image, features, strlen(features) + 1);
-	PUT(&stubs->image, 1, MINUS_EIGHT, is_like_entry ? ops->dwarf_return : ops->dwarf_pc, 1,
-	    OFFSET_ENCODING);
-	if (is_like_entry)
-		bytes_append(&stubs->image, ops->entry_rules, ops->entry_rules_size);
+	PUT(&stubs->image, 1, MINUS_EIGHT, return_column, 1, OFFSET_ENCODING);
+	if (rules)
+		bytes_append(&stubs->image, rules->bytes, rules->size);
 	else
 		PUT(&stubs->image, DW_CFA_def_cfa, ops->dwarf_sp, 0);
 	end_record(stubs, start);
@@ -154,12 +155,14 @@ static uint32_t put_unwind_tables(struct stubs *stubs, struct plan_table *index,
 	vec_sort(&hops, compare_relays);
 	*relay_index = put_index(stubs, hops.count);
 	*index = put_index(stubs, stubs->blocks.count + 1);
-	uint32_t entries = align(stubs), of_stubs = put_common_entry(stubs, false),
-		 of_entries = put_common_entry(stubs, true);
+	const struct rewrite_ops *ops = stubs->ops;
+	uint32_t entries = align(stubs), of_stubs = put_common_entry(stubs, NULL, ops->dwarf_pc);
+	uint32_t of_entries = put_common_entry(stubs, &ops->entry_rules, ops->dwarf_return);
+	uint32_t of_island = put_common_entry(stubs, &ops->island_rules, ops->dwarf_pc);
 	store_le32(stubs->image.items + index->offset + 4, entries - index->offset - 4);
 	store_le32(stubs->image.items + relay_index->offset + 4, entries - relay_index->offset - 4);
 	struct plan_table island = { PLAN_ISLAND_OFFSET, PLAN_STUBS_OFFSET - PLAN_ISLAND_OFFSET };
-	end_record(stubs, begin_entry(stubs, index, of_entries, island, false));
+	end_record(stubs, begin_entry(stubs, index, of_island, island, false));
 	vec_each (block, &stubs->blocks) {
 		struct stub_row last = { .offset = block->start };
 		uint32_t start = begin_entry(

@@ -61,6 +61,7 @@ const char *obstacle_in_function(const char *name)
 	} signs[] = {
 		{ "Builtins_", "V8 copies it, and looks it up by its address" },
 		{ "__cyg_profile_func_", "the compiler calls it for another tracer" },
+		{ "OUTLINED_FUNCTION_", "it is a piece that several functions share" },
 		{ "__x86_return_thunk", "it stands for a return" },
 	};
 	for (size_t i = 0; name && i < COUNT_OF(signs); i++)

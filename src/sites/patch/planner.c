@@ -97,6 +97,10 @@ static bool write_plan(const struct placement *placement, const struct import_se
 	struct moved_code extent = extent_of(survey);
 	struct stubs stubs;
 	stubs_write(placement, imports, align_up(extent.end, ORIGIN_ALIGNMENT), &stubs);
+	/* Stubs must branch to the code, but may only have to compute the addresses of data. */
+	const struct arch_ops *arch = survey->ops->arch;
+	if (extent.end - extent.start + arch->reach < arch->long_reach)
+		extent = (struct moved_code){ survey->start, survey->start + survey->size };
 	image_finish(&stubs, extent.start, extent.end - extent.start);
 	vec_each (sled, &stubs.sleds)
 		vec_push(&out->sleds,
@@ -110,7 +114,7 @@ static bool write_plan(const struct placement *placement, const struct import_se
 	stubs.image = (byte_vec){ 0 };
 	stubs_free(&stubs);
 	return (out->bytes.count < PLAN_SIZE_LIMIT &&
-		extent.end - extent.start < survey->ops->arch->reach - out->bytes.count) ||
+		extent.end - extent.start + out->bytes.count < arch->reach) ||
 	       fail(err, ERROR_LIMIT, "it is too large for a jump to reach across it");
 }
 

@@ -55,8 +55,8 @@ static void commit(struct stub_writer *w, const struct snippet *snippet, uint64_
 	if (original)
 		add_row(w, start, original, 0);
 	if (snippet->pushed_from)
-		add_row(w, start + snippet->pushed_from, original, w->ops->call_size);
-	w->out->imitates_calls |= snippet->pushed_from != 0;
+		add_row(w, start + snippet->pushed_from, original, snippet->pushed);
+	w->out->imitates_calls |= snippet->pushed_from && w->ops->call_size;
 	for (size_t i = 0; i < snippet->reference_count; i++) {
 		struct snippet_reference each = w->last_reference = snippet->references[i];
 		if (each.target != snippet->address)
@@ -91,7 +91,8 @@ static void land(struct stub_writer *w, struct forward_branch branch)
 			       branch.reference.kind, here(w) - branch.snippet);
 }
 
-static void write_sled(struct stub_writer *w, enum sled_kind kind, uint64_t original)
+static void write_sled(struct stub_writer *w, enum sled_kind kind, uint64_t original,
+		       struct code next)
 {
 	if (original)
 		add_row(w, here(w), original, 0);
@@ -102,7 +103,7 @@ static void write_sled(struct stub_writer *w, enum sled_kind kind, uint64_t orig
 	vec_push(&w->out->sleds,
 		 (struct stub_sled){ here(w), (uint32_t)w->out->functions.count - 1, kind });
 	struct snippet snippet = begin(w);
-	w->ops->put_sled(&snippet, kind);
+	w->ops->put_sled(&snippet, kind, next);
 	commit(w, &snippet, original);
 }
 
@@ -111,11 +112,11 @@ static void write_sled(struct stub_writer *w, enum sled_kind kind, uint64_t orig
  * either. */
 static uint64_t frameless_place(const struct stub_writer *w)
 {
-	return function_head(w->placement->functions, w->function)->entry;
+	return function_head(w->placement->functions, w->function)->start;
 }
 
 /* An f.part that f has called goes on with f's call, and so skips its own sleds. */
-static void write_probe(struct stub_writer *w, enum sled_kind kind)
+static void write_probe(struct stub_writer *w, enum sled_kind kind, uint64_t next)
 {
 	uint64_t original = frameless_place(w);
 	struct forward_branch skips[CONTINUATION_LIMIT];
@@ -123,11 +124,11 @@ static void write_probe(struct stub_writer *w, enum sled_kind kind)
 	slice_each(address, &w->placement->functions->continuations, w->function->continuations)
 	{
 		struct snippet snippet = begin(w);
-		w->ops->put_return_test(&snippet, *address);
+		w->ops->put_return_test(&snippet, *address, binary_code(w->survey->binary, next));
 		commit(w, &snippet, original);
 		skips[count++] = last_branch(w);
 	}
-	write_sled(w, kind, original);
+	write_sled(w, kind, original, binary_code(w->survey->binary, next));
 	while (count)
 		land(w, skips[--count]);
 }
@@ -158,7 +159,7 @@ static void write_jump(struct stub_writer *w, uint64_t target, uint64_t original
 static void write_tail_call(struct stub_writer *w, const struct probe *probe)
 {
 	if (marks_at(w->survey, probe->address) & MARK_ENDS_FLOW) {
-		write_probe(w, SLED_TAIL);
+		write_probe(w, SLED_TAIL, probe->address);
 		write_copy(w, probe->address, frameless_place(w));
 		return;
 	}
@@ -166,7 +167,7 @@ static void write_tail_call(struct stub_writer *w, const struct probe *probe)
 	w->ops->put_opposite_branch(&snippet, binary_code(w->survey->binary, probe->address));
 	commit(w, &snippet, probe->address);
 	struct forward_branch not_taken = last_branch(w);
-	write_probe(w, SLED_TAIL);
+	write_probe(w, SLED_TAIL, probe->address);
 	write_jump(w, probe->target, frameless_place(w));
 	land(w, not_taken);
 }
@@ -178,17 +179,35 @@ static bool can_bypass(const struct stub_writer *w, const struct probe *probe)
 	       function_is_patched(function_of(set, survey_region(w->survey, probe->target)));
 }
 
+static void write_signature(struct stub_writer *w, uint64_t of, bool removes, uint64_t original)
+{
+	struct snippet snippet = begin(w);
+	if (w->ops->put_signature)
+		w->ops->put_signature(&snippet, binary_code(w->survey->binary, of), removes);
+	commit(w, &snippet, snippet.size ? original : 0);
+}
+
+/* A jump to the function's start has yet to pass its landing, and one to its entry has passed. */
+static void write_entry(struct stub_writer *w, const struct region *head)
+{
+	bool has_landing = head->entry != head->start;
+	if (has_landing)
+		write_signature(w, head->start, true, head->entry);
+	map_put(&w->copies, head->start, here(w));
+	write_probe(w, SLED_ENTRY, head->entry);
+	map_put(&w->past_entries, head->start, here(w));
+	if (has_landing)
+		write_signature(w, head->start, false, head->start);
+	map_put(&w->past_entries, head->entry, here(w));
+}
+
 static void write_instruction(struct stub_writer *w, uint64_t address)
 {
 	const struct region *head = function_head(w->placement->functions, w->function);
 	const struct probe *probe = map_get_pointer(&w->probes, address);
 	map_put(&w->copies, address, here(w));
-	if (address == head->entry && function_is_patched(w->function)) {
-		map_put(&w->copies, head->start, here(w));
-		write_probe(w, SLED_ENTRY);
-		map_put(&w->past_entries, head->start, here(w));
-		map_put(&w->past_entries, head->entry, here(w));
-	}
+	if (address == head->entry && function_is_patched(w->function))
+		write_entry(w, head);
 	if (!probe) {
 		write_copy(w, address, address);
 	} else if (can_bypass(w, probe)) {
@@ -197,7 +216,8 @@ static void write_instruction(struct stub_writer *w, uint64_t address)
 	} else if (probe->kind != PROBE_EXIT) {
 		write_tail_call(w, probe);
 	} else {
-		write_probe(w, SLED_EXIT);
+		write_signature(w, address, true, address);
+		write_probe(w, SLED_EXIT, address);
 		if (w->function->continuations.count)
 			write_copy(w, address, frameless_place(w));
 	}
@@ -231,7 +251,7 @@ static bool add_detour(struct stub_writer *w, const struct snippet *snippet, boo
 		detour.fixup_kind = snippet->references->kind;
 		detour.fixup_offset = snippet->references->offset;
 	}
-	bool lasts = must_last ||
+	bool lasts = must_last || w->ops->detours_last ||
 		     snippet->address % w->ops->atomic_block + snippet->size > w->ops->atomic_block;
 	detour_vec *list = lasts ? &w->out->lasting : &w->out->own;
 	vec_push(list, detour);
@@ -289,8 +309,8 @@ static void write_import(struct stub_writer *w, const struct import *import)
 {
 	begin_block(w);
 	w->import_stubs.items[import - w->imports->all.items] = here(w);
-	write_sled(w, SLED_ENTRY, 0);
-	write_sled(w, SLED_TAIL, 0);
+	write_sled(w, SLED_ENTRY, 0, (struct code){ 0 });
+	write_sled(w, SLED_TAIL, 0, (struct code){ 0 });
 	struct snippet snippet = begin(w);
 	w->ops->put_jump(&snippet, snippet.address);
 	commit(w, &snippet, 0);
@@ -310,6 +330,17 @@ static int compare_uses(const void *left, const void *right)
 				      : COMPARE(a->address, b->address);
 }
 
+/* For a use that needs a stub of its own. */
+static void move_use(struct stub_writer *w, uint64_t address, struct snippet *detour)
+{
+	uint64_t end = address + w->ops->jump_size;
+	begin_block(w);
+	w->ops->put_jump(detour, w->out->origin + here(w));
+	write_copy(w, address, address);
+	write_jump(w, end, end);
+	vec_last(&w->out->blocks)->end = here(w);
+}
+
 /* `uses` are those of the import that was written last. */
 static void redirect_uses(struct stub_writer *w, const struct import_use *uses, size_t count)
 {
@@ -321,6 +352,8 @@ static void redirect_uses(struct stub_writer *w, const struct import_use *uses, 
 			continue;
 		w->ops->put_bound(&snippet, binary_code(w->survey->binary, use->address),
 				  w->out->origin + planned->stub, true);
+		if (!snippet.size)
+			move_use(w, use->address, &snippet);
 		planned->needs_lasting |= add_detour(w, &snippet, false);
 	}
 	planned->detour_count = (uint32_t)w->out->own.count - planned->first_detour;

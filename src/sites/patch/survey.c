@@ -54,6 +54,11 @@ void survey_add_edge(struct survey *survey, const struct region *from, struct ed
 static void add_transfer(struct region_walk *walk, const struct instruction *instruction)
 {
 	enum frame_state frame = frame_walk_to(&walk->frames, instruction->address);
+	/* Where calls push nothing, only an epilogue moves the stack up. Clang 14 gives that no
+	 * rules. */
+	if (!walk->survey->ops->call_size && walk->after_epilogue && walk->traits & GROWS_STACK &&
+	    frame != FRAME_EMPTY)
+		frame = FRAME_UNKNOWN;
 	vec_push(&walk->survey->transfers,
 		 (struct transfer){ *instruction, (uint8_t)frame, walk->after_epilogue });
 }
@@ -80,6 +85,39 @@ static void note_operand(struct region_walk *walk, const struct instruction *ins
 	if (!is_code || (region_holds(walk->region, operand) && operand > walk->region->entry))
 		vec_push(&survey->references,
 			 (struct data_reference){ operand, region_index(survey, walk->region) });
+}
+
+static struct code rest_of_region(const struct region_walk *walk, uint64_t address)
+{
+	struct code code = binary_code(walk->survey->binary, address);
+	code.size = (size_t)MIN(code.size, walk->region->end - address);
+	return code;
+}
+
+/* A sled changes these as it does the flags. */
+static bool reads_scratch(const struct region_walk *walk, uint64_t address)
+{
+	return walk->survey->ops->reads_scratch &&
+	       walk->survey->ops->reads_scratch(rest_of_region(walk, address));
+}
+
+static void note_page(struct region_walk *walk, const struct instruction *load)
+{
+	struct instruction uses[PAGE_USE_LIMIT];
+	struct code code = rest_of_region(walk, load->address);
+	for (size_t i = 0, count = walk->survey->ops->find_page_uses(code, uses); i < count; i++)
+		note_operand(walk, &uses[i]);
+}
+
+/* Linkers avoid a CPU's erratum by moving one instruction out of the way, and jumping back. */
+static bool jumps_to_veneer(const struct survey *survey, const struct instruction *jump)
+{
+	struct instruction moved, back;
+	return !survey->ops->hop_size && jump->flow == FLOW_JUMP &&
+	       survey_instruction(survey, jump->operand, &moved) && moved.flow == FLOW_NEXT &&
+	       survey_instruction(survey, jump->operand + moved.size, &back) &&
+	       back.flow == FLOW_JUMP && back.operand == jump->address + jump->size &&
+	       !survey_region(survey, jump->operand);
 }
 
 static void note_flags(struct region_walk *walk, const struct instruction *instruction)
@@ -109,6 +147,8 @@ static void note_flow(struct region_walk *walk, const struct instruction *instru
 		walk->last_call = instruction->address;
 		walk->has_called = true;
 		marks_add(survey, target, is_direct ? MARK_CALLED | MARK_PINNED : 0);
+		if (is_direct && reads_scratch(walk, instruction->address + instruction->size))
+			marks_add(survey, target, MARK_FLAGS_USED);
 		return;
 	}
 	if (instruction->flow >= FLOW_JUMP)
@@ -120,7 +160,8 @@ static void note_flow(struct region_walk *walk, const struct instruction *instru
 		return;
 	}
 	marks_add(survey, target, MARK_JUMPED);
-	if (target <= region->entry || target >= region->end)
+	if ((target <= region->entry || target >= region->end) &&
+	    !jumps_to_veneer(survey, instruction))
 		add_transfer(walk, instruction);
 }
 
@@ -146,13 +187,19 @@ static void note_instruction(struct region_walk *walk, const struct instruction 
 		  MARK_START | (traits & IS_PADDING ? MARK_PADDING : 0) |
 			  (traits & IS_IMMOVABLE ? MARK_FIXED : 0) |
 			  (traits & MAY_FAULT ? MARK_MAY_FAULT : 0));
+	/* Where a jump fits in any instruction, no site needs a second one. */
+	marks_add(walk->survey, instruction->address,
+		  walk->survey->ops->hop_size ? 0 : MARK_PINNED);
 	walk->traits |= traits;
+	region->offset_tables += (traits & STARTS_SWITCH) != 0;
 	if (walk->last_call)
 		note_return_address(walk, instruction);
 	if (traits & IS_LANDING && instruction->address == region->start)
 		region->entry += instruction->size;
 	if (traits & (TAKES_ADDRESS | USES_MEMORY | HAS_CONSTANT))
 		note_operand(walk, instruction);
+	if (traits & TAKES_PAGE)
+		note_page(walk, instruction);
 	if (walk->flags_from || instruction->flow == FLOW_CALL)
 		note_flags(walk, instruction);
 	if (traits & (GROWS_STACK | SHRINKS_STACK | REPLACES_STACK)) {
@@ -201,7 +248,9 @@ static void add_edges(struct region_walk *walk)
 		const struct instruction *jump = &transfer->instruction;
 		if (rules_are_false)
 			transfer->frame = FRAME_UNKNOWN;
-		bool has_frame = transfer->frame > FRAME_EMPTY;
+		/* On AArch64, the rules of _start also cover a jump that stands in for main. */
+		bool has_frame =
+			transfer->frame > FRAME_EMPTY && transfer->frame != FRAME_OUTERMOST;
 		/* Clang puts what cannot happen at the function's end, with no code. */
 		if (jump->flow == FLOW_RETURN || jump->traits & IS_INDIRECT ||
 		    (has_frame && jump->operand == walk->region->end && !walk->region->is_part &&
@@ -228,6 +277,7 @@ static void decode_region(struct survey *survey, struct region *region)
 	enum frame_state first = frame_walk_to(&walk.frames, region->start);
 	region->is_part |= first == FRAME_ON_SP || first == FRAME_ELSEWHERE;
 	region->is_decoded = true;
+	region->reads_flags_first = reads_scratch(&walk, region->start);
 	region->transfers.first = (uint32_t)survey->transfers.count;
 	code.size = (size_t)(region->end - region->start);
 	for (struct instruction instruction; code.size;) {
@@ -300,8 +350,9 @@ static void scan(struct survey *survey, uint64_t start, uint64_t end)
 {
 	struct code code = binary_code(survey->binary, start);
 	code.size = (size_t)MIN(code.size, end - start);
-	survey->ops->arch->scan(code, false, note_scanned,
-				&(struct scanned_span){ survey, start, end });
+	if (survey->ops->arch->scan)
+		survey->ops->arch->scan(code, false, note_scanned,
+					&(struct scanned_span){ survey, start, end });
 }
 
 /* Where the padding after a region ends. Code that has no region may follow, and begin with nops.
@@ -437,7 +488,7 @@ void survey_decode_wanted(struct survey *survey, bool all)
 {
 	/* A neighbour is examined too, since a detour may need room in it. */
 	vec_each (region, &survey->regions)
-		if (region->is_wanted || all)
+		if (region->is_wanted || all || !survey->ops->arch->scan)
 			queue_neighbours(survey, region, true);
 	if (!survey->queue.count)
 		return;
