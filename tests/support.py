@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 import tempfile
 import time
@@ -15,6 +16,7 @@ FLUORO = str(PREFIX / "bin/fluoro")
 LINK_RUNTIME = ["-Wl,--whole-archive", str(PREFIX / "lib/libfluoro.a"), "-Wl,--no-whole-archive"]
 SLEDS = ["-fxray-instrument", "-fxray-instruction-threshold=1"]
 CLANG = "clang-22"
+ON_X86 = platform.machine() == "x86_64"
 CLANGS = ["clang-14", "clang-19", "clang-22"]
 
 

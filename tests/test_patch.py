@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import unittest
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from patching import PatchCase
 from random_assembly import generate
-from support import CLANG, FLUORO, TESTS
+from support import CLANG, FLUORO, ON_X86, TESTS
 
 SHAPES = {
     "roomy": 10, "loops_to_entry": 10, "lone_return": 10, "red_zone_switch": 10, "reads_carry": 10,
@@ -22,9 +23,10 @@ LEFT_ALONE = {
     "borrows_ending": "shares", "swaps_stack": "stacks", "one_byte": "no room",
     "runs_on": "runs on", "is_run_into": "runs on",
 }
-LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+LIBRARIES = Path(f"/usr/lib/{platform.machine()}-linux-gnu")
 
 
+@unittest.skipUnless(ON_X86, "ports/rewriting.py has the other CPUs' assembly")
 class Shapes(PatchCase):
     def test_each_is_traced_or_left_alone_with_a_reason(self):
         for flags in ([], ["-no-pie", "-fno-pie"], ["-fuse-ld=mold"]):

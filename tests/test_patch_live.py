@@ -4,7 +4,7 @@ import os
 import unittest
 
 from patching import PatchCase
-from support import PREFIX, wait_until
+from support import ON_X86, PREFIX, wait_until
 
 
 class Live(PatchCase):
@@ -50,7 +50,8 @@ class Live(PatchCase):
         all_patched = self.changed_bytes()
         self.stop(recorder)
         recorder = self.attach("--patch", "--overhead", "2%", "--trigger", "stall>20ms")
-        wait_until(lambda: 0 < self.changed_bytes() < all_patched, "hot functions are restored")
+        if ON_X86:  # AArch64 cannot undo a detour while threads run
+            wait_until(lambda: 0 < self.changed_bytes() < all_patched, "hot functions are restored")
         self.assertTrue(self.ask("slow 30"))
         self.assertIn("trigger 'stall' over 20.0 ms fired for 1 of 1", self.stop(recorder))
         self.assertGreater(self.functions()["stall"]["max_ns"], 30e6)

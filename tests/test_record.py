@@ -5,7 +5,7 @@ import re
 import shutil
 import unittest
 
-from support import CLANG, CLANGS, FLUORO, SLEDS, TESTS, Case
+from support import CLANG, CLANGS, FLUORO, ON_X86, SLEDS, TESTS, Case
 
 ACT = TESTS / "programs/act.c"
 PLUGIN = TESTS / "programs/plugin.c"
@@ -82,7 +82,7 @@ class Binaries(Case):
         self.assertEqual(self.calls()["leaf"], 4)
 
     def test_arguments_and_events(self):
-        for clang in CLANGS:
+        for clang in CLANGS if ON_X86 else CLANGS[1:]:  # clang 14 has events only there
             with self.subTest(clang):
                 self.record(self.build("values.c", clang=clang))
                 self.assertEqual(self.calls()["custom"], 3)  # clang 19 makes three copies of it
