@@ -17,6 +17,8 @@ LINK_RUNTIME = ["-Wl,--whole-archive", str(PREFIX / "lib/libfluoro.a"), "-Wl,--n
 SLEDS = ["-fxray-instrument", "-fxray-instruction-threshold=1"]
 CLANG = "clang-22"
 ON_X86 = platform.machine() == "x86_64"
+# How many times longer a wait must be to stand out, on the machine of `make test-arm64`.
+SLOWNESS = int(os.environ.get("FLUORO_SLOWNESS", 1))
 CLANGS = ["clang-14", "clang-19", "clang-22"]
 
 

@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from server import AwkwardCase
-from support import FLUORO, PREFIX, wait_until
+from support import FLUORO, PREFIX, SLOWNESS, wait_until
 
 
 class Awkward(AwkwardCase):
@@ -78,9 +78,9 @@ class Awkward(AwkwardCase):
         self.finish()
 
     def test_a_sleep_keeps_its_deadline(self):
-        self.serve(self.build("borrowed.c"), "sleep")
-        time.sleep(0.7)
-        if_restarted = time.monotonic() + 2
+        self.serve(self.build("borrowed.c"), 2 * SLOWNESS)
+        time.sleep(0.7 * SLOWNESS)
+        if_restarted = time.monotonic() + 2 * SLOWNESS
         if self.attempt(FLUORO, "record", "-p", self.server.pid, "--duration", "1ms").returncode:
             self.skipTest("the sleep was over first")
         self.assertLess(float(self.server.stdout.readline()), if_restarted)

@@ -12,13 +12,13 @@ import unittest
 from pathlib import Path
 
 from server import ServerCase
-from support import CLANG, FLUORO, LINK_RUNTIME, PREFIX, TESTS, run, wait_until
+from support import CLANG, FLUORO, LINK_RUNTIME, PREFIX, SLOWNESS, TESTS, run, wait_until
 
 sys.path.append(str(TESTS / "tools"))
 from timelines import read_perfetto  # noqa: E402
 
 MS = 1_000_000
-STALL_MS = 150
+STALL_MS = 150 * SLOWNESS
 STALL = STALL_MS * MS
 STATES = ("cpu_ns", "blocked_ns", "preempted_ns")
 NOBODY = 65534

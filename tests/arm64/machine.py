@@ -113,7 +113,7 @@ def run_in_machine(build, script, timeout):
         write_initramfs(folder, debian, tools, {
             "SOURCE": SOURCE, "FLUORO_PREFIX": build, "TMPDIR": scratch, "HOME": "/tmp",
             "PYTHONPATH": SOURCE / "tests", "PATH": "/tools:/usr/bin:/bin:/usr/sbin:/sbin",
-            "LANG": "C.UTF-8", "FLUORO_EMULATED": 1}, script)
+            "LANG": "C.UTF-8", "FLUORO_SLOWNESS": 10}, script)
         deadline = time.monotonic() + timeout
         with subprocess.Popen(qemu_command(folder, debian, build), stdin=subprocess.DEVNULL) as qemu:
             try:

@@ -1,9 +1,11 @@
 /* A process of one thread, which attaching must borrow and give back as it was.
- * "sleep" prints when a sleep of two seconds has ended. "pause" waits for SIGUSR1 to interrupt a
- * read. "vectors" keeps values in AArch64's scalable registers until that signal comes. */
+ * Given a number, it sleeps that many seconds and prints when it woke. "pause" waits for SIGUSR1 to
+ * interrupt a read. "vectors" keeps values in AArch64's scalable registers until that signal comes.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <time.h>
@@ -36,7 +38,7 @@ static int keep_vectors(void)
 
 int main(int count, char **words)
 {
-	struct timespec time = { 2, 0 };
+	struct timespec time = { strtol(words[count - 1], NULL, 10), 0 };
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	puts("ready");
 	fflush(stdout);
