@@ -65,7 +65,8 @@ class Budget(ServerCase):
 
     def test_duration_leaves_the_program_running(self):
         self.serve(FLUORO, "record", "--duration", "300ms", self.build("busy_server.c"))
-        self.assertIn("the recording is over", self.server.stderr.readline())
+        said = next(line for line in self.server.stderr if "perf events" not in line)
+        self.assertIn("the recording is over", said)
         self.assertFalse(self.ask())
         self.assertEqual(self.report()["warnings"], [])
         self.assertEqual(self.functions()["main"]["unfinished"], 1)

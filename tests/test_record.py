@@ -16,7 +16,8 @@ class Binaries(Case):
         result = self.record(self.build("act.c"), "calls", 1000, "say", "hello", "exit", 3,
                              status=3)
         self.assertEqual(result.stdout, "hello\n")
-        self.assertRegex(result.stderr, r"\Afluoro: 2,003 events, [\d.]+ k?B, overhead about .*; "
+        self.assertRegex(result.stderr, r"\A(fluoro: perf events are refused.*\n)?"
+                         r"fluoro: 2,003 events, [\d.]+ k?B, overhead about .*; "
                                         r"next: fluoro report\n\Z")
 
     def test_trace_needs_no_binary(self):

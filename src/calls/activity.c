@@ -30,7 +30,10 @@ static void deliver(struct engine *engine, const struct stack *stack, uint64_t f
 {
 	struct thread_state *state = &engine->threads.items[stack->thread];
 	struct activity_cursor *cursor = cursor_of(engine, stack->thread, from);
-	const struct frame *owner = owner_of(stack);
+	/* Compensation takes the runtime's own work out of the calls, whatever the thread's state.
+	 */
+	const struct frame *owner =
+		in_tracer && engine->replay->compensate ? NULL : owner_of(stack);
 	from = MAX(from, state->accounted);
 	state->accounted = MAX(from, to);
 	for (;; activity_next(cursor)) {

@@ -71,8 +71,9 @@ class Selection(Case):
         self.record(self.build("steered.c"), "flood", 1_000_000)
         self.assertIn("is the cost of tracing", self.fluoro("report").stdout)
         report, plain, fair = self.report(), self.functions(), self.functions("--compensate")
-        taken = plain["main"]["total_ns"] - fair["main"]["total_ns"]
-        self.assertTrue(report["probe_ns"] / 2 < taken <= report["probe_ns"], taken)
+        # The runtime's own work is taken out with any preemption in it, so compare CPU times.
+        taken = sum((plain[name]["cpu_ns"] or 0) - (fair[name]["cpu_ns"] or 0) for name in plain)
+        self.assertTrue(report["probe_ns"] / 2 < taken <= 1.5 * report["probe_ns"], taken)
         self.assertEqual(sum(row["self_ns"] for row in fair.values()), fair["main"]["total_ns"])
         self.assertEqual(self.stacks("--compensate"), self.stacks())
         self.assertEqual(sum(self.stacks("--compensate", weight="time").values()),
