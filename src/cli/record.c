@@ -109,6 +109,8 @@ static void say_message(const char *message)
 static void summarize(const struct record_result *result, const struct record_options *options)
 {
 	const char *output = result->path ? result->path : options->output;
+	if (!strcmp(output, "-"))
+		output = "FILE";
 	bool is_default = !strcmp(output, DEFAULT_TRACE);
 	if (result->recorded_itself) {
 		say("next: fluoro report%s%s", is_default ? "" : " ", is_default ? "" : output);

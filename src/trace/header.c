@@ -67,7 +67,7 @@ bool header_replace(struct trace_header *header, const byte_vec *payload, bool s
 
 void header_apply(const struct trace_header *header, uint64_t length_found, struct trace *trace)
 {
-	trace->version = TRACE_VERSION;
+	trace->version = header->version ? le32toh(header->version) : TRACE_VERSION;
 	trace->flags = header->flags;
 	trace->write_failed = header->write_errno;
 	trace->wall_ns = header->wall_ns;

@@ -81,9 +81,18 @@ class Versions(Case):
         self.assertTrue(traces)
         for trace in traces:
             for warning in self.report(trace)["warnings"]:
-                self.assertRegex(warning, "^(a flight recorder saved|the overhead budget dropped)")
+                self.assertRegex(warning, "^(a flight recorder saved|the overhead budget dropped|"
+                                          "a slow call was longer|the recorder was held up)")
             self.assertEqual(self.fluoro("export", "--format", "folded", trace).stdout,
                              trace.with_suffix(".folded").read_text())
+            self.assertIn(f"format version {trace.name[1]},", self.fluoro("info", trace).stdout)
+
+    def test_version_2_keeps_its_values_and_states(self):
+        trace = TESTS / "formats/v2-values.fluoro"
+        calls = json.loads(self.fluoro("calls", "-f", "json", "--function", "main", trace).stdout)
+        self.assertEqual((calls["calls"][0]["arguments"], calls["calls"][0]["result"]),
+                         ({"argc": 2, "argv[1]/s": "1"}, 0))
+        self.assertIsNotNone(self.functions(trace)["main"]["cpu_ns"])
 
 
 if __name__ == "__main__":

@@ -141,7 +141,7 @@ class Names(Case):
 
     def test_terminal_gets_colour_and_names_that_fit(self):
         for command in (["report"], ["tree", "--min-share", "0"]):
-            piped = self.fluoro(*command).stdout
+            piped = self.fluoro(*command, "--full-names").stdout
             self.assertNotIn("\x1b", piped)
             self.assertIn("std::allocator<char>", piped)
             self.assertIn("\x1b[1m", self.on_terminal(command, 100))

@@ -52,7 +52,7 @@ class Selection(Case):
         expected = self.stacks(*window)
         trace = self.dir / "trace.fluoro"
         damaged = bytearray(trace.read_bytes())
-        damaged[damaged.index(b"\x89FLC\x01\x01", len(damaged) // 4) + 200] ^= 0xff
+        damaged[damaged.index(b"\x89FLC\x02\x01", len(damaged) // 4) + 200] ^= 0xff
         trace.write_bytes(damaged)
         self.assertIn("damaged", self.report()["warnings"][0])
         self.assertEqual((self.stacks(*window), self.report(*window)["warnings"]), (expected, []))
