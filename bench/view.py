@@ -15,7 +15,7 @@ from measure import Command, run
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "tests"))
-from browser import Browser  # noqa: E402 (it is found through that path)
+from browser import Chromium  # noqa: E402 (it is found through that path)
 
 SIZE_TARGET_MB, LOAD_TARGET_SECONDS = 20, 2
 REPEATS, LOADS = 2, 5
@@ -66,7 +66,7 @@ def write_wide_program(path: Path) -> None:
 
 def load(page: Path) -> tuple[float, float]:
     """The seconds until the page is usable, and the CPU time of its main thread."""
-    browser = Browser()
+    browser = Chromium()
     try:
         browser.call("Performance.enable", timeDomain="threadTicks")
         if browser.open(page) != "ready":

@@ -1,4 +1,5 @@
-"""Drives a headless Chromium through its DevTools pipe. CHROMIUM names another binary."""
+"""Drives a headless browser with real key and mouse events: Chromium through its DevTools pipe, or
+Firefox through Marionette. CHROMIUM and FIREFOX name other binaries."""
 
 import base64
 import fcntl
@@ -7,14 +8,15 @@ import os
 import select
 import shutil
 import signal
+import socket
 import tempfile
+import time
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-         "--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe"]
-KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
-CONTROL, SHIFT = 2, 8
+Point = dict[str, float]
+
 PATIENCE_SECONDS = 120
 
 # Resolves once the page has drawn itself, or has said why it cannot.
@@ -26,20 +28,94 @@ LOADED = """new Promise(function check(done) {
 DRAWN = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
-class Browser:
+class Browser(ABC):
     def __init__(self) -> None:
         self.profile = tempfile.mkdtemp(prefix="fluoro-browser-")
+        self.pid = 0
+
+    def start(self, command: list[str], *file_actions: tuple[Any, ...]) -> None:
+        quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_WRONLY, 0) for fd in (1, 2)]
+        self.pid = os.posix_spawnp(command[0], command, {**os.environ, "HOME": self.profile},
+                                   setpgroup=0, file_actions=[*file_actions, *quiet])
+
+    def close(self) -> None:
+        os.killpg(self.pid, signal.SIGKILL)
+        os.waitpid(self.pid, 0)
+        shutil.rmtree(self.profile, ignore_errors=True)
+
+    @abstractmethod
+    def evaluate(self, expression: str) -> Any:
+        """Waits for it, if it is a promise."""
+
+    @abstractmethod
+    def load(self, url: str) -> None: ...
+
+    @abstractmethod
+    def problems(self) -> list[Any]:
+        """The page's exceptions and errors, among them any load that its policy refused."""
+
+    @abstractmethod
+    def resize(self, width: int, height: int) -> None: ...
+
+    @abstractmethod
+    def type(self, keys: tuple[str, ...]) -> None: ...
+
+    @abstractmethod
+    def mouse(self, point: Point, clicks: int = 0, drag_to: Point | None = None) -> None:
+        """Moves there, and then clicks or drags."""
+
+    @abstractmethod
+    def wheel_with_control(self, point: Point, delta: int) -> None: ...
+
+    @abstractmethod
+    def pinch(self, fixed: Point, start: Point, end: Point) -> None: ...
+
+    def open(self, path: Path, fragment: str = "") -> str:
+        """Returns "ready" or "failed"."""
+        self.load("about:blank")  # or else a new fragment alone would not load the page again
+        self.load(path.resolve().as_uri() + fragment)
+        return str(self.evaluate(LOADED))
+
+    def settle(self) -> None:
+        self.evaluate(DRAWN)
+
+    def texts(self, selector: str) -> list[str]:
+        return list(self.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map(e => e.textContent)"))
+
+    def press(self, *keys: str) -> None:
+        self.type(keys)
+        self.settle()
+
+    def point(self, selector: str, across: float = 0.5, down: float = 8) -> Point:
+        """A point at a share of an element's width, some pixels below its top."""
+        box = self.evaluate(f"""(found => {{
+            found.scrollIntoView({{block: "nearest"}});
+            return found.getBoundingClientRect().toJSON();
+        }})(document.querySelector({json.dumps(selector)}))""")
+        return {"x": round(box["x"] + box["width"] * across), "y": round(box["y"] + down)}
+
+    def click(self, selector: str, across: float = 0.5, down: float = 8, count: int = 1) -> None:
+        self.mouse(self.point(selector, across, down), clicks=count)
+
+
+class Chromium(Browser):
+    FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+             "--disable-background-networking", "--disable-component-update",
+             "--remote-debugging-pipe"]
+    KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
+    CONTROL, SHIFT = 2, 8
+
+    def __init__(self) -> None:
+        super().__init__()
         commands, self.to_browser = os.pipe()
         self.from_browser, answers = os.pipe()
         # Chromium wants them as 3 and 4, which either may be now.
         theirs = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 5) for fd in (commands, answers)]
         program = os.environ.get("CHROMIUM", "chromium")
         sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
-        self.pid = os.posix_spawnp(
-            program, [program, *FLAGS, *sandbox, f"--user-data-dir={self.profile}"], os.environ,
-            setpgroup=0, file_actions=[
-                (os.POSIX_SPAWN_DUP2, theirs[0], 3), (os.POSIX_SPAWN_DUP2, theirs[1], 4),
-                (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)])
+        self.start([program, *self.FLAGS, *sandbox, f"--user-data-dir={self.profile}"],
+                   (os.POSIX_SPAWN_DUP2, theirs[0], 3), (os.POSIX_SPAWN_DUP2, theirs[1], 4))
         for fd in (commands, answers, *theirs):
             os.close(fd)
         self.unread = b""
@@ -54,11 +130,9 @@ class Browser:
         self.resize(1440, 900)
 
     def close(self) -> None:
-        os.killpg(self.pid, signal.SIGKILL)
-        os.waitpid(self.pid, 0)
+        super().close()
         os.close(self.to_browser)
         os.close(self.from_browser)
-        shutil.rmtree(self.profile, ignore_errors=True)
 
     def receive(self) -> Any:
         while b"\0" not in self.unread:
@@ -92,20 +166,17 @@ class Browser:
         return answer["result"].get("value")
 
     def problems(self) -> list[Any]:
-        """Exceptions and logged errors, among them any load that the page's policy refused."""
         return [event["params"] for event in self.events
                 if event["method"] == "Runtime.exceptionThrown"
                 or event["params"].get("entry", {}).get("level") == "error"]
 
-    def open(self, path: Path) -> str:
-        """Returns "ready" or "failed"."""
+    def load(self, url: str) -> None:
         self.events.clear()
-        self.call("Page.navigate", url=path.resolve().as_uri())
+        self.call("Page.navigate", url=url)
         while not any(event["method"] == "Page.loadEventFired" for event in self.events):
             self.receive()
         if self.problems():
-            raise RuntimeError(f"{path}: {self.problems()}")
-        return str(self.evaluate(LOADED))
+            raise RuntimeError(f"{url}: {self.problems()}")
 
     def resize(self, width: int, height: int, scale: float = 1) -> None:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
@@ -114,41 +185,137 @@ class Browser:
     def prefer(self, scheme: str) -> None:
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self.evaluate(DRAWN)
+        self.settle()
 
-    def texts(self, selector: str) -> list[str]:
-        return list(self.evaluate(
-            f"[...document.querySelectorAll({json.dumps(selector)})].map(e => e.textContent)"))
-
-    def press(self, *keys: str) -> None:
+    def type(self, keys: tuple[str, ...]) -> None:
         for key in keys:
             text = key if len(key) == 1 else "\r" if key == "Enter" else ""
             for kind in ("keyDown", "keyUp"):
                 self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text,
-                          windowsVirtualKeyCode=KEY_CODES.get(key, 0),
-                          modifiers=SHIFT if key.isupper() else 0)
-        self.evaluate(DRAWN)
+                          windowsVirtualKeyCode=self.KEY_CODES.get(key, 0),
+                          modifiers=self.SHIFT if key.isupper() else 0)
 
-    def point(self, selector: str, across: float = 0.5, down: float = 8) -> dict[str, float]:
-        """A point at a share of an element's width, some pixels below its top."""
-        box = self.evaluate(
-            f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
-        return {"x": box["x"] + box["width"] * across, "y": box["y"] + down}
-
-    def mouse(self, kind: str, point: dict[str, float], **details: Any) -> None:
+    def mouse_event(self, kind: str, point: Point, **details: Any) -> None:
         self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", **point, **details)
-        self.evaluate(DRAWN)
+        self.settle()
 
-    def click(self, selector: str, across: float = 0.5, down: float = 8, count: int = 1) -> None:
-        point = self.point(selector, across, down)
-        for number in range(1, count + 1):
-            for kind in ("Pressed", "Released"):
-                self.mouse(kind, point, button="left", clickCount=number)
+    def mouse(self, point: Point, clicks: int = 0, drag_to: Point | None = None) -> None:
+        self.mouse_event("Moved", point)
+        for number in range(1, (1 if drag_to else clicks) + 1):
+            self.mouse_event("Pressed", point, button="left", clickCount=number)
+            if drag_to:
+                self.mouse_event("Moved", drag_to, button="left", buttons=1)
+            self.mouse_event("Released", drag_to or point, button="left", clickCount=number)
 
-    def drag(self, start: dict[str, float], end: dict[str, float]) -> None:
-        self.mouse("Pressed", start, button="left", clickCount=1)
-        self.mouse("Moved", end, button="left", buttons=1)
-        self.mouse("Released", end, button="left", clickCount=1)
+    def wheel_with_control(self, point: Point, delta: int) -> None:
+        self.mouse_event("Wheel", point, deltaX=0, deltaY=delta, modifiers=self.CONTROL)
+
+    def pinch(self, fixed: Point, start: Point, end: Point) -> None:
+        for kind, points in (("Start", [fixed, start]), ("Move", [fixed, end]), ("End", [])):
+            self.call("Input.dispatchTouchEvent", type=f"touch{kind}",
+                      touchPoints=[{**point, "id": i} for i, point in enumerate(points)])
+            self.settle()
 
     def screenshot(self, path: Path) -> None:
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
+
+
+class Firefox(Browser):
+    PREFERENCES = {"marionette.port": 0, "network.dns.disabled": True, "fission.autostart": False,
+                   "dom.ipc.processPrelaunch.enabled": False, "browser.startup.page": 0}
+    # WebDriver's codes for keys that are no characters.
+    KEYS = {"Tab": "\ue004", "Enter": "\ue006", "Shift": "\ue008", "Control": "\ue009",
+            "Escape": "\ue00c", "ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014",
+            "ArrowDown": "\ue015"}
+    WATCH = """(document.problems = [], ["error", "securitypolicyviolation"].forEach(type =>
+        addEventListener(type, e => document.problems.push(e.message || e.blockedURI))))"""
+
+    def __init__(self) -> None:
+        super().__init__()
+        Path(self.profile, "user.js").write_text("".join(
+            f'user_pref("{name}", {json.dumps(value)});\n'
+            for name, value in self.PREFERENCES.items()))
+        self.start([os.environ.get("FIREFOX", "firefox-esr"), "--headless", "--marionette",
+                    "--no-remote", "--profile", self.profile])
+        port, deadline = Path(self.profile, "MarionetteActivePort"), time.time() + PATIENCE_SECONDS
+        while not (port.exists() and port.read_text()):
+            if time.time() > deadline:
+                super().close()
+                raise TimeoutError("Firefox does not start")
+            time.sleep(0.05)
+        self.connection = socket.create_connection(("127.0.0.1", int(port.read_text())),
+                                                   PATIENCE_SECONDS)
+        self.answers = self.connection.makefile("rb")
+        self.receive()
+        self.call("NewSession")
+        self.resize(1440, 900)
+
+    def close(self) -> None:
+        super().close()
+        self.answers.close()
+        self.connection.close()
+
+    def receive(self) -> Any:
+        length = b""
+        while (digit := self.answers.read(1)) != b":":
+            if not digit:
+                raise ConnectionError("Firefox has exited")
+            length += digit
+        return json.loads(self.answers.read(int(length)))
+
+    def call(self, method: str, **params: Any) -> Any:
+        request = json.dumps([0, 0, f"WebDriver:{method}", params]).encode()
+        self.connection.sendall(b"%d:%s" % (len(request), request))
+        _, _, error, result = self.receive()
+        if error:
+            raise RuntimeError(f"{method} {params}: {error['message']}")
+        return result
+
+    def evaluate(self, expression: str) -> Any:
+        return self.call("ExecuteScript", script=f"return ({expression});", args=[])["value"]
+
+    def problems(self) -> list[Any]:
+        return list(self.evaluate("document.problems || []"))
+
+    def load(self, url: str) -> None:
+        self.call("Navigate", url=url)
+        self.evaluate(self.WATCH)
+
+    def resize(self, width: int, height: int) -> None:
+        self.call("SetWindowRect", width=width, height=height)
+
+    def perform(self, *sources: dict[str, Any]) -> None:
+        self.call("PerformActions", actions=sources)
+        self.settle()
+
+    def keyboard(self, *steps: tuple[str, str]) -> dict[str, Any]:
+        return {"type": "key", "id": "keys", "actions": [
+            {"type": f"key{kind}", "value": self.KEYS.get(key, key)} for kind, key in steps]}
+
+    @staticmethod
+    def pointer(name: str, kind: str, *steps: str | Point) -> dict[str, Any]:
+        return {"type": "pointer", "id": name, "parameters": {"pointerType": kind}, "actions": [
+            {"type": f"pointer{step}", "button": 0} if isinstance(step, str)
+            else {"type": "pointerMove", **step} for step in steps]}
+
+    def type(self, keys: tuple[str, ...]) -> None:
+        steps = []
+        for key in keys:
+            held = ["Shift", key] if key.isupper() else [key]
+            steps += [("Down", each) for each in held] + [("Up", each) for each in held[::-1]]
+        self.call("PerformActions", actions=[self.keyboard(*steps)])
+
+    def mouse(self, point: Point, clicks: int = 0, drag_to: Point | None = None) -> None:
+        steps: list[str | Point] = ["Down", drag_to, "Up"] if drag_to else ["Down", "Up"] * clicks
+        self.call("ReleaseActions")  # so that this click is no second one
+        self.perform(self.pointer("mouse", "mouse", point, *steps))
+
+    def wheel_with_control(self, point: Point, delta: int) -> None:
+        self.perform(self.keyboard(("Down", "Control")))
+        self.perform({"type": "wheel", "id": "wheel",
+                      "actions": [{"type": "scroll", **point, "deltaX": 0, "deltaY": delta}]})
+        self.perform(self.keyboard(("Up", "Control")))
+
+    def pinch(self, fixed: Point, start: Point, end: Point) -> None:
+        self.perform(self.pointer("thumb", "touch", fixed, "Down", fixed, "Up"),
+                     self.pointer("finger", "touch", start, "Down", end, "Up"))

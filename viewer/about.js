@@ -1,22 +1,63 @@
 // What the traces hold and lack, and how their processes ended.
-import { nameLine } from "./describe.js";
+import { formatStart, nameLine } from "./describe.js";
 import { element, factList } from "./dom.js";
-import { counted, formatCount, formatMoment, formatTime, shortName } from "./format.js";
+import { counted, formatCount, formatMoment, formatTime } from "./format.js";
+import { shortName } from "./names.js";
 import { DEPTH_LIMIT } from "./slices.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./data.js").Trace} Trace */
 
-const PROCESSES_LISTED = 200;
+const PROCESSES_LISTED = 200, DROPPED_LISTED = 200;
 
-/** @param {Data} data @param {Trace} trace @param {import("./data.js").OpenStack} stack */
-function openStackList({ functions }, trace, { thread, depth, frames }) {
+/**
+ * @param {Data} data @param {Trace} trace @param {import("./data.js").OpenStack} stack
+ * @param {string} verdict
+ */
+function openStackList({ functions }, trace, { thread, depth, frames }, verdict) {
   const [, tid, name] = trace.threads[thread];
   const outer = frames.reduce((left, [, repeats]) => left - repeats, depth);
-  return element("div", "stack", element("p", "dim", `Thread ${tid} (${name}) was in:`),
+  return element("div", "stack",
+    element("p", "dim", `Thread ${tid} (${name}) `, element("b", "slow", verdict), "was in:"),
     ...frames.map(([id, repeats]) => element("div", "frame", nameLine(functions[id]),
       repeats > 1 && element("span", "dim", `${formatCount(repeats)} times`))),
     outer > 0 && element("p", "dim", `and ${counted(outer, "outer call")}`));
+}
+
+/**
+ * A trace does not say which thread took a fatal signal. With several, the last to be active is
+ * the likeliest, and comes first.
+ * @param {Data} data @param {Trace} trace @param {import("./data.js").Process} process
+ */
+function openStackLists(data, trace, process) {
+  /** @param {{thread: number}} stack */
+  const lastEvent = ({ thread }) => trace.threads[thread][4];
+  const threads = trace.threads.filter(([owner]) => trace.processes[owner] === process);
+  const latest = threads.reduce((most, thread) => Math.max(most, thread[4]), 0);
+  const crashed = /SIG(SEGV|BUS|ILL|FPE|ABRT|TRAP|SYS)/.test(process.ending);
+  const verdict = threads.length > 1 ? "ran last, so it probably crashed, and " : "crashed, and ";
+  return trace.open_stacks.filter(({ thread }) => threads.includes(trace.threads[thread]))
+    .sort((a, b) => lastEvent(b) - lastEvent(a)).map((stack) =>
+      openStackList(data, trace, stack, crashed && lastEvent(stack) === latest ? verdict : ""));
+}
+
+/** @param {Trace} trace @param {import("./data.js").Process} process */
+function originOf({ threads, processes }, process) {
+  const first = threads.find(([owner, , , parent]) => processes[owner] === process && parent >= 0);
+  if (first) {
+    const [owner, tid] = threads[first[3]];
+    return `Forked by process ${processes[owner].pid}, thread ${tid}, at ${formatStart(process)}`;
+  }
+  return processes.some(({ pid, start }) => pid === process.pid && start < process.start) &&
+    `Began by exec at ${formatStart(process)}`;
+}
+
+/** @param {Data} data @param {Trace} trace */
+function droppedList({ functions }, { dropped }) {
+  return dropped.length > 0 && element("div", "process", element("b", {}, "Not traced"),
+    factList(dropped.slice(0, DROPPED_LISTED).map(([id, start, end]) => [shortName(functions[id]),
+      `${formatStart({ start, end })} to ${formatMoment(end, end / 1e3)}`])),
+    dropped.length > DROPPED_LISTED && element("p", "dim", "and more; each function has its own"));
 }
 
 /** @param {Data} data @param {Trace} trace */
@@ -28,9 +69,9 @@ function traceCard(data, trace) {
     element("p", {}, element("b", {}, `Process ${process.pid} `),
       element("span", process.failed ? "slow" : "dim", process.ending)),
     element("p", "code", process.command),
-    ...trace.open_stacks
-      .filter(({ thread }) => trace.processes[trace.threads[thread][0]] === process)
-      .map((stack) => openStackList(data, trace, stack))));
+    element("p", "dim", originOf(trace, process)),
+    ...openStackLists(data, trace, process)));
+  const heldUp = trace.hold_ups.reduce((sum, [from, to]) => sum + to - from, 0);
   /** @type {[string, string][]} */
   const windows = trace.windows.map(([time, id, duration]) => [
     `Window at ${formatMoment(time, 1e6)}`,
@@ -40,8 +81,12 @@ function traceCard(data, trace) {
     ["Events", formatCount(trace.events)],
     ["Threads", formatCount(trace.threads.length)],
     ["Cost of an event", trace.probe_ps > 0 && `about ${(trace.probe_ps / 1000).toFixed(1)} ns`],
+    ["Resolution", trace.clock_resolution > 0 && formatTime(trace.clock_resolution)],
+    ["Clock held up", heldUp > 0 &&
+      `${counted(trace.hold_ups.length, "time")}, for ${formatTime(heldUp)} in all`],
     ...windows,
-  ]), ...processes, unlisted > 0 && element("p", "dim", `and ${formatCount(unlisted)} more`));
+  ]), ...processes, unlisted > 0 && element("p", "dim", `and ${formatCount(unlisted)} more`),
+  droppedList(data, trace));
 }
 
 /** @param {Data} data @returns {import("./app.js").View} */
@@ -55,7 +100,7 @@ export function aboutView(data) {
     ...traces.map((trace) => traceCard(data, trace)),
     element("article", {}, element("h2", {}, "This page"), factList([
       ["Read with", data.packed.options.join(" ")],
-      ["Tables", "count every call that was read"],
+      ["Tables", "count every call that was recorded and read"],
       ["Timeline", resolution
         ? `merges calls under ${formatTime(resolution)}; slow calls keep more detail`
         : "merges no call for being short"],

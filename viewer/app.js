@@ -1,27 +1,21 @@
 // Ties the views together: the tabs, the search and the selection.
 import { aboutView } from "./about.js";
-import { isTimed } from "./describe.js";
+import { Address } from "./address.js";
+import { formatBusy, isTimed, marksOf } from "./describe.js";
 import { detailsOf } from "./details.js";
 import { bindKeys, button, byId, hideTip } from "./dom.js";
 import { Flame } from "./flame.js";
-import { counted, formatCount, formatTime, shortName } from "./format.js";
+import { counted, formatCount, formatTime } from "./format.js";
 import { functionsView, marksView, slowestView } from "./lists.js";
+import { shortName } from "./names.js";
 import { Paths } from "./paths.js";
+import { Search } from "./search.js";
 import { NO_LATENCY } from "./slices.js";
 import { Timeline } from "./timeline.js";
 
 /** @typedef {import("./data.js").Entry} Entry */
 /** @typedef {import("./data.js").Place} Place */
 /** @typedef {{root: HTMLElement, focus: HTMLElement, refresh: () => void}} View */
-
-/**
- * A test for names and values. Throws for a bad regular expression.
- * @param {string} query
- */
-function compileSearch(query) {
-  const isPattern = /^\/.+\/$/.test(query);
-  return new RegExp(isPattern ? query.slice(1, -1) : query.replace(/\W/g, "\\$&"), "i");
-}
 
 export class App {
   /** @param {import("./data.js").Data} data */
@@ -32,18 +26,19 @@ export class App {
     this.entry = null;
     /** @type {Place | null} */
     this.place = null;
+    this.query = "";
     this.searching = false;
     /** Counts the changes of the search. */
     this.searches = 0;
-    /** @type {import("./data.js").SlowCall[]} Those whose values match the search. */
+    /** @type {import("./data.js").SlowCall[]} Those whose values or marks match the search. */
     this.foundCalls = [];
-    /** @type {Map<Place, {entry: Entry, time: number}>} */
-    this.causes = new Map();
+    this.address = new Address(this);
     this.timeline = new Timeline(this);
+    this.flame = new Flame(this);
     /** @type {[string, string, View][]} */
     const views = [
       ["timeline", "Timeline", this.timeline],
-      ["flame", "Flame graph", new Flame(this)],
+      ["flame", "Flame graph", this.flame],
       ["functions", "Functions", functionsView(this)],
       ["slowest", "Slowest calls", slowestView(this)],
       ["marks", "Marks and spans", marksView(this)],
@@ -65,7 +60,7 @@ export class App {
 
   bindKeyboard() {
     const input = /** @type {HTMLInputElement} */ (byId("search"));
-    const clearSearch = () => this.search(input.value = "");
+    const clearSearch = () => this.search("");
     /** @param {number} direction */
     const nextTab = (direction) => () => {
       const { tabs } = this;
@@ -80,6 +75,12 @@ export class App {
         this.current.view.focus.focus();
       },
     });
+    // A click on a view's controls leaves the keys with the view. A key has a `detail` of 0.
+    byId("views").addEventListener("click", ({ target, detail }) => {
+      const isControl = target instanceof Element &&
+        target.closest(".toolbar :is(button, label), .ruler");
+      if (isControl && detail) setTimeout(() => this.current.view.focus.focus());
+    });
     bindKeys(byId("tabs"), { ArrowLeft: nextTab(-1), ArrowRight: nextTab(1) });
     bindKeys(document.body, {
       ...Object.fromEntries(this.tabs.map(({ name }, i) => [i + 1, () => this.show(name)])),
@@ -88,11 +89,17 @@ export class App {
     });
   }
 
+  /** @param {string} name */
+  show(name) {
+    if (name !== this.current.name) this.address.leave();
+    this.display(name);
+  }
+
   /**
-   * An unknown name shows the first view that has something in it.
+   * Leaves no step in the history. An unknown name shows the first view that has something in it.
    * @param {string} name
    */
-  show(name) {
+  display(name) {
     const timeless = this.data.ran.length > 0 && !this.data.slices.start.length;
     this.current = this.tabs.find((tab) => tab.name === name) || this.tabs[Number(timeless)];
     for (const { tab, view } of this.tabs) {
@@ -101,32 +108,34 @@ export class App {
       tab.tabIndex = view.root.hidden ? -1 : 0;
     }
     hideTip();
-    this.current.view.refresh();
+    this.refresh();
     this.current.view.focus.focus();
+  }
+
+  refresh() {
+    this.current.view.refresh();
+    this.address.changed();
   }
 
   /** @param {string} query */
   search(query) {
-    const { ran, legend, valued, slices } = this.data, entries = [...ran, ...legend];
-    let pattern = /./;
-    try {
-      pattern = compileSearch(query);
-    } catch (error) {
-      byId("found").textContent = "Not a regular expression";
-      return;
-    }
-    for (const entry of entries) {
-      entry.matched = pattern.test(entry.name) || pattern.test(entry.file.replace(/.*\//, ""));
-    }
+    const { data } = this, entries = [...data.ran, ...data.legend], search = new Search(query);
+    /** @type {HTMLInputElement} */ (byId("search")).value = this.query = query;
     this.searching = query !== "";
     this.searches++;
+    for (const entry of [...data.functions, ...data.legend]) {
+      entry.matched = !query || search.matches(entry);
+    }
     const found = entries.filter((entry) => entry.matched).length;
-    this.foundCalls = valued.filter(({ values = "" }) => query && pattern.test(values));
-    slices.found = new Set(this.foundCalls.map((call) => call.slice));
+    this.foundCalls = !query ? [] : [...new Set([
+      ...data.valued.filter(({ values = "" }) => search.matchesText(values)),
+      ...data.slowest.filter((call) =>
+        call.why && marksOf(data, call).some(({ text }) => search.matchesText(text)))])];
+    data.slices.found = new Set(this.foundCalls.map((call) => call.slice));
     const calls = this.foundCalls.length ? `, ${counted(this.foundCalls.length, "call")}` : "";
-    byId("found").textContent =
-      query && `${formatCount(found)} of ${formatCount(entries.length)}${calls}`;
-    this.current.view.refresh();
+    byId("found").textContent = search.isBroken && !found && !calls ? "Not a regular expression"
+      : query && `${formatCount(found)} of ${formatCount(entries.length)}${calls}`;
+    this.refresh();
   }
 
   /**
@@ -143,14 +152,31 @@ export class App {
     panel.scrollTop = 0;
     if (hadFocus) this.current.view.focus.focus();
     byId("spoken").textContent =
-      entry && `${shortName(entry)}, ${formatTime(place ? place.busy : entry.total)}`;
-    this.current.view.refresh();
+      entry && `${shortName(entry)}, ${place ? formatBusy(place) : formatTime(entry.total)}`;
+    this.refresh();
+  }
+
+  /**
+   * Selects what a link in the details names.
+   * @param {Entry} entry
+   */
+  follow(entry) {
+    this.address.leave();
+    this.select(entry);
   }
 
   /** @param {Place} place */
   jump(place) {
-    this.show("timeline");
+    this.address.leave();
+    this.display("timeline");
     this.timeline.jump(place);
+  }
+
+  /** @param {import("./axis.js").Stretch} stretch */
+  jumpToRange(stretch) {
+    this.address.leave();
+    this.display("timeline");
+    this.timeline.frame(stretch);
   }
 
   /**
@@ -162,16 +188,5 @@ export class App {
     const isFunction = entry.kind === "function";
     const lanes = this.data.lanes.filter((lane) => (lane.kind === "calls") === isFunction);
     return this.data.slices.longest(lanes, entry, isTimed(entry) ? NO_LATENCY : 0);
-  }
-
-  /**
-   * The function with the most self time in a call, if its detail was kept.
-   * @param {Place} call
-   */
-  causeOf(call) {
-    if (call.slice >= 0 && !this.causes.has(call)) {
-      this.causes.set(call, this.data.slices.breakdown(call).shares[0]);
-    }
-    return this.causes.get(call) || null;
   }
 }

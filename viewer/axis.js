@@ -78,6 +78,7 @@ export class Axis {
     const holes = this.pauses.filter((pause) => isHole(data, (pause.start + pause.end) / 2));
     const mostlyHoles = lengthOf(holes) > (this.last - this.first) / 2;
     if (mostlyHoles) this.pauses = holes;
+    this.startsFolded = mostlyHoles;
     this.fold(mostlyHoles);
   }
 

@@ -1,7 +1,8 @@
 // What tips, tables and the details say of a call.
 import { clamp, element } from "./dom.js";
-import { formatCount, formatMoment, formatRatio, formatSource, formatTime, laneName,
-  shortName } from "./format.js";
+import { formatBelow, formatCount, formatDuration, formatMoment, formatRatio, formatSource,
+  formatTime, laneName } from "./format.js";
+import { shortName } from "./names.js";
 import { swatch } from "./paint.js";
 import { CUT, END_UNSEEN, INHERITED, MIXED, NO_LATENCY, SEVERAL } from "./slices.js";
 
@@ -33,22 +34,67 @@ export function isLatency({ slices }, { slice, lane }) {
   return lane.kind !== "marks" && !(flags & NO_LATENCY);
 }
 
-/** @param {Place} place */
+/** @param {import("./axis.js").Stretch} stretch */
 export function formatStart({ start, end }) {
   return formatMoment(start, clamp((end - start) / 10, start / 1e6, start / 1e3));
+}
+
+/**
+ * An argument, or the value of a mark or span.
+ * @param {Data} data @param {Place} place
+ */
+export function valueOf({ slices }, { slice, why }) {
+  return why?.argument ? BigInt(why.argument) : slices.value(slice);
+}
+
+/**
+ * A call that began while the coarse clock was held up may have been far shorter than it seems.
+ * @param {Place} place
+ */
+function beganInHoldUp({ lane, entry, start, busy }) {
+  if (!entry.resolution || busy < entry.resolution) return false;
+  return lane.thread.trace.hold_ups.some(([from, to]) =>
+    from <= start && Math.min(to - start, busy) > busy / 10);
+}
+
+/** @param {Place} place */
+export function formatBusy(place) {
+  return !place.why && beganInHoldUp(place) ? formatBelow(place.busy + place.entry.resolution)
+    : formatDuration(place.busy, place.entry);
+}
+
+/**
+ * "never ended" for a call that was open when its process ended; nothing if its end was seen.
+ * @param {Data} data @param {Place} place
+ */
+export function unseenEnd({ slices }, { slice, endUnseen, end, lane }) {
+  if (!endUnseen && !(slices.flags[slice] & END_UNSEEN)) return "";
+  return end >= lane.thread.process.end ? "never ended" : "end not seen";
+}
+
+/**
+ * "12× typical"; nothing if there is no telling.
+ * @param {Place} place
+ */
+export function comparison(place) {
+  const { why, busy, entry } = place;
+  if (busy < entry.resolution) return "";
+  if (why) return why.compared ? `${formatRatio(busy, why.typical, entry)} typical` : "";
+  return isTimed(entry) && entry.calls > 1 && !beganInHoldUp(place)
+    ? `${formatRatio(busy, entry.p50, entry)} the median` : "";
 }
 
 /** @param {Data} data @param {Place} place @returns {[string, string | false][]} */
 export function describePlace(data, place) {
   const { slices } = data, { slice, entry, lane, busy, start, end } = place;
   const flags = slice < 0 ? 0 : slices.flags[slice], calls = slice < 0 ? 1 : slices.calls[slice];
-  const several = (flags & SEVERAL) > 0, value = slices.value(slice);
-  const compared = isLatency(data, place) && isTimed(entry) && entry.calls > 1;
+  const several = (flags & SEVERAL) > 0, value = valueOf(data, place);
+  const unseen = unseenEnd(data, place);
   return [
     ["Merged", several &&
       `${formatCount(calls)} ${lane.kind}${flags & MIXED ? " of several names" : ""}`],
-    [several ? "Together" : "Duration", lane.kind !== "marks" && formatTime(busy)],
-    ["Compared", compared && `${formatRatio(busy, entry)} the median`],
+    [several ? "Together" : "Duration", lane.kind !== "marks" && formatBusy(place)],
+    ["Compared", isLatency(data, place) && comparison(place)],
     ...(several ? [] : data.states.describe(place)),
     ["Suspended", !several && end - start > busy && formatTime(end - start - busy)],
     [lane.kind === "calls" ? "Argument" : entry.kind === "typed event" ? "Type" : "Value",
@@ -58,27 +104,37 @@ export function describePlace(data, place) {
     ["Thread", laneName(lane)],
     ["Inside", !several && calls > 1 && `${formatCount(calls - 1)} merged ${lane.kind}`],
     ["Began", (flags & INHERITED) > 0 && "earlier, or in the parent process"],
-    ["Ended", flags & CUT ? "later" : (flags & END_UNSEEN) > 0 && "unseen, so perhaps earlier"],
+    ["Ended", flags & CUT ? "later" : unseen === "never ended"
+      ? "never: its process ended first" : unseen && "unseen"],
     ["Detail", slice < 0 && "not kept"],
   ];
 }
 
 /**
- * The spans around a call or in it, and the marks in it, from its own thread.
- * @param {Data} data @param {Place} place @param {number} limit
+ * "request 42"
+ * @param {Data} data @param {Place} mark
  */
-export function marksOf({ lanes, slices }, { lane, start, end }, limit) {
+function markText({ slices }, { entry, slice }) {
+  const value = slices.value(slice);
+  if (slices.flags[slice] & SEVERAL) return `${entry.name} (${slices.calls[slice]} merged)`;
+  return value === null ? entry.name : `${entry.name} ${value}`;
+}
+
+/**
+ * The spans and marks of a thread that reach into a range.
+ * @param {Data} data @param {import("./data.js").Thread} thread
+ * @param {number} start @param {number} end @param {number} limit
+ */
+export function marksBetween({ lanes, slices }, thread, start, end, limit) {
   /** @type {Place[]} */
   const found = [];
-  // Nothing says which thread ran a coroutine at the time.
-  if (lane.stack || lane.kind !== "calls") return found;
-  for (const other of lanes) {
-    if (other.thread !== lane.thread || other.kind === "calls") continue;
-    for (let depth = 0; depth + 1 < other.rows.length; depth++) {
-      const rowEnd = other.rows[depth + 1];
-      for (let i = slices.search(other.rows[depth], rowEnd, start), left = limit;
+  for (const lane of lanes) {
+    if (lane.thread !== thread || lane.kind === "calls") continue;
+    for (let depth = 0; depth + 1 < lane.rows.length; depth++) {
+      const rowEnd = lane.rows[depth + 1];
+      for (let i = slices.search(lane.rows[depth], rowEnd, start), left = limit;
         left && i < rowEnd && slices.start[i] <= end; i++, left--) {
-        found.push(slices.place(other, depth, i));
+        found.push(slices.place(lane, depth, i));
       }
     }
   }
@@ -86,11 +142,31 @@ export function marksOf({ lanes, slices }, { lane, start, end }, limit) {
 }
 
 /**
- * "request 42"
- * @param {Data} data @param {Place} mark
+ * The spans and marks that belong to a call. An explained call has its own; for any other, they
+ * are those that the timeline has kept.
+ * @param {Data} data @param {Place} place
+ * @returns {{text: string, time: number, isSpan: boolean, where: string}[]}
  */
-export function markText({ slices }, { entry, slice }) {
-  const value = slices.value(slice);
-  if (slices.flags[slice] & SEVERAL) return `${entry.name} (${slices.calls[slice]} merged)`;
-  return value === null ? entry.name : `${entry.name} ${value}`;
+export function marksOf(data, { lane, start, end, why }) {
+  if (why) {
+    const { context = [], marks = [] } = why;
+    return [...context, ...marks].map(([text, time, isSpan], i) => ({ text, time, isSpan,
+      where: i >= context.length ? "in it" : isSpan ? "around it" : "just before" }));
+  }
+  // Nothing says which thread ran a coroutine at the time.
+  if (lane.stack || lane.kind !== "calls") return [];
+  return marksBetween(data, lane.thread, start, end, 5).map((mark) => ({
+    text: markText(data, mark), time: mark.start, isSpan: mark.lane.kind === "spans",
+    where: mark.start < start ? "around it" : "in it" }));
+}
+
+/**
+ * What tells a call from the others of its function: its arguments and its first marks.
+ * @param {Data} data @param {Place} call
+ */
+export function callContext(data, call) {
+  const value = valueOf(data, call);
+  return [value !== null && `${call.lane.kind === "calls" ? "argument" : "value"} ${value}`,
+    call.values, ...marksOf(data, call).slice(0, 3).map(({ text }) => text)]
+    .filter(Boolean).join(", ");
 }

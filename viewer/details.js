@@ -1,9 +1,10 @@
 // The side panel: what is selected or, if nothing is, where to start.
-import { describePlace, formatStart, isLatency, isTimed, markText, marksOf,
-  nameLine } from "./describe.js";
+import { blameReason, briefCause, causeBox, formatMean, shareOfExtra } from "./causes.js";
+import { callContext, comparison, describePlace, formatBusy, formatStart, isLatency, isTimed,
+  marksBetween, marksOf, nameLine, unseenEnd } from "./describe.js";
 import { button, element, factList, present } from "./dom.js";
-import { baseName, counted, formatCount, formatRatio, formatShare, formatTime, laneName,
-  shortName } from "./format.js";
+import { baseName, counted, formatCalls, formatCount, formatDuration, formatMoment, formatShare,
+  formatTime, laneName } from "./format.js";
 import { histogramFigure } from "./histogram.js";
 import { swatch } from "./paint.js";
 
@@ -20,15 +21,33 @@ function panelSection(title, ...children) {
   return children.some(Boolean) && element("section", {}, element("h3", {}, title), ...children);
 }
 
+const ROWS_AT_FIRST = 25, CARDS = 6;
+
+/**
+ * A long list ends in a button that brings the rest.
+ * @template Item @param {Item[]} items @param {(item: Item) => HTMLElement} row
+ */
+function wholeList(items, row, atFirst = ROWS_AT_FIRST) {
+  const more = button("item more", () => {
+    const rest = document.createDocumentFragment();
+    for (const item of items.slice(atFirst)) rest.append(row(item));
+    more.replaceWith(rest);
+  }, `Show all ${formatCount(items.length)}`);
+  return [...items.slice(0, atFirst).map(row), items.length > atFirst && more];
+}
+
+/** @param {App} app @param {Entry} entry @param {number} share @param {string[]} numbers */
+function shareRow(app, entry, share, ...numbers) {
+  const row = button("item share", () => app.follow(entry), nameLine(entry, false),
+    ...numbers.map((text, i) => element("span", i ? "number dim" : "number", text)));
+  row.style.setProperty("--share", `${100 * Math.min(share, 1) || 0}%`);
+  return row;
+}
+
 /** @param {App} app @param {{entry: Entry, time: number}[]} shares @param {number} whole */
 function shareRows(app, shares, whole) {
-  return shares.map(({ entry, time }) => {
-    const row = button("item share", () => app.select(entry), nameLine(entry, false),
-      element("span", "number", formatTime(time)),
-      element("span", "number dim", formatShare(time, whole)));
-    row.style.setProperty("--share", `${whole ? 100 * time / whole : 0}%`);
-    return row;
-  });
+  return shares.map(({ entry, time }) =>
+    shareRow(app, entry, time / whole, formatTime(time), formatShare(time, whole)));
 }
 
 /** @param {string} where @param {import("./states.js").Samples | undefined} samples */
@@ -45,52 +64,112 @@ function sampleSection(where, samples) {
   }));
 }
 
-/**
- * What an unusually slow call did for most of its time, unless it was running.
- * @param {App} app @param {Place} call
- */
-function mainState({ data }, { lane, start, end }) {
-  const strip = data.states.stripOf(lane);
-  const [, blocked, preempted] = strip ? strip.between(start, end).times : [0, 0, 0];
-  return Math.max(blocked, preempted) > (end - start) / 2 &&
-    (blocked > preempted ? "blocked" : "preempted");
+/** @param {App} app @param {Place} call @param {string} note */
+function callCard(app, call, note = "") {
+  const { data } = app, context = callContext(data, call), cause = briefCause(data, call);
+  return button("item card", () => app.jump(call), nameLine(call.entry, false),
+    element("b", "number", formatBusy(call)),
+    element("span", { title: cause }, cause), element("span", "number slow", comparison(call)),
+    element("span", "dim", [note, laneName(call.lane)].filter(Boolean).join(" · ")),
+    element("span", "number slow", unseenEnd(data, call)),
+    context && element("span", { class: "dim context", title: context }, context));
+}
+
+/** @param {App} app @param {import("./data.js").Data["windows"][0]} saved */
+function windowCard(app, { call, number, time, duration, title }) {
+  if (call) return callCard(app, call, `window ${number}`);
+  return button("item card", () => app.jumpToRange({ start: time - duration, end: time }),
+    element("span", {}, title), element("b", "number", duration > 0 && formatTime(duration)),
+    element("span", "dim", `at ${formatMoment(time, 1e6)}`));
 }
 
 /** @param {App} app */
 function overviewSections(app) {
-  const { outliers, ran, packed } = app.data;
-  const cards = outliers.slice(0, 6).map((call) => {
-    const cause = app.causeOf(call);
-    const state = mainState(app, call);
-    const where = state === "preempted" ? state : cause && `${
-      state || formatShare(cause.time, call.busy)} in ${
-      cause.entry === call.entry ? "itself" : shortName(cause.entry)}`;
-    return button("item card", () => app.jump(call), nameLine(call.entry, false),
-      element("b", "number", formatTime(call.busy)),
-      element("span", "dim", where || laneName(call.lane)),
-      element("span", "number slow", `${formatRatio(call.busy, call.entry)} median`));
-  });
+  const { outliers, windows, ran, packed } = app.data;
+  const triggers = windows.flatMap(({ call }) => call || []);
+  // A call in or around a trigger is slow by the same delay.
+  const others = outliers.filter((call) => !triggers.some(({ lane, start, end, excess }) =>
+    lane === call.lane && start <= call.end && end >= call.start && call.excess <= 2 * excess));
   const costly = [...ran].sort((a, b) => b.self - a.self).slice(0, 8);
-  return [panelSection("Unusually slow calls", ...cards),
+  return [
+    panelSection("Saved windows", ...wholeList(windows, (saved) => windowCard(app, saved), CARDS)),
+    panelSection("Unusually slow calls",
+      ...others.slice(0, CARDS).map((call) => callCard(app, call))),
     panelSection("Most self time",
       ...shareRows(app, costly.map((entry) => ({ entry, time: entry.self })), packed.traced))];
 }
 
+/** @param {App} app @param {import("./causes.js").Explanation} why */
+function blameSection(app, why) {
+  return panelSection(why.compared ? "Extra self time" : "Self time", ...why.blames.map((blame) => {
+    const [id, extra, , , calls, , , typicalCalls] = blame;
+    const row = shareRow(app, app.data.functions[id], extra / why.extra, formatTime(extra),
+      shareOfExtra(why, extra));
+    row.append(element("small", "dim", [blameReason(blame), counted(calls, "call"),
+      why.compared && `usually ${formatMean(typicalCalls)}`].filter(Boolean).join(" · ")));
+    return row;
+  }));
+}
+
+/**
+ * From the timeline's boxes, for a call that has no explanation.
+ * @param {App} app @param {Place} place
+ */
+function selfTimeSection(app, place) {
+  if (place.lane.kind !== "calls" || place.slice < 0 || place.busy < 4 * place.entry.resolution) {
+    return false;
+  }
+  const { shares, calls, merged } = app.data.slices.breakdown(place);
+  return shares.length + Number(merged > 0) > 1 && panelSection(
+    `Self time in its ${counted(calls, "call")}`,
+    merged > 0 && element("div", "item dim", element("span", {}, "merged calls, of any function"),
+      element("span", "number", formatTime(merged)),
+      element("span", "number", formatShare(merged, place.busy))),
+    ...shareRows(app, shares.slice(0, 5), place.busy));
+}
+
 /** @param {App} app @param {Place} place */
 function placeSections(app, place) {
-  const { data } = app, { kind } = place.lane;
-  const inside = kind === "calls" && place.slice >= 0 ? data.slices.breakdown(place) : null;
-  const marks = marksOf(data, place, 5).map((mark) => button("item", () => app.jump(mark),
-    element("span", "name", swatch(mark.entry), element("span", "code", markText(data, mark))),
-    element("span", "number dim", mark.lane.kind === "spans" ? formatTime(mark.busy) : "mark")));
+  const { data } = app, { why, lane } = place;
+  /** @param {number} time @param {boolean} isSpan */
+  const goTo = (time, isSpan) => {
+    const mark = marksBetween(data, lane.thread, time, time, 64).reverse()
+      .find((other) => (other.lane.kind === "spans") === isSpan);
+    if (mark) app.jump(mark);
+    else app.jumpToRange({ start: time, end: time });
+  };
+  const marks = marksOf(data, place).map(({ text, time, isSpan, where }) =>
+    button("item mark", () => goTo(time, isSpan), element("span", "code", text),
+      element("span", "number dim", where)));
   return [
-    panelSection(`This ${kind.slice(0, -1)}`, factList(describePlace(data, place))),
-    inside !== null && inside.shares.length > 1 && panelSection(
-      `${inside.rough ? "Rough self" : "Self"} time in its ${counted(inside.calls, "call")}`,
-      ...shareRows(app, inside.shares.slice(0, 5), place.busy)),
-    sampleSection("this call", data.states.samplesOf(place)),
+    why !== undefined && causeBox(data, place),
+    panelSection(`This ${lane.kind.slice(0, -1)}`, factList(describePlace(data, place))),
     panelSection("Spans and marks", ...marks),
+    why?.extra ? blameSection(app, why) : selfTimeSection(app, place),
+    sampleSection("this call", why?.samples),
   ];
+}
+
+/** @param {App} app @param {Entry} entry */
+function gapSection(app, { gaps }) {
+  return panelSection("Not traced", ...wholeList(gaps, (gap) =>
+    button("item", () => app.jumpToRange(gap),
+      element("span", {}, `${formatStart(gap)} to ${formatMoment(gap.end, gap.end / 1e3)}`),
+      element("span", "number dim", gap.byFilter ? "by a filter" : "by the overhead budget")), 5));
+}
+
+/** @param {App} app @param {Entry} entry */
+function neighbourSections(app, entry) {
+  const { callers, callees } = app.paths.neighbours(entry);
+  /** @param {string} title @param {typeof callers} edges @param {boolean} areCallers */
+  const list = (title, edges, areCallers) => panelSection(title, ...wholeList(edges, (edge) => {
+    const { partial, resolution } = areCallers ? entry : edge.entry;
+    return shareRow(app, edge.entry, edge.time / entry.total,
+      edge.time || resolution ? formatTime(edge.time) : "nested",
+      `${formatCount(edge.calls)}${partial ? "*" : ""}×`);
+  }));
+  return [list("Called by", callers, true), list("Calls", callees, false),
+    app.data.packed.edges_cut && element("p", "dim", "The page lacks the pairs with least time.")];
 }
 
 /** @param {App} app @param {Entry} entry */
@@ -100,36 +179,42 @@ function entrySections(app, entry) {
   const hasStates = data.states.recorded && entry.cpu + entry.blocked + entry.preempted > 0;
   /** @param {number} ns */
   const withShare = (ns) => `${formatTime(ns)} (${formatShare(ns, data.packed.traced)})`;
+  /** @param {number[]} all */
+  const durations = (...all) => all.map((ns) => formatDuration(ns, entry)).join(", ");
   const slowest = app.slowestOf(entry).map((call) => {
-    const value = data.slices.value(call.slice);
-    const which = call.values || (value === null ? laneName(call.lane)
-      : `${isFunction ? "argument" : "value"} ${value}`);
+    const which = `${callContext(data, call) || laneName(call.lane)} at ${formatStart(call)}`;
     const row = button("item", () => app.jump(call),
-      element("span", "dim", `${which} at ${formatStart(call)}`),
-      call.lane.kind !== "marks" && element("span", "number", formatTime(call.busy)));
+      element("span", { class: "dim", title: which }, which),
+      call.lane.kind !== "marks" && element("span", "number", formatBusy(call)));
     row.setAttribute("aria-current",
       `${place !== null && place.lane === call.lane && place.start === call.start}`);
     return row;
   });
   return [
+    entry.calls + entry.inProgress > 0 &&
     panelSection(isFunction ? "All calls" : `All ${entry.kind}s of this name`,
       timed && histogramFigure(entry, place && isLatency(data, place) ? place.busy : null),
       factList([
-        [isFunction ? "Calls" : "Count", formatCount(entry.calls)],
+        [isFunction ? "Calls" : "Count", formatCalls(entry)],
+        ["* Partial", entry.partial && "at other times it is in its callers' self time"],
+        ["+ In progress", entry.inProgress > 0 &&
+          `${counted(entry.inProgress, "call")} at the start, with time but not counted`],
         ["Total", isFunction ? withShare(entry.total) : timed && formatTime(entry.total)],
         ["Self", isFunction && withShare(entry.self)],
         ["Self, running", hasStates && formatTime(entry.cpu)],
         ["Self, blocked", hasStates && entry.blocked > 0 && formatTime(entry.blocked)],
         ["Self, preempted", hasStates && entry.preempted > 0 && formatTime(entry.preempted)],
         ["Uncertain", entry.uncertain > 0 && formatTime(entry.uncertain)],
-        ["Min, median", timed && `${formatTime(entry.min)}, ${formatTime(entry.p50)}`],
-        ["P90, P99", timed && `${formatTime(entry.p90)}, ${formatTime(entry.p99)}`],
-        ["Max", timed && formatTime(entry.max)],
+        ["Min, median", timed && durations(entry.min, entry.p50)],
+        ["P90, P99", timed && durations(entry.p90, entry.p99)],
+        ["P99.9, max", timed && durations(entry.p999, entry.max)],
+        ["Mean", timed && isFunction && formatTime(entry.mean)],
       ])),
+    gapSection(app, entry),
     sampleSection("its self time", data.states.ofFunctions.get(entry)),
     panelSection(entry.slowest.length ? "Slowest"
       : isTimed(entry) ? "Longest on the timeline" : "On the timeline", ...slowest),
-    panelSection("Called by", ...shareRows(app, app.paths.callers(entry).slice(0, 5), entry.total)),
+    ...(isFunction ? neighbourSections(app, entry) : []),
   ];
 }
 

@@ -1,7 +1,8 @@
 // The flame graph: all threads' time by call path, with callers on top.
 import { nameLine } from "./describe.js";
 import { bindKeys, button, element, factList, hideTip, showTip } from "./dom.js";
-import { formatCount, formatShare, formatTime, shortName } from "./format.js";
+import { formatCount, formatShare, formatTime } from "./format.js";
+import { shortName } from "./names.js";
 import { ROW, Surface, fillOf, palette } from "./paint.js";
 
 const FLAME_MARGIN = 8;
@@ -19,9 +20,9 @@ export class Flame {
     this.focus.appendChild(element("div")).style.height =
       `${(this.paths.rows + 1) * ROW + 2 * FLAME_MARGIN}px`;
     this.summary = element("output", { id: "flame-summary" });
-    const { flame_least: least, flame_overflowed: overflowed } = app.data.packed;
+    const { flame_least: least, flame_period: period } = app.data.packed;
     const notes = [least > 1 && `Paths under ${formatTime(least)} are merged`,
-      overflowed && "Too many paths: the time of later ones is in their callers"];
+      period && `Too many paths: each may lack about its first ${formatTime(period)}`];
     this.root = element("section", {}, element("div", "toolbar", this.summary,
       element("span", "note", notes.filter(Boolean).join(" · ")),
       element("div", "group", button({ title: "Show everything (0)" }, () => this.zoom(0), "All"))),
@@ -35,6 +36,7 @@ export class Flame {
 
   refresh() {
     this.surface.redraw();
+    this.app.address.changed();
   }
 
   /** @param {number} node */
@@ -58,7 +60,8 @@ export class Flame {
     const { total, self, calls, cut } = this.paths;
     return [["Total", `${formatTime(total[node])} (${formatShare(total[node], total[0])})`],
       [cut[node] ? "Self and deeper" : "Self", formatTime(self[node])],
-      ["Calls", formatCount(calls[node])]];
+      [this.app.data.packed.flame_period ? "Calls, at least" : "Calls",
+        formatCount(calls[node]) + (node && this.paths.entry(node).partial ? "*" : "")]];
   }
 
   /**
@@ -163,6 +166,7 @@ export class Flame {
     canvas.addEventListener("click", (event) => {
       const node = this.nodeAt(event);
       if (node < 0) return;
+      this.app.address.leave();
       this.zoom(node);
       this.select(node);
     });

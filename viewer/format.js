@@ -45,12 +45,37 @@ export function formatShare(part, whole) {
 }
 
 /**
- * How many times its function's median a duration is.
+ * "<50 µs"
+ * @param {number} ns
+ */
+export function formatBelow(ns) {
+  return `<${formatTime(ns).replace(/\.0+ /, " ")}`;
+}
+
+/**
+ * The time of one call, which a coarse clock may have been unable to tell.
  * @param {number} ns @param {Entry} entry
  */
-export function formatRatio(ns, entry) {
-  const ratio = ns / Math.max(entry.p50, 1);
-  return `${ratio < 9.95 ? ratio.toFixed(1) : formatCount(Math.round(ratio))}×`;
+export function formatDuration(ns, { resolution }) {
+  return ns < resolution ? formatBelow(resolution) : formatTime(ns);
+}
+
+/**
+ * How many times another duration one is.
+ * @param {number} ns @param {number} usual @param {Entry} entry
+ */
+export function formatRatio(ns, usual, { resolution }) {
+  const ratio = ns / Math.max(usual, resolution, 1);
+  return `${usual < resolution ? "over " : ""}${
+    ratio < 9.95 ? ratio.toFixed(1) : formatCount(Math.round(ratio))}×`;
+}
+
+/**
+ * With the footnotes of `fluoro report`.
+ * @param {Entry} entry
+ */
+export function formatCalls({ calls, partial, inProgress }) {
+  return formatCount(calls) + (partial ? "*" : inProgress ? "+" : "");
 }
 
 /** @param {string} path */
@@ -64,36 +89,6 @@ export function baseName(path) {
  */
 export function formatSource(entry) {
   return entry.file ? `${baseName(entry.file)}:${entry.line}` : "";
-}
-
-/**
- * Leaves out template and function arguments, if the brackets pair up.
- * @param {string} name
- */
-function withoutArguments(name) {
-  let short = "", depth = 0;
-  const parts = /operator(?:\(\)|<=>|<<=?|>>=?|[<>]=?|->\*?)|->|[<(>)]|\w+|[^]/g;
-  for (const part of name.replace(/\(anonymous namespace\)::/g, "").match(parts) || []) {
-    if (part === "<" || part === "(") {
-      short += depth++ ? "" : `${part}…`;
-    } else if (part === ">" || part === ")") {
-      if (--depth < 0) return name;
-      short += depth ? "" : part;
-    } else if (!depth) {
-      short += part;
-    }
-  }
-  return depth ? name : short;
-}
-
-/** @param {Entry} entry */
-export function shortName(entry) {
-  if (!entry.short) {
-    // Rust's <T as Trait>::method has what matters inside the brackets.
-    const keep = entry.kind !== "function" || entry.name.length <= 40 || entry.name[0] === "<";
-    entry.short = (keep ? entry.name : withoutArguments(entry.name)) || "(no name)";
-  }
-  return entry.short;
 }
 
 /** @param {import("./data.js").Lane} lane */

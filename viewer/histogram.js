@@ -1,6 +1,6 @@
 // Draws durations on a logarithmic scale.
 import { clamp, element } from "./dom.js";
-import { formatTime } from "./format.js";
+import { formatDuration } from "./format.js";
 
 /** @typedef {import("./data.js").Entry} Entry */
 
@@ -53,7 +53,7 @@ export function histogramBars(entry, low, high, columns) {
     count ? `M${column} 100v-${(10 + 90 * Math.sqrt(count / most)).toFixed(1)}h.8V100z` : "");
   const svg = svgElement("svg", { class: "bars", viewBox: `0 0 ${columns} 100`, role: "img",
     preserveAspectRatio: "none",
-    "aria-label": `From ${formatTime(entry.min)} to ${formatTime(entry.max)}` });
+    "aria-label": [entry.min, entry.max].map((ns) => formatDuration(ns, entry)).join(" to ") });
   svg.append(svgElement("path", { d: bars.join("") }));
   return svg;
 }
@@ -63,7 +63,8 @@ export function histogramBars(entry, low, high, columns) {
  * @param {Entry} entry @param {number | null} marked
  */
 export function histogramFigure(entry, marked) {
-  const low = Math.max(entry.min, 1) / 1.15, high = Math.max(entry.max, 1) * 1.15;
+  const least = Math.max(entry.resolution / 2, 1);
+  const low = Math.max(entry.min, least) / 1.15, high = Math.max(entry.max, least) * 1.15;
   const columns = Math.round(clamp(8 * Math.log2(high / low), 12, 44));
   const plot = element("div", "plot", histogramBars(entry, low, high, columns));
   if (marked !== null) {
@@ -71,6 +72,6 @@ export function histogramFigure(entry, marked) {
     marker.style.left = `${100 * logPosition(marked, low, high)}%`;
   }
   const scale = [entry.min, Math.sqrt(low * high), entry.max]
-    .map((ns) => element("span", {}, formatTime(ns)));
+    .map((ns) => element("span", {}, formatDuration(ns, entry)));
   return element("figure", {}, plot, element("figcaption", {}, ...scale));
 }

@@ -1,9 +1,10 @@
 // The three views that are tables: functions, the slowest calls, and marks and spans.
+import { briefCause } from "./causes.js";
 import { slowness } from "./data.js";
-import { formatStart, isTimed, markText, marksOf, nameLine } from "./describe.js";
+import { callContext, formatBusy, formatStart, isTimed, nameLine, unseenEnd } from "./describe.js";
 import { element } from "./dom.js";
-import { counted, formatCount, formatRatio, formatShare, formatTime, laneName,
-  shortName } from "./format.js";
+import { counted, formatCalls, formatCount, formatDuration, formatTime,
+  laneName } from "./format.js";
 import { histogramBars } from "./histogram.js";
 import { Table } from "./table.js";
 
@@ -26,16 +27,18 @@ function meter(text, part, whole) {
  */
 function durationColumns(entries) {
   const timed = entries.filter(isTimed);
-  const low = Math.max(timed.reduce((least, { min }) => Math.min(least, min), 1e18), 1) / 1.2;
-  const high = timed.reduce((most, { max }) => Math.max(most, max), 1) * 1.2;
+  if (!timed.length) return [];
+  const low = timed.reduce((least, { min, resolution }) =>
+    Math.min(least, Math.max(min, resolution / 2, 1)), 1e18) / 1.2;
+  const high = timed.reduce((most, { max }) => Math.max(most, max), 2 * low) * 1.2;
   /** @type {[string, "min" | "p50" | "p90" | "p99" | "max", string][]} */
-  const measures = [["Min", "min", "wider"], ["Median", "p50", ""], ["P90", "p90", "wider"],
-    ["P99", "p99", "wide"], ["Max", "max", ""]];
+  const measures = [["Min", "min", "wider"], ["Median", "p50", "roomy"],
+    ["P90", "p90", "wider"], ["P99", "p99", "wide"], ["Max", "max", "roomy"]];
   return [
     ...measures.map(([title, measure, room]) => ({
       title, width: "0 0 76px", className: `number ${room}`,
       key: (/** @type {Entry} */ entry) => entry[measure],
-      cell: (/** @type {Entry} */ entry) => isTimed(entry) && formatTime(entry[measure]),
+      cell: (/** @type {Entry} */ entry) => isTimed(entry) && formatDuration(entry[measure], entry),
     })),
     { title: "Durations", width: "0 0 160px", className: "wide",
       hint: `From ${formatTime(low)} to ${formatTime(high)} on a logarithmic scale. ` +
@@ -63,7 +66,10 @@ function tableView(app, table, list, noun, note, option = null) {
   const toolbar = element("div", "toolbar", summary, element("span", "note", note),
     option && element("label", {}, option, option.title));
   return { root: element("section", {}, toolbar, table.root), focus: table.root,
-    refresh: () => listedFor !== app.searches && fill() };
+    refresh() {
+      if (listedFor !== app.searches) fill();
+      table.follow(table.actions.opensOnClick ? app.place : app.entry);
+    } };
 }
 
 /** @param {App} app @param {string} id @param {EntryColumn[]} columns @param {string} sortedBy */
@@ -79,13 +85,13 @@ export function functionsView(app) {
   const { ran, packed: { traced } } = app.data;
   const mostSelf = ran.reduce((most, { self }) => Math.max(most, self), 0);
   /** @param {Entry} entry */
-  const doubt = (entry) => entry.uncertain > entry.total / 100 ? "?" : "";
+  const doubt = (entry) => entry.uncertain > entry.total / 10 ? "?" : "";
   const table = entryTable(app, "functions", [
     { title: "Function", width: "1 1 200px", cell: (entry) => nameLine(entry),
       key: (entry) => entry.name.toLowerCase() },
     { title: "Calls", width: "0 0 96px", className: "number",
-      key: (entry) => entry.calls, cell: (entry) => formatCount(entry.calls) },
-    { title: "Total", width: "0 0 96px", className: "number",
+      key: (entry) => entry.calls, cell: formatCalls },
+    { title: "Total", width: "0 0 96px", className: "number roomy",
       hint: "With callees. A question mark says that some calls may have ended earlier.",
       key: (entry) => entry.total,
       cell: (entry) => meter(formatTime(entry.total) + doubt(entry), entry.total, traced) },
@@ -94,23 +100,30 @@ export function functionsView(app) {
       cell: (entry) => meter(formatTime(entry.self), entry.self, mostSelf) },
     ...durationColumns(ran),
   ], "Self");
+  const footnotes = [
+    ran.some((entry) => entry.partial) && "* Partial: not traced all the time.",
+    ran.some((entry) => entry.inProgress && !entry.partial) &&
+      "+ And calls in progress at the start, which add time but are not counted.",
+    ran.some(doubt) && "? Over a tenth of the time is uncertain."];
   return tableView(app, table, () => ran.filter((entry) => entry.matched), "function",
-    "Every call is counted. Enter or a double click goes to the slowest.");
+    footnotes.filter(Boolean).join(" ") || "Enter or a double click goes to the slowest call.");
 }
 
 /** @param {App} app */
 export function marksView(app) {
-  const { legend } = app.data;
+  const { legend } = app.data, hasSpans = legend.some(isTimed);
+  /** @type {EntryColumn} */
+  const total = { title: "Total", width: "0 0 84px", className: "number",
+    key: (entry) => entry.total, cell: (entry) => isTimed(entry) && formatTime(entry.total) };
   const table = entryTable(app, "marks", [
     { title: "Name", width: "1 1 200px", cell: (entry) => nameLine(entry),
       key: (entry) => entry.name.toLowerCase() },
-    { title: "Kind", width: "0 0 110px", key: (entry) => entry.kind, cell: (entry) => entry.kind },
+    { title: "Kind", width: "0 0 110px", className: "roomy", key: (entry) => entry.kind,
+      cell: (entry) => entry.kind },
     { title: "Count", width: "0 0 96px", className: "number",
       key: (entry) => entry.calls, cell: (entry) => formatCount(entry.calls) },
-    { title: "Total", width: "0 0 84px", className: "number", key: (entry) => entry.total,
-      cell: (entry) => isTimed(entry) && formatTime(entry.total) },
-    ...durationColumns(legend),
-  ], "Total");
+    ...(hasSpans ? [total, ...durationColumns(legend)] : []),
+  ], hasSpans ? "Total" : "Count");
   return tableView(app, table, () => legend.filter((entry) => entry.matched), "name",
     "Enter or a double click goes to the timeline.");
 }
@@ -119,48 +132,41 @@ export function marksView(app) {
 export function slowestView(app) {
   const { data } = app;
   /** @param {SlowCall} call */
-  const cause = (call) => {
-    const top = app.causeOf(call);
-    return top && element("span", { class: "name", title: top.entry.name },
-      element("span", "code", shortName(top.entry)),
-      element("span", "source", formatShare(top.time, call.busy)));
-  };
-  /** @param {SlowCall} call */
-  const context = (call) => {
-    const value = data.slices.value(call.slice);
-    const marks = marksOf(data, call, 3).map((mark) => markText(data, mark));
-    if (call.values) marks.unshift(call.values);
-    return (value === null ? marks : [`argument ${value}`, ...marks]).join(", ");
-  };
+  const cause = (call) =>
+    [briefCause(data, call), unseenEnd(data, call)].filter(Boolean).join("; ");
+  const hasContext = data.valued.length + data.legend.length > 0 ||
+    data.slowest.some((call) => call.why?.argument);
   const mostExcess = data.slowest.reduce((most, call) => Math.max(most, call.excess), 0);
   /** @type {import("./table.js").Column<SlowCall>[]} */
   const columns = [
     { title: "Function", width: "2 1 140px", cell: (call) => nameLine(call.entry, false),
       key: (call) => call.entry.name.toLowerCase() },
-    { title: "Duration", width: "0 0 80px", className: "number", key: (call) => call.busy,
-      cell: (call) => formatTime(call.busy) },
-    { title: "Excess", width: "0 0 96px", className: "number", key: slowness,
-      hint: "Over the function's median. A call that contains calls of its own function has none. "
-        + "Calls that fired a trigger come first.",
+    { title: "Duration", width: "0 0 80px", className: "number roomy", key: (call) => call.busy,
+      cell: formatBusy },
+    { title: "Extra", width: "0 0 88px", className: "number", key: slowness,
+      hint: "Over a typical call. A main loop and a recursion have none. " +
+        "Calls that fired a trigger come first.",
       cell: (call) => call.excess > 0 && meter(formatTime(call.excess), call.excess, mostExcess) },
-    { title: "× median", width: "0 0 96px", className: "number",
-      key: (call) => call.busy / Math.max(call.entry.p50, 1),
-      cell: (call) => formatRatio(call.busy, call.entry) },
-    { title: "Most time in", width: "2 1 160px", hint: "By self time", cell: cause },
-    { title: data.valued.length ? "Values and marks" : "Marks", width: "3 1 200px",
-      className: "wide", cell: context },
+    { title: "Typical", width: "0 0 76px", className: "number roomy",
+      key: ({ why }) => why ? why.typical : 0,
+      cell: ({ why, entry }) => !!why?.compared && formatDuration(why.typical, entry) },
+    { title: "Cause", width: "2 1 160px", hint: "As fluoro slow gives it", cell: cause },
+    { title: data.valued.length ? "Values and marks" : "Marks", width: "4 1 200px",
+      className: hasContext ? "wide" : "absent", cell: (call) => callContext(data, call) },
     { title: "Thread", width: "0 0 110px", className: "wide", key: (call) => laneName(call.lane),
       cell: (call) => laneName(call.lane) },
     { title: "Start", width: "0 0 110px", className: "number wider", key: (call) => call.start,
       cell: formatStart },
   ];
-  const table = new Table("slowest", columns, "Excess", { opensOnClick: true,
+  const table = new Table("slowest", columns, "Extra", { opensOnClick: true,
     select: (call) => app.select(call.entry, call), open: (call) => app.jump(call) });
   const nested = element("input", { type: "checkbox", id: "nested", title: "Show nested calls" });
   /** @param {SlowCall} call */
   const listed = (call) =>
-    call.entry.matched && (!call.sameDelay || nested.checked || app.searching);
+    app.searching ? call.entry.matched : call.why && (!call.sameDelay || nested.checked);
   const list = () => [...new Set([...data.slowest.filter(listed), ...app.foundCalls])];
   return tableView(app, table, list, "call",
-    "The slowest of each function. A click goes to the timeline.", nested);
+    `${data.slowest.every((call) => call.why) ? "The slowest of each function."
+      : "Those with most extra time; a search lists others."} A click goes to the timeline.`,
+    nested);
 }

@@ -15,7 +15,8 @@ function fillHeader({ data: { packed, ran, threads }, timeline: { axis, tracks }
   const read = title === paths ? packed.options : [paths, ...packed.options];
   byId("title").replaceChildren(title, element("small", {}, read.join(" ")));
   byId("totals").append(...factList([
-    ["Calls", formatCount(ran.reduce((sum, entry) => sum + entry.calls, 0))],
+    ["Calls", formatCount(ran.reduce((sum, entry) => sum + entry.calls, 0)) +
+      (ran.some((entry) => entry.partial) ? "*" : "")],
     ["Functions", formatCount(ran.length)],
     ["Threads", formatCount(threads.length)],
     ["Length", tracks.all.length > 0 && formatTime(axis.last - axis.first)],
@@ -64,8 +65,7 @@ async function startPage() {
   fillNotice(app);
   bindButtons(app);
   document.body.dataset.state = "ready";
-  app.show(location.hash.slice(1));
-  app.select(null);
+  app.address.restore();
   // Runs after the frame in which the view is first drawn.
   requestAnimationFrame(() => setTimeout(() => performance.mark("usable")));
 }

@@ -1,13 +1,14 @@
 // The call tree in arrays by field. A node comes before its callees, and node 0 is the root.
 
-const NODE_FIELDS = 6;
+const NODE_FIELDS = 6, EDGE_FIELDS = 4;
 
 export class Paths {
   /** @param {import("./data.js").Data} data */
-  constructor({ packed: { flame, traced }, functions }) {
+  constructor({ packed: { flame, traced, edges }, functions }) {
     const count = flame.length / NODE_FIELDS + 1;
     this.count = count;
     this.functions = functions;
+    this.edges = edges;
     this.name = new Uint32Array(count);
     this.depth = new Uint16Array(count);
     this.calls = new Float64Array(count);
@@ -67,18 +68,16 @@ export class Paths {
   }
 
   /**
-   * A function's time by who called it, with recursion counted once.
+   * A function's callers and callees, by time. A call inside another of its function adds none.
    * @param {import("./data.js").Entry} entry
    */
-  callers(entry) {
-    /** @type {Map<import("./data.js").Entry, number>} */
-    const times = new Map();
-    for (const node of this.outermost((other) => this.entry(other) === entry)) {
-      if (!this.parent[node]) continue;
-      const caller = this.entry(this.parent[node]);
-      times.set(caller, (times.get(caller) || 0) + this.total[node]);
+  neighbours(entry) {
+    const { edges, functions } = this, id = functions.indexOf(entry), callers = [], callees = [];
+    for (let at = 0; at < edges.length; at += EDGE_FIELDS) {
+      const calls = edges[at + 2], time = edges[at + 3];
+      if (edges[at + 1] === id) callers.push({ entry: functions[edges[at]], calls, time });
+      if (edges[at] === id) callees.push({ entry: functions[edges[at + 1]], calls, time });
     }
-    return [...times].map(([caller, time]) => ({ entry: caller, time }))
-      .sort((a, b) => b.time - a.time);
+    return { callers, callees };
   }
 }

@@ -14,7 +14,8 @@ export class Ruler {
     this.root = element("div", { class: "ruler", title: "Calls over time. Drag to pick a range." });
     this.surface = new Surface(this.root, () => this.draw());
     const { outliers } = data;
-    this.flagged = outliers.filter((call) => call.triggered || call.excess > outliers[0].excess / 10)
+    this.flagged = outliers
+      .filter((call) => call.triggered || call.excess > outliers[0].excess / 10)
       .slice(0, FLAGGED_CALLS);
     this.rates = this.countCalls();
     this.root.addEventListener("pointerdown", (event) => this.drag(event));
@@ -85,6 +86,7 @@ export class Ruler {
       pen.roundRect(from, 4, Math.max(to - from - 1, 4), 4, 2);
       pen.fill();
     }
+    this.drawWindows();
     if (viewport.span < axis.length) {
       const left = viewport.left / axis.length * width;
       const right = Math.max(left + viewport.span / axis.length * width, left + 2);
@@ -100,6 +102,23 @@ export class Ruler {
     pen.fillStyle = palette.line;
     pen.fillRect(0, MAP_HEIGHT, this.surface.width, 1);
     this.drawScale();
+  }
+
+  /** A numbered flag at each moment at which a flight recorder saved a window. */
+  drawWindows() {
+    const { pen } = this.surface, { axis, width } = this.viewport;
+    let free = -1;
+    for (const { time, number } of this.data.windows) {
+      const x = clamp(axis.position(time) / axis.length * width, 1, width - 1);
+      const size = pen.measureText(`${number}`).width + 8, left = x > size ? x - size : x;
+      pen.fillStyle = palette.slow;
+      pen.fillRect(x - 1, 4, 1.5, MAP_HEIGHT - 4);
+      if (left < free) continue;
+      free = left + size + 2;
+      pen.fillRect(left, 4, size, 15);
+      pen.fillStyle = palette.surface;
+      pen.fillText(`${number}`, left + 4, 12);
+    }
   }
 
   drawScale() {

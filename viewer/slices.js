@@ -28,10 +28,11 @@ class NumberReader {
 }
 
 export class Slices {
-  /** @param {Uint8Array} flags */
-  constructor(flags) {
+  /** @param {Uint8Array} flags @param {Lane[]} lanes */
+  constructor(flags, lanes) {
     const count = flags.length;
     this.flags = flags;
+    this.lanes = lanes;
     this.start = new Float64Array(count);
     this.end = new Float64Array(count);
     this.busy = new Float64Array(count);
@@ -43,7 +44,9 @@ export class Slices {
     this.halves = new Uint32Array(2 * count);
     /** @type {Map<number, string>} The recorded arguments and results of some. */
     this.values = new Map();
-    /** @type {Set<number>} Those whose values match the search. */
+    /** @type {Map<number, Place>} Those that are listed as slow calls. */
+    this.listed = new Map();
+    /** @type {Set<number>} Those whose values or marks match the search. */
     this.found = new Set();
   }
 
@@ -89,11 +92,15 @@ export class Slices {
     return [first, this.search(first, limit, end + 0.5)];
   }
 
-  /** @param {Lane} lane @param {number} depth @param {number} start @param {number} end */
-  exactly(lane, depth, start, end) {
+  /**
+   * @param {Lane} lane @param {number} depth @param {number} start @param {number} end
+   * @param {number} name
+   */
+  exactly(lane, depth, start, end, name) {
     const [first, limit] = this.within(lane, depth, start, end);
     for (let i = first; i < limit; i++) {
-      if (this.start[i] === start && this.end[i] === end && !(this.flags[i] & SEVERAL)) return i;
+      if (this.start[i] === start && this.end[i] === end && this.name[i] === name &&
+          !(this.flags[i] & SEVERAL)) return i;
     }
     return -1;
   }
@@ -116,8 +123,15 @@ export class Slices {
 
   /** @param {Lane} lane @param {number} depth @param {number} slice @returns {Place} */
   place(lane, depth, slice) {
-    return { entry: lane.entries[this.name[slice]], lane, depth, slice, start: this.start[slice],
-      end: this.end[slice], busy: this.busy[slice], values: this.values.get(slice) };
+    return this.listed.get(slice) || { entry: lane.entries[this.name[slice]], lane, depth, slice,
+      start: this.start[slice], end: this.end[slice], busy: this.busy[slice],
+      values: this.values.get(slice) };
+  }
+
+  /** @param {number} slice */
+  locate(slice) {
+    const lane = /** @type {Lane} */ (this.lanes.find(({ rows }) => slice < rows[rows.length - 1]));
+    return this.place(lane, lane.rows.findIndex((first) => first > slice) - 1, slice);
   }
 
   /**
@@ -146,38 +160,45 @@ export class Slices {
     return null;
   }
 
-  /** @param {Place} place */
-  longestCallee({ lane, depth, start, end }) {
+  /**
+   * The callee with the most time between `from` and `to`.
+   * @param {Place} place @param {number} from @param {number} to
+   */
+  longestCallee({ lane, depth, start, end }, from, to) {
     const [first, limit] = this.within(lane, depth + 1, start, end);
-    let best = first;
-    for (let i = first; i < limit; i++) if (this.busy[i] > this.busy[best]) best = i;
-    return first < limit ? this.place(lane, depth + 1, best) : null;
+    let best = -1, most = -1;
+    for (let i = this.search(first, limit, from); i < limit && this.start[i] <= to; i++) {
+      const time =
+        Math.min(this.busy[i], Math.min(this.end[i], to) - Math.max(this.start[i], from));
+      if (time > most) [best, most] = [i, time];
+    }
+    return best < 0 ? null : this.place(lane, depth + 1, best);
   }
 
   /**
-   * The self time of each function within a call, largest first. It is `rough` if a merged slice
-   * holds several functions, whose time all goes to the one that names it.
+   * The self time of each function within a call, largest first. The time of slices that hold
+   * several functions is set apart as `merged`.
    * @param {Place} place
    */
   breakdown({ lane, depth, start, end, slice }) {
     /** @type {Map<number, number>} */
     const times = new Map();
-    let calls = 0, rough = false;
+    let calls = 0, merged = 0;
     let first = slice, limit = slice + 1;
     for (let row = depth; first < limit; row++) {
       const [below, belowLimit] = this.within(lane, row + 1, start, end);
       for (let i = first, callee = below; i < limit; i++) {
         let self = this.busy[i];
         while (callee < belowLimit && this.end[callee] <= this.end[i]) self -= this.busy[callee++];
-        times.set(this.name[i], (times.get(this.name[i]) || 0) + Math.max(self, 0));
+        if (this.height[i] || this.flags[i] & MIXED) merged += Math.max(self, 0);
+        else times.set(this.name[i], (times.get(this.name[i]) || 0) + Math.max(self, 0));
         calls += this.calls[i];
-        rough = rough || this.height[i] > 0 || (this.flags[i] & MIXED) > 0;
       }
       first = below;
       limit = belowLimit;
     }
     const shares = [...times].map(([name, time]) => ({ entry: lane.entries[name], time }));
-    return { shares: shares.sort((a, b) => b.time - a.time), calls, rough };
+    return { shares: shares.sort((a, b) => b.time - a.time), calls, merged };
   }
 
   /**
@@ -209,7 +230,7 @@ export class Slices {
 export function unpackSlices(bytes, lanes, count) {
   const header = new NumberReader(bytes, 0);
   const sizes = [header.next(), header.next(), header.next(), header.next()];
-  const slices = new Slices(bytes.subarray(header.at, header.at + count));
+  const slices = new Slices(bytes.subarray(header.at, header.at + count), lanes);
   const times = new NumberReader(bytes, header.at + sizes[0]);
   const names = new NumberReader(bytes, times.at + sizes[1]);
   const extras = new NumberReader(bytes, names.at + sizes[2]);

@@ -13,13 +13,19 @@ import { palette } from "./paint.js";
  * @property {string[]} waits
  * @property {number[][]} strips thread and start; then for each segment the time in each state,
  *   and a number in `waits` + 1
- * @property {[number[], ...Samples][]} call_samples after the call's thread, start and end
  * @property {[number, ...Samples][]} function_samples after the function's number
  */
 
 export const STRIP = 9;
 const STATE_NAMES = ["Running", "Blocked", "Preempted", "Not known"];
-const RUNNING = 0, BLOCKED = 1, PREEMPTED = 2, SEGMENT_FIELDS = STATE_NAMES.length + 1;
+export const RUNNING = 0, BLOCKED = 1, PREEMPTED = 2;
+const SEGMENT_FIELDS = STATE_NAMES.length + 1;
+
+/** @param {number[]} times @param {number} whole @returns {[string, string | false][]} */
+function stateFacts(times, whole) {
+  return times.map((time, state) => [STATE_NAMES[state], time > whole / 200 &&
+    `${formatTime(Math.round(time))} (${formatShare(time, whole)})`]);
+}
 
 /** One thread's states, in segments that follow each other without a gap. */
 class Strip {
@@ -84,9 +90,7 @@ class Strip {
   describe(start, end) {
     const { times, wait, longest, doubt } = this.between(start, end), whole = end - start;
     if (doubt > whole / 10) return [];
-    /** @type {[string, string | false][]} */
-    const facts = times.map((time, state) => [STATE_NAMES[state], time > whole / 200 &&
-      `${formatTime(Math.round(time))} (${formatShare(time, whole)})`]);
+    const facts = stateFacts(times, whole);
     facts.splice(BLOCKED + 1, 0, ["Waited", longest > whole / 10 && wait]);
     return facts;
   }
@@ -126,13 +130,11 @@ export class States {
   /** @param {PackedStates | null} packed @param {Thread[]} threads @param {Entry[]} functions */
   constructor(packed, threads, functions) {
     /** @type {PackedStates} */
-    const none = { presumed: false, waits: [], strips: [], call_samples: [], function_samples: [] };
-    const { presumed, strips, waits, call_samples: calls, function_samples: sums } = packed || none;
+    const none = { presumed: false, waits: [], strips: [], function_samples: [] };
+    const { presumed, strips, waits, function_samples: sums } = packed || none;
     this.recorded = packed !== null;
     this.presumed = presumed;
     this.strips = new Map(strips.map((strip) => [threads[strip[0]], new Strip(strip, waits)]));
-    this.calls = calls.map(([[thread, start, end], ...samples]) =>
-      ({ thread: threads[thread], start, end, samples }));
     this.ofFunctions = new Map(sums.map(([id, ...samples]) => [functions[id], samples]));
   }
 
@@ -145,18 +147,10 @@ export class States {
   }
 
   /** @param {Place} place */
-  describe({ lane, start, end }) {
+  describe({ lane, start, end, busy, why, entry }) {
+    if (busy < entry.resolution) return [];
+    if (why?.times) return stateFacts(why.times, busy);
     const strip = this.stripOf(lane);
     return strip && end > start ? strip.describe(start, end) : [];
-  }
-
-  /**
-   * Only the slowest calls have them.
-   * @param {Place} place
-   */
-  samplesOf({ lane, start, end }) {
-    const call = this.calls.find((other) =>
-      other.thread === lane.thread && other.start === start && other.end === end);
-    return call && call.samples;
   }
 }

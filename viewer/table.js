@@ -8,7 +8,8 @@ import { bindKeys, button, clamp, element } from "./dom.js";
  * @property {string} width as in the flex property
  * @property {(row: Row) => import("./dom.js").Child} cell
  * @property {(row: Row) => number | string} [key] to sort by: numbers fall and text rises at first
- * @property {string} [className] "number" aligns right; "wide" and "wider" go when room is short
+ * @property {string} [className] "number" aligns right. "wider", "wide" and "roomy" go in that
+ *   order when room is short, unless the table is sorted by them.
  * @property {string} [hint]
  */
 
@@ -47,7 +48,7 @@ export class Table {
       Home: step(-Infinity), End: step(Infinity),
       Enter: ({ target }) => {
         if (target instanceof HTMLButtonElement) target.click();
-        else if (this.current) actions.open(this.current);
+        else if (this.rows.length) actions.open(this.rows[Math.max(this.currentIndex(), 0)]);
       },
     });
   }
@@ -56,6 +57,8 @@ export class Table {
   cell(role, column, content) {
     const made = element("div", { role, class: column.className || "" }, content);
     made.style.flex = column.width;
+    made.classList.toggle("sorted", column === this.columns[this.sorted]);
+    if (typeof content === "string") made.title = content;
     return made;
   }
 
@@ -80,18 +83,35 @@ export class Table {
     this.rows = keyed.map(({ row }) => row);
     this.headings.forEach((heading, index) => heading.setAttribute("aria-sort",
       index !== this.sorted ? "none" : rising ? "ascending" : "descending"));
+    this.headings.forEach((heading, i) => heading.classList.toggle("sorted", i === this.sorted));
     this.root.setAttribute("aria-rowcount", `${rows.length + 1}`);
     this.body.style.height = `${rows.length * TABLE_ROW}px`;
     this.render();
+  }
+
+  /**
+   * Follows a selection that was made elsewhere.
+   * @param {unknown} selected
+   */
+  follow(selected) {
+    if (selected === this.current) return;
+    this.current = this.rows.find((row) => row === selected) || null;
+    if (this.current) this.reveal(this.currentIndex());
+    this.render();
+  }
+
+  /** @param {number} index */
+  reveal(index) {
+    const { root } = this;
+    root.scrollTop = clamp(root.scrollTop, (index + 2) * TABLE_ROW - root.clientHeight,
+      index * TABLE_ROW);
   }
 
   /** @param {number} index */
   moveTo(index) {
     if (!this.rows.length) return;
     index = clamp(index, 0, this.rows.length - 1);
-    const { root } = this;
-    root.scrollTop = clamp(root.scrollTop, (index + 2) * TABLE_ROW - root.clientHeight,
-      index * TABLE_ROW);
+    this.reveal(index);
     this.current = this.rows[index];
     this.actions.select(this.current);
     this.render();

@@ -5,11 +5,12 @@ import { bindKeys, button, clamp, element, factList, hideTip, showTip } from "./
 import { counted, formatMoment, formatTime } from "./format.js";
 import { Surface } from "./paint.js";
 import { Ruler } from "./ruler.js";
+import { Stepper } from "./stepper.js";
 import { HEADER, Tracks } from "./tracks.js";
 
 /** @typedef {import("./data.js").Place} Place */
 
-const SCREEN_TRACKS = 12;
+const SCREEN_TRACKS = 12, MOMENT_MARGIN_NS = 1e5;
 
 export class Timeline {
   /** @param {import("./app.js").App} app */
@@ -32,6 +33,11 @@ export class Timeline {
     for (const input of [this.filter, this.busiest]) {
       input.addEventListener("input", () => this.layOut());
     }
+    this.folder = element("input", { type: "checkbox", id: "fold" });
+    this.folder.checked = this.axis.folded;
+    this.folder.addEventListener("change", () => this.fold(this.folder.checked));
+    this.expander = button({ id: "expand", title: "Shift and E" }, () => this.toggleAll());
+    this.stepper = new Stepper(app, this);
     this.root = element("section", {}, this.makeToolbar(), this.ruler.root, this.focus);
     if (!this.tracks.all.length) {
       this.root.replaceChildren(element("p", "empty", data.ran.length
@@ -45,40 +51,55 @@ export class Timeline {
 
   makeToolbar() {
     const { resolution, stacks_left_out: leftOut } = this.app.data.packed;
-    const { states } = this.app.data;
-    const fold = element("input", { type: "checkbox", id: "fold" });
-    fold.checked = this.axis.folded;
-    fold.addEventListener("change", () => {
-      this.axis.fold(fold.checked);
-      this.ruler.rates = this.ruler.countCalls();
-      this.viewport.reset();
-    });
+    const { states, packed: { traces } } = this.app.data;
+    const step = Math.max(...traces.map((trace) => trace.clock_resolution));
     const crowded = this.tracks.all.length > SCREEN_TRACKS / 2;
     const notes = [
       resolution && `Calls under ${formatTime(resolution)} are merged; slow calls keep more detail`,
+      step && `Times go in steps of ${formatTime(step)}`,
       leftOut && `${counted(leftOut, "more stack")} not shown`,
       states.presumed && "Without perf events, waits under 10 ms may show as running"];
+    const note = notes.filter(Boolean).join(" · ");
     const key = ["running", "blocked", "preempted"].map((state) =>
       element("span", "key dim", element("i", `swatch ${state}`), state));
     return element("div", "toolbar", this.range,
-      element("span", "note", notes.filter(Boolean).join(" · ")),
+      element("span", { class: "note", title: note }, note),
       ...(states.strips.size ? key : []),
-      this.axis.pauses.length > 0 && element("label", {}, fold, "Fold pauses"),
+      this.axis.pauses.length > 0 && element("label", {}, this.folder, "Fold pauses"),
       crowded && element("label", {}, this.busiest, "Busiest first"), crowded && this.filter,
+      this.stepper.root, element("div", "group", this.expander),
       element("div", "group",
         button({ "aria-label": "Zoom out", title: "Zoom out (S)" }, () => this.zoom(2), "−"),
         button({ "aria-label": "Zoom in", title: "Zoom in (W)" }, () => this.zoom(0.5), "+"),
         button({ title: "Show everything (0)" }, () => this.viewport.reset(), "All")));
   }
 
+  /** @param {boolean} folded */
+  fold(folded) {
+    if (folded === this.axis.folded || !this.axis.pauses.length) return;
+    this.axis.fold(this.folder.checked = folded);
+    this.ruler.rates = this.ruler.countCalls();
+    this.viewport.reset();
+  }
+
+  toggleAll() {
+    const open = this.tracks.collapsible().some((track) => !track.open);
+    for (const track of this.tracks.all) track.open = open;
+    this.layOut();
+  }
+
   layOut() {
     this.filler.style.height = `${this.tracks.layOut(this.filter.value, this.busiest.checked)}px`;
+    const deep = this.tracks.collapsible();
+    this.expander.hidden = !deep.length;
+    this.expander.textContent = deep.every((track) => track.open) ? "Collapse all" : "Expand all";
     this.refresh();
   }
 
   refresh() {
     this.surface.redraw();
     this.ruler.surface.redraw();
+    this.app.address.changed();
   }
 
   draw() {
@@ -88,7 +109,8 @@ export class Timeline {
     const start = viewport.time(0), length = viewport.time(viewport.width) - start;
     this.range.replaceChildren(element("b", {}, formatTime(length)),
       ` from ${formatMoment(start, length / 100, start + length)}`);
-    this.tracks.draw(this.app.place, this.app.searching);
+    this.stepper.refresh();
+    this.tracks.draw(this.app);
   }
 
   /**
@@ -123,19 +145,21 @@ export class Timeline {
   jump(place) {
     const track = this.tracks.trackOf(place.lane);
     track.open = true;
+    this.frame(place);
     this.visit(place);
-    this.viewport.frame(place.end > place.start ? place : this.surroundings(place));
     this.focus.scrollTop = Math.max(track.top,
       this.tracks.topOf(place.lane, place.depth) - this.focus.clientHeight / 3);
   }
 
   /**
-   * A mark takes no time, so it is shown with the calls around it.
-   * @param {Place} place
+   * A moment, such as a mark, is shown with what is around it; closer each time, if it is in sight.
+   * @param {import("./axis.js").Stretch} stretch
    */
-  surroundings({ start }) {
-    const margin = Math.min(this.viewport.span / 2, 1e5);
-    return { start: start - margin, end: start + margin };
+  frame({ start, end }) {
+    const { viewport } = this, x = viewport.x(start);
+    const span = x >= 0 && x <= viewport.width ? viewport.span : this.axis.length;
+    const margin = end > start ? 0 : Math.min(span / 8, MOMENT_MARGIN_NS);
+    viewport.frame({ start: start - margin, end: end + margin });
   }
 
   /** @param {import("./tracks.js").Track} track */
@@ -155,42 +179,56 @@ export class Timeline {
     /** @param {MouseEvent} event */
     const placeAt = (event) =>
       headerAt(event) ? null : tracks.placeAt(event.offsetX, event.offsetY + focus.scrollTop);
-    /** @type {PointerEvent | null} */
-    let held = null;
+    /** @type {Map<number, PointerEvent>} The latest event of each finger or button that is down. */
+    const held = new Map();
     let dragged = false;
     canvas.addEventListener("pointerdown", (event) => {
       if (event.button) return;
-      held = event;
-      dragged = false;
+      dragged = held.size > 0;
+      held.set(event.pointerId, event);
       canvas.setPointerCapture(event.pointerId);
     });
-    canvas.addEventListener("lostpointercapture", () => held = null);
+    for (const type of /** @type {const} */ (["pointerup", "lostpointercapture"])) {
+      canvas.addEventListener(type, (event) => held.delete(event.pointerId));
+    }
     canvas.addEventListener("pointermove", (event) => {
-      const place = held ? null : placeAt(event);
-      const idleCursor = place || headerAt(event) ? "pointer" : "";
-      canvas.style.cursor = held && dragged ? "grabbing" : idleCursor;
-      const state = held ? [] : tracks.stateAt(event.offsetX, event.offsetY + focus.scrollTop);
-      if (place) showTip(event, nameLine(place.entry), factList(describePlace(app.data, place)));
-      else if (state.length) showTip(event, factList(state));
-      else hideTip();
-      if (!held) return;
-      const dx = held.clientX - event.clientX, dy = held.clientY - event.clientY;
+      const last = held.get(event.pointerId);
+      if (!last) {
+        const place = placeAt(event);
+        const facts = tracks.factsAt(event.offsetX, event.offsetY + focus.scrollTop, app.entry);
+        canvas.style.cursor = place || headerAt(event) ? "pointer" : "";
+        if (place) showTip(event, nameLine(place.entry), factList(describePlace(app.data, place)));
+        else if (facts.length) showTip(event, factList(facts));
+        else hideTip();
+        return;
+      }
+      const dx = last.clientX - event.clientX, dy = last.clientY - event.clientY;
       if (!dragged && Math.hypot(dx, dy) < 4) return;
+      hideTip();
       dragged = true;
-      held = event;
-      viewport.pan(dx);
-      focus.scrollTop += dy;
+      canvas.style.cursor = "grabbing";
+      held.set(event.pointerId, event);
+      const other = [...held.values()].find((finger) => finger !== event);
+      if (other) {
+        /** @param {PointerEvent} finger */
+        const spread = (finger) => Math.max(Math.abs(finger.clientX - other.clientX), 20);
+        viewport.zoom(spread(last) / spread(event),
+          other.clientX - focus.getBoundingClientRect().x);
+      } else {
+        viewport.pan(dx);
+        focus.scrollTop += dy;
+      }
     });
     canvas.addEventListener("pointerleave", hideTip);
     canvas.addEventListener("click", (event) => {
       if (dragged) return;
       const header = headerAt(event), place = placeAt(event);
+      // The first click of two may have moved what is under the pointer.
       if (header) this.toggle(header);
-      else app.select(place && place.entry, place);
+      else if (event.detail < 2) app.select(place && place.entry, place);
     });
     canvas.addEventListener("dblclick", (event) => {
-      const place = placeAt(event);
-      if (place) viewport.frame(place.end > place.start ? place : this.surroundings(place));
+      if (app.place && !headerAt(event)) app.jumpToRange(app.place);
     });
     canvas.addEventListener("wheel", (event) => {
       const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
@@ -220,12 +258,15 @@ export class Timeline {
       ArrowLeft: move((place) => this.beside(place, -1)),
       ArrowRight: move((place) => this.beside(place, 1)),
       ArrowUp: move((place) => slices.caller(place) || this.inLane(place, -1)),
-      ArrowDown: move((place) => slices.longestCallee(place) || this.inLane(place, 1)),
+      ArrowDown: move((place) =>
+        slices.longestCallee(place, viewport.time(0), viewport.time(viewport.width)) ||
+        this.inLane(place, 1)),
       "[": move((place) => this.inLane(place, -1)),
       "]": move((place) => this.inLane(place, 1)),
-      Enter: () => app.place && this.jump(app.place),
-      e: () => app.place && this.toggle(this.tracks.trackOf(app.place.lane)),
-      n: (event) => this.visit(this.nextMatch(event.shiftKey ? -1 : 1)),
+      Enter: () => app.place && app.jump(app.place),
+      e: (event) => event.shiftKey ? this.toggleAll()
+        : app.place && this.toggle(this.tracks.trackOf(app.place.lane)),
+      n: (event) => this.stepper.step(event.shiftKey ? -1 : 1),
     });
   }
 
@@ -237,39 +278,22 @@ export class Timeline {
   }
 
   /**
-   * The nearest outermost call in the next lane.
+   * The nearest outermost call in the next lane that has one in the visible range.
    * @param {Place | null} from @param {number} direction
    */
   inLane(from, direction) {
-    const lanes = this.tracks.shown.flatMap((track) => track.lanes);
+    const lanes = this.tracks.shown.flatMap((track) => track.lanes), { viewport } = this;
     const top = this.tracks.trackAt(this.focus.scrollTop);
-    const lane = from ? lanes[lanes.indexOf(from.lane) + direction] : top && top.lanes[0];
-    const time = from ? (from.start + from.end) / 2 : this.viewport.time(this.viewport.width / 2);
-    return lane ? this.app.data.slices.near(lane, 0, time, Infinity) : null;
-  }
-
-  /**
-   * The next slice in time that matches the search or, with no search, has the selected name.
-   * @param {number} direction
-   */
-  nextMatch(direction) {
-    const { place, entry, searching, data: { slices } } = this.app;
-    const from = place ? place.start : this.viewport.time(direction > 0 ? 0 : this.viewport.width);
-    const current = place ? place.slice : -direction * Infinity;
-    let best = null, nearest = Infinity;
-    for (const lane of this.tracks.shown.flatMap((track) => track.lanes)) {
-      for (let depth = 0, i = lane.rows[0]; depth + 1 < lane.rows.length; depth++) {
-        for (; i < lane.rows[depth + 1]; i++) {
-          const distance = (slices.start[i] - from) * direction;
-          if (distance < 0 || (direction > 0 ? distance >= nearest : distance > nearest)) continue;
-          if (!distance && (i - current) * direction <= 0) continue;
-          const other = lane.entries[slices.name[i]];
-          if (searching ? !slices.matches(i, other) : other !== entry) continue;
-          nearest = distance;
-          best = slices.place(lane, depth, i);
-        }
-      }
+    const left = viewport.time(0), right = viewport.time(viewport.width);
+    const time = from ? (clamp(from.start, left, right) + clamp(from.end, left, right)) / 2
+      : (left + right) / 2;
+    const first = from ? lanes.indexOf(from.lane) + direction : top && lanes.indexOf(top.lanes[0]);
+    for (let i = first || 0; lanes[i]; i += direction) {
+      const found = [time, (left + right) / 2]
+        .map((near) => this.app.data.slices.near(lanes[i], 0, near, Infinity))
+        .find((place) => place && place.end >= left && place.start <= right);
+      if (found) return found;
     }
-    return best;
+    return null;
   }
 }

@@ -1,5 +1,8 @@
 // Lays out the timeline's threads, one below the other, and draws them.
-import { counted, formatCount, formatTime, laneName, shortName, baseName } from "./format.js";
+import { Bands } from "./bands.js";
+import { formatBusy } from "./describe.js";
+import { baseName, counted, formatCount, laneName } from "./format.js";
+import { shortName } from "./names.js";
 import { ROW, fillOf, palette } from "./paint.js";
 import { MIXED, SEVERAL } from "./slices.js";
 import { STRIP } from "./states.js";
@@ -24,7 +27,7 @@ import { STRIP } from "./states.js";
 export const HEADER = 24;
 const TRACK_GAP = 6, LABEL_WIDTH = 26, LEAST_ROWS = 3, SCREEN_ROWS = 40;
 // Slices narrower than a cell are drawn together; the denser, the darker.
-const CROWD_CELL = 2, MARK_CELL = 6, PALE = 0.6;
+const CROWD_CELL = 2, MARK_CELL = 6, PALE = 0.6, MARK_LABEL_REACH = 120;
 const LANE_ORDER = ["spans", "marks", "calls"];
 
 /** @param {Data} data */
@@ -61,6 +64,7 @@ export class Tracks {
     this.states = data.states;
     this.surface = surface;
     this.viewport = viewport;
+    this.bands = new Bands(data, viewport);
     this.all = groupLanes(data);
     this.shown = this.all;
     /** @type {Map<Lane, Track>} */
@@ -94,6 +98,11 @@ export class Tracks {
     return top;
   }
 
+  /** The tracks that have more rows than a collapsed one shows. */
+  collapsible() {
+    return this.shown.filter(({ lanes }) => lanes.some((lane) => lane.reach > this.rowLimit));
+  }
+
   /** @param {Lane} lane */
   trackOf(lane) {
     return /** @type {Track} */ (this.owners.get(lane));
@@ -105,13 +114,15 @@ export class Tracks {
   }
 
   /**
-   * Facts about the thread's state, if its strip is there.
+   * Facts about the thread's state, if its strip is there, or else about the bands.
    * @param {number} x @param {number} y from the top of all
+   * @param {import("./data.js").Entry | null} selected
    */
-  stateAt(x, y) {
+  factsAt(x, y, selected) {
     const track = this.trackAt(y), strip = track && this.stripOf(track);
-    return strip && y >= track.bottom - TRACK_GAP - STRIP
-      ? strip.describeAt(this.viewport.time(x)) : [];
+    if (!track) return [];
+    return strip && y >= track.bottom - TRACK_GAP - STRIP ? strip.describeAt(this.viewport.time(x))
+      : this.bands.describeAt(track.lanes[0].thread, selected, x);
   }
 
   /** @param {Lane} lane */
@@ -141,6 +152,7 @@ export class Tracks {
       const slack = this.viewport.time(x + (lane.kind === "marks" ? 6 : 2)) - time;
       const hit = this.slices.near(lane, depth, time, slack);
       if (hit) return hit;
+      if (lane.kind === "marks") return this.labelledMark(lane, x);
       for (let row = depth - 1; row >= 0; row--) {
         const above = this.slices.near(lane, row, time, 0);
         if (above) return row + this.slices.height[above.slice] >= depth ? above : null;
@@ -149,8 +161,19 @@ export class Tracks {
     return null;
   }
 
-  /** @param {Place | null} selected @param {boolean} searching */
-  draw(selected, searching) {
+  /**
+   * The mark whose name is written at `x`.
+   * @param {Lane} lane @param {number} x
+   */
+  labelledMark(lane, x) {
+    const before = this.slices.search(lane.rows[0], lane.rows[1], this.viewport.time(x)) - 1;
+    const distance = x - this.viewport.x(this.slices.start[before]);
+    return before >= lane.rows[0] && distance < MARK_LABEL_REACH
+      ? this.slices.place(lane, 0, before) : null;
+  }
+
+  /** @param {import("./app.js").App} app */
+  draw({ place: selected, entry, searching }) {
     const { pen, height, width, frame } = this.surface, scroll = frame.scrollTop;
     pen.fillStyle = palette.line;
     pen.globalAlpha = 0.55;
@@ -183,11 +206,16 @@ export class Tracks {
       pen.globalAlpha = 1;
     }
     for (const track of visible) {
-      this.drawHeader(track, Math.min(Math.max(track.top, scroll), track.bottom - HEADER) - scroll);
+      const top = Math.min(Math.max(track.top, scroll), track.bottom - HEADER) - scroll;
+      this.bands.draw(this.surface, track.lanes[0].thread, entry,
+        { top, bottom: track.bottom - scroll, free: this.drawHeader(track, top) });
     }
   }
 
-  /** @param {Track} track @param {number} top */
+  /**
+   * Returns where its text ends.
+   * @param {Track} track @param {number} top
+   */
   drawHeader(track, top) {
     const { pen, width } = this.surface, middle = top + HEADER / 2 - 1;
     pen.fillStyle = palette.raised;
@@ -205,7 +233,9 @@ export class Tracks {
     pen.font = font;
     pen.fillStyle = palette.dim;
     const notes = [track.subtitle, deeper && counted(deeper, "more row")];
-    pen.fillText(notes.filter(Boolean).join(" · "), after, middle);
+    const text = notes.filter(Boolean).join(" · ");
+    pen.fillText(text, after, middle);
+    return after + pen.measureText(text).width;
   }
 
   /**
@@ -255,44 +285,39 @@ export class Tracks {
       pen.globalAlpha = 1;
       if (top > -ROW && isMarks) {
         const nextLeft = next < limit ? viewport.x(slices.start[next]) : Infinity;
-        this.drawMark(i, entry, viewport.x(slices.start[i]), nextLeft, top);
+        this.drawMark(slices.place(lane, depth, i), viewport.x(slices.start[i]), nextLeft, top);
       } else if (top > -ROW && right - left > LABEL_WIDTH) {
-        this.drawLabel(i, entry, left, right, top);
+        this.drawLabel(slices.place(lane, depth, i), left, right, top);
       }
       i = next;
     }
   }
 
-  /**
-   * @param {number} slice @param {import("./data.js").Entry} entry
-   * @param {number} left @param {number} right @param {number} top
-   */
-  drawLabel(slice, entry, left, right, top) {
+  /** @param {Place} place @param {number} left @param {number} right @param {number} top */
+  drawLabel(place, left, right, top) {
+    const { slice, entry } = place;
     const { flags, calls, busy, start, end } = this.slices, value = this.slices.value(slice);
-    let text = shortName(entry), aside = busy[slice] ? formatTime(busy[slice]) : "";
+    let text = shortName(entry), aside = place.lane.kind === "marks" ? "" : formatBusy(place);
     if (flags[slice] & SEVERAL) {
       aside = `${formatCount(calls[slice])} merged`;
       text += flags[slice] & MIXED ? " and others" : "";
     } else {
       text += this.slices.values.get(slice) || (value === null ? "" : ` ${value}`);
-      aside = busy[slice] < end[slice] - start[slice] ? `ran ${formatTime(busy[slice])}` : aside;
+      aside = busy[slice] < end[slice] - start[slice] ? `ran ${aside}` : aside;
     }
     this.surface.label(left, right, top, text, aside,
       this.slices.matches(slice, entry) ? palette.label : palette.dim);
   }
 
-  /**
-   * @param {number} slice @param {import("./data.js").Entry} entry
-   * @param {number} x @param {number} nextX @param {number} top
-   */
-  drawMark(slice, entry, x, nextX, top) {
+  /** @param {Place} mark @param {number} x @param {number} nextX @param {number} top */
+  drawMark(mark, x, nextX, top) {
     const { pen } = this.surface;
     const shape = new Path2D(`M${x + 0.5} ${top + 3}l5 5.5l-5 5.5l-5 -5.5z`);
-    pen.fillStyle = fillOf(entry);
+    pen.fillStyle = fillOf(mark.entry);
     pen.strokeStyle = palette.dim;
     pen.lineWidth = 0.75;
     pen.fill(shape);
     pen.stroke(shape);
-    if (nextX - x > 2 * LABEL_WIDTH) this.drawLabel(slice, entry, x + 4, nextX - 4, top);
+    if (nextX - x > 2 * LABEL_WIDTH) this.drawLabel(mark, x + 4, nextX - 4, top);
   }
 }

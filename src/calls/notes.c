@@ -14,6 +14,7 @@ struct fork_copy {
 	uint64_t signal_low, signal_high;
 	/* The thread's own stack, then the coroutine that it was last seen on, if any. */
 	uint32_t depths[2];
+	uint32_t thread;
 	struct frame frames[];
 };
 
@@ -25,9 +26,9 @@ static void remember_fork(struct engine *engine, const struct thread_state *pare
 	if (size > FORK_COPY_SHARE / (engine->forks.count + 1))
 		return;
 	struct fork_copy *copy = xmalloc(sizeof *copy + size);
-	*copy = (struct fork_copy){ parent->signal_low,
-				    parent->signal_high,
-				    { own->depth, other_depth } };
+	*copy = (struct fork_copy){
+		parent->signal_low, parent->signal_high, { own->depth, other_depth }, own->thread
+	};
 	memcpy(copy->frames, own->frames + 1, own->depth * sizeof *copy->frames);
 	if (other_depth)
 		memcpy(copy->frames + own->depth, other->frames + 1,
@@ -58,6 +59,7 @@ static void inherit(struct engine *engine, uint32_t thread, uint64_t token, uint
 	struct fork_copy *copy = (void *)(uintptr_t)map_take(&engine->forks, token);
 	if (!copy)
 		return;
+	engine->trace->threads.items[thread].forked_by = copy->thread + 1;
 	stack_map_switch(engine, thread, state->own, time);
 	reopen_calls(engine, state->own, copy->frames, copy->depths[0], time);
 	if (copy->signal_high)

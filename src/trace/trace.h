@@ -67,7 +67,8 @@ struct batch {
 struct trace_thread {
 	uint32_t process; /* an index */
 	uint32_t tid;
-	uint32_t stream; /* its number in the file */
+	uint32_t stream;    /* its number in the file */
+	uint32_t forked_by; /* the thread that it is a copy of, as index + 1; set by the engine */
 	char name[THREAD_NAME_LIMIT + 1];
 	bool named;     /* the program set `name` through the API */
 	bool exited;    /* it ended before its process did */

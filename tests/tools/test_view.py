@@ -61,7 +61,7 @@ class Page:
         return [one for lane, slices in self.lanes if lane["kind"] == kind for one in slices]
 
     def measures(self):
-        return {self.names[row[0]]: row[1:] for row in self.data["measures"]}
+        return {self.names[row[0]]: row[1:1 + len(MEASURES)] for row in self.data["measures"]}
 
     def outliers(self):
         """The name, start and end of the calls that the page lists first."""
@@ -177,6 +177,22 @@ class Timeline(ViewCase):
         self.assertLess(max(row[3] + row[4] for row in page.data["slowest_calls"]), stall.start)
         self.assertEqual(page.data["options"], [" ".join(window)])
         self.assert_sums_exact(page, *window)
+
+    def test_every_listed_call_has_the_explanation_of_slow(self):
+        self.record(self.build("scenes.c"), "serve", 2000)
+        page = self.view()
+        listed = list(zip(page.data["slowest_calls"], page.data["explanations"]))
+        for name in page.names:
+            ours = [(row[3], why["typical"], why["extra"], why["times"][1],
+                     [(page.names[blame[0]], blame[1]) for blame in why["blames"][:1]],
+                     why["verdict"] in ("function", "state") and why["cause"][1])
+                    for row, why in listed if page.names[row[0]] == name]
+            said = self.fluoro("slow", name, "--top", 8, "--format", "json").stdout
+            theirs = [(call["start_ns"], call["typical_ns"], call["extra_ns"], call["blocked_ns"],
+                       [(blame["name"], blame["extra_ns"]) for blame in call["blame"][:1]],
+                       bool(call["cause"]) and call["cause"]["extra_ns"])
+                      for call in json.loads(said)["calls"]]
+            self.assertEqual(sorted(ours), sorted(theirs), name)
 
     def test_a_triggering_call_has_its_true_duration(self):
         self.record(self.build("slow_ends.cpp", "-std=c++17"), "flood",

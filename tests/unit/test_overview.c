@@ -15,12 +15,14 @@ struct player {
 	uint64_t slow_start;
 };
 
-static const uint32_t first_thread;
+static struct function functions_of_reader[CUT_FUNCTION + 1];
+static const struct reader reader = { .catalog.functions.items = functions_of_reader };
 
 static struct call begin(struct player *player, uint32_t parent, uint32_t function)
 {
 	struct sink *sink = player->sink;
 	struct call call = { .function = function, .node = sink->begin(sink, 0, parent, function) };
+	call.flags = CALL_OUTERMOST;
 	call.end = player->time += 1 + random_magnitude(&player->seed, player->gap_bits);
 	sink->started(sink, 0, 0, call.node, player->time);
 	uint64_t argument = random_next(&player->seed);
@@ -73,10 +75,11 @@ static struct player make_overview(struct player settings, uint64_t calls, struc
 {
 	struct slowest_calls finder;
 	struct player player = settings;
-	slowest_calls_init(&finder, &first_thread);
+	slowest_calls_init(&finder, &reader);
 	player.sink = &finder.sink;
 	play(&player, calls);
-	overview_init(out, &finder);
+	slowest_calls_finish(&finder, OVERVIEW_DETAIL_BUDGET);
+	overview_init(out, &finder, &(pick_vec){ 0 });
 	slowest_calls_free(&finder);
 	player = settings;
 	player.sink = &out->sink;
@@ -111,7 +114,7 @@ TEST(merging_keeps_long_calls_and_the_slowest_in_full)
 	assert_nested(slices, player.calls);
 
 	struct slowest_calls counter;
-	slowest_calls_init(&counter, &first_thread);
+	slowest_calls_init(&counter, &reader);
 	settings.sink = &counter.sink;
 	settings.long_ns = overview.resolution;
 	play(&settings, CALLS);
@@ -169,12 +172,47 @@ TEST(a_run_is_named_for_the_function_with_most_of_its_time)
 	assert_true(slices[0].flags & SLICE_MIXED);
 }
 
+enum { WIDTH = 800, LATE_FUNCTION = 3 * WIDTH };
+
+static void play_leaf(struct call_paths *paths, uint32_t outer, uint32_t inner, uint64_t ns)
+{
+	uint32_t caller = call_paths_begin(paths, 0, outer);
+	uint32_t callee = call_paths_begin(paths, caller, inner);
+	paths->frames.items[caller].is_single = paths->frames.items[callee].is_single = true;
+	struct call call = { .node = callee, .flags = CALL_OUTERMOST, .duration = ns, .self = ns };
+	call_paths_end(paths, &call);
+	call.node = caller;
+	call.self = 0;
+	call_paths_end(paths, &call);
+}
+
+TEST(past_the_limit_of_paths_totals_stay_exact_and_long_calls_get_nodes)
+{
+	const uint64_t traced = 2 * (uint64_t)WIDTH * WIDTH;
+	struct call_paths paths;
+	call_paths_init(&paths, OVERVIEW_DEPTH_LIMIT, traced);
+	for (uint32_t i = 0; i < WIDTH * WIDTH; i++)
+		play_leaf(&paths, i / WIDTH, WIDTH + i % WIDTH, 1);
+	play_leaf(&paths, 0, LATE_FUNCTION, traced / 2);
+	call_paths_finish(&paths);
+	assert_in_range(paths.tree.nodes.count, EXACT_PATH_LIMIT, PATH_LIMIT);
+	assert_int_equal(paths.tree.nodes.items[0].total, traced);
+	assert_int_equal(vec_last(&paths.tree.nodes)->function, LATE_FUNCTION);
+	assert_int_equal(vec_last(&paths.tree.nodes)->total, traced / 2);
+	assert_int_equal(paths.edges.count, WIDTH * WIDTH + 1);
+	vec_each (edge, &paths.edges)
+		assert_true(edge->calls == 1 && (edge->time == 1 || edge->callee == LATE_FUNCTION));
+	call_paths_free(&paths);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(merging_keeps_long_calls_and_the_slowest_in_full),
 		cmocka_unit_test(slices_that_take_much_room_become_fewer),
 		cmocka_unit_test(a_run_is_named_for_the_function_with_most_of_its_time),
+		cmocka_unit_test(
+			past_the_limit_of_paths_totals_stay_exact_and_long_calls_get_nodes),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,67 +1,18 @@
-"""Uses the page of `fluoro view` in Chromium, with real key and mouse events."""
+"""Uses the page of `fluoro view` with real key and mouse events."""
 
 import re
 import struct
 import subprocess
 import unittest
 
-from browser import CONTROL, Browser
-from support import CLANG, SLEDS, TESTS, Case
-
-UNITS = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9}
-STALL_NS = 300e6
-HEADER, ROW = 24, 18
+from page_case import HEADER, ROW, STALL_NS, PageCase, nanoseconds
+from support import CLANG, SLEDS, TESTS
 
 # How many different opaque colours a canvas shows.
 COLOURS = """(canvas => new Set(new Uint32Array(canvas.getContext("2d")
     .getImageData(0, 0, canvas.width, canvas.height).data.buffer)
     .filter((pixel, i, all) => pixel >>> 24 === 255 && pixel === all[i + 20])).size
 )(document.querySelector("%s canvas"))"""
-
-
-def nanoseconds(text):
-    number, unit = re.search(r"([\d.]+) (ns|µs|ms|s)", text).groups()
-    return float(number) * UNITS[unit]
-
-
-class PageCase(Case):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-
-    def tearDown(self):
-        self.assertEqual(self.browser.problems(), [])
-
-    def view(self, *arguments):
-        self.fluoro("view", "-o", "page.html", *arguments)
-        self.assertEqual(self.browser.open(self.dir / "page.html"), "ready")
-
-    def scene(self, *arguments):
-        self.record(self.build("scenes.c"), *arguments)
-        self.view()
-
-    def text(self, selector):
-        return "".join(self.browser.texts(selector))
-
-    def selected(self):
-        return self.text("#details h2")
-
-    def facts(self, within="#details section:first-of-type"):
-        return dict(zip(self.browser.texts(f"{within} dt"), self.browser.texts(f"{within} dd")))
-
-    def tab(self):
-        return self.text('[role="tab"][aria-selected="true"]')
-
-    def range(self):
-        """The length and the start of what the timeline shows."""
-        return tuple(map(nanoseconds, self.text("#range").split("from")))
-
-    def names(self, table):
-        return self.browser.texts(f"#{table} .rows .row > :first-child .code")
-
-    def search(self, query):
-        self.browser.press("/", *query, "Enter")
 
 
 class Values(PageCase):
@@ -89,7 +40,7 @@ class Server(PageCase):
         self.browser.press(*"wwwwwwww4")
         cells = self.browser.texts("#slowest-0 > *")
         self.assertEqual(cells[0], "handle")
-        self.assertRegex(cells[4], r"^stall\d")
+        self.assertRegex(cells[4], r"^blocked in stall")
         self.assertEqual(cells[5], f"argument 7, request 7, cache miss {2**64 - 1}")
         self.assertNotIn("lookup", self.names("slowest")[:2])
         self.browser.click("#slowest-0")
@@ -97,7 +48,7 @@ class Server(PageCase):
         self.assertGreaterEqual(self.range()[0], STALL_NS)
         self.assertRegex(self.text(".location"), r"scenes\.c:\d+$")
         self.assertEqual(self.facts()["Argument"], "7")
-        self.assertIn("Self time in its 25 calls", self.browser.texts("#details h3"))
+        self.assertRegex(self.text(".cause"), r"a typical call takes .*Blocked for .*, in stall")
 
     def test_keys_walk_the_calls(self):
         self.browser.press("4", "ArrowDown", "Enter")
@@ -124,18 +75,18 @@ class Server(PageCase):
         self.assertEqual(self.range(), whole)
 
         middle, left = (browser.point("#timeline", across, 200) for across in (0.5, 0.3))
-        browser.mouse("Wheel", middle, deltaX=0, deltaY=-100, modifiers=CONTROL)
+        browser.wheel_with_control(middle, -100)
         length, start = self.range()
         self.assertLess(length, whole[0])
-        browser.drag(middle, left)
+        browser.mouse(middle, drag_to=left)
         self.assertGreater(self.range()[1], start)
         browser.press("0")
-        browser.drag(browser.point(".ruler", 0.25), browser.point(".ruler", 0.5))
+        browser.mouse(browser.point(".ruler", 0.25), drag_to=browser.point(".ruler", 0.5))
         self.assertAlmostEqual(whole[0] / self.range()[0], 4, 0)
 
     def test_pointer_finds_the_call_under_it(self):
         stall_row = HEADER + 4 * ROW + ROW / 2  # under a span, a mark and two callers
-        self.browser.mouse("Moved", self.browser.point("#timeline", 0.5, stall_row))
+        self.browser.mouse(self.browser.point("#timeline", 0.5, stall_row))
         self.assertEqual(self.text("#tip:not([hidden]) .code"), "stall")
         self.browser.click("#timeline", 0.5, stall_row - ROW)
         self.assertEqual(self.selected(), "lookup")
@@ -180,6 +131,8 @@ class Server(PageCase):
         self.assertEqual(self.selected(), "stall")
 
     def test_themes(self):
+        self.need_chromium()
+
         def look():
             return (self.browser.evaluate("getComputedStyle(document.body).backgroundColor"),
                     self.browser.evaluate("document.querySelector('#timeline canvas').toDataURL()"))
@@ -199,6 +152,14 @@ class Server(PageCase):
         page.write_text(re.sub(r'(octet-stream">.{100}).{40}', r"\1", page.read_text()))
         self.assertEqual(self.browser.open(page), "failed")
         self.assertIn("damaged", self.text("#status"))
+
+    def test_a_half_copied_page_says_so(self):
+        page = self.dir / "page.html"
+        whole = page.read_text()
+        for length in (whole.index("octet-stream") + 100, len(whole) - 5000):
+            page.write_text(whole[:length])
+            self.assertEqual(self.browser.open(page), "failed")
+            self.assertIn("incomplete", self.text("#status"))
 
 
 class Kinds(PageCase):
@@ -230,7 +191,7 @@ class Kinds(PageCase):
 
     def test_empty_trace(self):
         self.scene("nothing")
-        self.assertIn("holds no events", self.text("#notice"))
+        self.assertIn("no events", self.text("#notice"))
         self.assertIn("No calls were recorded.", self.browser.texts(".empty"))
         self.visit_every_view()
 
@@ -241,6 +202,7 @@ class Kinds(PageCase):
         self.browser.click("#notice button")
         self.assertEqual(self.tab(), "Trace")
         self.assertEqual(self.browser.texts(".frame .code"), ["die", "main"])
+        self.assertIn("crashed, and was in", self.text(".stack"))
 
     def test_bursts_far_apart_are_folded(self):
         self.scene("bursts", 2)
@@ -250,7 +212,8 @@ class Kinds(PageCase):
             lengths = []
             for ends in ((0, 0.25), (0.75, 0.99)):
                 self.browser.press("1", "0")
-                self.browser.drag(*(self.browser.point(".ruler", across) for across in ends))
+                start, end = (self.browser.point(".ruler", across) for across in ends)
+                self.browser.mouse(start, drag_to=end)
                 lengths.append(self.range()[0])
             return min(lengths)
 
@@ -264,7 +227,11 @@ class Kinds(PageCase):
         self.browser.click("#timeline", 0.5, HEADER + 4 * ROW + ROW / 2)
         self.assertEqual(self.selected(), "stall", "a pause inside a call is not folded")
         self.browser.press("Escape")
-        self.assertEqual(self.browser.texts(".card .code")[0], "handle")
+        self.assertEqual(self.browser.texts("#details h3")[0], "Saved windows")
+        self.assertEqual(self.browser.texts(".card .code")[0], "lookup")
+        self.assertRegex(self.browser.texts(".card")[0], r"blocked in stall.*window 1")
+        self.browser.mouse(self.browser.point("#timeline", 0.5, HEADER / 2))
+        self.assertGreaterEqual(nanoseconds(self.facts("#tip")["Window 1: lookup"]), STALL_NS)
         self.assertRegex(self.text("#about"), r"Window at .*lookup took")
 
     def test_thousands_of_threads(self):
@@ -295,6 +262,8 @@ class Kinds(PageCase):
         self.browser.press("]", "]")
         self.assertEqual(self.selected(), "split")
         self.assertIn("parent process", self.facts()["Began"])
+        parent = self.report()["processes"][0]["pid"]
+        self.assertIn(f"Forked by process {parent}, thread {parent}", self.text("#about"))
 
     def test_xray_logs(self):
         self.succeed(CLANG, "-O1", "-g", *SLEDS, TESTS / "programs/sample.c", "-o", "prog")
@@ -330,9 +299,10 @@ class States(PageCase):
         self.browser.click("#details .card")
         facts = self.facts()
         self.assertGreater(nanoseconds(facts["Blocked"]), 50e6)
-        self.assertRegex(facts["Waited"], r"^on a mutex, held up by thread \d+$")
-        self.browser.mouse("Moved", self.browser.point("#timeline", 0.5, HEADER + 2 * ROW + 4))
-        self.assertEqual(self.facts("#tip")["Waited"], facts["Waited"])
+        holder = re.search(r"on a mutex, in take_lock\.Thread (\d+) held it, in \w",
+                           self.text(".cause"))[1]
+        self.browser.mouse(self.browser.point("#timeline", 0.5, HEADER + 2 * ROW + 4))
+        self.assertEqual(self.facts("#tip")["Waited"], f"on a mutex, held up by thread {holder}")
         self.assertNotIn("Duration", self.facts("#tip"))
 
     def test_samples_break_a_call_down(self):

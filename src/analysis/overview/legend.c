@@ -10,11 +10,12 @@ static char *name_of(const struct mark *mark, size_t size)
 	return size < MAX(mark->size, mark->full_size) ? reconcat(text, text, "...", NULL) : text;
 }
 
-uint32_t legend_add(struct legend *legend, const struct mark *mark)
+uint32_t legend_add(struct legend *legend, const struct mark *mark, bool is_wanted)
 {
 	size_t size = MIN(mark->size, LEGEND_TEXT_LIMIT);
 	uint64_t hash = XXH3_64bits_withSeed(mark->bytes, size, mark->kind);
-	bool full = legend->entries.count >= LEGEND_LIMIT && !map_get(&legend->by_hash, hash);
+	bool full = legend->entries.count >= (size_t)LEGEND_LIMIT << is_wanted &&
+		    !map_get(&legend->by_hash, hash);
 	uint64_t number = map_intern(&legend->by_hash, full ? mark->kind : hash);
 	if (number > legend->entries.count) {
 		char *text = full ? xstrdup("(other names)") : name_of(mark, size);

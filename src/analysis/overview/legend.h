@@ -23,6 +23,7 @@ struct legend {
 	struct map by_hash; /* to index + 1 */
 };
 
-/* Counts a mark or the end of a span, and returns the index of its name. */
-uint32_t legend_add(struct legend *legend, const struct mark *mark);
+/* Counts a mark or the end of a span, and returns the index of its name. Names that are wanted
+ * have as much room again. */
+uint32_t legend_add(struct legend *legend, const struct mark *mark, bool is_wanted);
 void legend_free(struct legend *legend);

@@ -175,8 +175,18 @@ static ALWAYS_INLINE void lane_end(struct overview *overview, struct overview_la
 
 static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, uint32_t function)
 {
-	struct sink *tree = &((struct overview *)sink)->tree.sink;
-	return tree->begin(tree, thread, parent, function);
+	struct overview *overview = (struct overview *)sink;
+	struct sink *collector = &overview->collector.sink;
+	uint32_t number = call_paths_begin(&overview->paths, parent, function);
+	struct path_frame *frames = overview->paths.frames.items;
+	frames[number].tag = collector->begin(collector, thread, frames[parent].tag, function);
+	return number;
+}
+
+/* The collector's number for a call. */
+static uint32_t collector_node(const struct overview *overview, uint32_t frame)
+{
+	return overview->paths.frames.items[frame].tag;
 }
 
 static void start_call(struct sink *sink, uint32_t thread, uint32_t stack, uint32_t node,
@@ -184,7 +194,8 @@ static void start_call(struct sink *sink, uint32_t thread, uint32_t stack, uint3
 {
 	struct overview *overview = (struct overview *)sink;
 	struct overview_lane *lane = find_lane(overview, thread, stack, LANE_CALLS);
-	(void)node;
+	overview->paths.frames.items[node].is_single = true;
+	collector_start(&overview->collector, collector_node(overview, node), time);
 	if (likely(lane))
 		lane_begin(overview, lane, time);
 }
@@ -204,7 +215,8 @@ static void keep_values(struct overview *overview, const struct overview_lane *l
 static void end_call(struct sink *sink, const struct call *call)
 {
 	struct overview *overview = (struct overview *)sink;
-	overview->tree.sink.end(&overview->tree.sink, call);
+	collector_end(&overview->collector, collector_node(overview, call->node), call);
+	call_paths_end(&overview->paths, call);
 	struct overview_lane *lane = find_lane(overview, call->thread, call->stack, LANE_CALLS);
 	if (unlikely(!lane || !lane->open.count)) /* XRay's profiles have no times */
 		return;
@@ -226,18 +238,36 @@ static void set_value(struct overview_lane *lane, uint64_t value)
 	vec_last(&lane->open)->flags = SLICE_VALUE;
 }
 
+/* Returns whether the collector has kept it. */
+static bool collect_mark(struct overview *overview, struct mark mark)
+{
+	uint64_t kept = overview->collector.marks_kept;
+	mark.node = collector_node(overview, mark.node);
+	overview->collector.sink.mark(&overview->collector.sink, &mark);
+	return overview->collector.marks_kept > kept;
+}
+
+static void add_spent(struct sink *sink, const struct spent_time *spent)
+{
+	struct overview *overview = (struct overview *)sink;
+	struct spent_time copy = *spent;
+	copy.node = collector_node(overview, spent->node);
+	overview->collector.sink.spent(&overview->collector.sink, &copy);
+}
+
 /* Spans are calls in a lane of their own, and marks are calls that take no time. */
 static void add_mark(struct sink *sink, const struct mark *mark)
 {
 	struct overview *overview = (struct overview *)sink;
 	struct overview_lane *calls = find_lane(overview, mark->thread, mark->stack, LANE_CALLS);
+	bool is_in_slow_call = collect_mark(overview, *mark);
 	if (mark->kind == MARK_ARGUMENT) {
 		if (calls && calls->open.count)
 			set_value(calls, mark->value);
 		return;
 	}
 	bool begins = mark->kind != MARK_SPAN_END, ends = mark->kind != MARK_SPAN_BEGIN;
-	uint32_t name = ends ? legend_add(&overview->legend, mark) : 0;
+	uint32_t name = ends ? legend_add(&overview->legend, mark, is_in_slow_call) : 0;
 	if (!calls)
 		return;
 	struct overview_lane *lane =
@@ -256,22 +286,29 @@ static void add_mark(struct sink *sink, const struct mark *mark)
 				 .end = mark->time, .busy = mark->duration, .function = name });
 }
 
-void overview_init(struct overview *overview, struct slowest_calls *finder)
+void overview_init(struct overview *overview, struct slowest_calls *finder, const pick_vec *picks)
 {
 	*overview = (struct overview){
 		.sink = { .begin = begin_call,
 			  .started = start_call,
 			  .end = end_call,
 			  .mark = add_mark,
+			  .spent = add_spent,
 			  .wants_values = true },
-		.first_thread = finder->first_thread,
+		.first_thread = &finder->reader->thread_count,
+		.notable_calls = finder->notable_calls,
 		.profile = finder->profile,
 		.recent_key = UINT64_MAX,
 		.slice_limit = OVERVIEW_SLICE_LIMIT,
 	};
-	slowest_calls_finish(finder, OVERVIEW_DETAIL_BUDGET, &overview->notable_calls);
 	profile_init(&finder->profile, NULL);
-	tree_init(&overview->tree, OVERVIEW_DEPTH_LIMIT);
+	finder->notable_calls = (notable_call_vec){ 0 };
+	notable_calls_sort(&overview->notable_calls);
+	uint64_t traced = 0;
+	vec_each (tally, &overview->profile.tallies)
+		traced += tally->self;
+	call_paths_init(&overview->paths, OVERVIEW_DEPTH_LIMIT, traced);
+	collector_init(&overview->collector, picks, false, overview->first_thread);
 	vec_each (notable, &overview->notable_calls)
 		if (notable == overview->notable_calls.items || notable[-1].lane != notable->lane)
 			map_put(&overview->first_notable, notable->lane, (uintptr_t)notable);
@@ -291,5 +328,6 @@ void overview_free(struct overview *overview)
 	valued_calls_free(&overview->valued_calls);
 	legend_free(&overview->legend);
 	profile_free(&overview->profile);
-	tree_free(&overview->tree);
+	call_paths_free(&overview->paths);
+	collector_free(&overview->collector);
 }

@@ -1,17 +1,19 @@
 /* The data of `fluoro view`: a sink that draws any number of calls in a bounded number of slices
- * (slices.h), and also sums them by path.
+ * (slices.h), and also sums them by path (call_paths.h). It feeds the collector of `fluoro slow`
+ * too, which saves a pass.
  *
  * Calls shorter than the resolution are merged. The resolution starts at zero, and grows whenever
  * the slices become too many. Inside the notable calls, which a first pass has found
  * (slowest_calls.h), a finer resolution applies. */
 #pragma once
 
+#include "analysis/overview/call_paths.h"
 #include "analysis/overview/lane_key.h"
 #include "analysis/overview/legend.h"
 #include "analysis/overview/slices.h"
 #include "analysis/overview/slowest_calls.h"
 #include "analysis/overview/valued_calls.h"
-#include "analysis/profile/tree.h"
+#include "analysis/slow/blame.h"
 
 enum {
 	OVERVIEW_SLICE_LIMIT = 1000000,
@@ -45,7 +47,8 @@ struct overview {
 	struct sink sink;
 	const uint32_t *first_thread; /* what the current trace's thread 0 is numbered */
 	struct profile profile;       /* summed in the first pass */
-	struct tree tree;
+	struct call_paths paths;
+	struct collector collector;
 	struct legend legend;
 	notable_call_vec notable_calls;
 	struct valued_calls valued_calls;
@@ -62,8 +65,9 @@ struct overview {
 	uint64_t resolutions[OVERVIEW_LEVELS]; /* by the `level` of a slice */
 };
 
-/* Finishes the first pass, and takes over its profile and its notable calls. */
-void overview_init(struct overview *overview, struct slowest_calls *finder);
+/* Takes over the finished first pass's profile and its notable calls. `picks` are to be explained.
+ */
+void overview_init(struct overview *overview, struct slowest_calls *finder, const pick_vec *picks);
 /* Coarsens the resolution until 30% of the slices are gone. False if that cannot be reached. */
 bool overview_coarsen(struct overview *overview);
 void overview_free(struct overview *overview);

@@ -13,46 +13,7 @@
 /* On a busy machine, extra work draws about as much preemption with it. So preemption is the cause
  * only if there is this many times more of it. */
 #define PREEMPTION_FACTOR 1.5
-enum { LEAST_WORK_DIVISOR = 16 };
-
-/* The sums over the typical calls of one function. */
-struct baseline {
-	uint64_t count, duration;
-	struct state_times states;
-	VEC(struct usage) usages; /* the first is zero, for functions that they never call */
-	struct map usage_of;
-};
-
-static void baseline_free(struct baseline *baseline)
-{
-	vec_free(&baseline->usages);
-	map_free(&baseline->usage_of);
-}
-
-static struct baseline baseline_make(const struct collector *collector, uint32_t function)
-{
-	struct baseline baseline = { 0 };
-	vec_push(&baseline.usages, (struct usage){ 0 });
-	vec_each (collected, &collector->calls) {
-		if (collected->pick.function != function || !collected->pick.typical ||
-		    !collected->ended || collected->call.missing)
-			continue;
-		baseline.count++;
-		baseline.duration += collected->call.duration;
-		state_times_merge(&baseline.states, &collected->states);
-		vec_each (usage, &collected->usages) {
-			uint64_t number = map_intern(&baseline.usage_of, usage->function);
-			vec_extend(&baseline.usages, number + 1);
-			struct usage *sum = &baseline.usages.items[number];
-			sum->calls += usage->calls;
-			sum->self += usage->self;
-			sum->total += usage->total;
-			state_times_merge(&sum->self_states, &usage->self_states);
-			state_times_merge(&sum->total_states, &usage->total_states);
-		}
-	}
-	return baseline;
-}
+enum { LEAST_WORK_DIVISOR = 16, SECOND_CAUSE_DIVISOR = 8 };
 
 static enum reason reason_of(const struct blame *blame)
 {
@@ -96,7 +57,7 @@ static enum run_state extras_of(struct state_times times, struct state_times typ
 static struct blame blame_of(const struct usage *usage, const struct baseline *baseline,
 			     bool with_callees, enum run_state state)
 {
-	struct usage sum = baseline->usages.items[map_get(&baseline->usage_of, usage->function)];
+	struct usage sum = usage_table_find(&baseline->usages, usage->function);
 	uint64_t count = MAX(baseline->count, 1);
 	struct state_times extras;
 	struct blame blame = { .function = usage->function,
@@ -126,9 +87,9 @@ static bool find_innermost(const struct explanation *explanation, const struct b
 {
 	const struct collected_call *collected = explanation->collected;
 	bool found = false;
-	for (size_t i = 1; i < collected->usages.count; i++) {
-		struct blame blame =
-			blame_of(&collected->usages.items[i], baseline, true, explanation->state);
+	for (size_t i = 1; i < collected->usages.list.count; i++) {
+		struct blame blame = blame_of(&collected->usages.list.items[i], baseline, true,
+					      explanation->state);
 		if (holds(explanation, &blame, share) && (!found || blame.time <= out->time)) {
 			*out = blame;
 			found = true;
@@ -143,7 +104,7 @@ static const struct usage *find_by_self(const struct explanation *explanation,
 {
 	const struct usage *best = NULL;
 	uint64_t most = 0;
-	vec_each (usage, &explanation->collected->usages) {
+	vec_each (usage, &explanation->collected->usages.list) {
 		struct blame blame = blame_of(usage, baseline, false, explanation->state);
 		if (holds(explanation, &blame, MOST) && blame.extra > most) {
 			best = usage;
@@ -156,8 +117,8 @@ static const struct usage *find_by_self(const struct explanation *explanation,
 static void find_cause(struct explanation *explanation, const struct baseline *baseline)
 {
 	struct blame *cause = &explanation->cause;
-	struct blame own =
-		blame_of(explanation->collected->usages.items, baseline, false, explanation->state);
+	struct blame own = blame_of(explanation->collected->usages.list.items, baseline, false,
+				    explanation->state);
 	/* Test the function's own time first. Under recursion it would count as a callee's too. */
 	if (holds(explanation, &own, MOST)) {
 		*cause = own;
@@ -240,7 +201,7 @@ static void explain(struct explanation *explanation, const struct baseline *base
 	explanation->extras.ns[STATE_RUNNING] = explanation->extra;
 	if (explanation->has_states)
 		divide_by_state(explanation, baseline);
-	vec_each (usage, &collected->usages) {
+	vec_each (usage, &collected->usages.list) {
 		struct blame blame = blame_of(usage, baseline, false, ALL_STATES);
 		if (blame.extra)
 			vec_push(&explanation->blames, blame);
@@ -256,12 +217,6 @@ static void explain(struct explanation *explanation, const struct baseline *base
 	explanation->too_coarse = is_too_coarse(explanation, reader);
 	explanation->spread |= explanation->too_coarse;
 	find_path(explanation);
-}
-
-static int compare_functions(const void *left, const void *right)
-{
-	const struct explanation *a = left, *b = right;
-	return COMPARE(a->collected->pick.function, b->collected->pick.function);
 }
 
 static int compare_slowest_first(const void *left, const void *right)
@@ -280,17 +235,50 @@ explanation_vec explanations_make(const struct collector *collector, const struc
 		if (collected->pick.slow && collected->ended)
 			vec_push(&explanations, ((struct explanation){ .collected = collected,
 								       .has_states = has_states }));
-	vec_sort(&explanations, compare_functions);
-	for (size_t i = 0; i < explanations.count;) {
-		uint32_t function = explanations.items[i].collected->pick.function;
-		struct baseline baseline = baseline_make(collector, function);
-		while (i < explanations.count &&
-		       explanations.items[i].collected->pick.function == function)
-			explain(&explanations.items[i++], &baseline, reader);
-		baseline_free(&baseline);
-	}
+	vec_each (explanation, &explanations)
+		explain(explanation,
+			collector_baseline(collector, explanation->collected->pick.function),
+			reader);
 	vec_sort(&explanations, compare_slowest_first);
 	return explanations;
+}
+
+enum verdict explanation_verdict(const struct explanation *explanation,
+				 const struct catalog *catalog)
+{
+	bool unassigned = catalog_is_unassigned(catalog, explanation->cause.function);
+	if (!explanation->extra)
+		return VERDICT_TYPICAL;
+	/* Whose time it was makes no difference to preemption. */
+	if (explanation->state == STATE_PREEMPTED ||
+	    (explanation->state != STATE_RUNNING && !unassigned))
+		return VERDICT_STATE;
+	if (explanation->spread)
+		return explanation->collected->call.missing ? VERDICT_LEFT_RING
+		       : explanation->too_coarse            ? VERDICT_TOO_COARSE
+							    : VERDICT_SPREAD;
+	return unassigned ? VERDICT_UNASSIGNED : VERDICT_FUNCTION;
+}
+
+bool explanation_has_second_cause(const struct explanation *explanation, enum run_state state)
+{
+	return state != explanation->state && explanation->extra &&
+	       explanation->extras.ns[state] > explanation->extra / SECOND_CAUSE_DIVISOR;
+}
+
+bool explanations_find_holders(struct collector *collector, const struct reader *reader,
+			       struct error *err)
+{
+	enum { LEAST_PART = 20 }; /* of the call, for a wait to be worth another pass */
+	call_wait_refs waits = { 0 };
+	vec_each (collected, &collector->calls)
+		vec_each (sum, &collected->waits)
+			if (sum->ns >= collected->call.duration / LEAST_PART ||
+			    (sum->wait && sum->wait->holder_tid))
+				vec_push(&waits, sum);
+	bool read = waits_explain(&waits, reader, err);
+	vec_free(&waits);
+	return read;
 }
 
 const struct call_wait *explanation_main_wait(const struct explanation *explanation)

@@ -24,6 +24,41 @@ static void marks_release(mark_vec *marks)
 	vec_free(marks);
 }
 
+static ALWAYS_INLINE struct usage *usage_table_get(struct usage_table *table, uint32_t function)
+{
+	uint64_t number = map_intern(&table->by_function, function);
+	if (unlikely(number > table->list.count))
+		vec_push(&table->list, (struct usage){ .function = function });
+	return &table->list.items[number - 1];
+}
+
+struct usage usage_table_find(const struct usage_table *table, uint32_t function)
+{
+	uint64_t number = map_get(&table->by_function, function);
+	return number ? table->list.items[number - 1] : (struct usage){ 0 };
+}
+
+static void usage_table_add(struct usage_table *table, const struct usage_table *more)
+{
+	vec_each (usage, &more->list) {
+		struct usage *sum = usage_table_get(table, usage->function);
+		sum->calls += usage->calls;
+		sum->self += usage->self;
+		sum->uncertain += usage->uncertain;
+		state_times_merge(&sum->self_states, &usage->self_states);
+		if (sum->open) /* a call around these will bring the total */
+			continue;
+		sum->total += usage->total;
+		state_times_merge(&sum->total_states, &usage->total_states);
+	}
+}
+
+static void usage_table_free(struct usage_table *table)
+{
+	vec_free(&table->list);
+	map_free(&table->by_function);
+}
+
 /* Returns the tree node for a call. Recursion would make the tree as deep as the stack, so direct
  * recursion stays in its node, and a longer cycle is shown twice and then returns to an earlier
  * node. */
@@ -47,10 +82,7 @@ static uint32_t add_frame(struct collector *collector, uint32_t index, uint32_t 
 			  uint32_t function, uint32_t next)
 {
 	struct collected_call *collected = &collector->calls.items[index];
-	uint64_t usage = map_intern(&collected->usage_of, function);
-	if (usage > collected->usages.count)
-		vec_push(&collected->usages, (struct usage){ .function = function });
-	struct usage *used = &collected->usages.items[usage - 1];
+	struct usage *used = usage_table_get(&collected->usages, function);
 	for (size_t state = 0; !used->open && state < RUN_STATES; state++)
 		used->total_states.ns[state] -= collected->states.ns[state];
 	used->open++;
@@ -61,8 +93,9 @@ static uint32_t add_frame(struct collector *collector, uint32_t index, uint32_t 
 	uint32_t number = collector->unused_frames;
 	struct collector_frame *frame = &collector->frames.items[number];
 	collector->unused_frames = frame->next;
-	*frame = (struct collector_frame){ index, (uint32_t)usage - 1, .next = next };
-	if (collected->pick.slow)
+	*frame = (struct collector_frame){ index, (uint32_t)(used - collected->usages.list.items),
+					   .next = next };
+	if (collector->keeps_trees && collected->pick.slow)
 		frame->node =
 			tree_enter(&collected->tree, collected->node_limit, parent_node, used);
 	return number;
@@ -73,7 +106,7 @@ static uint32_t function_of(const struct collector *collector, uint32_t node)
 	if (!(node & COLLECTED))
 		return node ? node - 1 : NO_CALLER;
 	const struct collector_frame *frame = &collector->frames.items[node & ~COLLECTED];
-	return collector->calls.items[frame->collected].usages.items[frame->usage].function;
+	return collector->calls.items[frame->collected].usages.list.items[frame->usage].function;
 }
 
 /* The first frame of a call, or 0 if it lies outside all collected calls. */
@@ -88,106 +121,162 @@ static struct collector_thread *thread_of(struct collector *collector, uint32_t 
 	return thread < collector->threads.count ? &collector->threads.items[thread] : NULL;
 }
 
-static uint32_t start_collecting(struct collector *collector, struct collector_thread *thread,
-				 uint32_t caller, uint32_t function, uint32_t frames)
+/* NULL if none of the function's calls is picked. */
+static uint64_t *marks_used_by(const struct collector *collector, struct collector_thread *thread,
+			       uint32_t function)
 {
-	uint32_t index = (uint32_t)thread->next++;
+	uint32_t number = function < collector->baseline_of.count
+				  ? collector->baseline_of.items[function]
+				  : 0;
+	vec_extend(&thread->marks_used, number);
+	return number ? &thread->marks_used.items[number - 1] : NULL;
+}
+
+static void use_recent(const struct collector *collector, struct collector_thread *thread,
+		       uint32_t function)
+{
+	uint64_t *used = marks_used_by(collector, thread, function);
+	if (used)
+		*used = thread->marks_seen;
+}
+
+static ALWAYS_INLINE uint32_t add_frames(struct collector *collector, uint32_t parent,
+					 uint32_t function)
+{
+	uint32_t frames = 0;
+	for (uint32_t at = frames_of(parent); at; at = collector->frames.items[at].next)
+		frames = add_frame(collector, collector->frames.items[at].collected,
+				   collector->frames.items[at].node, function, frames);
+	return frames;
+}
+
+static __attribute__((noinline)) uint32_t start_collecting(struct collector *collector,
+							   struct collector_thread *thread,
+							   uint32_t parent, uint32_t function)
+{
+	uint32_t index = (uint32_t)thread->next++, frames = 0;
 	struct collected_call *collected = &collector->calls.items[index];
 	if (collected < vec_last(&collector->calls) &&
 	    collected[1].pick.thread == collected->pick.thread)
 		thread->wanted = collected[1].pick.ordinal;
-	if (collected->pick.function != function)
-		return frames; /* the file was replaced between the readings */
-	collected->caller = caller;
+	if (collected->pick.function != function) /* the file was replaced between the readings */
+		return add_frames(collector, parent, function);
+	collected->begun = true;
+	collected->caller = function_of(collector, parent);
 	if (collected->pick.slow) {
 		vec_each (span, &thread->spans)
 			marks_push(&collected->context, span);
-		vec_each (mark, &thread->recent)
-			marks_push(&collected->context, mark);
+		const uint64_t *used = marks_used_by(collector, thread, function);
+		if (thread->recent.count && used && *used != thread->marks_seen)
+			marks_push(&collected->context, thread->recent.items);
 	}
+	if (collector->keeps_trees)
+		frames = add_frames(collector, parent, function);
+	else if (frames_of(parent))
+		collected->outer =
+			&collector->calls
+				 .items[collector->frames.items[frames_of(parent)].collected];
 	frames = add_frame(collector, index, 0, function, frames);
 	collector->frames.items[frames].root = true;
 	return frames;
-}
-
-static void forget_recent(const struct collector *collector, struct collector_thread *thread,
-			  uint32_t function)
-{
-	const struct selector *selector = collector->selector;
-	if (function < selector->match_of.count && selector->match_of.items[function])
-		marks_cut(&thread->recent, 0);
 }
 
 static uint32_t begin_call(struct sink *sink, uint32_t number, uint32_t parent, uint32_t function)
 {
 	struct collector *collector = (struct collector *)sink;
 	struct collector_thread *thread = thread_of(collector, number);
-	uint32_t frames = 0;
-	for (uint32_t at = frames_of(parent); at; at = collector->frames.items[at].next)
-		frames = add_frame(collector, collector->frames.items[at].collected,
-				   collector->frames.items[at].node, function, frames);
-	if (thread && unlikely(++thread->begun == thread->wanted))
-		frames = start_collecting(collector, thread, function_of(collector, parent),
-					  function, frames);
+	uint32_t frames = thread && unlikely(++thread->begun == thread->wanted)
+				  ? start_collecting(collector, thread, parent, function)
+				  : add_frames(collector, parent, function);
 	if (thread && unlikely(thread->recent.count))
-		forget_recent(collector, thread, function);
+		use_recent(collector, thread, function);
 	return frames ? COLLECTED | frames : function + 1;
+}
+
+void collector_start(struct collector *collector, uint32_t node, uint64_t time)
+{
+	const struct collector_frame *frame = &collector->frames.items[frames_of(node)];
+	if (unlikely(frame->root))
+		collector->calls.items[frame->collected].start = time;
 }
 
 static void note_start(struct sink *sink, uint32_t thread, uint32_t stack, uint32_t node,
 		       uint64_t time)
 {
-	struct collector *collector = (struct collector *)sink;
 	(void)thread, (void)stack;
-	if (likely(!(node & COLLECTED)))
-		return;
-	const struct collector_frame *frame = &collector->frames.items[frames_of(node)];
-	if (frame->root)
-		collector->calls.items[frame->collected].start = time;
+	collector_start((struct collector *)sink, node, time);
 }
 
-static void end_frame(struct collected_call *collected, const struct collector_frame *frame,
+static __attribute__((noinline)) void finish_collecting(struct collector *collector,
+							struct collected_call *collected,
+							const struct call *call)
+{
+	collected->call = *call;
+	collected->call.values = NULL;
+	collected->call.duration = call_latency(call);
+	collected->start -= MIN(collected->start, call->missing);
+	collected->ended = call_has_latency(call);
+	if (collected->outer)
+		usage_table_add(&collected->outer->usages, &collected->usages);
+	if (collected->pick.typical && collected->ended && !call->missing) {
+		struct baseline *baseline =
+			&collector->baselines
+				 .items[collector->baseline_of.items[call->function] - 1];
+		baseline->count++;
+		baseline->duration += call->duration;
+		state_times_merge(&baseline->states, &collected->states);
+		usage_table_add(&baseline->usages, &collected->usages);
+	}
+	map_free(&collected->usages.by_function);
+	if (!collected->pick.slow) {
+		vec_free(&collected->usages.list);
+		return;
+	}
+	call_values_copy(&collected->values, call->values);
+	waits_sort(&collected->waits);
+	if (collector->keeps_trees)
+		tree_finish(&collected->tree);
+}
+
+static void end_frame(struct collector *collector, const struct collector_frame *frame,
 		      const struct call *call)
 {
-	struct usage *usage = &collected->usages.items[frame->usage];
+	struct collected_call *collected = &collector->calls.items[frame->collected];
+	struct usage *usage = &collected->usages.list.items[frame->usage];
 	usage->calls++;
 	usage->self += call->self;
 	usage->uncertain += call->flags & CALL_UNASSIGNED ? call->self : 0;
 	if (!--usage->open) {
 		usage->total += call->duration;
-		state_times_merge(&usage->total_states, &collected->states);
+		for (size_t state = 0; state < RUN_STATES; state++)
+			usage->total_states.ns[state] += collected->states.ns[state];
 	}
-	if (collected->pick.slow) {
+	if (collector->keeps_trees && collected->pick.slow) {
 		struct call in_tree = *call;
 		in_tree.node = frame->node;
 		collected->tree.sink.end(&collected->tree.sink, &in_tree);
 	}
-	if (!frame->root)
-		return;
-	collected->call = *call;
-	collected->call.values = NULL;
-	call_values_copy(&collected->values, call->values);
-	collected->call.duration = call_latency(call);
-	collected->start -= MIN(collected->start, call->missing);
-	collected->ended = call_has_latency(call);
-	waits_sort(&collected->waits);
-	if (collected->pick.slow)
-		tree_finish(&collected->tree);
+	if (frame->root)
+		finish_collecting(collector, collected, call);
 }
 
-static void end_call(struct sink *sink, const struct call *call)
+void collector_end(struct collector *collector, uint32_t node, const struct call *call)
 {
-	struct collector *collector = (struct collector *)sink;
 	struct collector_thread *thread = thread_of(collector, call->thread);
 	if (thread && unlikely(thread->recent.count))
-		forget_recent(collector, thread, call->function);
-	for (uint32_t at = frames_of(call->node), next; at; at = next) {
+		use_recent(collector, thread, call->function);
+	for (uint32_t at = frames_of(node), next; at; at = next) {
 		struct collector_frame *frame = &collector->frames.items[at];
-		end_frame(&collector->calls.items[frame->collected], frame, call);
+		end_frame(collector, frame, call);
 		next = frame->next;
 		frame->next = collector->unused_frames;
 		collector->unused_frames = at;
 	}
+}
+
+static void end_call(struct sink *sink, const struct call *call)
+{
+	collector_end((struct collector *)sink, call->node, call);
 }
 
 static void follow_context(struct collector_thread *thread, const struct mark *mark)
@@ -195,6 +284,7 @@ static void follow_context(struct collector_thread *thread, const struct mark *m
 	if (mark->kind == MARK_ARGUMENT)
 		return;
 	marks_cut(&thread->recent, 0);
+	thread->marks_seen++;
 	if (mark->kind == MARK_SPAN_END)
 		marks_cut(&thread->spans, MAX(thread->spans.count, 1) - 1);
 	else
@@ -213,9 +303,13 @@ static void take_mark(struct sink *sink, const struct mark *mark)
 		if (mark->kind == MARK_ARGUMENT && frame->root) {
 			collected->has_argument = true;
 			collected->argument = mark->value;
-		} else if (mark->kind != MARK_ARGUMENT && collected->pick.slow &&
-			   collected->mark_count++ < COLLECTED_MARK_LIMIT) {
+		}
+		for (; collected && mark->kind != MARK_ARGUMENT; collected = collected->outer) {
+			if (!collected->pick.slow ||
+			    collected->mark_count++ >= COLLECTED_MARK_LIMIT)
+				continue;
 			marks_push(&collected->marks, mark);
+			collector->marks_kept++;
 		}
 	}
 }
@@ -226,15 +320,17 @@ static void take_spent(struct sink *sink, const struct spent_time *spent)
 	for (uint32_t at = frames_of(spent->node); at; at = collector->frames.items[at].next) {
 		const struct collector_frame *frame = &collector->frames.items[at];
 		struct collected_call *collected = &collector->calls.items[frame->collected];
-		state_times_add(&collected->states, &spent->stretch);
-		state_times_add(&collected->usages.items[frame->usage].self_states,
+		state_times_add(&collected->usages.list.items[frame->usage].self_states,
 				&spent->stretch);
-		if (!collected->pick.slow)
-			continue;
-		sample_counts_add(&collected->samples, &spent->stretch);
-		if (spent->stretch.state == STATE_BLOCKED)
-			waits_add(&collected->waits, spent,
-				  *collector->first_thread + spent->thread);
+		for (; collected; collected = collected->outer) {
+			state_times_add(&collected->states, &spent->stretch);
+			if (!collected->pick.slow)
+				continue;
+			sample_counts_add(&collected->samples, &spent->stretch);
+			if (spent->stretch.state == STATE_BLOCKED)
+				waits_add(&collected->waits, spent,
+					  *collector->first_thread + spent->thread);
+		}
 	}
 }
 
@@ -255,16 +351,23 @@ static void init_trees(struct collector *collector)
 	}
 }
 
-void collector_init(struct collector *collector, const struct selector *selector,
-		    const pick_vec *picks, const uint32_t *first_thread)
+void collector_init(struct collector *collector, const pick_vec *picks, bool keeps_trees,
+		    const uint32_t *first_thread)
 {
 	*collector = (struct collector){ .sink = { begin_call, note_start, end_call, take_mark,
 						   .spent = take_spent },
-					 .selector = selector,
+					 .keeps_trees = keeps_trees,
 					 .first_thread = first_thread };
 	collector->sink.wants_values = true;
 	vec_extend(&collector->frames, 1);
+	vec_reserve(&collector->calls, picks->count);
 	vec_each (pick, picks) {
+		vec_extend(&collector->baseline_of, (size_t)pick->function + 1);
+		if (!collector->baseline_of.items[pick->function]) {
+			vec_push(&collector->baselines, (struct baseline){ 0 });
+			collector->baseline_of.items[pick->function] =
+				(uint32_t)collector->baselines.count;
+		}
 		vec_extend(&collector->threads, (size_t)pick->thread + 1);
 		struct collector_thread *thread = &collector->threads.items[pick->thread];
 		if (!thread->wanted) {
@@ -273,15 +376,20 @@ void collector_init(struct collector *collector, const struct selector *selector
 		}
 		vec_push(&collector->calls, (struct collected_call){ .pick = *pick });
 	}
-	init_trees(collector);
+	if (keeps_trees)
+		init_trees(collector);
+}
+
+const struct baseline *collector_baseline(const struct collector *collector, uint32_t function)
+{
+	return &collector->baselines.items[collector->baseline_of.items[function] - 1];
 }
 
 void collector_free(struct collector *collector)
 {
 	vec_each (collected, &collector->calls) {
 		call_values_free(&collected->values);
-		vec_free(&collected->usages);
-		map_free(&collected->usage_of);
+		usage_table_free(&collected->usages);
 		tree_free(&collected->tree);
 		marks_release(&collected->context);
 		marks_release(&collected->marks);
@@ -291,7 +399,12 @@ void collector_free(struct collector *collector)
 	vec_each (thread, &collector->threads) {
 		marks_release(&thread->spans);
 		marks_release(&thread->recent);
+		vec_free(&thread->marks_used);
 	}
+	vec_each (baseline, &collector->baselines)
+		usage_table_free(&baseline->usages);
+	vec_free(&collector->baselines);
+	vec_free(&collector->baseline_of);
 	vec_free(&collector->calls);
 	vec_free(&collector->threads);
 	vec_free(&collector->frames);

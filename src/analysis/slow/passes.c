@@ -65,25 +65,11 @@ static bool select_calls(struct slow_calls *slow, struct error *err)
 	return select_again(slow, err);
 }
 
-static bool explain_waits(struct slow_calls *slow, struct error *err)
-{
-	enum { LEAST_PART = 20 }; /* of the call, for a wait to be worth another pass */
-	call_wait_refs waits = { 0 };
-	vec_each (collected, &slow->collector.calls)
-		vec_each (sum, &collected->waits)
-			if (sum->ns >= collected->call.duration / LEAST_PART ||
-			    (sum->wait && sum->wait->holder_tid))
-				vec_push(&waits, sum);
-	bool read = waits_explain(&waits, &slow->reader, err);
-	vec_free(&waits);
-	return read;
-}
-
 static bool collect_calls(struct slow_calls *slow, struct error *err)
 {
 	pick_vec picks = selector_finish(&slow->selector);
 	bool any = picks.count;
-	collector_init(&slow->collector, &slow->selector, &picks, &slow->reader.thread_count);
+	collector_init(&slow->collector, &picks, true, &slow->reader.thread_count);
 	vec_free(&picks);
 	if (!slow->selector.matches.count)
 		return refuse_name(slow, err);
@@ -92,10 +78,10 @@ static bool collect_calls(struct slow_calls *slow, struct error *err)
 	if (!reader_read(&slow->reader, &slow->collector.sink, err))
 		return false;
 	vec_each (collected, &slow->collector.calls)
-		if (!collected->usages.count)
+		if (!collected->begun)
 			return fail(err, ERROR_CORRUPT, "a trace was replaced while it was read");
 	slow->explanations = explanations_make(&slow->collector, &slow->reader);
-	return explain_waits(slow, err);
+	return explanations_find_holders(&slow->collector, &slow->reader, err);
 }
 
 bool slow_calls_explain(struct slow_calls *slow, struct error *err)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analysis/slow/blame.h"
+#include "analysis/slow/select.h"
 #include "reader/reader.h"
 
 /* Starts as all zeros, but for the reader's options and the selector's `name`, `top` and `nested`.

@@ -1,8 +1,5 @@
 #include "analysis/slow/select.h"
 
-/* Typical calls are those just below the median of a random sample. */
-enum { SAMPLE_SIZE = 512, TYPICAL_LIMIT = 32 };
-
 static __attribute__((noinline)) void match_new_functions(struct selector *selector)
 {
 	while (selector->match_of.count < selector->catalog->functions.count) {
@@ -42,52 +39,19 @@ static uint32_t begin_call(struct sink *sink, uint32_t thread, uint32_t parent, 
 	return selector->match_of.items[function] ? open_call(selector, thread, function) : 0;
 }
 
-static int compare_places(const void *left, const void *right)
-{
-	const struct pick *a = left, *b = right;
-	return a->thread != b->thread ? COMPARE(a->thread, b->thread)
-				      : COMPARE(a->ordinal, b->ordinal);
-}
-
-static int compare_slowest_first(const void *left, const void *right)
-{
-	const struct pick *a = left, *b = right;
-	return a->duration != b->duration ? COMPARE(b->duration, a->duration)
-					  : compare_places(a, b);
-}
-
-static void keep_slowest(pick_vec *picks, uint32_t top)
-{
-	vec_sort(picks, compare_slowest_first);
-	picks->count = MIN(picks->count, top);
-}
-
-/* The same sequence in every run, so that a trace always gets the same answer. */
-static uint64_t random_below(struct selector *selector, uint64_t limit)
-{
-	selector->random += 0x9e3779b97f4a7c15;
-	uint64_t mixed = (selector->random ^ selector->random >> 32) * 0xd6e8feb86659fd93;
-	return (mixed ^ mixed >> 32) % limit;
-}
-
-static void sample_call(struct selector *selector, struct matched_function *match,
+static void sample_call(const struct selector *selector, struct matched_function *match,
 			const struct pick *pick)
 {
 	histogram_add(&match->durations, pick->duration);
 	if (pick->duration > match->cutoff || match->slowest.count < selector->top)
 		vec_push(&match->slowest, *pick);
 	if (match->slowest.count == 2 * (size_t)selector->top) {
-		keep_slowest(&match->slowest, selector->top);
+		picks_keep_slowest(&match->slowest, selector->top);
 		match->cutoff = vec_last(&match->slowest)->duration;
 	}
-	/* Reservoir sampling: each call is equally likely to end up in the sample. */
-	if (match->sample.count < SAMPLE_SIZE) {
-		vec_push(&match->sample, *pick);
-		return;
-	}
-	uint64_t place = random_below(selector, match->durations.count);
+	uint64_t place = sample_place(match->durations.count);
 	if (place < SAMPLE_SIZE)
-		match->sample.items[place] = *pick;
+		sample_put(&match->sample, place, *pick);
 }
 
 static __attribute__((noinline)) void close_call(struct selector *selector, const struct call *call)
@@ -155,19 +119,6 @@ static void keep_best_fits(struct selector *selector)
 	selector->matches = kept;
 }
 
-/* Typical calls come from the faster side of the median, where slow calls are least likely. */
-static void pick_typical(struct matched_function *match, pick_vec *picks)
-{
-	size_t count = match->sample.count;
-	vec_sort(&match->sample, compare_slowest_first);
-	size_t end = MIN(count / 2 + TYPICAL_LIMIT, count - (count + 1) / 4);
-	for (size_t i = count / 2; count > 1 && i < end; i++) {
-		vec_push(picks, match->sample.items[i]);
-		vec_last(picks)->typical = true;
-	}
-	vec_free(&match->sample);
-}
-
 pick_vec selector_finish(struct selector *selector)
 {
 	pick_vec picks = { 0 };
@@ -175,22 +126,13 @@ pick_vec selector_finish(struct selector *selector)
 	vec_each (match, &selector->matches)
 		vec_each (pick, &match->slowest)
 			vec_push(&picks, *pick);
-	keep_slowest(&picks, selector->top);
+	picks_keep_slowest(&picks, selector->top);
 	for (size_t i = 0, slow = picks.count; i < slow; i++) {
 		picks.items[i].slow = true;
 		uint32_t match = selector->match_of.items[picks.items[i].function] - 1;
-		pick_typical(&selector->matches.items[match], &picks);
+		picks_add_typical(&picks, &selector->matches.items[match].sample);
 	}
-	/* With few calls, one can be picked as both slow and typical. Merge those picks. */
-	vec_sort(&picks, compare_places);
-	size_t kept = 0;
-	vec_each (pick, &picks) {
-		if (kept && !compare_places(pick, &picks.items[kept - 1]))
-			picks.items[kept - 1].slow = picks.items[kept - 1].typical = true;
-		else
-			picks.items[kept++] = *pick;
-	}
-	picks.count = kept;
+	picks_put_in_order(&picks);
 	return picks;
 }
 

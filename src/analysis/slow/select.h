@@ -5,18 +5,8 @@
 #pragma once
 
 #include "analysis/slow/outliers.h"
+#include "analysis/slow/typical.h"
 #include "base/names.h"
-
-/* Identifies a call so that the second pass finds it again, even if the trace has grown. */
-struct pick {
-	uint32_t function;
-	uint32_t thread;  /* in which it began, counted across all traces */
-	uint64_t ordinal; /* among the calls that began in that thread, from 1 */
-	uint64_t duration;
-	bool slow, typical;
-};
-
-typedef VEC(struct pick) pick_vec;
 
 /* What was seen of one function whose name fits. */
 struct matched_function {
@@ -45,7 +35,6 @@ struct selector {
 	VEC(uint64_t) begun;    /* by thread */
 	pick_vec open;          /* by node - 1 */
 	VEC(uint32_t) unused_nodes;
-	uint64_t random;
 };
 
 void selector_init(struct selector *selector);

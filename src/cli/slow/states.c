@@ -2,8 +2,8 @@
 #include "base/escape.h"
 #include "cli/slow/slow.h"
 
-/* A wait, or a second cause, is shown if it has this part of the call's time or its extra time. */
-enum { WAIT_DIVISOR = 10, SECOND_CAUSE_DIVISOR = 8 };
+/* A wait is shown if it has this part of the call's time. */
+enum { WAIT_DIVISOR = 10 };
 enum { WAITS_SHOWN = 3, HOLDER_CALLS_SHOWN = 4, FEWEST_SAMPLES = 3, MARGIN = 12 };
 
 static const char *const wait_kinds[WAIT_KINDS] = {
@@ -133,12 +133,6 @@ void slow_print_state_cause(const struct slow_calls *slow, const struct explanat
 	}
 }
 
-static bool is_second_cause(const struct explanation *explanation, enum run_state state)
-{
-	return state != explanation->state && explanation->extra &&
-	       explanation->extras.ns[state] > explanation->extra / SECOND_CAUSE_DIVISOR;
-}
-
 void slow_print_states(const struct slow_calls *slow, const struct explanation *explanation)
 {
 	static const char *const words[RUN_STATES] = { "running", "blocked", "preempted",
@@ -147,13 +141,13 @@ void slow_print_states(const struct slow_calls *slow, const struct explanation *
 	const char *separator = "  Time:     ";
 	if (!explanation->has_states)
 		return;
-	if (is_second_cause(explanation, STATE_BLOCKED) ||
+	if (explanation_has_second_cause(explanation, STATE_BLOCKED) ||
 	    (explanation->state == STATE_BLOCKED &&
 	     catalog_is_unassigned(&slow->reader.catalog, explanation->cause.function)))
 		print_waits(slow, explanation, "Also:");
-	if (is_second_cause(explanation, STATE_PREEMPTED))
+	if (explanation_has_second_cause(explanation, STATE_PREEMPTED))
 		print_preemption(explanation, "Also:");
-	if (is_second_cause(explanation, STATE_RUNNING)) {
+	if (explanation_has_second_cause(explanation, STATE_RUNNING)) {
 		printf("  Also:     it ran for %s more than a typical call, in ",
 		       units_time(explanation->extras.ns[STATE_RUNNING]).text);
 		print_bare_name(slow_name(slow, explanation->worker));
@@ -182,7 +176,8 @@ void slow_print_states(const struct slow_calls *slow, const struct explanation *
 
 char *slow_state_summary(const struct slow_calls *slow, const struct explanation *explanation)
 {
-	if (explanation->state == STATE_PREEMPTED && is_second_cause(explanation, STATE_RUNNING))
+	if (explanation->state == STATE_PREEMPTED &&
+	    explanation_has_second_cause(explanation, STATE_RUNNING))
 		return concat("(preempted) and ", slow_name(slow, explanation->worker), NULL);
 	if (explanation->state != STATE_BLOCKED)
 		return xstrdup(explanation->state == STATE_PREEMPTED

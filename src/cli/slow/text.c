@@ -16,6 +16,12 @@ static const char *const reasons[] = { [REASON_LONGER] = "ran longer",
 				       [REASON_NEW] = "not usually run",
 				       [REASON_UNKNOWN] = "" };
 
+static const char *const no_causes[] = { [VERDICT_TYPICAL] = "(none: a typical call)",
+					 [VERDICT_SPREAD] = "(no single one)",
+					 [VERDICT_LEFT_RING] = "(unknown: longer than the ring)",
+					 [VERDICT_TOO_COARSE] = "(no single one)",
+					 [VERDICT_UNASSIGNED] = "(unknown: an end was not seen)" };
+
 /* Capped at 100%: one function can gain more than the whole call did, if others were faster. */
 static double share_of_extra(const struct explanation *explanation, const struct blame *blame)
 {
@@ -33,13 +39,6 @@ static struct unit_text mean_count(double count)
 static void print_name(const struct slow_calls *slow, uint32_t function)
 {
 	terminal_print_name(slow_name(slow, function), terminal_width());
-}
-
-/* Whose time it was makes no difference to preemption. */
-static bool is_unassigned(const struct slow_calls *slow, const struct explanation *explanation)
-{
-	return explanation->state != STATE_PREEMPTED &&
-	       catalog_is_unassigned(&slow->reader.catalog, explanation->cause.function);
 }
 
 static void end_with_state(const struct slow_calls *slow, const struct explanation *explanation,
@@ -74,15 +73,11 @@ static void print_list(const struct slow_calls *slow)
 		used += collected->has_argument
 				? printf("%*" PRIu64 "  ", width, collected->argument)
 				: printf("%*s  ", width, "");
-		if (!explanation->extra)
-			puts("(none: a typical call)");
-		else if (explanation->state != STATE_RUNNING && !is_unassigned(slow, explanation))
+		enum verdict verdict = explanation_verdict(explanation, &slow->reader.catalog);
+		if (verdict == VERDICT_STATE)
 			end_with_state(slow, explanation, used);
-		else if (explanation->spread)
-			puts(collected->call.missing ? "(unknown: longer than the ring)"
-						     : "(no single one)");
-		else if (catalog_is_unassigned(&slow->reader.catalog, explanation->cause.function))
-			puts("(unknown: an end was not seen)");
+		else if (verdict != VERDICT_FUNCTION)
+			puts(no_causes[verdict]);
 		else
 			terminal_end_with_name(slow_name(slow, explanation->cause.function), used);
 	}
@@ -265,23 +260,24 @@ static void print_cause(const struct slow_calls *slow, const struct explanation 
 {
 	const struct blame *cause = &explanation->cause;
 	const char *what = explanation->compared ? "extra time" : "time";
-	if (explanation->spread && explanation->collected->call.missing) {
+	enum verdict verdict = explanation_verdict(explanation, &slow->reader.catalog);
+	if (verdict == VERDICT_LEFT_RING) {
 		puts("  Cause:    unknown; record with a larger --ring, or with --overhead or "
 		     "--min-duration");
 		return;
 	}
-	if (explanation->too_coarse) {
+	if (verdict == VERDICT_TOO_COARSE) {
 		printf("  Cause:    unknown: the times inside this call are too coarse for its "
 		       "%s;\n"
 		       "            record with a finer --resolution, or without\n",
 		       what);
 		return;
 	}
-	if (explanation->spread) {
+	if (verdict == VERDICT_SPREAD) {
 		printf("  Cause:    no single function has half of the %s\n", what);
 		return;
 	}
-	if (catalog_is_unassigned(&slow->reader.catalog, cause->function)) {
+	if (verdict == VERDICT_UNASSIGNED) {
 		print_unassigned(slow, explanation, what);
 		return;
 	}
@@ -371,8 +367,7 @@ static void print_call(const struct slow_calls *slow, const struct explanation *
 	const struct collected_call *collected = explanation->collected;
 	print_call_heading(slow, explanation);
 	print_marks(collected);
-	if (explanation->extra && explanation->state != STATE_RUNNING &&
-	    !is_unassigned(slow, explanation))
+	if (explanation_verdict(explanation, &slow->reader.catalog) == VERDICT_STATE)
 		slow_print_state_cause(slow, explanation);
 	else if (explanation->extra)
 		print_cause(slow, explanation);

@@ -1,8 +1,12 @@
 #include "export/page/data.h"
 
-#include "reader/endings.h"
+#include <malloc.h>
 
-enum { COMMAND_LIMIT = 400, STACKS_SHOWN = 100, WINDOWS_SHOWN = 100 };
+#include "analysis/overview/explained.h"
+#include "reader/endings.h"
+#include "reader/gaps.h"
+
+enum { COMMAND_LIMIT = 400, STACKS_SHOWN = 100, WINDOWS_SHOWN = 1000, GAP_LIMIT = 50000 };
 
 static void write_processes(struct json *json, const struct trace *trace)
 {
@@ -16,6 +20,8 @@ static void write_processes(struct json *json, const struct trace *trace)
 		json_object(json, NULL);
 		json_uint(json, "pid", process->pid);
 		json_bool(json, "failed", known && !went_well);
+		json_uint(json, "start", process->start);
+		json_uint(json, "end", process->end);
 		json_string(json, "command", command);
 		json_string(json, "ending", known ? ending : "");
 		json_end(json);
@@ -33,6 +39,8 @@ static void write_threads(struct json *json, const struct trace *trace)
 		json_uint(json, NULL, thread->process);
 		json_uint(json, NULL, thread->tid);
 		json_string(json, NULL, thread->name);
+		json_int(json, NULL, (int64_t)thread->forked_by - 1);
+		json_uint(json, NULL, thread->end);
 		json_end(json);
 	}
 	json_end(json);
@@ -49,6 +57,28 @@ static void write_windows(struct json *json, const struct trace *trace)
 		json_uint(json, NULL, window->duration);
 		json_end(json);
 	}
+	json_end(json);
+}
+
+static void write_gaps(struct json *json, const char *key, const struct trace *trace,
+		       enum gap_kind kind)
+{
+	trace_gap_vec gaps = trace_gaps(trace, kind);
+	json_array(json, key);
+	for (size_t i = 0; i < MIN(gaps.count, GAP_LIMIT); i++) {
+		const struct trace_gap *gap = &gaps.items[i];
+		uint64_t fields[] = { gap->owner, gap->from, gap->to, gap->by_filter };
+		json_uint_array(json, NULL, fields, COUNT_OF(fields));
+	}
+	json_end(json);
+	vec_free(&gaps);
+}
+
+static void write_hold_ups(struct json *json, const struct trace *trace)
+{
+	json_array(json, "hold_ups");
+	vec_each (hold_up, &trace->hold_ups)
+		json_uint_array(json, NULL, (uint64_t[]){ hold_up->from, hold_up->to }, 2);
 	json_end(json);
 }
 
@@ -86,52 +116,92 @@ static void write_facts(struct json *json, const struct reader *reader, const st
 		json_uint(json, "events", trace->events_read);
 		json_uint(json, "wall_ms", trace->wall_ns / 1000000);
 		json_uint(json, "probe_ps", trace->probe_ps);
+		json_uint(json, "clock_resolution", trace->options.resolution);
 		write_processes(json, trace);
 		write_threads(json, trace);
 		write_windows(json, trace);
+		write_gaps(json, "dropped", trace, GAP_DROPPED_FUNCTION);
+		write_gaps(json, "paused", trace, GAP_PAUSED_PROCESS);
+		write_hold_ups(json, trace);
 		write_open_stacks(json, &source->replay);
 		json_end(json);
 	}
 	json_end(json);
 }
 
-static void write_data(const struct reader *reader, const string_vec *options,
-		       struct overview *overview, struct output *out)
+static void write_overview(struct json *json, struct overview *overview,
+			   const struct reader *reader)
 {
-	struct json json = { .out = out, .shows_controls = true };
+	struct output *out = json->out;
 	byte_vec slices = { 0 };
-	json_object(&json, NULL);
-	write_facts(&json, reader, options);
-	page_write_tables(&json, overview, &reader->catalog);
-	page_write_states(&json, overview, reader);
+	page_write_causes(json, overview, reader);
+	collector_free(&overview->collector);
+	page_write_tables(json, overview, &reader->catalog);
+	page_write_states(json, overview, reader);
 	valued_calls_trim(&overview->valued_calls);
 	page_pack_slices(overview, out->pending.count + overview->valued_calls.size, &slices);
-	page_write_lanes(&json, overview, &reader->catalog);
-	json_end(&json);
+	page_write_lanes(json, overview);
+	json_end(json);
 	output_write(out, "", 1);
 	output_write(out, slices.items, slices.count);
 	vec_free(&slices);
 }
 
+/* Doubtful time was set apart, as for `slow`. But the table is to have the numbers of `report`. */
+static bool sum_as_report_does(struct reader *reader, struct profile *profile, struct error *err)
+{
+	bool differs = false;
+	for (uint32_t function = 0; function < reader->catalog.functions.count; function++)
+		differs |= catalog_is_unassigned(&reader->catalog, function);
+	if (!differs)
+		return true;
+	profile_free(profile);
+	profile_init(profile, NULL);
+	reader->options.filter.sets_doubt_apart = false;
+	bool read = reader_read(reader, &profile->sink, err);
+	reader->options.filter.sets_doubt_apart = true;
+	return read;
+}
+
+/* Sets up the second pass, if it succeeds. */
+static bool make_first_pass(struct reader *reader, struct json *json, struct overview *out,
+			    struct error *err)
+{
+	struct slowest_calls finder;
+	pick_vec picks = { 0 };
+	slowest_calls_init(&finder, reader);
+	bool read = reader_read(reader, &finder.sink, err);
+	if (read) {
+		slowest_calls_finish(&finder, OVERVIEW_DETAIL_BUDGET);
+		read = sum_as_report_does(reader, &finder.profile, err);
+	}
+	if (read) {
+		page_write_profile(json, &finder.profile);
+		read = explained_calls_pick(&finder, reader, &picks, err);
+	}
+	if (read)
+		overview_init(out, &finder, &picks);
+	vec_free(&picks);
+	slowest_calls_free(&finder);
+	malloc_trim(0); /* the second pass has no use for the small pieces that this one freed */
+	return read;
+}
+
 bool page_make_data(struct reader *reader, const string_vec *options, struct output *out,
 		    struct error *err)
 {
-	struct slowest_calls finder;
-	slowest_calls_init(&finder, &reader->thread_count);
+	struct json json = { .out = out, .shows_controls = true };
+	struct overview overview;
+	json_object(&json, NULL);
 	reader->options.filter.sets_doubt_apart = true;
-	bool read = reader_read(reader, &finder.sink, err);
+	if (!make_first_pass(reader, &json, &overview, err))
+		return false;
+	bool read = reader_read_again(reader, &overview.sink, err) &&
+		    explanations_find_holders(&overview.collector, reader, err);
 	if (read) {
-		struct overview overview;
-		overview_init(&overview, &finder);
-		/* The second pass must see the same calls, so the read filter must not see the
-		 * names that were completed at the end of the first. */
-		catalog_free(&reader->catalog);
-		reader->catalog = (struct catalog){ 0 };
-		read = reader_read(reader, &overview.sink, err);
-		if (read)
-			write_data(reader, options, &overview, out);
-		overview_free(&overview);
+		write_facts(&json, reader, options);
+		write_overview(&json, &overview, reader);
 	}
-	slowest_calls_free(&finder);
+	overview_free(&overview);
 	return read;
 }

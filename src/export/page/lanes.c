@@ -43,8 +43,7 @@ static void write_valued_calls(struct json *json, const struct valued_calls *cal
 	json_end(json);
 }
 
-void page_write_lanes(struct json *json, const struct overview *overview,
-		      const struct catalog *catalog)
+void page_write_lanes(struct json *json, const struct overview *overview)
 {
 	static const char *const kinds[] = {
 		[LANE_SPANS] = "spans", [LANE_MARKS] = "marks", [LANE_CALLS] = "calls"
@@ -75,9 +74,8 @@ void page_write_lanes(struct json *json, const struct overview *overview,
 				      call->duration + call->missing,
 				      call->excess,
 				      call->same_delay,
-				      call->found &&
-					      catalog_is_trigger(catalog, call->function,
-								 call->duration + call->missing) };
+				      call->triggered,
+				      call->end_unseen };
 		if (call->found)
 			json_uint_array(json, NULL, fields, COUNT_OF(fields));
 	}

@@ -7,6 +7,7 @@
 
 enum {
 	FLAME_NODE_LIMIT = 150000,
+	EDGE_LIMIT = 200000,
 	NAMES_SIZE_LIMIT = 12 << 20, /* past which the longest names are shortened */
 	LEAST_NAME_WIDTH = 120,
 	BIN_BITS = 3, /* the page merges 2^BIN_BITS buckets into one bin */
@@ -73,6 +74,10 @@ static void write_functions(struct json *json, const struct catalog *catalog)
 		json_uint(json, NULL, place_number(&places, function->file));
 		json_uint(json, NULL, function->line);
 		json_uint(json, NULL, place_number(&places, function->object));
+		json_bool(json, NULL, function->partial);
+		json_uint(json, NULL,
+			  catalog_resolution(catalog,
+					     (uint32_t)(function - catalog->functions.items)));
 		json_end(json);
 		free(name);
 	}
@@ -85,7 +90,7 @@ static void write_functions(struct json *json, const struct catalog *catalog)
 	map_free(&places.by_hash);
 }
 
-static void write_profile(struct json *json, struct profile *profile)
+void page_write_profile(struct json *json, struct profile *profile)
 {
 	profile_flush(profile);
 	json_array(json, "histograms");
@@ -99,6 +104,12 @@ static void write_profile(struct json *json, struct profile *profile)
 		memcpy(fields + 1, row->measures, sizeof row->measures);
 		json_uint_array(json, NULL, fields, COUNT_OF(fields));
 	}
+	json_end(json);
+	json_array(json, "in_progress");
+	vec_each (row, &profile->rows)
+		if (row->in_progress)
+			json_uint_array(json, NULL, (uint64_t[]){ row->function, row->in_progress },
+					2);
 	json_end(json);
 }
 
@@ -153,11 +164,32 @@ static uint64_t least_total(const struct tree *tree)
 	}
 }
 
-static void write_flame(struct json *json, struct tree *tree)
+static int compare_edges(const void *left, const void *right)
 {
-	tree_finish(tree);
+	const struct call_edge *a = left, *b = right;
+	return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(b->calls, a->calls);
+}
+
+static void write_edges(struct json *json, struct call_paths *paths)
+{
+	vec_sort(&paths->edges, compare_edges);
+	json_bool(json, "edges_cut", paths->edges.count > EDGE_LIMIT);
+	json_array(json, "edges");
+	for (size_t i = 0; i < MIN(paths->edges.count, EDGE_LIMIT); i++) {
+		const struct call_edge *edge = &paths->edges.items[i];
+		json_uint(json, NULL, edge->caller);
+		json_uint(json, NULL, edge->callee);
+		json_uint(json, NULL, edge->calls);
+		json_uint(json, NULL, edge->time);
+	}
+	json_end(json);
+}
+
+static void write_flame(struct json *json, const struct call_paths *paths)
+{
+	const struct tree *tree = &paths->tree;
 	struct flame_writer writer = { json, least_total(tree) };
-	json_bool(json, "flame_overflowed", tree->overflowed);
+	json_uint(json, "flame_period", paths->is_sampled ? paths->sample_period : 0);
 	json_uint(json, "traced", tree->nodes.items[0].total);
 	json_uint(json, "flame_least", writer.least);
 	json_array(json, "flame");
@@ -168,7 +200,9 @@ static void write_flame(struct json *json, struct tree *tree)
 void page_write_tables(struct json *json, struct overview *overview, const struct catalog *catalog)
 {
 	write_functions(json, catalog);
-	write_profile(json, &overview->profile);
 	write_legend(json, &overview->legend);
-	write_flame(json, &overview->tree);
+	call_paths_finish(&overview->paths);
+	write_flame(json, &overview->paths);
+	write_edges(json, &overview->paths);
+	call_paths_free(&overview->paths);
 }
