@@ -5,7 +5,7 @@ import re
 import shutil
 import unittest
 
-from support import CLANG, CLANGS, FLUORO, ON_X86, SLEDS, TESTS, Case
+from support import CLANG, CLANGS, FLUORO, ON_X86, SLEDS, TESTS, Case, without_llvm_runtime
 
 ACT = TESTS / "programs/act.c"
 PLUGIN = TESTS / "programs/plugin.c"
@@ -39,6 +39,14 @@ class Binaries(Case):
             with self.subTest(flags):
                 self.record(self.build("act.c", *flags), "calls", 7)
                 self.assertEqual(self.stacks()["main;calls;leaf"], 7)
+
+    def test_code_that_spans_gigabytes(self):
+        self.succeed(CLANG, "-O2", *SLEDS, without_llvm_runtime(CLANG), "-mcmodel=large", "-fno-pie",
+                     "-no-pie", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables",
+                     "-Wl,--section-start=.far=0xc0000000", TESTS / "programs/far_apart.c")
+        self.record("./a.out")
+        self.assertEqual(self.stacks()["main;close_by;distant"], 1)
+        self.assertEqual(self.report()["warnings"], [])
 
     def test_stripped_with_and_without_a_debug_file(self):
         self.build("act.c")

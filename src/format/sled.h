@@ -31,6 +31,8 @@ struct sled {
 struct sled_layout {
 	uint8_t word_size;
 	bool big_endian;
+	/* On 64-bit MIPS, GNU ld writes only the low half of a negative offset. */
+	bool has_half_offsets;
 };
 
 static inline size_t sled_entry_size(struct sled_layout layout)
@@ -50,10 +52,9 @@ static inline uint64_t sled_word_mask(struct sled_layout layout)
 	return layout.word_size == 4 ? UINT32_MAX : UINT64_MAX;
 }
 
-/* On 64-bit MIPS, GNU ld writes only the low half of a negative offset. */
-static inline uint64_t sled_offset(uint64_t word)
+static inline uint64_t sled_offset(struct sled_layout layout, uint64_t word)
 {
-	return word >> 32 ? word : (uint64_t)(int32_t)word;
+	return !layout.has_half_offsets || word >> 32 ? word : (uint64_t)(int32_t)word;
 }
 
 /* Turns the offsets of the entry at `address` into addresses. */
@@ -61,8 +62,8 @@ static inline struct sled sled_resolve(struct sled_layout layout, struct sled sl
 				       uint64_t address)
 {
 	uint64_t mask = sled_word_mask(layout);
-	sled.address = (sled_offset(sled.address) + address) & mask;
-	sled.function = (sled_offset(sled.function) + address + layout.word_size) & mask;
+	sled.address = (sled_offset(layout, sled.address) + address) & mask;
+	sled.function = (sled_offset(layout, sled.function) + address + layout.word_size) & mask;
 	return sled;
 }
 

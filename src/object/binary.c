@@ -123,6 +123,7 @@ static bool read_binary(struct binary *binary, struct error *err)
 		.big_endian = binary->header.e_ident[EI_DATA] == ELFDATA2MSB,
 	};
 	binary->arch = arch_for_elf(binary->header.e_machine, binary->layout);
+	binary->layout.has_half_offsets = binary->arch && binary->arch->layout.has_half_offsets;
 	size_t count = 0;
 	elf_getshdrnum(binary->elf, &count);
 	vec_extend(&binary->section_addresses, count + 1);

@@ -48,7 +48,7 @@ static bool read_part(struct sled_reader *reader, Elf_Scn *section, struct error
 static struct map_relocation parse_relocation(const struct sled_reader *reader,
 					      const uint8_t *entry, bool has_addend)
 {
-	struct sled_layout layout = reader->layout, half = { 4, layout.big_endian };
+	struct sled_layout layout = reader->layout, half = { 4, layout.big_endian, false };
 	const uint8_t *info = entry + layout.word_size;
 	struct map_relocation relocation = {
 		.offset = sled_word(layout, entry),

@@ -15,7 +15,7 @@ SHAPES = {
                      "tail_if_odd", "tail_if_large", "branches_first", "loops_to_entry", "signs",
                      "signs;tiny", "checks_in_return", "checks_in_return;tiny", "signs_and_loops",
                      "signs_and_loops;signs", "signs_and_loops;signs;tiny", "switches",
-                     "has_own_ways"], 10),
+                     "has_own_ways", "compares_to_16"], 10),
     "tail_if_odd;tiny": 5, "tail_if_large;tiny": 2}
 LEFT_ALONE = {"returns_carry", "takes_scratch", "returns_scratch", "holds_data"}
 # Each is built in every way. The others are left to `make test-arm64`.

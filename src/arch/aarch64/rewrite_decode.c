@@ -1,6 +1,8 @@
 #include "arch/aarch64/decode.h"
 
 enum { FIRST_SAVED = 19, LINK = 30, PAGE_USE_DISTANCE = 128, LOOK_AHEAD = 12 };
+/* Bits 21 to 28 of some instructions of CLASS_REGISTER. */
+enum { WITH_CARRY = 0xd0, COMPARE_IF = 0xd2, SELECT = 0xd4 };
 
 #define BLR 0xd63f0000
 #define CALL_CLOBBERS (((1U << FIRST_SAVED) - 1) | 1U << LINK)
@@ -138,9 +140,15 @@ static struct effects effects_of_immediate(uint32_t word)
 	return (struct effects){ reads | (kind == EXTRACT ? 1U << rm(word) : 0), result };
 }
 
-static bool is_conditional_compare(uint32_t word)
+static struct effects effects_of_register(uint32_t word)
 {
-	return (word & 0x1fe00000) == 0x1a400000;
+	enum { ONE_OR_TWO_SOURCES = 0xd6, THREE_SOURCES = 0x1b };
+	unsigned kind = bit_field(word, 21, 8);
+	bool has_second =
+		kind == COMPARE_IF ? !bit(word, 11) : kind != ONE_OR_TWO_SOURCES || !bit(word, 30);
+	return (struct effects){ 1U << rn(word) | (has_second ? 1U << rm(word) : 0) |
+					 (kind >> 3 == THREE_SOURCES ? 1U << ra(word) : 0),
+				 kind == COMPARE_IF ? 0 : 1U << rd(word) };
 }
 
 static struct effects effects_of(uint32_t word)
@@ -152,10 +160,7 @@ static struct effects effects_of(uint32_t word)
 	case CLASS_MEMORY:
 		return effects_of_memory(word);
 	case CLASS_REGISTER:
-		return (struct effects){
-			n | m | (bit_field(word, 24, 5) == 0x1b ? 1U << ra(word) : 0),
-			is_conditional_compare(word) ? 0 : d
-		};
+		return effects_of_register(word);
 	case CLASS_CONTROL:
 		if (is_register_branch(word))
 			return (struct effects){ n, 0 };
@@ -189,7 +194,6 @@ static uint16_t traits_of_immediate(uint32_t word)
 
 static uint16_t traits_of_register(uint32_t word)
 {
-	enum { WITH_CARRY = 0xd0, COMPARE_IF = 0xd2, SELECT = 0xd4 };
 	unsigned kind = bit_field(word, 21, 8);
 	if ((word & 0xbfe003ff) == 0x8b2003ff) /* adds a register to sp, or subtracts one */
 		return bit(word, 30) ? GROWS_STACK : SHRINKS_STACK;
@@ -334,7 +338,8 @@ bool a64_reads_scratch(struct code code)
 		struct effects effects = effects_of(word);
 		bool is_certain =
 			class_of(word) == CLASS_IMMEDIATE || class_of(word) == CLASS_REGISTER;
-		if (effects.reads & ~(is_certain ? 0 : effects.writes) & unset)
+		if (class_of(word) != CLASS_VECTOR &&
+		    effects.reads & ~(is_certain ? 0 : effects.writes) & unset)
 			return true;
 		unset &= a64_is_far_branch(word) || is_register_branch(word) ? 0 : ~effects.writes;
 	}

@@ -155,7 +155,7 @@ const struct arch_ops arch_aarch64 = {
 	.triple = "aarch64-linux-gnu",
 	.cpu_pattern = "@(aarch64|arm64)",
 	.elf_machine = EM_AARCH64,
-	.layout = { 8, false },
+	.layout = { .word_size = 8 },
 	.reach = A64_REACH,
 	.long_reach = UINT32_MAX,
 	.decode = a64_decode,

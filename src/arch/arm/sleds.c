@@ -91,7 +91,7 @@ const struct arch_ops arch_arm = {
 	.triple = "arm-linux-gnueabihf",
 	.cpu_pattern = "@(arm|armv*)",
 	.elf_machine = EM_ARM,
-	.layout = { 4, false },
+	.layout = { .word_size = 4 },
 	.reach = REACH_ANYWHERE,
 	.bugs = bugs,
 	.decode = arm_decode,

@@ -44,7 +44,7 @@ const struct arch_ops arch_hexagon = {
 	.triple = "hexagon-linux-musl",
 	.cpu_pattern = "hexagon",
 	.elf_machine = EM_QDSP6,
-	.layout = { 4, false },
+	.layout = { .word_size = 4 },
 	.bugs = bugs,
 	.decode = hexagon_decode,
 	.find_entry = hexagon_find_entry,

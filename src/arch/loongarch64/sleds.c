@@ -107,7 +107,7 @@ const struct arch_ops arch_loongarch64 = {
 	.triple = "loongarch64-linux-gnu",
 	.cpu_pattern = "loongarch64",
 	.elf_machine = ELF_MACHINE,
-	.layout = { 8, false },
+	.layout = { .word_size = 8 },
 	.reach = (UINT64_C(1) << 37) - (1 << 17),
 	.decode = loongarch_decode,
 	.plan_patch = loongarch_plan_patch,

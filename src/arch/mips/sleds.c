@@ -138,7 +138,7 @@ static const struct compiler_bug bugs32[] = {
 		.triple = #cpu "-linux-" abi,                                                      \
 		.cpu_pattern = #cpu,                                                               \
 		.elf_machine = EM_MIPS,                                                            \
-		.layout = { word_size, big_endian },                                               \
+		.layout = { word_size, big_endian, true },                                         \
 		.symbol_leads_relocation = (word_size) == 8,                                       \
 		.reach = REACH_ANYWHERE,                                                           \
 		.bugs = (known_bugs),                                                              \

@@ -12,6 +12,7 @@
 #else
 #define TARGET_OPS arch_mipsel
 #endif
+#define TARGET_HAS_HALF_OFFSETS true
 #define TARGET_PAGE_LIMIT 65536
 /* A jump cannot leave its region of 256 MiB, so nearer is better. */
 #define TARGET_HOOK_REACH (16 << 20)

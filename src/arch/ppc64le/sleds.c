@@ -74,7 +74,7 @@ const struct arch_ops arch_ppc64le = {
 	.triple = "powerpc64le-linux-gnu",
 	.cpu_pattern = "@(powerpc|ppc)64le",
 	.elf_machine = EM_PPC64,
-	.layout = { 8, false },
+	.layout = { .word_size = 8 },
 	.reach = PPC_REACH,
 	.bugs = bugs,
 	.decode = ppc_decode,

@@ -152,7 +152,7 @@ static const struct compiler_bug bugs[] = {
 		.triple = "riscv" #bits "-linux-gnu",                                              \
 		.cpu_pattern = "riscv" #bits,                                                      \
 		.elf_machine = EM_RISCV,                                                           \
-		.layout = { (bits) / 8, false },                                                   \
+		.layout = { .word_size = (bits) / 8 },                                             \
 		.reach = REACH_ANYWHERE,                                                           \
 		.bugs = bugs,                                                                      \
 		.decode = decode##bits,                                                            \

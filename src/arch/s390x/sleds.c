@@ -92,7 +92,7 @@ const struct arch_ops arch_s390x = {
 	.triple = "s390x-linux-gnu",
 	.cpu_pattern = "@(s390x|systemz)",
 	.elf_machine = EM_S390,
-	.layout = { 8, true },
+	.layout = { .word_size = 8, .big_endian = true },
 	.reach = S390_REACH,
 	.entry_must_lead = true,
 	.bugs = bugs,

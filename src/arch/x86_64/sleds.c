@@ -286,7 +286,7 @@ const struct arch_ops arch_x86_64 = {
 	.triple = "x86_64-linux-gnu",
 	.cpu_pattern = "@(x86_64|amd64)",
 	.elf_machine = EM_X86_64,
-	.layout = { 8, false },
+	.layout = { .word_size = 8 },
 	.reach = INT32_MAX,
 	.decode = x86_decode,
 	.plan_patch = x86_plan_patch,

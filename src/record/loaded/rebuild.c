@@ -88,7 +88,7 @@ static void add_symbols(struct rebuilt_file *file)
 static bool is_sled_entry(const struct rebuilt_file *file, const uint8_t *entry, uint64_t address,
 			  size_t *proven)
 {
-	const struct sled_layout layout = { sizeof(void *), BYTE_ORDER == BIG_ENDIAN };
+	const struct sled_layout layout = TARGET_OPS.layout;
 	const uint8_t *tail = entry + 2 * sizeof(void *), zeros[2 * sizeof(void *)] = { 0 };
 	if (tail[2] != SLED_VERSION_RELATIVE || tail[0] >= SLED_KIND_COUNT || tail[1] > 1 ||
 	    memcmp(tail + 3, zeros, sizeof zeros - 3) != 0)

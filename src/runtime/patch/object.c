@@ -3,7 +3,12 @@
 #include "format/api.h"
 #include "runtime/sys/sys.h"
 
-static const struct sled_layout layout = { sizeof(void *), BYTE_ORDER == BIG_ENDIAN };
+#ifndef TARGET_HAS_HALF_OFFSETS
+#define TARGET_HAS_HALF_OFFSETS false
+#endif
+
+static const struct sled_layout layout = { sizeof(void *), BYTE_ORDER == BIG_ENDIAN,
+					   TARGET_HAS_HALF_OFFSETS };
 
 static struct object objects[OBJECT_LIMIT];
 static size_t object_count;

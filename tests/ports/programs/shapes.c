@@ -17,6 +17,7 @@ long datum = 5;
 
 FUNCTION(tiny, "add x0, x0, 1; ret");
 FUNCTION(lone_return, "ret");
+FUNCTION(compares_to_16, "cmp x0, 2; ccmp x0, 16, 4, ne; cset x0, ne; ret");
 FUNCTION(takes_page, "adrp x1, datum; ldr x1, [x1, :lo12:datum]; add x0, x0, x1; ret");
 FUNCTION(tail_by_pointer, "adr x16, tiny; cmp x0, x0; br x16");
 FUNCTION(tail_if_odd, "tbnz x0, 0, tiny; ret");
@@ -41,7 +42,7 @@ FUNCTION(has_own_ways, ENTER "bl returns_carry; adc x0, x0, x0; mov x16, 2; bl t
 static long (*volatile const shapes[])(long) = {
 	lone_return,    takes_page, tail_by_pointer,  tail_if_odd,     tail_if_large,
 	branches_first, signs,      checks_in_return, signs_and_loops, loops_to_entry,
-	switches,       holds_data, has_own_ways,
+	switches,       holds_data, has_own_ways,     compares_to_16,
 };
 
 static void *volatile outermost;
