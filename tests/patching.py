@@ -8,7 +8,7 @@ from server import ServerCase
 from support import TESTS
 
 
-@unittest.skipUnless(platform.machine() in ("x86_64", "aarch64"), "this CPU's code cannot be patched")
+@unittest.skipUnless(platform.machine() in ("x86_64", "aarch64"), "--patch lacks this CPU")
 class PatchCase(ServerCase):
     maxDiff = None
 

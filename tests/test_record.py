@@ -41,8 +41,8 @@ class Binaries(Case):
                 self.assertEqual(self.stacks()["main;calls;leaf"], 7)
 
     def test_code_that_spans_gigabytes(self):
-        self.succeed(CLANG, "-O2", *SLEDS, without_llvm_runtime(CLANG), "-mcmodel=large", "-fno-pie",
-                     "-no-pie", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables",
+        self.succeed(CLANG, "-O2", *SLEDS, without_llvm_runtime(CLANG), "-mcmodel=large",
+                     "-fno-pie", "-no-pie", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables",
                      "-Wl,--section-start=.far=0xc0000000", TESTS / "programs/far_apart.c")
         self.record("./a.out")
         self.assertEqual(self.stacks()["main;close_by;distant"], 1)

@@ -94,7 +94,8 @@ def qemu_command(folder, debian, build):
                "-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio",
                "-no-reboot", "-kernel", kernel, "-initrd", folder / "initrd",
                "-append", " ".join(KERNEL_OPTIONS)]
-    for tag, path in {"debian": debian, "source": SOURCE, "build": build, "exchange": folder}.items():
+    shares = {"debian": debian, "source": SOURCE, "build": build, "exchange": folder}
+    for tag, path in shares.items():
         access = "" if path == folder else ",readonly=on"
         command += ["-fsdev", f"local,id={tag},path={path},security_model=none{access}",
                     "-device", f"virtio-9p-device,fsdev={tag},mount_tag={tag}"]
@@ -115,7 +116,8 @@ def run_in_machine(build, script, timeout):
             "PYTHONPATH": SOURCE / "tests", "PATH": "/tools:/usr/bin:/bin:/usr/sbin:/sbin",
             "LANG": "C.UTF-8", "FLUORO_SLOWNESS": 10}, script)
         deadline = time.monotonic() + timeout
-        with subprocess.Popen(qemu_command(folder, debian, build), stdin=subprocess.DEVNULL) as qemu:
+        command = qemu_command(folder, debian, build)
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL) as qemu:
             try:
                 while qemu.poll() is None and time.monotonic() < deadline:
                     for job in os.listdir(folder / "jobs"):

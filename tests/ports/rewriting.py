@@ -37,7 +37,8 @@ def record(folder, flags, *command):
 
 def stacks(folder):
     folded = checked([FLUORO, "export", "--format", "folded", "--weight", "calls"], folder)
-    return {path: int(count) for path, count in (line.rsplit(" ", 1) for line in folded.splitlines())}
+    rows = (line.rsplit(" ", 1) for line in folded.splitlines())
+    return {path: int(count) for path, count in rows}
 
 
 def reasons(binary, folder):

@@ -184,7 +184,8 @@ unwound_call_vec unwinder_calls(struct unwinder *unwinder, struct ptraced_thread
 	unwinder->calls = (unwound_call_vec){ 0 };
 	unwinder->frames = unwinder->interruptions.count = 0;
 	dwfl_getthread_frames(unwinder->dwfl, thread->tid, take_frame, unwinder);
-	unwinder->calls.count -= unwinder->calls.count && !vec_last(&unwinder->calls)->sp;
+	while (unwinder->calls.count && !vec_last(&unwinder->calls)->sp)
+		unwinder->calls.count--;
 	return unwinder->calls;
 }
 

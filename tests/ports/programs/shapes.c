@@ -59,7 +59,7 @@ static __attribute__((noinline)) long run_round(long x)
 static void on_signal(int signal)
 {
 	void *frames[32];
-	int count = backtrace(frames, 32);
+	int count = backtrace(frames, 32); // NOLINT(bugprone-signal-handler): it is loaded by now
 	if (!signal)
 		outermost = frames[count - 1];
 	lost += frames[count - 1] != outermost;
