@@ -32,6 +32,7 @@ class Resolution(ServerCase):
         self.record(self.build("layers.c"), 200, flags=COARSE)
         self.assertEqual([self.functions()["leaf"][key] for key in ("min_ns", "p99_ns")],
                          [None, None])
+        self.assertEqual([row["samples"] for row in self.functions().values()], [[]] * 4)
         self.assertRegex(self.fluoro("report").stdout, r"<50 us .* leaf")
         self.assertIn("p50 <50 us", self.fluoro("slow", "leaf").stdout)
         self.assertRegex(self.fluoro("calls", "--function", "step").stdout, r"<50 us .* step")

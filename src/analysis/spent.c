@@ -90,7 +90,9 @@ sample_share_vec sample_shares(const struct sample_counts *samples, uint64_t run
 			       const struct reader *reader)
 {
 	sample_share_vec shares = { 0 };
-	double missing = samples_missing(samples->count, running, reader);
+	double missing = reader->catalog.resolution && !samples->count
+				 ? 0
+				 : samples_missing(samples->count, running, reader);
 	double whole = (double)samples->count + missing;
 	map_each (entry, &samples->by_place)
 		vec_push(&shares, ((struct sample_share){ (uint32_t)entry->key, entry->value,

@@ -37,7 +37,9 @@ static void deliver(struct engine *engine, const struct stack *stack, uint64_t f
 	from = MAX(from, state->accounted);
 	state->accounted = MAX(from, to);
 	for (;; activity_next(cursor)) {
-		struct spent_time spent = { .stretch = cursor->stretch, .in_tracer = in_tracer };
+		struct spent_time spent = { .stretch = cursor->stretch,
+					    .in_tracer = in_tracer,
+					    .is_coarse = engine->trace->options.resolution };
 		struct stretch *part = &spent.stretch;
 		if (part->end > to || part->end <= from)
 			part->place = NO_PLACE;

@@ -81,6 +81,7 @@ struct spent_time {
 	struct stretch stretch; /* its `wait` lasts only until the sink returns */
 	uint32_t function, node, thread, stack;
 	bool in_tracer; /* the runtime was at its own work, such as waiting for the recorder */
+	bool is_coarse; /* by --resolution, so a sample may be of another function nearby */
 };
 
 /* The calls of one stack come in order and nest. Different stacks take turns in no fixed order. */

@@ -85,7 +85,8 @@ static void add_spent(struct sink *sink, const struct spent_time *spent)
 			       : spent->function;
 	vec_extend(&profile->spent, index + 1);
 	state_times_add(&profile->spent.items[index].states, &spent->stretch);
-	sample_counts_add(&profile->spent.items[index].samples, &spent->stretch);
+	if (!spent->is_coarse)
+		sample_counts_add(&profile->spent.items[index].samples, &spent->stretch);
 }
 
 static struct sink *split(struct sink *sink)

@@ -112,12 +112,14 @@ static struct slot *reserve(uint32_t count)
 
 void thread_note_busy(uint64_t start)
 {
-	struct slot *pair =
-		process.in_trace && !clock_has_coarse() ? reserve_in_block(&this_thread, 2) : NULL;
+	uint64_t end = clock_ticks();
+	/* Exact times for every change of block would spoil the coarse clock's sample. */
+	bool matters = end - start >= load_relaxed(&coarse_clock->stale_ticks) / 2;
+	struct slot *pair = process.in_trace && matters ? reserve_in_block(&this_thread, 2) : NULL;
 	if (!pair)
 		return;
 	slot_fill(pair, tag_make_note(NOTE_BUSY_BEGIN, 0), 0, start);
-	slot_fill(pair + 1, tag_make_note(NOTE_BUSY_END, 0), 0, clock_ticks());
+	slot_fill(pair + 1, tag_make_note(NOTE_BUSY_END, 0), 0, end);
 }
 
 /* The change of block comes before an entry and after an exit, so the call is not charged for it.
