@@ -159,7 +159,7 @@ function causeSentences(data, { entry }, why) {
 export function causeBox(data, call) {
   const { why, entry, busy } = call;
   if (!why) {
-    return element("div", "cause dim", "The page had no room to explain this call; ",
+    return element("div", "cause dim", "The page does not explain this call; ",
       element("code", {}, "fluoro slow"), " with the function's name does.");
   }
   const [lead, ...rest] = causeSentences(data, call, why), { missing, uncertain = 0 } = why;

@@ -153,7 +153,7 @@ export function slowestView(app) {
     { title: "Cause", width: "2 1 160px", hint: "As fluoro slow gives it", cell: cause },
     { title: data.valued.length ? "Values and marks" : "Marks", width: "4 1 200px",
       className: hasContext ? "wide" : "absent", cell: (call) => callContext(data, call) },
-    { title: "Thread", width: "0 0 110px", className: "wide", key: (call) => laneName(call.lane),
+    { title: "Thread", width: "1 0 130px", className: "wide", key: (call) => laneName(call.lane),
       cell: (call) => laneName(call.lane) },
     { title: "Start", width: "0 0 110px", className: "number wider", key: (call) => call.start,
       cell: formatStart },

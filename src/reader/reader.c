@@ -249,12 +249,11 @@ bool reader_read(struct reader *reader, struct sink *sink, struct error *err)
 	return true;
 }
 
-bool reader_read_again(struct reader *reader, struct sink *sink, struct error *err)
+void reader_start_over(struct reader *reader)
 {
 	rewind_reader(reader);
 	catalog_free(&reader->catalog);
 	reader->catalog = (struct catalog){ 0 };
-	return reader_read(reader, sink, err);
 }
 
 struct thread_origin reader_thread(const struct reader *reader, uint32_t number)

@@ -48,9 +48,9 @@ struct reader {
 
 /* Makes a pass over all the traces. In further passes, functions keep their numbers. */
 bool reader_read(struct reader *reader, struct sink *sink, struct error *err);
-/* A further pass that meets exactly the calls of the first: its filter does not see the names that
- * were completed at the end of that one. */
-bool reader_read_again(struct reader *reader, struct sink *sink, struct error *err);
+/* Closes the traces and empties the catalog. The next pass then meets exactly the calls of the
+ * first: its filter does not see the names that were completed at the end of that one. */
+void reader_start_over(struct reader *reader);
 /* For a sink that uses the locations of functions while a trace is still being read. */
 void reader_complete_locations(struct reader *reader);
 /* Opens a binary that the user has named, as a source of names. */

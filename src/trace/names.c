@@ -114,6 +114,10 @@ uint32_t names_function(struct name_table *names, struct trace *trace, uint32_t 
 				: catalog_add_named(trace->catalog, (struct function){ 0 },
 						    xasprintf("function#%" PRIu32, id));
 	map_put(&names->functions, id, (uint64_t)index + 1);
+	if (record && id < FUNCTION_ID_LIMIT) {
+		vec_extend(&names->frozen, (size_t)id + 1);
+		names->frozen.items[id] = index + 1;
+	}
 	return index;
 }
 

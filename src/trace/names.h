@@ -11,7 +11,7 @@ struct name_table {
 	struct map records;   /* id to payload number and offset */
 	struct map objects;   /* the first ids of the objects that the trace already lists */
 	struct map functions; /* id to catalog index + 1 */
-	VEC(uint32_t) frozen; /* once names_freeze was called: the same, by id */
+	VEC(uint32_t) frozen; /* the same, by id; names_freeze completes it */
 	uint64_t missing;     /* functions that have events and no name */
 };
 

@@ -78,8 +78,8 @@ static struct player make_overview(struct player settings, uint64_t calls, struc
 	slowest_calls_init(&finder, &reader);
 	player.sink = &finder.sink;
 	play(&player, calls);
-	slowest_calls_finish(&finder, OVERVIEW_DETAIL_BUDGET);
-	overview_init(out, &finder, &(pick_vec){ 0 });
+	slowest_calls_finish(&finder, OVERVIEW_SLICE_LIMIT / OVERVIEW_DETAIL_DIVISOR);
+	overview_init(out, &finder, &(pick_vec){ 0 }, OVERVIEW_SLICE_LIMIT);
 	slowest_calls_free(&finder);
 	player = settings;
 	player.sink = &out->sink;

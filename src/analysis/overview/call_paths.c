@@ -35,15 +35,36 @@ static void add_path(struct call_paths *paths, uint32_t number)
 	vec_free(&lacking);
 }
 
-static void add_to_edge(struct call_paths *paths, struct call_edge more)
+/* An edge and its place in the map are two cache misses. Taking many at a time lets those overlap.
+ */
+static void flush_edges(struct call_paths *paths)
 {
-	uint64_t number = map_intern(&paths->edge_of, map_pair(more.caller, more.callee));
-	if (number > paths->edges.count) {
-		vec_push(&paths->edges, more);
-		return;
+	struct map *map = &paths->edge_of;
+	uint64_t numbers[COUNT_OF(paths->queue)];
+	for (size_t i = 0; i < paths->queued; i++) {
+		const struct call_edge *more = &paths->queue[i];
+		numbers[i] = map_intern(map, map_pair(more->caller, more->callee));
+		if (unlikely(numbers[i] > paths->edges.count))
+			vec_push(&paths->edges,
+				 (struct call_edge){ more->caller, more->callee, 0, 0 });
+		__builtin_prefetch(&paths->edges.items[numbers[i] - 1], 1);
 	}
-	paths->edges.items[number - 1].calls += more.calls;
-	paths->edges.items[number - 1].time += more.time;
+	for (size_t i = 0; i < paths->queued; i++) {
+		paths->edges.items[numbers[i] - 1].calls += paths->queue[i].calls;
+		paths->edges.items[numbers[i] - 1].time += paths->queue[i].time;
+	}
+	paths->queued = 0;
+}
+
+static ALWAYS_INLINE void add_to_edge(struct call_paths *paths, struct call_edge more)
+{
+	const struct map *map = &paths->edge_of;
+	if (map->count)
+		__builtin_prefetch(
+			&map->entries[map_home(map, map_pair(more.caller, more.callee))]);
+	paths->queue[paths->queued] = more;
+	if (unlikely(++paths->queued == COUNT_OF(paths->queue)))
+		flush_edges(paths);
 }
 
 void call_paths_end_unusual(struct call_paths *paths, const struct call *call)
@@ -98,6 +119,7 @@ void call_paths_finish(struct call_paths *paths)
 	struct edge_walk walk = { .paths = paths };
 	tree_finish(&paths->tree);
 	tree_walk(&paths->tree, add_edge_of, &walk);
+	flush_edges(paths);
 	vec_free(&walk.path);
 	vec_free(&walk.open);
 	map_free(&paths->edge_of);

@@ -36,6 +36,8 @@ struct call_paths {
 	bool is_sampled;                   /* some calls had no node */
 	VEC(struct call_edge) edges;
 	struct map edge_of; /* caller and callee to index + 1 */
+	size_t queued;
+	struct call_edge queue[128]; /* yet to be added */
 };
 
 /* `traced` is about the time that all calls will take. */

@@ -4,6 +4,8 @@
 #include "analysis/slow/select.h"
 
 enum { MEMORY_BUDGET = 32 << 20 };
+/* A call that is not slow, such as that of main, is not worth the time if it makes more calls. */
+enum { USUAL_CALL_LIMIT = 1000000 };
 /* A call seldom reaches more than this part of a program's functions. */
 enum { REACH_DIVISOR = 8, LEAST_REACH = 64 };
 
@@ -24,7 +26,9 @@ static void choose_functions(const struct slowest_calls *finder, struct selector
 	uint64_t left = MEMORY_BUDGET;
 	vec_extend(&selector->match_of, finder->rankings.count);
 	vec_each (call, &finder->notable_calls) {
-		if (selector->match_of.items[call->function])
+		bool is_slow = call->excess || call->triggered;
+		if (selector->match_of.items[call->function] ||
+		    (!is_slow && call->calls > USUAL_CALL_LIMIT))
 			continue;
 		uint64_t cost =
 			cost_of(&finder->rankings.items[call->function], finder->rankings.count);
@@ -46,7 +50,9 @@ bool explained_calls_pick(struct slowest_calls *finder, struct reader *reader, p
 				     .top = 1 };
 	selector_init(&selector);
 	choose_functions(finder, &selector);
-	bool read = !finder->lacks_samples || reader_read_again(reader, &selector.sink, err);
+	if (finder->lacks_samples)
+		reader_start_over(reader);
+	bool read = !finder->lacks_samples || reader_read(reader, &selector.sink, err);
 	vec_each (call, &finder->notable_calls)
 		if (selector.match_of.items[call->function])
 			vec_push(out, (struct pick){ call->function, call->thread,

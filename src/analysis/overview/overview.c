@@ -66,7 +66,7 @@ __attribute__((noinline)) bool overview_coarsen(struct overview *overview)
 		fine = merge_again(overview);
 	}
 	/* Slices under open calls may not merge yet. Raise the limit, or each call would retry. */
-	overview->slice_limit = MAX(OVERVIEW_SLICE_LIMIT, overview->slice_count / 4 * 5);
+	overview->slice_limit = MAX(overview->usual_slice_limit, overview->slice_count / 4 * 5);
 	return overview->slice_count <= goal;
 }
 
@@ -286,7 +286,8 @@ static void add_mark(struct sink *sink, const struct mark *mark)
 				 .end = mark->time, .busy = mark->duration, .function = name });
 }
 
-void overview_init(struct overview *overview, struct slowest_calls *finder, const pick_vec *picks)
+void overview_init(struct overview *overview, struct slowest_calls *finder, const pick_vec *picks,
+		   size_t slice_limit)
 {
 	*overview = (struct overview){
 		.sink = { .begin = begin_call,
@@ -299,7 +300,8 @@ void overview_init(struct overview *overview, struct slowest_calls *finder, cons
 		.notable_calls = finder->notable_calls,
 		.profile = finder->profile,
 		.recent_key = UINT64_MAX,
-		.slice_limit = OVERVIEW_SLICE_LIMIT,
+		.slice_limit = slice_limit,
+		.usual_slice_limit = slice_limit,
 	};
 	profile_init(&finder->profile, NULL);
 	finder->notable_calls = (notable_call_vec){ 0 };

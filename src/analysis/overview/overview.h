@@ -17,7 +17,7 @@
 
 enum {
 	OVERVIEW_SLICE_LIMIT = 1000000,
-	OVERVIEW_DETAIL_BUDGET = OVERVIEW_SLICE_LIMIT / 3,
+	OVERVIEW_DETAIL_DIVISOR = 3,  /* the notable calls get this part of the slices */
 	OVERVIEW_DEPTH_LIMIT = 512,   /* deeper calls are merged into their caller at this depth */
 	OVERVIEW_STACK_LIMIT = 20000, /* further stacks get a lane only for a notable call */
 	OVERVIEW_LEVELS = 80,
@@ -60,14 +60,15 @@ struct overview {
 	struct map first_notable; /* by lane key */
 	struct overview_lane left_out, *recent;
 	uint64_t recent_key;
-	size_t slice_count, slice_limit;
+	size_t slice_count, slice_limit, usual_slice_limit;
 	int detail_halvings; /* how often the detail in notable calls was halved */
 	uint64_t resolutions[OVERVIEW_LEVELS]; /* by the `level` of a slice */
 };
 
 /* Takes over the finished first pass's profile and its notable calls. `picks` are to be explained.
  */
-void overview_init(struct overview *overview, struct slowest_calls *finder, const pick_vec *picks);
+void overview_init(struct overview *overview, struct slowest_calls *finder, const pick_vec *picks,
+		   size_t slice_limit);
 /* Coarsens the resolution until 30% of the slices are gone. False if that cannot be reached. */
 bool overview_coarsen(struct overview *overview);
 void overview_free(struct overview *overview);

@@ -10,7 +10,7 @@ enum { SHARES = 5, LEAST_QUOTA = 24 };
  * main loop and not an outlier. */
 enum { FEW_CALLS = 8 };
 
-enum { SAMPLED_LIMIT = 1 << 20 };
+enum { SAMPLED_LIMIT = 600000 };
 
 /* A coarse clock can add this many of its steps to any call. */
 enum { COARSE_STEPS = 2 };
@@ -120,7 +120,9 @@ static __attribute__((noinline)) void sample_call(struct slowest_calls *finder, 
 static void end_call(struct sink *sink, const struct call *call)
 {
 	struct slowest_calls *finder = (struct slowest_calls *)sink;
-	finder->profile.sink.end(&finder->profile.sink, call);
+	finder->lacks_profile |= (call->flags & CALL_UNASSIGNED) > 0;
+	if (!finder->lacks_profile)
+		finder->profile.sink.end(&finder->profile.sink, call);
 	struct slowest_calls_lane *lane = find_lane(finder, call->thread, call->stack);
 	if (unlikely(!lane->open.count)) /* XRay's profiles have no times */
 		return;
@@ -135,8 +137,9 @@ static void end_call(struct sink *sink, const struct call *call)
 		return;
 	if (unlikely(call_latency(call) >= ranking->threshold))
 		rank_call(finder, lane, call);
-	uint64_t place = sample_place(++ranking->count);
-	if (!finder->lacks_samples && unlikely(place < SAMPLE_SIZE))
+	ranking->count++;
+	uint64_t place = finder->lacks_samples ? SAMPLE_SIZE : sample_place(ranking->count);
+	if (unlikely(place < SAMPLE_SIZE))
 		sample_call(finder, place, frame, call);
 }
 
@@ -264,7 +267,8 @@ void slowest_calls_finish(struct slowest_calls *finder, uint64_t budget)
 {
 	notable_call_vec *notable_calls = &finder->notable_calls;
 	profile_flush(&finder->profile);
-	for (uint32_t function = 0; function < finder->profile.tallies.count; function++) {
+	vec_extend(&finder->profile.tallies, finder->rankings.count);
+	for (uint32_t function = 0; function < finder->rankings.count; function++) {
 		add_notable_calls(finder, function);
 		if (notable_calls->count / 2 > NOTABLE_LIMIT)
 			keep_slowest(notable_calls);

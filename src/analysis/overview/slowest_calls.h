@@ -53,6 +53,9 @@ struct slowest_calls {
 	struct sink sink;
 	const struct reader *reader;
 	struct profile profile;
+	/* Doubtful time was set apart, so `profile` is not that of `report` and was given up. Sum
+	 * it again before slowest_calls_finish. */
+	bool lacks_profile;
 	struct map lanes;
 	struct slowest_calls_lane *recent;
 	VEC(uint64_t) begun;                        /* by thread */

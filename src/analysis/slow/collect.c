@@ -83,8 +83,9 @@ static uint32_t add_frame(struct collector *collector, uint32_t index, uint32_t 
 {
 	struct collected_call *collected = &collector->calls.items[index];
 	struct usage *used = usage_table_get(&collected->usages, function);
-	for (size_t state = 0; !used->open && state < RUN_STATES; state++)
-		used->total_states.ns[state] -= collected->states.ns[state];
+	if (collected->has_stopped && !used->open)
+		for (size_t state = STATE_BLOCKED; state < RUN_STATES; state++)
+			used->total_states.ns[state] -= collected->states.ns[state];
 	used->open++;
 	if (!collector->unused_frames) {
 		collector->unused_frames = (uint32_t)collector->frames.count;
@@ -248,8 +249,9 @@ static void end_frame(struct collector *collector, const struct collector_frame 
 	usage->uncertain += call->flags & CALL_UNASSIGNED ? call->self : 0;
 	if (!--usage->open) {
 		usage->total += call->duration;
-		for (size_t state = 0; state < RUN_STATES; state++)
-			usage->total_states.ns[state] += collected->states.ns[state];
+		if (collected->has_stopped)
+			for (size_t state = STATE_BLOCKED; state < RUN_STATES; state++)
+				usage->total_states.ns[state] += collected->states.ns[state];
 	}
 	if (collector->keeps_trees && collected->pick.slow) {
 		struct call in_tree = *call;
@@ -324,6 +326,7 @@ static void take_spent(struct sink *sink, const struct spent_time *spent)
 				&spent->stretch);
 		for (; collected; collected = collected->outer) {
 			state_times_add(&collected->states, &spent->stretch);
+			collected->has_stopped |= spent->stretch.state != STATE_RUNNING;
 			if (!collected->pick.slow)
 				continue;
 			sample_counts_add(&collected->samples, &spent->stretch);

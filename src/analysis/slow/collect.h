@@ -42,6 +42,7 @@ typedef VEC(struct mark) mark_vec;
 struct collected_call {
 	struct pick pick;
 	bool begun, ended;
+	bool has_stopped;             /* `states` is not all zeros */
 	struct collected_call *outer; /* without trees: the next one around it, or NULL */
 	uint32_t caller;              /* a function, or NO_CALLER */
 	uint64_t start;

@@ -136,6 +136,7 @@ static void write_overview(struct json *json, struct overview *overview,
 	byte_vec slices = { 0 };
 	page_write_causes(json, overview, reader);
 	collector_free(&overview->collector);
+	malloc_trim(0);
 	page_write_tables(json, overview, &reader->catalog);
 	page_write_states(json, overview, reader);
 	valued_calls_trim(&overview->valued_calls);
@@ -147,14 +148,8 @@ static void write_overview(struct json *json, struct overview *overview,
 	vec_free(&slices);
 }
 
-/* Doubtful time was set apart, as for `slow`. But the table is to have the numbers of `report`. */
 static bool sum_as_report_does(struct reader *reader, struct profile *profile, struct error *err)
 {
-	bool differs = false;
-	for (uint32_t function = 0; function < reader->catalog.functions.count; function++)
-		differs |= catalog_is_unassigned(&reader->catalog, function);
-	if (!differs)
-		return true;
 	profile_free(profile);
 	profile_init(profile, NULL);
 	reader->options.filter.sets_doubt_apart = false;
@@ -170,20 +165,18 @@ static bool make_first_pass(struct reader *reader, struct json *json, struct ove
 	struct slowest_calls finder;
 	pick_vec picks = { 0 };
 	slowest_calls_init(&finder, reader);
-	bool read = reader_read(reader, &finder.sink, err);
+	bool read = reader_read(reader, &finder.sink, err) &&
+		    (!finder.lacks_profile || sum_as_report_does(reader, &finder.profile, err));
+	size_t slice_limit = page_slice_limit(&reader->catalog);
 	if (read) {
-		slowest_calls_finish(&finder, OVERVIEW_DETAIL_BUDGET);
-		read = sum_as_report_does(reader, &finder.profile, err);
-	}
-	if (read) {
+		slowest_calls_finish(&finder, slice_limit / OVERVIEW_DETAIL_DIVISOR);
 		page_write_profile(json, &finder.profile);
 		read = explained_calls_pick(&finder, reader, &picks, err);
 	}
 	if (read)
-		overview_init(out, &finder, &picks);
+		overview_init(out, &finder, &picks, slice_limit);
 	vec_free(&picks);
 	slowest_calls_free(&finder);
-	malloc_trim(0); /* the second pass has no use for the small pieces that this one freed */
 	return read;
 }
 
@@ -196,7 +189,9 @@ bool page_make_data(struct reader *reader, const string_vec *options, struct out
 	reader->options.filter.sets_doubt_apart = true;
 	if (!make_first_pass(reader, &json, &overview, err))
 		return false;
-	bool read = reader_read_again(reader, &overview.sink, err) &&
+	reader_start_over(reader);
+	malloc_trim(0); /* the second pass has no use for the small pieces that the first freed */
+	bool read = reader_read(reader, &overview.sink, err) &&
 		    explanations_find_holders(&overview.collector, reader, err);
 	if (read) {
 		write_facts(&json, reader, options);

@@ -141,9 +141,23 @@ static void put_lanes(const struct overview *overview, byte_vec *out)
 	}
 }
 
+static size_t room_beside(size_t json_size)
+{
+	return MOST_ROOM - MIN(json_size / JSON_PER_SLICE_BYTE, MOST_ROOM - LEAST_ROOM);
+}
+
+size_t page_slice_limit(const struct catalog *catalog)
+{
+	enum { JSON_PER_FUNCTION = 200, USUAL_SLICE_BYTES = 7 };
+	size_t json_size = 0;
+	vec_each (function, &catalog->functions)
+		json_size += strlen(function->name) + JSON_PER_FUNCTION;
+	return MIN(room_beside(json_size) / USUAL_SLICE_BYTES, OVERVIEW_SLICE_LIMIT);
+}
+
 void page_pack_slices(struct overview *overview, size_t json_size, byte_vec *out)
 {
-	size_t room = MOST_ROOM - MIN(json_size / JSON_PER_SLICE_BYTE, MOST_ROOM - LEAST_ROOM);
+	size_t room = room_beside(json_size);
 	for (bool coarsest = false;; coarsest = !overview_coarsen(overview)) {
 		out->count = 0;
 		put_lanes(overview, out);

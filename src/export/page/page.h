@@ -20,6 +20,8 @@ void page_write_shares(struct json *json, const struct reader *reader, uint32_t 
 /* Adds the member for the threads' states and the samples, after page_write_profile. */
 void page_write_states(struct json *json, const struct overview *overview,
 		       const struct reader *reader);
+/* About how many slices there will be room for beside the tables of these functions. */
+size_t page_slice_limit(const struct catalog *catalog);
 /* Encodes the slices. If they take too much room beside `json_size` bytes of JSON, it coarsens the
  * overview first, so call it before page_write_lanes. */
 void page_pack_slices(struct overview *overview, size_t json_size, byte_vec *out);
