@@ -68,7 +68,8 @@ class Recording(ServerCase):
         self.build(self.dir / "top.c", "db/get.c")
         self.succeed("gcc", "-O2", "-g", "top.c", "db/get.c", "-o", "plain")
         for command in (["./prog"], ["--patch", "./plain"]):
-            for flags, kept in ((["--only-file", "db/*"], "get"), (["--skip-file", "get.c"], "main")):
+            for flags, kept in ((["--only-file", "db/*"], "get"),
+                                (["--skip-file", "get.c"], "main")):
                 self.fluoro("record", *flags, *command)
                 self.assertEqual(set(self.calls()) & {"get", "main"}, {kept}, (command, flags))
         said = self.record("./prog", flags=["--skip-file", "et.c"]).stderr
@@ -114,7 +115,8 @@ class Reading(ServerCase):
         (self.dir / "names.c").write_text("volatile int n;\n" + "".join(
             f'void f_{key}(void) __asm__("{symbol}");\n'
             f"__attribute__((noinline)) void f_{key}(void) {{ n++; }}\n"
-            for key, symbol in symbols.items()) + "int main(void) { f_long(); f_rust(); return 0; }")
+            for key, symbol in symbols.items())
+            + "int main(void) { f_long(); f_rust(); return 0; }")
         self.record(self.build(self.dir / "names.c"))
         for command in ("report", "tree", "calls"):
             self.assertIn("work<..>", self.fluoro(command).stdout)
