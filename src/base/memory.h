@@ -35,6 +35,13 @@ static inline void *vec_grown(void *items, size_t item_size, size_t wanted, size
 						   : (void)0,                                      \
 	 (void)((vec)->items[(vec)->count++] = __VA_ARGS__))
 
+/* The analyzer would otherwise follow a path on which the wanted count is 0. */
+#ifdef __clang_analyzer__
+#define vec_assume_items(vec) __builtin_assume((vec)->items != NULL)
+#else
+#define vec_assume_items(vec) (void)0
+#endif
+
 /* Appends zeroed items until there are at least `wanted`. */
 #define vec_extend(vec, wanted)                                                                    \
 	do {                                                                                       \
@@ -45,6 +52,7 @@ static inline void *vec_grown(void *items, size_t item_size, size_t wanted, size
 			       (wanted_ - (vec)->count) * vec_item_size(vec));                     \
 			(vec)->count = wanted_;                                                    \
 		}                                                                                  \
+		vec_assume_items(vec);                                                             \
 	} while (0)
 
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])

@@ -46,7 +46,8 @@ struct batch compensate_batch(struct compensator *c, const struct engine *engine
 							? 0
 							: 2 * (size_t)event.function + 1 +
 								  (event.kind == EVENT_ENTRY)];
-			uint64_t owed = *debt + cost,
+			/* The way through a return stub costs about as much as one more event. */
+			uint64_t owed = *debt + (event.kind == EVENT_RETURN ? 2 * cost : cost),
 				 taken = MIN(owed / 1000, event.time - previous);
 			*debt = (uint32_t)MIN(owed - taken * 1000, debt_limit);
 			saved += taken;

@@ -13,15 +13,39 @@ enum {
 	BLOCKS_PER_SAMPLE = 32,
 	WARMING_EVENTS = 15,
 	COARSE_SAMPLES = 8,
+	WORK_SAMPLES = 4,
+	WORK_STEPS = 5,
 	EVENTS = WARMING_EVENTS + 1 + PROBE_SAMPLE_EVENTS,
 	/* A sample that takes this many times the fastest one was interrupted. */
 	INTERRUPTED = 3,
 };
 
+/* About as long as the smallest functions that do anything. */
+static ALWAYS_INLINE uintptr_t work(uintptr_t value)
+{
+#pragma GCC unroll 8
+	for (int i = 0; i < WORK_STEPS; i++) {
+		value *= value;
+		__asm__ volatile("" : "+r"(value));
+	}
+	return value;
+}
+
+/* Some CPUs go on with the program while they read the clock. So this is what events add to a
+ * little work, which is less than they take when they follow each other. */
 static uint64_t time_events(const struct slot *slots)
 {
-	port_probe(EVENTS / 2, false);
-	return slot_ticks(&slots[EVENTS - 1]) - slot_ticks(&slots[WARMING_EVENTS]);
+	uintptr_t value = 0;
+	for (int i = 0; i < EVENTS / 2; i++) {
+		value = work(value);
+		port_probe(1, false);
+	}
+	uint64_t both = slot_ticks(&slots[EVENTS - 1]) - slot_ticks(&slots[WARMING_EVENTS]);
+	uint64_t start = clock_ticks();
+	for (int i = 0; i < WORK_SAMPLES * PROBE_SAMPLE_EVENTS / 2; i++)
+		value = work(value);
+	uint64_t alone = (clock_ticks() - start) / WORK_SAMPLES;
+	return alone < both / 2 ? both - alone : 0;
 }
 
 /* Their own times are too coarse, and so many more are timed from outside. */
