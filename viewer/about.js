@@ -1,17 +1,17 @@
 // What the traces hold and lack, and how their processes ended.
-import { formatStart, nameLine } from "./describe.js";
+import { formatStart, nameLine } from "./text/describe.js";
 import { element, factList } from "./dom.js";
-import { counted, formatCount, formatMoment, formatTime } from "./format.js";
-import { shortName } from "./names.js";
-import { DEPTH_LIMIT } from "./slices.js";
+import { counted, formatCount, formatMoment, formatTime } from "./text/format.js";
+import { shortName } from "./text/names.js";
+import { DEPTH_LIMIT } from "./data/slices.js";
 
-/** @typedef {import("./data.js").Data} Data */
-/** @typedef {import("./data.js").Trace} Trace */
+/** @typedef {import("./data/data.js").Data} Data */
+/** @typedef {import("./data/data.js").Trace} Trace */
 
 const PROCESSES_LISTED = 200, DROPPED_LISTED = 200;
 
 /**
- * @param {Data} data @param {Trace} trace @param {import("./data.js").OpenStack} stack
+ * @param {Data} data @param {Trace} trace @param {import("./data/data.js").OpenStack} stack
  * @param {string} verdict
  */
 function openStackList({ functions }, trace, { thread, depth, frames }, verdict) {
@@ -27,7 +27,7 @@ function openStackList({ functions }, trace, { thread, depth, frames }, verdict)
 /**
  * A trace does not say which thread took a fatal signal. With several, the last to be active is
  * the likeliest, and comes first.
- * @param {Data} data @param {Trace} trace @param {import("./data.js").Process} process
+ * @param {Data} data @param {Trace} trace @param {import("./data/data.js").Process} process
  */
 function openStackLists(data, trace, process) {
   /** @param {{thread: number}} stack */
@@ -41,7 +41,7 @@ function openStackLists(data, trace, process) {
       openStackList(data, trace, stack, crashed && lastEvent(stack) === latest ? verdict : ""));
 }
 
-/** @param {Trace} trace @param {import("./data.js").Process} process */
+/** @param {Trace} trace @param {import("./data/data.js").Process} process */
 function originOf({ threads, processes }, process) {
   const first = threads.find(([owner, , , parent]) => processes[owner] === process && parent >= 0);
   if (first) {
@@ -71,7 +71,6 @@ function traceCard(data, trace) {
     element("p", "code", process.command),
     element("p", "dim", originOf(trace, process)),
     ...openStackLists(data, trace, process)));
-  const heldUp = trace.hold_ups.reduce((sum, [from, to]) => sum + to - from, 0);
   /** @type {[string, string][]} */
   const windows = trace.windows.map(([time, id, duration]) => [
     `Window at ${formatMoment(time, 1e6)}`,
@@ -82,8 +81,7 @@ function traceCard(data, trace) {
     ["Threads", formatCount(trace.threads.length)],
     ["Cost of an event", trace.probe_ps > 0 && `about ${(trace.probe_ps / 1000).toFixed(1)} ns`],
     ["Resolution", trace.clock_resolution > 0 && formatTime(trace.clock_resolution)],
-    ["Clock held up", heldUp > 0 &&
-      `${counted(trace.hold_ups.length, "time")}, for ${formatTime(heldUp)} in all`],
+    ["Clock held up", trace.held_up > 0 && `${formatTime(trace.held_up)} in all`],
     ...windows,
   ]), ...processes, unlisted > 0 && element("p", "dim", `and ${formatCount(unlisted)} more`),
   droppedList(data, trace));

@@ -1,24 +1,24 @@
 // Ties the views together: the tabs, the search and the selection.
 import { aboutView } from "./about.js";
 import { Address } from "./address.js";
-import { formatBusy, isTimed, marksOf } from "./describe.js";
+import { formatBusy, isTimed, marksOf } from "./text/describe.js";
 import { detailsOf } from "./details.js";
 import { bindKeys, button, byId, hideTip } from "./dom.js";
 import { Flame } from "./flame.js";
-import { counted, formatCount, formatTime } from "./format.js";
+import { counted, formatCount, formatTime } from "./text/format.js";
 import { functionsView, marksView, slowestView } from "./lists.js";
-import { shortName } from "./names.js";
-import { Paths } from "./paths.js";
+import { shortName } from "./text/names.js";
+import { Paths } from "./data/paths.js";
 import { Search } from "./search.js";
-import { NO_LATENCY } from "./slices.js";
-import { Timeline } from "./timeline.js";
+import { NO_LATENCY } from "./data/slices.js";
+import { Timeline } from "./timeline/timeline.js";
 
-/** @typedef {import("./data.js").Entry} Entry */
-/** @typedef {import("./data.js").Place} Place */
+/** @typedef {import("./data/data.js").Entry} Entry */
+/** @typedef {import("./data/data.js").Place} Place */
 /** @typedef {{root: HTMLElement, focus: HTMLElement, refresh: () => void}} View */
 
 export class App {
-  /** @param {import("./data.js").Data} data */
+  /** @param {import("./data/data.js").Data} data */
   constructor(data) {
     this.data = data;
     this.paths = new Paths(data);
@@ -30,7 +30,7 @@ export class App {
     this.searching = false;
     /** Counts the changes of the search. */
     this.searches = 0;
-    /** @type {import("./data.js").SlowCall[]} Those whose values or marks match the search. */
+    /** @type {import("./data/data.js").SlowCall[]} Those whose values or marks match the search. */
     this.foundCalls = [];
     this.address = new Address(this);
     this.timeline = new Timeline(this);
@@ -172,7 +172,7 @@ export class App {
     this.timeline.jump(place);
   }
 
-  /** @param {import("./axis.js").Stretch} stretch */
+  /** @param {import("./timeline/axis.js").Stretch} stretch */
   jumpToRange(stretch) {
     this.address.leave();
     this.display("timeline");

@@ -1,16 +1,16 @@
 // The side panel: what is selected or, if nothing is, where to start.
-import { blameReason, briefCause, causeBox, formatMean, shareOfExtra } from "./causes.js";
+import { blameReason, briefCause, causeBox, formatMean, shareOfExtra } from "./text/causes.js";
 import { callContext, comparison, describePlace, formatBusy, formatStart, isLatency, isTimed,
-  marksBetween, marksOf, nameLine, unseenEnd } from "./describe.js";
+  marksBetween, marksOf, nameLine, unseenEnd } from "./text/describe.js";
 import { button, element, factList, present } from "./dom.js";
 import { baseName, counted, formatCalls, formatCount, formatDuration, formatMoment, formatShare,
-  formatTime, laneName } from "./format.js";
+  formatTime, laneName } from "./text/format.js";
 import { histogramFigure } from "./histogram.js";
 import { swatch } from "./paint.js";
 
 /** @typedef {import("./app.js").App} App */
-/** @typedef {import("./data.js").Entry} Entry */
-/** @typedef {import("./data.js").Place} Place */
+/** @typedef {import("./data/data.js").Entry} Entry */
+/** @typedef {import("./data/data.js").Place} Place */
 /** @typedef {import("./dom.js").Child} Child */
 
 /**
@@ -50,7 +50,7 @@ function shareRows(app, shares, whole) {
     shareRow(app, entry, time / whole, formatTime(time), formatShare(time, whole)));
 }
 
-/** @param {string} where @param {import("./states.js").Samples | undefined} samples */
+/** @param {string} where @param {import("./data/states.js").Samples | undefined} samples */
 function sampleSection(where, samples) {
   const [count, shares] = samples || [0, []];
   const title = `${counted(count, "sample")} in ${where}`;
@@ -67,15 +67,16 @@ function sampleSection(where, samples) {
 /** @param {App} app @param {Place} call @param {string} note */
 function callCard(app, call, note = "") {
   const { data } = app, context = callContext(data, call), cause = briefCause(data, call);
+  const unseen = unseenEnd(data, call);
   return button("item card", () => app.jump(call), nameLine(call.entry, false),
     element("b", "number", formatBusy(call)),
     element("span", { title: cause }, cause), element("span", "number slow", comparison(call)),
-    element("span", "dim", [note, laneName(call.lane)].filter(Boolean).join(" · ")),
-    element("span", "number slow", unseenEnd(data, call)),
+    unseen && element("span", "slow context", unseen),
+    element("span", "dim context", [note, laneName(call.lane)].filter(Boolean).join(" · ")),
     context && element("span", { class: "dim context", title: context }, context));
 }
 
-/** @param {App} app @param {import("./data.js").Data["windows"][0]} saved */
+/** @param {App} app @param {import("./data/data.js").Data["windows"][0]} saved */
 function windowCard(app, { call, number, time, duration, title }) {
   if (call) return callCard(app, call, `window ${number}`);
   return button("item card", () => app.jumpToRange({ start: time - duration, end: time }),
@@ -86,20 +87,21 @@ function windowCard(app, { call, number, time, duration, title }) {
 /** @param {App} app */
 function overviewSections(app) {
   const { outliers, windows, ran, packed } = app.data;
+  const saves = [...windows].sort((a, b) => b.duration - a.duration);
   const triggers = windows.flatMap(({ call }) => call || []);
   // A call in or around a trigger is slow by the same delay.
   const others = outliers.filter((call) => !triggers.some(({ lane, start, end, excess }) =>
     lane === call.lane && start <= call.end && end >= call.start && call.excess <= 2 * excess));
   const costly = [...ran].sort((a, b) => b.self - a.self).slice(0, 8);
   return [
-    panelSection("Saved windows", ...wholeList(windows, (saved) => windowCard(app, saved), CARDS)),
+    panelSection("Saved windows", ...wholeList(saves, (saved) => windowCard(app, saved), CARDS)),
     panelSection("Unusually slow calls",
       ...others.slice(0, CARDS).map((call) => callCard(app, call))),
     panelSection("Most self time",
       ...shareRows(app, costly.map((entry) => ({ entry, time: entry.self })), packed.traced))];
 }
 
-/** @param {App} app @param {import("./causes.js").Explanation} why */
+/** @param {App} app @param {import("./text/causes.js").Explanation} why */
 function blameSection(app, why) {
   return panelSection(why.compared ? "Extra self time" : "Self time", ...why.blames.map((blame) => {
     const [id, extra, , , calls, , , typicalCalls] = blame;

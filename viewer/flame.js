@@ -1,8 +1,8 @@
 // The flame graph: all threads' time by call path, with callers on top.
-import { nameLine } from "./describe.js";
+import { nameLine } from "./text/describe.js";
 import { bindKeys, button, element, factList, hideTip, showTip } from "./dom.js";
-import { formatCount, formatShare, formatTime } from "./format.js";
-import { shortName } from "./names.js";
+import { formatCount, formatShare, formatTime } from "./text/format.js";
+import { shortName } from "./text/names.js";
 import { ROW, Surface, fillOf, palette } from "./paint.js";
 
 const FLAME_MARGIN = 8;

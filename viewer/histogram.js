@@ -1,8 +1,8 @@
 // Draws durations on a logarithmic scale.
 import { clamp, element } from "./dom.js";
-import { formatDuration } from "./format.js";
+import { formatDuration } from "./text/format.js";
 
-/** @typedef {import("./data.js").Entry} Entry */
+/** @typedef {import("./data/data.js").Entry} Entry */
 
 /**
  * The least duration in a bin. Each doubling from 64 ns has eight.

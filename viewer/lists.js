@@ -1,17 +1,18 @@
 // The three views that are tables: functions, the slowest calls, and marks and spans.
-import { briefCause } from "./causes.js";
-import { slowness } from "./data.js";
-import { callContext, formatBusy, formatStart, isTimed, nameLine, unseenEnd } from "./describe.js";
+import { briefCause } from "./text/causes.js";
+import { slowness } from "./data/data.js";
+import { callContext, formatBusy, formatStart, isTimed, nameLine,
+  unseenEnd } from "./text/describe.js";
 import { element } from "./dom.js";
 import { counted, formatCalls, formatCount, formatDuration, formatTime,
-  laneName } from "./format.js";
+  laneName } from "./text/format.js";
 import { histogramBars } from "./histogram.js";
 import { Table } from "./table.js";
 
 /** @typedef {import("./app.js").App} App */
 /** @typedef {import("./app.js").View} View */
-/** @typedef {import("./data.js").Entry} Entry */
-/** @typedef {import("./data.js").SlowCall} SlowCall */
+/** @typedef {import("./data/data.js").Entry} Entry */
+/** @typedef {import("./data/data.js").SlowCall} SlowCall */
 /** @typedef {import("./table.js").Column<Entry>} EntryColumn */
 
 /** @param {string} text @param {number} part @param {number} whole */

@@ -1,8 +1,8 @@
 // Starts the page, and fills in what stands above the views.
 import { App } from "./app.js";
-import { loadData } from "./data.js";
+import { loadData } from "./data/data.js";
 import { bindKeys, button, byId, element, factList } from "./dom.js";
-import { baseName, formatCount, formatTime } from "./format.js";
+import { baseName, formatCount, formatTime } from "./text/format.js";
 import { readPalette } from "./paint.js";
 
 /** @param {App} app */

@@ -1,7 +1,7 @@
 // Colours, and the canvases that the timeline and the flame graph draw on.
 import { element } from "./dom.js";
 
-/** @typedef {import("./data.js").Entry} Entry */
+/** @typedef {import("./data/data.js").Entry} Entry */
 
 export const ROW = 18;
 const HUES = [25, 50, 78, 105, 140, 168, 195, 222, 248, 275, 305, 340];

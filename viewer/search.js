@@ -1,7 +1,7 @@
 // What the search box accepts: part of a name as it is, as it is shown or as `fluoro slow` takes
 // it; a glob; or a regular expression.
-import { baseName } from "./format.js";
-import { plainNames, shortName } from "./names.js";
+import { baseName } from "./text/format.js";
+import { plainNames, shortName } from "./text/names.js";
 
 /** @param {string} text */
 function quotePattern(text) {
@@ -44,7 +44,7 @@ export class Search {
     return this.literal.test(text) || !!this.expression?.test(text) || !!this.glob?.test(text);
   }
 
-  /** @param {import("./data.js").Entry} entry */
+  /** @param {import("./data/data.js").Entry} entry */
   matches(entry) {
     if (this.matchesText(entry.name) || this.matchesText(baseName(entry.file))) return true;
     if (!this.needsSpellings || entry.kind !== "function") return false;

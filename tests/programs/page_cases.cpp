@@ -1,9 +1,11 @@
 // Usage: page_cases NAME. Runs about which a page could mislead.
 #include <fluoro/fluoro.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define TRACED __attribute__((noinline, disable_tail_calls))
@@ -49,6 +51,18 @@ TRACED void crash()
 	abort();
 }
 
+TRACED void fibre_step(int id)
+{
+	fluoro_mark("job", (uint64_t)id);
+	work(id == 5);
+}
+
+TRACED void rust_method() __asm__("<pipeline::Count as pipeline::Stage<u8>>::run");
+TRACED void rust_method()
+{
+	hash_key();
+}
+
 TRACED void *idle(void *)
 {
 	pause();
@@ -80,6 +94,23 @@ UNTRACED static void mark_request(int id)
 	fluoro_mark(url, 0);
 }
 
+UNTRACED static void fibre()
+{
+	for (int id = 0; id < 10; id++)
+		fibre_step(id);
+}
+
+UNTRACED static void run_fibre()
+{
+	static char stack[1 << 16];
+	static ucontext_t scheduler, context;
+	getcontext(&context);
+	context.uc_stack = { stack, 0, sizeof stack };
+	context.uc_link = &scheduler;
+	makecontext(&context, fibre, 0);
+	swapcontext(&scheduler, &context);
+}
+
 UNTRACED int main(int, char **argv)
 {
 	const char *name = argv[1];
@@ -97,10 +128,16 @@ UNTRACED int main(int, char **argv)
 		storage_engine::Cache<long, int>::insert(0, 0);
 		storage_engine::Cache<long, long>::insert(0, 0);
 		caller<30>();
-		mark_request(1);
-		usleep(20000);
-		mark_request(2);
+		rust_method();
+	}
+	if (!strcmp(name, "fibre"))
+		run_fibre();
+	if (!strcmp(name, "hold-up")) { // the parent is the recorder
+		handle(200000);
+		kill(getppid(), SIGSTOP);
 		work(true);
+		kill(getppid(), SIGCONT);
+		handle(200000);
 	}
 	if (!strcmp(name, "crash")) {
 		pthread_t thread;

@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from page_case import PageCase
+from page_case import HEADER, PageCase, nanoseconds
 
 
 class Answers(PageCase):
@@ -12,13 +12,14 @@ class Answers(PageCase):
         self.view()
 
     def card(self, name):
-        cards = dict(zip(self.browser.texts(".card .code")[::-1], self.browser.texts(".card")[::-1]))
-        return cards[name]
+        return self.browser.texts(".card")[self.browser.texts(".card .code").index(name)]
 
     def test_merged_callees_get_the_cause_of_slow(self):
         self.case("callees")
         self.assertIn("are merged", self.text(".note"))
-        self.browser.click(".card")
+        self.browser.press("4")
+        self.search("handle")
+        self.browser.press("Enter")
         said = self.fluoro("slow", "handle", "--top", 1).stdout
         self.assertEqual(self.selected(), "handle")
         for sentence in re.search(r"(a typical call takes .*)\n[^$]*?Cause: +(.*)", said).groups():
@@ -40,6 +41,10 @@ class Answers(PageCase):
         self.search("/api/v1/")
         self.assertEqual(self.browser.texts("#marks .head > *"), ["Name", "Kind", "Count"])
         self.assertIn("GET /api/v1/item/0", self.names("marks"))
+
+    def test_a_slow_call_in_a_coroutine_keeps_its_marks(self):
+        self.case("fibre")
+        self.assertRegex(self.card("fibre_step"), r"blocked in work.*coroutine \d+job 5$")
 
     def test_a_call_that_never_ended_says_so(self):
         self.case("hang")
@@ -74,10 +79,24 @@ class Answers(PageCase):
         self.case("callees", flags=["--resolution", "50us"])
         self.browser.press("3")
         self.search("lookup")
-        self.assertEqual(self.browser.texts("#functions-0 > *")[4:7], ["<50 µs"] * 3)
-        self.browser.press("1", "0", "n")
-        self.assertEqual(self.facts().get("Duration") or self.facts()["Together"], "<50 µs")
-        self.assertNotIn("Compared", self.facts())
+        self.assertEqual(self.browser.texts("#functions-0 > *")[4:6], ["<50 µs"] * 2)
+        self.browser.press("1")
+        for _ in range(5):
+            self.browser.press("N")
+            shown = self.facts().get("Duration") or self.facts()["Together"]
+            self.assertGreaterEqual(nanoseconds(shown), 50e3)
+
+    def test_a_hold_up_is_drawn(self):
+        self.case("hold-up", flags=["--resolution", "50us"])
+        if nanoseconds(self.facts("#about").get("Clock held up", "0 s")) < 300e6:
+            self.skipTest("the program was too slow for the coarse clock to be in use")
+        self.browser.open(self.dir / "page.html", "#timeline?fold=0&search=work")
+        self.browser.press("n")
+        facts, (length, start) = self.facts(), self.range()
+        self.assertTrue("Clock held up" in facts or facts["Duration"].startswith("<"), facts)
+        inside = nanoseconds(facts["Start"]) + 200e6
+        self.browser.mouse(self.browser.point("#timeline", (inside - start) / length, HEADER / 2))
+        self.assertIn("Clock held up", self.facts("#tip"))
 
     def test_names(self):
         self.case("names")
@@ -86,7 +105,8 @@ class Answers(PageCase):
         shown = self.names("functions")
         self.assertEqual(len(set(shown)), 4)
         self.assertIn("storage_engine::Cache<int…long>::insert(…)", shown)
-        for query, count in ((shown[0], 1), ("storage*::insert", 4), ("Cache<..>::insert", 4)):
+        for query, count in ((shown[0], 1), ("storage*::insert", 4), ("Cache<..>::insert", 4),
+                             ("Count::run", 1)):
             self.browser.press("Escape")
             self.search(query)
             self.assertEqual(len(self.names("functions")), count, query)

@@ -1,4 +1,4 @@
-/* The page's explanations of slow calls, as `fluoro slow` has them. viewer/causes.js gives the
+/* The page's explanations of slow calls, as `fluoro slow` has them. viewer/text/causes.js gives the
  * meaning of each member, and puts them into words. */
 #include <inttypes.h>
 

@@ -76,9 +76,18 @@ static void write_gaps(struct json *json, const char *key, const struct trace *t
 
 static void write_hold_ups(struct json *json, const struct trace *trace)
 {
+	uint64_t least = 0;
+	for (size_t count = trace->hold_ups.count; count > GAP_LIMIT;) {
+		least += least / 2 + 1;
+		count = 0;
+		vec_each (hold_up, &trace->hold_ups)
+			count += window_length(*hold_up) >= least;
+	}
+	json_uint(json, "held_up", trace_held_up_ns(trace, WHOLE_TRACE, false));
 	json_array(json, "hold_ups");
 	vec_each (hold_up, &trace->hold_ups)
-		json_uint_array(json, NULL, (uint64_t[]){ hold_up->from, hold_up->to }, 2);
+		if (window_length(*hold_up) >= least)
+			json_uint_array(json, NULL, (uint64_t[]){ hold_up->from, hold_up->to }, 2);
 	json_end(json);
 }
 

@@ -1,6 +1,7 @@
 /* Makes the data for the page of `fluoro view`. It reads the traces twice: first to find the
- * slowest calls, then to build the overview around them. To the tables and lanes of page.h it adds
- * what the traces say of themselves: processes, threads, warnings and open stacks. */
+ * slowest calls, then to explain them and build the overview around them. Some traces need further,
+ * lighter passes. To the tables and lanes of page.h it adds what the traces say of themselves:
+ * processes, threads, warnings and open stacks. */
 #pragma once
 
 #include "export/page/page.h"

@@ -1,7 +1,7 @@
 /* Writes the one file of `fluoro view`: the viewer's HTML with the data packed inside it.
  *
  * The data is a JSON object, a NUL, and the overview's slices as columns of varints. data.h
- * builds it in memory from the parts below, for page_write. viewer/data.js reads it. */
+ * builds it in memory from the parts below, for page_write. viewer/data/data.js reads it. */
 #pragma once
 
 #include "analysis/overview/overview.h"

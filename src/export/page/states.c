@@ -1,4 +1,4 @@
-/* The page's thread states and samples. viewer/states.js gives the meaning of each array. */
+/* The page's thread states and samples. viewer/data/states.js gives the meaning of each array. */
 #include "analysis/overview/state_strip.h"
 #include "export/page/page.h"
 

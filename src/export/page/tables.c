@@ -1,4 +1,5 @@
-/* The page's tables and flame graph. viewer/data.js gives the meaning of each array's elements. */
+/* The page's tables and flame graph. viewer/data/data.js gives the meaning of each array's
+ * elements. */
 #include <xxhash.h>
 
 #include "base/escape.h"

@@ -1,11 +1,11 @@
 // Puts the explanations of slow calls into words. They are worked out by the code of `fluoro slow`.
-import { element } from "./dom.js";
+import { element } from "../dom.js";
 import { counted, formatCount, formatDuration, formatTime } from "./format.js";
 import { shortName } from "./names.js";
-import { BLOCKED, PREEMPTED, RUNNING } from "./states.js";
+import { BLOCKED, PREEMPTED, RUNNING } from "../data/states.js";
 
-/** @typedef {import("./data.js").Data} Data */
-/** @typedef {import("./data.js").Place} Place */
+/** @typedef {import("../data/data.js").Data} Data */
+/** @typedef {import("../data/data.js").Place} Place */
 /**
  * A function's extra time, its time here and in a typical call, its calls, the reason, the state
  * that has most of the extra time, and its calls in a typical call.
@@ -34,7 +34,7 @@ import { BLOCKED, PREEMPTED, RUNNING } from "./states.js";
  * @property {number[]} [times] by state
  * @property {number[][]} [also] further causes: a state, its extra time, and the function that ran
  * @property {Wait[]} [waits]
- * @property {import("./states.js").Samples} [samples]
+ * @property {import("../data/states.js").Samples} [samples]
  * @property {CallMark[]} [context] the spans around it, and the mark just before it
  * @property {CallMark[]} [marks] the first that were made in it
  */

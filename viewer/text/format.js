@@ -1,6 +1,6 @@
 // Numbers and names for people.
 
-/** @typedef {import("./data.js").Entry} Entry */
+/** @typedef {import("../data/data.js").Entry} Entry */
 
 const TIME_UNITS = ["ns", "µs", "ms", "s"];
 
@@ -91,7 +91,7 @@ export function formatSource(entry) {
   return entry.file ? `${baseName(entry.file)}:${entry.line}` : "";
 }
 
-/** @param {import("./data.js").Lane} lane */
+/** @param {import("../data/data.js").Lane} lane */
 export function laneName({ thread, stack }) {
   return stack ? `coroutine ${stack}` : `${thread.name || "thread"} ${thread.tid}`;
 }

@@ -1,19 +1,23 @@
 // What tips, tables and the details say of a call.
-import { clamp, element } from "./dom.js";
+import { holdUpsBetween } from "../data/data.js";
+import { clamp, element } from "../dom.js";
 import { formatBelow, formatCount, formatDuration, formatMoment, formatRatio, formatSource,
   formatTime, laneName } from "./format.js";
 import { shortName } from "./names.js";
-import { swatch } from "./paint.js";
-import { CUT, END_UNSEEN, INHERITED, MIXED, NO_LATENCY, SEVERAL } from "./slices.js";
+import { swatch } from "../paint.js";
+import { CUT, END_UNSEEN, INHERITED, MIXED, NO_LATENCY, SEVERAL } from "../data/slices.js";
 
-/** @typedef {import("./data.js").Data} Data */
-/** @typedef {import("./data.js").Entry} Entry */
-/** @typedef {import("./data.js").Place} Place */
+/** @typedef {import("../data/data.js").Data} Data */
+/** @typedef {import("../data/data.js").Entry} Entry */
+/** @typedef {import("../data/data.js").Place} Place */
 
 /** @param {Entry} entry */
 export function nameLine(entry, withSource = true) {
+  // Where room is short, the scope is cut before the function's own name is.
+  const name = shortName(entry), own = entry.kind === "function" ? name.lastIndexOf("::") : -1;
   return element("span", { class: "name", title: entry.name }, swatch(entry),
-    element("span", "code", shortName(entry)),
+    own < 0 ? element("span", "code", name) : element("span", "code scoped",
+      element("span", {}, name.slice(0, own)), element("span", {}, name.slice(own))),
     withSource && entry.file !== "" && element("span", "source", formatSource(entry)));
 }
 
@@ -34,7 +38,7 @@ export function isLatency({ slices }, { slice, lane }) {
   return lane.kind !== "marks" && !(flags & NO_LATENCY);
 }
 
-/** @param {import("./axis.js").Stretch} stretch */
+/** @param {import("../timeline/axis.js").Stretch} stretch */
 export function formatStart({ start, end }) {
   return formatMoment(start, clamp((end - start) / 10, start / 1e6, start / 1e3));
 }
@@ -48,19 +52,31 @@ export function valueOf({ slices }, { slice, why }) {
 }
 
 /**
- * A call that began while the coarse clock was held up may have been far shorter than it seems.
+ * How far a moment of a call may be from the truth because the coarse clock was held up, if that
+ * matters beside its duration; or 0.
+ * @param {Place} place @param {number} time
+ */
+function heldUpAt({ lane, entry, busy }, time) {
+  if (!entry.resolution) return 0;
+  const left = Math.max(0, ...holdUpsBetween(lane.thread.trace, time, time + entry.resolution)
+    .map(([, to]) => to - time));
+  return left > Math.max(busy / 10, entry.resolution) ? left : 0;
+}
+
+/**
+ * A call that began in a hold-up may have been far shorter than it seems, and one that ended in a
+ * hold-up far longer.
  * @param {Place} place
  */
-function beganInHoldUp({ lane, entry, start, busy }) {
-  if (!entry.resolution || busy < entry.resolution) return false;
-  return lane.thread.trace.hold_ups.some(([from, to]) =>
-    from <= start && Math.min(to - start, busy) > busy / 10);
+function isHeldUp(place) {
+  return !place.why && heldUpAt(place, place.start) + heldUpAt(place, place.end) > 0;
 }
 
 /** @param {Place} place */
 export function formatBusy(place) {
-  return !place.why && beganInHoldUp(place) ? formatBelow(place.busy + place.entry.resolution)
-    : formatDuration(place.busy, place.entry);
+  const { busy, entry, end } = place;
+  return isHeldUp(place) ? formatBelow(busy + heldUpAt(place, end) + entry.resolution)
+    : formatDuration(busy, entry);
 }
 
 /**
@@ -80,7 +96,7 @@ export function comparison(place) {
   const { why, busy, entry } = place;
   if (busy < entry.resolution) return "";
   if (why) return why.compared ? `${formatRatio(busy, why.typical, entry)} typical` : "";
-  return isTimed(entry) && entry.calls > 1 && !beganInHoldUp(place)
+  return isTimed(entry) && entry.calls > 1 && !isHeldUp(place)
     ? `${formatRatio(busy, entry.p50, entry)} the median` : "";
 }
 
@@ -89,7 +105,7 @@ export function describePlace(data, place) {
   const { slices } = data, { slice, entry, lane, busy, start, end } = place;
   const flags = slice < 0 ? 0 : slices.flags[slice], calls = slice < 0 ? 1 : slices.calls[slice];
   const several = (flags & SEVERAL) > 0, value = valueOf(data, place);
-  const unseen = unseenEnd(data, place);
+  const unseen = unseenEnd(data, place), late = heldUpAt(place, end);
   return [
     ["Merged", several &&
       `${formatCount(calls)} ${lane.kind}${flags & MIXED ? " of several names" : ""}`],
@@ -106,6 +122,7 @@ export function describePlace(data, place) {
     ["Began", (flags & INHERITED) > 0 && "earlier, or in the parent process"],
     ["Ended", flags & CUT ? "later" : unseen === "never ended"
       ? "never: its process ended first" : unseen && "unseen"],
+    ["Clock held up", late > 0 && `it may have ended up to ${formatTime(late)} later`],
     ["Detail", slice < 0 && "not kept"],
   ];
 }
@@ -122,7 +139,7 @@ function markText({ slices }, { entry, slice }) {
 
 /**
  * The spans and marks of a thread that reach into a range.
- * @param {Data} data @param {import("./data.js").Thread} thread
+ * @param {Data} data @param {import("../data/data.js").Thread} thread
  * @param {number} start @param {number} end @param {number} limit
  */
 export function marksBetween({ lanes, slices }, thread, start, end, limit) {

@@ -1,19 +1,19 @@
 // The timeline, and what the pointer and the keys do in it.
 import { Axis, Viewport } from "./axis.js";
-import { describePlace, nameLine } from "./describe.js";
-import { bindKeys, button, clamp, element, factList, hideTip, showTip } from "./dom.js";
-import { counted, formatMoment, formatTime } from "./format.js";
-import { Surface } from "./paint.js";
+import { describePlace, nameLine } from "../text/describe.js";
+import { bindKeys, button, clamp, element, factList, hideTip, showTip } from "../dom.js";
+import { counted, formatMoment, formatTime } from "../text/format.js";
+import { Surface } from "../paint.js";
 import { Ruler } from "./ruler.js";
 import { Stepper } from "./stepper.js";
 import { HEADER, Tracks } from "./tracks.js";
 
-/** @typedef {import("./data.js").Place} Place */
+/** @typedef {import("../data/data.js").Place} Place */
 
 const SCREEN_TRACKS = 12, MOMENT_MARGIN_NS = 1e5;
 
 export class Timeline {
-  /** @param {import("./app.js").App} app */
+  /** @param {import("../app.js").App} app */
   constructor(app) {
     const { data } = app;
     this.app = app;
@@ -55,8 +55,10 @@ export class Timeline {
     const step = Math.max(...traces.map((trace) => trace.clock_resolution));
     const crowded = this.tracks.all.length > SCREEN_TRACKS / 2;
     const notes = [
-      resolution && `Calls under ${formatTime(resolution)} are merged; slow calls keep more detail`,
       step && `Times go in steps of ${formatTime(step)}`,
+      resolution > 0 && resolution <= step && "Shorter calls are merged",
+      resolution > step &&
+        `Calls under ${formatTime(resolution)} are merged; slow calls keep more detail`,
       leftOut && `${counted(leftOut, "more stack")} not shown`,
       states.presumed && "Without perf events, waits under 10 ms may show as running"];
     const note = notes.filter(Boolean).join(" · ");

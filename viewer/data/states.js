@@ -1,6 +1,6 @@
 // When each thread was running, blocked or preempted, and where its samples fell.
-import { formatShare, formatTime } from "./format.js";
-import { palette } from "./paint.js";
+import { formatShare, formatTime } from "../text/format.js";
+import { palette } from "../paint.js";
 
 /** @typedef {import("./data.js").Entry} Entry */
 /** @typedef {import("./data.js").Place} Place */
@@ -104,7 +104,8 @@ class Strip {
 
   /**
    * Where a pixel holds several states, they share its height.
-   * @param {import("./paint.js").Surface} surface @param {import("./axis.js").Viewport} viewport
+   * @param {import("../paint.js").Surface} surface
+   * @param {import("../timeline/axis.js").Viewport} viewport
    * @param {number} top
    */
   draw({ pen, width }, viewport, top) {

@@ -1,17 +1,17 @@
 // Lays out the timeline's threads, one below the other, and draws them.
 import { Bands } from "./bands.js";
-import { formatBusy } from "./describe.js";
-import { baseName, counted, formatCount, laneName } from "./format.js";
-import { shortName } from "./names.js";
-import { ROW, fillOf, palette } from "./paint.js";
-import { MIXED, SEVERAL } from "./slices.js";
-import { STRIP } from "./states.js";
+import { formatBusy } from "../text/describe.js";
+import { baseName, counted, formatCount, laneName } from "../text/format.js";
+import { shortName } from "../text/names.js";
+import { ROW, fillOf, palette } from "../paint.js";
+import { MIXED, SEVERAL } from "../data/slices.js";
+import { STRIP } from "../data/states.js";
 
-/** @typedef {import("./data.js").Data} Data */
-/** @typedef {import("./data.js").Lane} Lane */
-/** @typedef {import("./data.js").Place} Place */
+/** @typedef {import("../data/data.js").Data} Data */
+/** @typedef {import("../data/data.js").Lane} Lane */
+/** @typedef {import("../data/data.js").Place} Place */
 /** @typedef {import("./axis.js").Viewport} Viewport */
-/** @typedef {import("./paint.js").Surface} Surface */
+/** @typedef {import("../paint.js").Surface} Surface */
 /**
  * A thread with its spans and marks, or a coroutine.
  * @typedef {object} Track
@@ -116,7 +116,7 @@ export class Tracks {
   /**
    * Facts about the thread's state, if its strip is there, or else about the bands.
    * @param {number} x @param {number} y from the top of all
-   * @param {import("./data.js").Entry | null} selected
+   * @param {import("../data/data.js").Entry | null} selected
    */
   factsAt(x, y, selected) {
     const track = this.trackAt(y), strip = track && this.stripOf(track);
@@ -172,7 +172,7 @@ export class Tracks {
       ? this.slices.place(lane, 0, before) : null;
   }
 
-  /** @param {import("./app.js").App} app */
+  /** @param {import("../app.js").App} app */
   draw({ place: selected, entry, searching }) {
     const { pen, height, width, frame } = this.surface, scroll = frame.scrollTop;
     pen.fillStyle = palette.line;

@@ -1,6 +1,6 @@
 // Shorter spellings of functions' names, to show and to search.
 
-/** @typedef {import("./data.js").Entry} Entry */
+/** @typedef {import("../data/data.js").Entry} Entry */
 /** @typedef {{text: string, depth: number, shown: boolean}} Token */
 
 const NAME_TOKENS = /operator(?:\(\)|<=>|<<=?|>>=?|[<>]=?|->\*?)|->|::|[<(>)]|\w+|[^]/g;

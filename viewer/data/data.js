@@ -1,5 +1,5 @@
 // Unpacks what src/export/page/ wrote.
-import { findFamilies, shortName } from "./names.js";
+import { findFamilies, shortName } from "../text/names.js";
 import { unpackSlices } from "./slices.js";
 import { States } from "./states.js";
 
@@ -54,7 +54,8 @@ import { States } from "./states.js";
  * @property {number[][]} dropped a function, from, to, and whether a filter did it
  * @property {number[][]} paused a process, from and to
  * @property {number} clock_resolution
- * @property {number[][]} hold_ups of the coarse clock: from and to, by time
+ * @property {number} held_up the time in all hold-ups of the coarse clock
+ * @property {number[][]} hold_ups the longest of them: from and to, by time
  * @property {OpenStack[]} open_stacks
  */
 /**
@@ -78,7 +79,7 @@ import { States } from "./states.js";
  * @property {number} busy
  * @property {number} slice
  * @property {string} [values] its recorded arguments and result, such as '(key="a") = 3'
- * @property {import("./causes.js").Explanation | null} [why] only a listed slow call has this
+ * @property {import("../text/causes.js").Explanation | null} [why] only a listed slow call has this
  * @property {boolean} [endUnseen]
  * @typedef {Place & {excess: number, sameDelay: boolean, triggered: boolean}} SlowCall
  * @typedef {Awaited<ReturnType<typeof loadData>>} Data
@@ -108,7 +109,7 @@ import { States } from "./states.js";
  * @property {number} stacks_left_out
  * @property {{kind: string, thread: number, stack: number, rows: number[]}[]} lanes
  * @property {number[][]} slowest_calls
- * @property {(import("./causes.js").Explanation | null)[]} explanations of each of those
+ * @property {(import("../text/causes.js").Explanation | null)[]} explanations of each of those
  * @property {number[][]} valued_calls the first six fields of a slowest call
  * @property {string[]} values of each of those
  * @property {number} values_left_out calls whose values the page lacks
@@ -230,3 +231,16 @@ export async function loadData(base64) {
  * @param {SlowCall} call
  */
 export const slowness = (call) => call.triggered ? 2 ** 52 + call.busy : call.excess;
+
+/** @param {Trace} trace @param {number} start @param {number} end */
+export function holdUpsBetween({ hold_ups: all }, start, end) {
+  let first = 0;
+  for (let high = all.length; first < high;) {
+    const middle = (first + high) >> 1;
+    if (all[middle][1] < start) first = middle + 1;
+    else high = middle;
+  }
+  let limit = first;
+  while (limit < all.length && all[limit][0] <= end) limit++;
+  return all.slice(first, limit);
+}

@@ -1,13 +1,13 @@
 // Above the timeline: a map of the whole trace, and the scale of the part that is in view.
-import { clamp, element } from "./dom.js";
-import { formatMoment, formatTime } from "./format.js";
-import { Surface, palette } from "./paint.js";
-import { SEVERAL } from "./slices.js";
+import { clamp, element } from "../dom.js";
+import { formatMoment, formatTime } from "../text/format.js";
+import { Surface, palette } from "../paint.js";
+import { SEVERAL } from "../data/slices.js";
 
 const MAP_HEIGHT = 40, MAP_BINS = 600, FLAGGED_CALLS = 12;
 
 export class Ruler {
-  /** @param {import("./data.js").Data} data @param {import("./axis.js").Viewport} viewport */
+  /** @param {import("../data/data.js").Data} data @param {import("./axis.js").Viewport} viewport */
   constructor(data, viewport) {
     this.data = data;
     this.viewport = viewport;

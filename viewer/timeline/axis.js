@@ -1,7 +1,7 @@
 // Maps the trace's time to positions along the timeline, on which long pauses can be folded.
-import { SEVERAL } from "./slices.js";
+import { SEVERAL } from "../data/slices.js";
 
-/** @typedef {import("./data.js").Data} Data */
+/** @typedef {import("../data/data.js").Data} Data */
 /** @typedef {{start: number, end: number}} Stretch */
 
 const PAUSE_BINS = 16384, PAUSE_LIMIT = 64;

@@ -1,11 +1,11 @@
 // Steps through the timeline's matches of the search or, with no search, through the calls of the
 // selected function. It says where it is, and how many calls it cannot visit one by one.
-import { button, element } from "./dom.js";
-import { formatCount } from "./format.js";
-import { INHERITED, SEVERAL } from "./slices.js";
+import { button, element } from "../dom.js";
+import { formatCount } from "../text/format.js";
+import { INHERITED, SEVERAL } from "../data/slices.js";
 
 export class Stepper {
-  /** @param {import("./app.js").App} app @param {import("./timeline.js").Timeline} timeline */
+  /** @param {import("../app.js").App} app @param {import("./timeline.js").Timeline} timeline */
   constructor(app, timeline) {
     this.app = app;
     this.timeline = timeline;
@@ -39,7 +39,7 @@ export class Stepper {
   list() {
     const { entry, searching, foundCalls, data: { slices, ran, legend } } = this.app;
     const { shown, all } = this.timeline.tracks;
-    /** @param {import("./data.js").Entry} other */
+    /** @param {import("../data/data.js").Entry} other */
     const isWanted = (other) => searching ? other.matched : other === entry;
     let single = 0;
     this.stops = foundCalls.flatMap((call, i) => call.slice < 0 ? [-1 - i] : []);

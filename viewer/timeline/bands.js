@@ -1,16 +1,17 @@
 // Stretches of time that are shaded across the timeline: the calls that fired a flight recorder's
 // trigger, pauses, hold-ups of the coarse clock, and when the selected function was not traced.
-import { formatTime } from "./format.js";
-import { shortName } from "./names.js";
-import { palette } from "./paint.js";
+import { holdUpsBetween } from "../data/data.js";
+import { formatTime } from "../text/format.js";
+import { shortName } from "../text/names.js";
+import { palette } from "../paint.js";
 
-/** @typedef {import("./data.js").Entry} Entry */
-/** @typedef {import("./data.js").Thread} Thread */
+/** @typedef {import("../data/data.js").Entry} Entry */
+/** @typedef {import("../data/data.js").Thread} Thread */
 /** @typedef {"slow" | "dim" | "preempted"} Ink */
 /** @typedef {{start: number, end: number, title: string, ink: Ink}} Band */
 
 export class Bands {
-  /** @param {import("./data.js").Data} data @param {import("./axis.js").Viewport} viewport */
+  /** @param {import("../data/data.js").Data} data @param {import("./axis.js").Viewport} viewport */
   constructor(data, viewport) {
     this.windows = data.windows;
     this.viewport = viewport;
@@ -32,7 +33,9 @@ export class Bands {
     for (const [owner, start, end] of trace.paused) {
       if (trace.processes[owner] === process) add(start, end, "Recording paused", "dim");
     }
-    for (const [start, end] of trace.hold_ups) add(start, end, "Clock held up", "preempted");
+    for (const [start, end] of holdUpsBetween(trace, from, to)) {
+      add(start, end, "Clock held up", "preempted");
+    }
     for (const gap of selected ? selected.gaps : []) {
       if (selected && gap.trace === trace) {
         add(gap.start, gap.end, `${shortName(selected)} not traced`, "dim");
@@ -52,7 +55,7 @@ export class Bands {
 
   /**
    * Shades a track, and writes the bands' titles in its header from `free` on.
-   * @param {import("./paint.js").Surface} surface @param {Thread} thread
+   * @param {import("../paint.js").Surface} surface @param {Thread} thread
    * @param {Entry | null} selected @param {{top: number, bottom: number, free: number}} room
    */
   draw(surface, thread, selected, { top, bottom, free }) {
