@@ -91,6 +91,20 @@ class ViewCase(Case):
                          sum(row[0] for row in page.measures().values()))
         self.assertEqual(sum(one.busy for one in slices if not one.depth), page.data["traced"])
 
+    def assert_explained_as_by_slow(self, page, names):
+        listed = list(zip(page.data["slowest_calls"], page.data["explanations"]))
+        for name in names:
+            ours = [(row[3], why["typical"], why["extra"], why["times"][1],
+                     [(page.names[blame[0]], blame[1]) for blame in why["blames"][:1]],
+                     why["verdict"] in ("function", "state") and why["cause"][1])
+                    for row, why in listed if page.names[row[0]] == name]
+            said = self.fluoro("slow", name, "--top", 8, "--format", "json").stdout
+            theirs = [(call["start_ns"], call["typical_ns"], call["extra_ns"], call["blocked_ns"],
+                       [(blame["name"], blame["extra_ns"]) for blame in call["blame"][:1]],
+                       bool(call["cause"]) and call["cause"]["extra_ns"])
+                      for call in json.loads(said)["calls"]]
+            self.assertEqual(sorted(ours), sorted(theirs), name)
+
     def exported_calls(self):
         self.fluoro("export", "-f", "calls-csv", "-o", "calls.csv")
         with open(self.dir / "calls.csv") as file:
@@ -181,18 +195,16 @@ class Timeline(ViewCase):
     def test_every_listed_call_has_the_explanation_of_slow(self):
         self.record(self.build("scenes.c"), "serve", 2000)
         page = self.view()
-        listed = list(zip(page.data["slowest_calls"], page.data["explanations"]))
-        for name in page.names:
-            ours = [(row[3], why["typical"], why["extra"], why["times"][1],
-                     [(page.names[blame[0]], blame[1]) for blame in why["blames"][:1]],
-                     why["verdict"] in ("function", "state") and why["cause"][1])
-                    for row, why in listed if page.names[row[0]] == name]
-            said = self.fluoro("slow", name, "--top", 8, "--format", "json").stdout
-            theirs = [(call["start_ns"], call["typical_ns"], call["extra_ns"], call["blocked_ns"],
-                       [(blame["name"], blame["extra_ns"]) for blame in call["blame"][:1]],
-                       bool(call["cause"]) and call["cause"]["extra_ns"])
-                      for call in json.loads(said)["calls"]]
-            self.assertEqual(sorted(ours), sorted(theirs), name)
+        self.assert_explained_as_by_slow(page, page.names)
+
+    def test_explanations_when_there_are_too_many_functions_to_sample(self):
+        functions = [f"f{number}" for number in range(1300)]
+        (self.dir / "many.c").write_text(
+            "#include <unistd.h>\nint n;\nvoid late(void) { if (n == 550) usleep(200000); }\n"
+            + "".join(f"void {name}(void) {{}}\n" for name in functions)
+            + f"int main(void) {{ for (; n < 600; n++) {{ {'();'.join(functions)}(); late(); }} }}")
+        self.record(self.build(self.dir / "many.c", "-O0", "-g0"))
+        self.assert_explained_as_by_slow(self.view(), ["late"])
 
     def test_a_triggering_call_has_its_true_duration(self):
         self.record(self.build("slow_ends.cpp", "-std=c++17"), "flood",
