@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "tests"))
 from browser import Chromium  # noqa: E402 (it is found through that path)
 
-SIZE_TARGET_MB, LOAD_TARGET_SECONDS = 20, 2
+SIZE_TARGET_MB, LOAD_TARGET_SECONDS, REPORT_RATIO_TARGET = 20, 2, 3
 REPEATS, LOADS = 2, 5
 FUNCTIONS, LAYERS, THREADS, ROUNDS = 30000, 10, 2000, 25
 
@@ -92,7 +92,9 @@ def measure(fluoro: Path, title: str, sources: Command, arguments: Command) -> N
     seconds, cpu = sorted(load(page) for _ in range(LOADS))[LOADS // 2]
     events = int(re.findall(r'"events": (\d+)', report.output)[0])
     print(f"| {title} | {events / 1e6:.0f} million "
-          f"| {making.cpu:.1f} s, {making.peak_mb:.0f} MB | {report.cpu:.1f} s "
+          f"| {making.cpu:.1f} s, {making.peak_mb:.0f} MB "
+          f"| {making.cpu / report.cpu:.1f}: "
+          f"{verdict(making.cpu <= REPORT_RATIO_TARGET * report.cpu)} "
           f"| {megabytes:.1f} MB: {verdict(megabytes < SIZE_TARGET_MB)} "
           f"| {seconds:.2f} s ({cpu:.2f} s of CPU): {verdict(seconds <= LOAD_TARGET_SECONDS)} |",
           flush=True)
@@ -102,7 +104,8 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
-    print(f"| Trace | Events | CPU time and memory of `view` | CPU time of `report` "
+    print(f"| Trace | Events | CPU time and memory of `view` "
+          f"| Times that of `report` (target: {REPORT_RATIO_TARGET}) "
           f"| Page (target: {SIZE_TARGET_MB} MB) | Usable after (target: {LOAD_TARGET_SECONDS} s) |"
           "\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:

@@ -211,7 +211,8 @@ class Chromium(Browser):
         self.mouse_event("Wheel", point, deltaX=0, deltaY=delta, modifiers=self.CONTROL)
 
     def pinch(self, fixed: Point, start: Point, end: Point) -> None:
-        for kind, points in (("Start", [fixed, start]), ("Move", [fixed, end]), ("End", [])):
+        steps: dict[str, list[Point]] = {"Start": [fixed, start], "Move": [fixed, end], "End": []}
+        for kind, points in steps.items():
             self.call("Input.dispatchTouchEvent", type=f"touch{kind}",
                       touchPoints=[{**point, "id": i} for i, point in enumerate(points)])
             self.settle()

@@ -19,9 +19,11 @@ function tryPattern(source) {
 
 /** @param {string} glob */
 function globPattern(glob) {
-  const source = glob.replace(/\[!?[^\]]+\]|\*+|\W/g, (part) => part[0] === "*" ? ".*"
-    : part === "?" ? "." : part.length > 1 ? part.replace("[!", "[^") : `\\${part}`);
-  return tryPattern(`^${source}$`);
+  const parts = glob.split(/\*+/).map((part) => part.replace(/\[!?[^\]]+\]|\W/g, (text) =>
+    text === "?" ? "." : text.length > 1 ? text.replace("[!", "[^") : `\\${text}`));
+  // Each inner part keeps its first match. Trying the others could take for ever, and never helps.
+  return tryPattern(`^${parts.map((part, i) => !i ? part
+    : i < parts.length - 1 ? `(?=(.*?${part}))(?:\\${i})` : `.*${part}`).join("")}$`);
 }
 
 export class Search {

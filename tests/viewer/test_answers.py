@@ -106,7 +106,7 @@ class Answers(PageCase):
         self.assertEqual(len(set(shown)), 4)
         self.assertIn("storage_engine::Cache<int…long>::insert(…)", shown)
         for query, count in ((shown[0], 1), ("storage*::insert", 4), ("Cache<..>::insert", 4),
-                             ("Count::run", 1)):
+                             ("Count::run", 1), ("st*Ca?he*::ins*", 4), ("*e" * 9 + "*z", 0)):
             self.browser.press("Escape")
             self.search(query)
             self.assertEqual(len(self.names("functions")), count, query)

@@ -293,6 +293,17 @@ static void follow_context(struct collector_thread *thread, const struct mark *m
 		marks_push(mark->kind == MARK_SPAN_BEGIN ? &thread->spans : &thread->recent, mark);
 }
 
+static void keep_mark(struct collector *collector, struct collected_call *collected,
+		      const struct mark *mark)
+{
+	do {
+		if (collected->pick.slow && collected->mark_count++ < COLLECTED_MARK_LIMIT) {
+			marks_push(&collected->marks, mark);
+			collector->marks_kept++;
+		}
+	} while ((collected = collected->outer));
+}
+
 static void take_mark(struct sink *sink, const struct mark *mark)
 {
 	struct collector *collector = (struct collector *)sink;
@@ -306,13 +317,8 @@ static void take_mark(struct sink *sink, const struct mark *mark)
 			collected->has_argument = true;
 			collected->argument = mark->value;
 		}
-		for (; collected && mark->kind != MARK_ARGUMENT; collected = collected->outer) {
-			if (!collected->pick.slow ||
-			    collected->mark_count++ >= COLLECTED_MARK_LIMIT)
-				continue;
-			marks_push(&collected->marks, mark);
-			collector->marks_kept++;
-		}
+		if (mark->kind != MARK_ARGUMENT)
+			keep_mark(collector, collected, mark);
 	}
 }
 
