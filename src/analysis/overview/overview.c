@@ -307,8 +307,11 @@ void overview_init(struct overview *overview, struct slowest_calls *finder, cons
 	finder->notable_calls = (notable_call_vec){ 0 };
 	notable_calls_sort(&overview->notable_calls);
 	uint64_t traced = 0;
-	vec_each (tally, &overview->profile.tallies)
+	vec_each (tally, &overview->profile.tallies) {
 		traced += tally->self;
+		histogram_free(&tally->durations);
+	}
+	vec_free(&overview->profile.tallies); /* only the rows are still needed */
 	call_paths_init(&overview->paths, OVERVIEW_DEPTH_LIMIT, traced);
 	collector_init(&overview->collector, picks, false, overview->first_thread);
 	vec_each (notable, &overview->notable_calls)

@@ -143,6 +143,7 @@ static void write_overview(struct json *json, struct overview *overview,
 {
 	struct output *out = json->out;
 	byte_vec slices = { 0 };
+	call_paths_finish(&overview->paths);
 	page_write_causes(json, overview, reader);
 	collector_free(&overview->collector);
 	malloc_trim(0);

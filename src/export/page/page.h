@@ -9,7 +9,7 @@
 
 /* Adds the members for the table of functions. Finishes the profile, which frees its histograms. */
 void page_write_profile(struct json *json, struct profile *profile);
-/* Adds those for the names, the marks and the flame graph. Frees the overview's paths. */
+/* Adds those for the names, the marks and the flame graph. Frees the finished paths. */
 void page_write_tables(struct json *json, struct overview *overview, const struct catalog *catalog);
 /* Adds an explanation, or null, for each of the slowest calls of page_write_lanes. */
 void page_write_causes(struct json *json, const struct overview *overview,

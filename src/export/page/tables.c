@@ -202,7 +202,6 @@ void page_write_tables(struct json *json, struct overview *overview, const struc
 {
 	write_functions(json, catalog);
 	write_legend(json, &overview->legend);
-	call_paths_finish(&overview->paths);
 	write_flame(json, &overview->paths);
 	write_edges(json, &overview->paths);
 	call_paths_free(&overview->paths);
