@@ -127,9 +127,9 @@ typedef VEC(struct split_call) split_call_vec;
 static void end_split_calls(const struct worker *worker, split_call_vec *open, struct sink *sink)
 {
 	const struct trace *trace = worker->part.trace;
-	vec_each (piece, &worker->engine->split_ends) {
+	for (size_t i = 0; i < worker->engine->split_ends.count && open->count; i++) {
 		const struct split_call *begun = &open->items[--open->count];
-		struct call call = *piece;
+		struct call call = worker->engine->split_ends.items[i];
 		call.node = begun->node;
 		call.flags &= ~(uint32_t)(CALL_INHERITED | CALL_SPLIT | CALL_COARSE);
 		call.flags |= begun->flags;

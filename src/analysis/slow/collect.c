@@ -313,7 +313,7 @@ static void take_mark(struct sink *sink, const struct mark *mark)
 	for (uint32_t at = frames_of(mark->node); at; at = collector->frames.items[at].next) {
 		const struct collector_frame *frame = &collector->frames.items[at];
 		struct collected_call *collected = &collector->calls.items[frame->collected];
-		if (mark->kind == MARK_ARGUMENT && frame->root) {
+		if (collected && mark->kind == MARK_ARGUMENT && frame->root) {
 			collected->has_argument = true;
 			collected->argument = mark->value;
 		}

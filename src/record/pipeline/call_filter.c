@@ -25,7 +25,7 @@ static ALWAYS_INLINE bool is_of_call(const struct call_filter *f, const struct e
 		return note == NOTE_ARGUMENT || note == NOTE_ARGUMENTS || note == NOTE_RESULT ||
 		       note == NOTE_TAIL_ARRIVED || note == NOTE_BUSY_BEGIN ||
 		       note == NOTE_BUSY_END;
-	if (!note && f->thread->hidden_depth &&
+	if (event_has_function(event) && f->thread->hidden_depth &&
 	    has_trigger(f, live_function_id(&f->live, event->function)))
 		return false;
 	uint64_t sp = note ? run_note_word(f->run, first, 0) : event->sp;
