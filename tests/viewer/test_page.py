@@ -301,7 +301,10 @@ class States(PageCase):
         self.assertGreater(nanoseconds(facts["Blocked"]), 50e6)
         holder = re.search(r"on a mutex, in take_lock\.Thread (\d+) held it, in \w",
                            self.text(".cause"))[1]
-        self.browser.mouse(self.browser.point("#timeline", 0.5, HEADER + 2 * ROW + 4))
+        for down in range(HEADER + 2 * ROW + 4, 400, 8):  # the threads come in any order
+            self.browser.mouse(self.browser.point("#timeline", 0.5, down))
+            if "mutex" in self.text("#tip") and "Duration" not in self.facts("#tip"):
+                break
         self.assertEqual(self.facts("#tip")["Waited"], f"on a mutex, held up by thread {holder}")
         self.assertNotIn("Duration", self.facts("#tip"))
 
