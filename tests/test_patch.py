@@ -125,7 +125,9 @@ class Compilers(PatchCase):
             "int main(int count, char **words) { return outer(count) * outer(count); }")
         self.compile(self.dir / "plain.c", "-c", output="plain.o")
         self.patch(self.build(self.dir / "main.c", "plain.o"))
-        self.assertEqual(self.stacks(), {"main": 1, "main;outer": 2, "main;outer;inner": 2})
+        # On AArch64 the start-up files have unwind entries, and so are traced too.
+        stacks = {path: count for path, count in self.stacks().items() if ON_X86 or "main" in path}
+        self.assertEqual(stacks, {"main": 1, "main;outer": 2, "main;outer;inner": 2})
         self.assertEqual({"main", "outer", "fluoro_mark"} & set(self.reasons("prog")), {"outer"})
 
     def test_distributions_binaries(self):

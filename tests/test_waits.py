@@ -18,7 +18,7 @@ sys.path.append(str(TESTS / "tools"))
 from timelines import read_perfetto  # noqa: E402
 
 MS = 1_000_000
-STALL_MS = 150 * SLOWNESS
+STALL_MS = 150 * min(SLOWNESS, 4)  # under a second, so that it is printed in ms
 STALL = STALL_MS * MS
 STATES = ("cpu_ns", "blocked_ns", "preempted_ns")
 NOBODY = 65534
@@ -155,7 +155,7 @@ class Causes(WaitCase):
     def test_attached(self):
         server = self.start(PROGRAM, "mutex", STALL_MS, 0)
         wait_until(lambda: len(os.listdir(f"/proc/{server.pid}/task")) > 1, "it has started")
-        self.succeed(*self.recorder, "-p", server.pid, "--duration", "600ms")
+        self.succeed(*self.recorder, "-p", server.pid, "--duration", f"{4 * STALL_MS}ms")
         self.assert_held_by_compactor(self.slowest())
 
     def test_thousands_of_threads(self):

@@ -156,6 +156,9 @@ def check_exact_tails(folder, flags=("-O2",), qemu=()):
     rows = json.loads(checked([FLUORO, "report", "--format", "json"], folder))["functions"]
     sleeper = next(row for row in rows if row["name"] == "sleeper")
     assert sleeper["total_ns"] >= 20000000 and not sleeper["uncertain_ns"], sleeper
+    folded = checked([FLUORO, "export", "--format", "folded", "--weight", "calls", "--max-depth",
+                      "3"], folder)
+    assert "main;ping;ping " in folded, folded
 
 
 def check_call_sites(folder):

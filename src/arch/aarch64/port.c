@@ -80,6 +80,10 @@ bool port_reads_return_address(struct code function)
 {
 	for (size_t i = 0; i < function.size / 4; i++) {
 		uint32_t word = code_word(function, i);
+		bool on;
+		/* A patched sled has such a move, and belongs to the next function. */
+		if (i && arch_aarch64.find_entry(code_skip(function, 4 * i), &on))
+			break;
 		if (word == 0xd50320ff || (word & ~31U) == 0xaa1e03e0)
 			return true;
 		if (word == A64_RET)
