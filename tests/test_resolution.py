@@ -1,5 +1,6 @@
 """`fluoro record --resolution`: every call, with times by a clock that the recorder keeps."""
 
+import csv
 import signal
 import time
 import unittest
@@ -57,6 +58,13 @@ class Resolution(ServerCase):
         self.finish_server()
         self.assertRegex("\n".join(self.report()["warnings"]),
                          "held up, so times are coarser than 50.0 us")
+
+    def test_a_sleep_in_a_hold_up_is_not_taken_for_short(self):
+        self.record(self.build("page_cases.cpp", "-std=c++17", "-pthread"), "hold-up", flags=COARSE)
+        rows = list(csv.DictReader(self.fluoro("export", "-f", "calls-csv").stdout.splitlines()))
+        (sleep,) = [row for row in rows if row["function"] == "work(bool)" and row["depth"] == "1"]
+        self.assertGreater(int(sleep["duration_ns"] or 400 * MS), 350 * MS)
+        self.assertEqual(self.functions()["work(bool)"]["unfinished"], 0)
 
     def test_a_budget_keeps_results_right(self):
         self.serve(FLUORO, "record", *COARSE, "--overhead", "0.2%", self.build("busy_server.c"))

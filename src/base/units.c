@@ -66,6 +66,8 @@ struct unit_text units_duration(uint64_t ns, uint64_t resolution)
 {
 	if (ns >= resolution)
 		return units_time(ns);
+	if (resolution == UINT64_MAX)
+		return (struct unit_text){ "?" };
 	struct unit_text text = units_time(resolution);
 	char *zero = strstr(text.text, ".0 "); /* a bound needs no tenths, and columns are narrow */
 	if (zero || (zero = strstr(text.text, ".00 ")))

@@ -11,7 +11,8 @@ struct unit_text {
 
 /* "842 ns", "1.25 ms", "73.0 s" */
 struct unit_text units_time(uint64_t ns);
-/* The same for the duration of one call, or "<" and the resolution if it is below that. */
+/* The same for the duration of one call, or "<" and the resolution if it is below that.
+ * With a resolution of UINT64_MAX it is "?". */
 struct unit_text units_duration(uint64_t ns, uint64_t resolution);
 /* "512 B", "3.20 MB" */
 struct unit_text units_size(uint64_t bytes);

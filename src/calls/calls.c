@@ -95,6 +95,7 @@ static void finish_suspended(struct engine *engine, struct stack *stack)
 
 void engine_end_calls(struct engine *engine)
 {
+	engine->coarse_from = engine->trace->hold_ups.count ? 0 : UINT64_MAX;
 	for (uint32_t thread = 0; thread < engine->threads.count; thread++)
 		if (engine->threads.items[thread].own)
 			finish_thread(engine, thread);
@@ -123,16 +124,27 @@ void engine_add_warnings(const struct engine *engine, struct trace *trace)
 struct engine *engine_create(struct trace *trace, struct sink *sink, struct replay *replay)
 {
 	struct engine *engine = xmalloc(sizeof *engine);
-	*engine = (struct engine){ .trace = trace, .sink = sink, .replay = replay };
+	*engine = (struct engine){
+		.trace = trace, .sink = sink, .replay = replay, .coarse_from = UINT64_MAX
+	};
 	vec_reserve(&engine->threads, trace->threads.count); /* growing could take twice the room */
 	preprocessor_create(engine);
 	return engine;
+}
+
+static uint64_t coarse_from(const struct trace *trace, const struct batch *batch)
+{
+	if (!trace->hold_ups.count || !batch->count)
+		return UINT64_MAX;
+	struct time_window span = { batch->events->time, batch->events[batch->count - 1].time + 1 };
+	return trace_held_up_ns(trace, span, false) ? 0 : trace->options.resolution;
 }
 
 size_t engine_feed(struct engine *engine, const struct batch *batch)
 {
 	rule_set *rules = engine->replay->rules ? engine->replay->rules : rules_apply;
 	struct thread_state *state = engine_thread(engine, batch->thread);
+	engine->coarse_from = coarse_from(engine->trace, batch);
 	if (batch->after_gap)
 		close_at_gap(engine, batch->thread);
 	size_t taken = engine->preprocessor ? preprocessor_apply(engine, rules, batch)

@@ -28,7 +28,7 @@ enum call_flag {
 	CALL_CUT = 8,         /* goes on after what is read, so its duration is no latency */
 	CALL_UNASSIGNED = 16, /* no call, but a stretch that unassigned.h has set apart */
 	CALL_SPLIT = 32, /* only on a frame: its call began in an earlier part; see parallel.h */
-	/* It began in a hold-up of the coarse clock, and may have been far shorter. */
+	/* It began or ended in a hold-up of the coarse clock, so its duration may be far off. */
 	CALL_COARSE = 64,
 	CALL_HAS_VALUES = 128,
 };
@@ -68,11 +68,11 @@ static inline bool call_has_latency(const struct call *call)
 	       call->missing;
 }
 
-/* A call with these flags is known only to be shorter than the result, if its duration is. */
+/* Like catalog_resolution, but UINT64_MAX for a call whose duration is not known at all. */
 static inline uint64_t call_resolution(const struct catalog *catalog, uint32_t function,
-				       uint32_t flags, uint64_t duration)
+				       uint32_t flags)
 {
-	return catalog_resolution(catalog, function) + (flags & CALL_COARSE ? duration : 0);
+	return flags & CALL_COARSE ? UINT64_MAX : catalog_resolution(catalog, function);
 }
 
 /* A part of an open call's self time in which its thread was not known to be running, or else one

@@ -102,6 +102,7 @@ struct engine {
 	/* Set if events need more than the rules: for a window, toggles or compensation. */
 	struct preprocessor *preprocessor;
 	VEC(struct call) split_ends; /* of the frames with CALL_SPLIT, which reach no sink */
+	uint64_t coarse_from; /* a shorter call that ends in this batch cannot be CALL_COARSE */
 	uint64_t unmatched_exits, folded_tail_calls;
 	uint64_t frame_room, coroutines;
 	bool over_limit; /* of open calls or of stacks; the engine takes no more events */
@@ -151,7 +152,7 @@ struct frame_context {
 	struct sink *sink;
 	struct open_count *open_counts;
 	uint64_t suspended;
-	uint64_t coarse_from; /* a call this long may owe its length to a hold-up */
+	uint64_t coarse_from;
 	uint32_t stack_id, thread, coroutine;
 };
 
@@ -168,9 +169,7 @@ static ALWAYS_INLINE struct frame_context frame_context_of(struct engine *engine
 				       stack->muted ? &muted_sink : engine->sink,
 				       engine->open_counts.items,
 				       stack->suspended,
-				       engine->trace->hold_ups.count
-					       ? engine->trace->options.resolution
-					       : UINT64_MAX,
+				       engine->coarse_from,
 				       stack->id,
 				       stack->thread,
 				       stack_coroutine(stack) };

@@ -135,8 +135,7 @@ static void end_split_calls(const struct worker *worker, split_call_vec *open, s
 		call.flags |= begun->flags;
 		call.duration = call.end - begun->start;
 		call.self += begun->self;
-		if (trace->hold_ups.count && call.duration >= trace->options.resolution &&
-		    call_is_coarse(trace, &call))
+		if (call_is_coarse(trace, &call))
 			call.flags |= CALL_COARSE;
 		sink->end(sink, &call);
 	}

@@ -123,10 +123,13 @@ void stack_cut(struct engine *engine, struct stack *stack, uint64_t time)
 
 bool call_is_coarse(const struct trace *trace, const struct call *call)
 {
-	enum { TOLERATED_PART = 10 }; /* a duration that may be a tenth too long is still of use */
-	struct time_window span = { call->end - call->duration, call->end };
-	return catalog_resolution(trace->catalog, call->function) &&
-	       trace_held_up_ns(trace, span, true) > call->duration / TOLERATED_PART;
+	enum { TOLERATED_PART = 10 }; /* a duration that may be a tenth off is still of use */
+	struct time_window span = { call->end - call->duration, call->end },
+			   after = { call->end, UINT64_MAX };
+	uint64_t resolution = catalog_resolution(trace->catalog, call->function),
+		 tolerated = MAX(call->duration / TOLERATED_PART, resolution);
+	return resolution && (trace_held_up_ns(trace, span, true) > tolerated ||
+			      trace_held_up_ns(trace, after, true) > tolerated);
 }
 
 static uint64_t missing_start(const struct engine *engine, const struct call *call)

@@ -129,8 +129,8 @@ static void write_row(struct timeline *timeline, const struct track *track, cons
 	to = put_column(to, track->open.count);
 	to = put_literal(put_piece(to, name), ",");
 	to = put_column(to, slice->start);
-	to = likely(call->duration >= call_resolution(track->trace->catalog, call->function,
-						      call->flags, call->duration))
+	to = likely(call->duration >=
+		    call_resolution(track->trace->catalog, call->function, call->flags))
 		     ? put_column(to, call->duration)
 		     : put_literal(to, ",");
 	to = put_column(to, call->self);

@@ -29,7 +29,7 @@ struct details details_of_call(struct timeline *timeline, const struct track *tr
 	else if (call->flags & CALL_CUT)
 		add_text(&details, "partial", "ends later");
 	else if (call->flags & CALL_COARSE)
-		add_text(&details, "partial", "began in a hold-up, and may be far shorter");
+		add_text(&details, "partial", "in a hold-up, so its duration may be far off");
 	return details;
 }
 

@@ -47,9 +47,8 @@ static void print_call(struct by_start *order, const struct listed_call *call)
 	print_thread(p, call->thread);
 	json_uint(json, "depth", call->depth);
 	json_uint(json, "start_ns", call->start);
-	json_duration(
-		json, "duration_ns", call->duration,
-		call_resolution(&p->reader->catalog, call->function, call->flags, call->duration));
+	json_duration(json, "duration_ns", call->duration,
+		      call_resolution(&p->reader->catalog, call->function, call->flags));
 	values_print_json(json, values_decode(call->values, &p->values) ? &p->values : NULL);
 	if (call->flags & CALL_INHERITED)
 		json_bool(json, "began_earlier", true);

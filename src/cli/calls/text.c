@@ -43,7 +43,7 @@ static void print_columns(struct call_printer *p, const struct outline_line *lin
 	struct unit_text duration =
 		line->ended ? units_duration(line->duration,
 					     call_resolution(&p->reader->catalog, line->function,
-							     line->flags, line->duration))
+							     line->flags))
 			    : (struct unit_text){ "" };
 	uint32_t microseconds = (uint32_t)(line->time / 1000 % 1000000);
 	char *to = output_reserve(&p->out, COLUMNS_SIZE + DEEPEST_INDENT * INDENT);
