@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 #define DEFAULT_TRACE "trace.fluoro"
 

@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "analysis/inventory.h"
-#include "cli/gaps.h"
+#include "cli/text/gaps.h"
 #include "reader/endings.h"
 
 enum { FLAG_VALUES };

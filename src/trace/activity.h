@@ -5,8 +5,8 @@
 
 #include "base/cursor.h"
 #include "format/activity.h"
-#include "trace/chunks.h"
 #include "trace/clock.h"
+#include "trace/read/chunks.h"
 #include "trace/trace.h"
 
 enum run_state { STATE_RUNNING, STATE_BLOCKED, STATE_PREEMPTED, STATE_UNKNOWN, RUN_STATES };

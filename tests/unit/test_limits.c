@@ -5,7 +5,7 @@
 
 #include "analysis/profile/profile.h"
 #include "trace/clock_rate.h"
-#include "trace/index.h"
+#include "trace/read/index.h"
 
 #define STACK_TOP (UINT64_C(1) << 46)
 

@@ -1,6 +1,6 @@
 /* Prints `fluoro diff --format json`. */
 #include "cli/diff/diff.h"
-#include "cli/spent.h"
+#include "cli/text/spent.h"
 
 static void print_change(struct json *json, const struct change *change, bool has_states)
 {

@@ -4,10 +4,10 @@
 
 #include "analysis/profile/by_value.h"
 #include "base/escape.h"
-#include "cli/endings.h"
-#include "cli/gaps.h"
 #include "cli/report/table.h"
-#include "cli/spent.h"
+#include "cli/text/endings.h"
+#include "cli/text/gaps.h"
+#include "cli/text/spent.h"
 
 enum { FLAG_FORMAT, FLAG_SORT, FLAG_COLUMNS, FLAG_TOP, FLAG_PER_THREAD, FLAG_BY };
 enum { ROWS_ON_A_TERMINAL = 30 };

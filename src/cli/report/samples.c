@@ -1,6 +1,6 @@
 /* report_samples_print of table.h. */
 #include "cli/report/table.h"
-#include "cli/spent.h"
+#include "cli/text/spent.h"
 
 enum { FUNCTIONS_SHOWN = 5, INDENT = 2 };
 /* With less running time than this, a function has too few samples to speak of. */

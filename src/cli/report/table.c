@@ -1,7 +1,7 @@
 #include "cli/report/table.h"
 
 #include "base/escape.h"
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 enum { TIME_WIDTH = 7, GAP = 2, NARROWEST_NAME = 24, WIDEST_PADDING = 48 };
 

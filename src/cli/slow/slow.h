@@ -5,7 +5,7 @@
 
 #include "analysis/slow/passes.h"
 #include "cli/input.h"
-#include "cli/spent.h"
+#include "cli/text/spent.h"
 
 /* A call's subtree shows the branches that take at least `min_share` percent of it. */
 void slow_print_text(struct slow_calls *slow, double min_share);

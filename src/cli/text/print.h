@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/units.h"
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 
 /* In the order of the choices of --format. */
 enum print_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };

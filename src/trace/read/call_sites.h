@@ -4,7 +4,7 @@
 #pragma once
 
 #include "trace/call_site.h"
-#include "trace/names.h"
+#include "trace/read/names.h"
 
 struct call_site_table {
 	VEC(byte_vec) payloads;

@@ -1,13 +1,13 @@
-#include "trace/index.h"
+#include "trace/read/index.h"
 
 #include <inttypes.h>
 
 #include "base/cursor.h"
 #include "base/units.h"
 #include "trace/clock_rate.h"
-#include "trace/header.h"
-#include "trace/index_window.h"
 #include "trace/layouts.h"
+#include "trace/read/header.h"
+#include "trace/read/index_window.h"
 
 enum { WARNING_LENGTH_LIMIT = 8192 };
 /* These count only what the window needs. */

@@ -1,4 +1,4 @@
-#include "trace/names.h"
+#include "trace/read/names.h"
 
 #include <inttypes.h>
 

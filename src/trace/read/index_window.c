@@ -1,4 +1,4 @@
-#include "trace/index_window.h"
+#include "trace/read/index_window.h"
 
 struct entry_range index_window_of_thread(const struct trace_clock *clock,
 					  struct entry_range entries, struct time_window window)

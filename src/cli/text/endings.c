@@ -1,4 +1,4 @@
-#include "cli/endings.h"
+#include "cli/text/endings.h"
 
 #include "base/escape.h"
 #include "reader/endings.h"

@@ -1,4 +1,4 @@
-#include "cli/gaps.h"
+#include "cli/text/gaps.h"
 
 #include <math.h>
 

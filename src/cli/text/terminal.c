@@ -1,4 +1,4 @@
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>

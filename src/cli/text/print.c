@@ -1,4 +1,4 @@
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 #include <stdarg.h>
 

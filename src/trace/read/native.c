@@ -5,9 +5,9 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "trace/parts.h"
-#include "trace/thread_notes.h"
-#include "trace/unpack.h"
+#include "trace/read/parts.h"
+#include "trace/read/thread_notes.h"
+#include "trace/read/unpack.h"
 
 /* If interrupted chunks hold more memory than this, threads no longer wait for each other. */
 enum { WAITING_SIZE_LIMIT = 256 << 20 };

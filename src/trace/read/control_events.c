@@ -1,4 +1,4 @@
-#include "trace/control_events.h"
+#include "trace/read/control_events.h"
 
 #include "base/cursor.h"
 #include "base/shorten.h"

@@ -5,7 +5,7 @@
 
 #include "format/control.h"
 #include "trace/clock.h"
-#include "trace/names.h"
+#include "trace/read/names.h"
 
 typedef VEC(struct control_event) control_vec;
 

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "trace/activity.h"
-#include "trace/call_sites.h"
-#include "trace/chunks.h"
 #include "trace/clock.h"
+#include "trace/read/call_sites.h"
+#include "trace/read/chunks.h"
 
 struct index_entry {
 	uint64_t offset, position, first_ticks; /* `position` counts slots in the thread's stream */

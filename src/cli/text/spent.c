@@ -1,4 +1,4 @@
-#include "cli/spent.h"
+#include "cli/text/spent.h"
 
 enum { SHARES_SHOWN = 6 };
 #define LEAST_SHARE 0.03

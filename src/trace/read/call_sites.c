@@ -1,4 +1,4 @@
-#include "trace/call_sites.h"
+#include "trace/read/call_sites.h"
 
 #include "base/cursor.h"
 

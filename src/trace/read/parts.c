@@ -1,4 +1,4 @@
-#include "trace/parts.h"
+#include "trace/read/parts.h"
 
 /* Opening a chunk costs as much as this many events. */
 enum { CHUNK_WORK = 200 };

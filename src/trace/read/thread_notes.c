@@ -1,4 +1,4 @@
-#include "trace/thread_notes.h"
+#include "trace/read/thread_notes.h"
 
 #include "base/cursor.h"
 

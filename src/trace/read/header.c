@@ -1,4 +1,4 @@
-#include "trace/header.h"
+#include "trace/read/header.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/spent.h"
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 /* The members "cpu_ns", "blocked_ns", "preempted_ns" and "unknown_ns" of an object. `times` is NULL
  * if the trace has no activity. */

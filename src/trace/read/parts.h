@@ -3,7 +3,7 @@
  * most its first and last threads are shared with its neighbours. */
 #pragma once
 
-#include "trace/index_window.h"
+#include "trace/read/index_window.h"
 
 /* Whether no call's meaning depends on another thread, as far as the index shows. */
 bool parts_are_possible(const struct trace *trace, const struct trace_index *index);

@@ -2,8 +2,8 @@
  * so whenever its lists have doubled, so a window of a long recording takes little memory. */
 #pragma once
 
-#include "trace/control_events.h"
-#include "trace/index.h"
+#include "trace/read/control_events.h"
+#include "trace/read/index.h"
 
 struct entry_range {
 	const struct index_entry *first, *end;

@@ -1,7 +1,7 @@
 /* Reads the header at the start of a trace file, and turns what it says into warnings. */
 #pragma once
 
-#include "trace/chunks.h"
+#include "trace/read/chunks.h"
 #include "trace/trace.h"
 
 /* Also finds the file's byte order. A damaged header is read as an empty one, if chunks follow. */

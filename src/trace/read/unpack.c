@@ -1,4 +1,4 @@
-#include "trace/unpack.h"
+#include "trace/read/unpack.h"
 
 /* Flags in the kind of a step that needs more work than a plain event. */
 enum { STEP_IS_FAR = 0x100, STEP_IS_NOTE = 0x200, STEP_IS_SITE = 0x400, STEP_KIND_MASK = 0xff };

@@ -1,4 +1,4 @@
-#include "trace/chunks.h"
+#include "trace/read/chunks.h"
 
 bool chunk_at(const struct chunk_file *chunks, uint64_t offset, struct chunk *out)
 {

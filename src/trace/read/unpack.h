@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "trace/index.h"
+#include "trace/read/index.h"
 
 enum { BATCH_EVENTS = 512 };
 
