@@ -62,9 +62,9 @@ class Resolution(ServerCase):
     def test_a_sleep_in_a_hold_up_is_not_taken_for_short(self):
         self.record(self.build("page_cases.cpp", "-std=c++17", "-pthread"), "hold-up", flags=COARSE)
         rows = list(csv.DictReader(self.fluoro("export", "-f", "calls-csv").stdout.splitlines()))
-        (sleep,) = [row for row in rows if row["function"] == "work(bool)" and row["depth"] == "1"]
+        (sleep,) = [row for row in rows if row["function"] == "work" and row["depth"] == "1"]
         self.assertGreater(int(sleep["duration_ns"] or 400 * MS), 350 * MS)
-        self.assertEqual(self.functions()["work(bool)"]["unfinished"], 0)
+        self.assertEqual(self.functions()["work"]["unfinished"], 0)
 
     def test_a_budget_keeps_results_right(self):
         self.serve(FLUORO, "record", *COARSE, "--overhead", "0.2%", self.build("busy_server.c"))
