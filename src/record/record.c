@@ -298,6 +298,7 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 bool record_run(const struct record_options *options, struct record_result *out, struct error *err)
 {
 	static struct recorder recorder; /* a timer's thread may still use it afterwards */
+	launch_remember_signals();
 	recorder.options = options;
 	recorder.result = out;
 	*out = (struct record_result){ .status = EXIT_FAILURE };

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,6 +62,16 @@ static void leave_outer_recording(void)
 			add_to_list(PRELOAD_VARIABLE, library);
 }
 
+/* glibc takes over a signal of its own when the first thread is made, and hides it from sigaction.
+ * The program is to inherit that signal as the recorder did. */
+enum { GLIBC_SETXID_SIGNAL = 33, KERNEL_MASK_SIZE = _NSIG / 8 };
+static struct sigaction inherited_setxid; /* in the kernel's layout, which is no larger */
+
+void launch_remember_signals(void)
+{
+	syscall(SYS_rt_sigaction, GLIBC_SETXID_SIGNAL, NULL, &inherited_setxid, KERNEL_MASK_SIZE);
+}
+
 static int run_in_child(const struct launch *launch)
 {
 	const struct executable *file = &launch->program->file;
@@ -114,6 +125,8 @@ bool launch_program(const struct launch *launch, pid_t *out, struct error *err)
 	*out = fork();
 	if (!*out) {
 		sigaction(SIGCHLD, &on_child, NULL);
+		syscall(SYS_rt_sigaction, GLIBC_SETXID_SIGNAL, &inherited_setxid, NULL,
+			KERNEL_MASK_SIZE);
 		sigprocmask(SIG_SETMASK, &mask, NULL);
 		cause = run_in_child(launch);
 		_exit(write(failure[1], &cause, sizeof cause) < 0);

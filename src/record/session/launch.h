@@ -16,6 +16,8 @@ struct launch {
 	const string_vec *settings; /* "NAME=VALUE", for others of RECORDING_VARIABLES */
 };
 
+/* Call this before the recorder starts any thread. */
+void launch_remember_signals(void);
 bool launch_program(const struct launch *launch, pid_t *out, struct error *err);
 /* Without a program: each signal is for the recorder. */
 void launch_watch_signals(unsigned *bell);

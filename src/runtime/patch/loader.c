@@ -11,8 +11,6 @@
 #include "runtime/sys/startup.h"
 #include "runtime/sys/sys.h"
 
-enum { LIBRARY_LIMIT = 8192 };
-
 /* Every object that has been looked at, with or without sleds. */
 static struct library {
 	const struct link_map *link; /* NULL for the program */
@@ -24,6 +22,7 @@ static struct library {
 	bool present, examined, has_new_stubs;
 } * libraries;
 static size_t library_count;
+static uint32_t library_capacity;
 static struct loader_callbacks callbacks;
 const struct attach_setup *loader_setup;
 
@@ -267,14 +266,16 @@ static void examine(struct library *library)
 static void add_library(const struct link_map *link)
 {
 	static bool warned;
-	if (library_count < LIBRARY_LIMIT &&
-	    sys_allocate_once(&libraries, LIBRARY_LIMIT * sizeof *libraries)) {
+	struct library *room = library_count < library_capacity
+				       ? libraries
+				       : sys_grow(libraries, &library_capacity, sizeof *libraries);
+	if (room) {
+		libraries = room;
 		libraries[library_count++] = (struct library){ .link = link, .present = true };
 	} else if (!warned) {
 		warned = true;
-		process_warn(
-			"cannot look for sleds in", "further libraries",
-			libraries ? "too many are loaded" : "there is no memory for their list", 0);
+		process_warn("cannot look for sleds in", "further libraries",
+			     "there is no memory for their list", 0);
 	}
 }
 
