@@ -9,7 +9,7 @@ static void reseal(uint8_t *data, size_t size)
 			continue;
 		memcpy(&header, data + at, sizeof header);
 		chunk_header_swap(&header);
-		if (header.unused || header.stored_size > size - at - sizeof header)
+		if (header.stored_size > size - at - sizeof header)
 			continue;
 		chunk_seal(&header, data + at + sizeof header);
 		memcpy(data + at, &header, sizeof header);

@@ -94,7 +94,7 @@ def check_freestanding(cpu, flags, folder):
     checked(["cc", "-D_GNU_SOURCE", f"-I{ROOT}/src", "-I/usr/include/libiberty",
              TESTS / "ports/patch_file.c",
              *(PREFIX / f"libfluoro_{layer}.a" for layer in ("sites", "object", "arch", "base")),
-             "-ldw", "-lelf", "-liberty", "-o", "patch_file"], folder)
+             "-ldw", "-lZydis", "-lelf", "-liberty", "-o", "patch_file"], folder)
     checked([CLANG, *target_named(cpu).flags, *flags, *SLEDS, "-O2", "-ffreestanding", "-fno-pic",
              "-c", PROGRAMS / "freestanding.c"], folder)
     checked(["ld.lld-22", "-static", "freestanding.o", "-o", "main"], folder)

@@ -296,12 +296,12 @@ static void follow_context(struct collector_thread *thread, const struct mark *m
 static void keep_mark(struct collector *collector, struct collected_call *collected,
 		      const struct mark *mark)
 {
-	do {
+	for (; collected; collected = collected->outer) {
 		if (collected->pick.slow && collected->mark_count++ < COLLECTED_MARK_LIMIT) {
 			marks_push(&collected->marks, mark);
 			collector->marks_kept++;
 		}
-	} while ((collected = collected->outer));
+	}
 }
 
 static void take_mark(struct sink *sink, const struct mark *mark)

@@ -59,7 +59,8 @@ static inline void xray_map_add_with_id(struct xray_map *map, const struct sled 
 		map_put(&map->by_id, (uint32_t)id, map->functions.count);
 	}
 	xray_map_function(map, id)->address = sled->function;
-	vec_push(&map->sleds, (struct xray_sled){ *sled, id });
+	vec_extend(&map->sleds, map->sleds.count + 1);
+	*vec_last(&map->sleds) = (struct xray_sled){ *sled, id };
 }
 
 /* Gives the sled the next id, unless it belongs to the same function as the last one. */
