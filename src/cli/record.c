@@ -78,7 +78,7 @@ static const flag_table flags = {
 	[FLAG_OVERHEAD] = { "overhead", 0, "PERCENT",
 			    "Drop short, frequent functions to stay within this slowdown" },
 	[FLAG_RESOLUTION] = { "resolution", 0, "TIME",
-			      "Keep every call at far less cost, with times only this fine, such "
+			      "Keep every call at less cost, with times only this fine, such "
 			      "as 50us" },
 	[FLAG_RING] = { "ring", 0, "SIZE",
 			"Keep only the latest SIZE bytes of each thread, and save windows" },
@@ -131,7 +131,7 @@ static void summarize(const struct record_result *result, const struct record_op
 	if (!options->resolution_ns && result->overhead_ns >= NOTICEABLE_OVERHEAD_NS &&
 	    result->cpu_ns && result->overhead_ns > result->cpu_ns / 2)
 		say("tracing more than doubled the program's time; --resolution 50us keeps every "
-		    "call at far less cost");
+		    "call at less cost");
 	char cost[64], dropped[64] = "";
 	if (options->pid)
 		snprintf(cost, sizeof cost, "and stopped for under %s",
