@@ -36,7 +36,7 @@
 #define STUBS_SHARE_OF_ONE 0.1
 #define STUBS_SHARE_OF_ALL 0.25
 
-enum { RARE_CALLS = 32, PROCESSES_SAMPLED = 128 };
+enum { RARE_CALLS = 32, FLAT_FUNCTIONS = 10000, PROCESSES_SAMPLED = 128 };
 
 void overhead_count(struct overhead_controller *c, const struct slot_run *run)
 {
@@ -180,11 +180,14 @@ static double choose_drops(struct overhead_controller *c)
 	c->pinned_overspend |= c->value_notes &&
 			       pinned * BUDGET_SHARE > c->allowed / (1 - TRIAL_SHARE) &&
 			       pinned > c->budget * CREDIT_NS;
+	/* Each round of patching so many costs much, and a few of them would tell nothing. */
+	bool is_vast = candidates.count >= FLAT_FUNCTIONS && rare_calls > traced_calls / 2;
 	vec_sort(&candidates, compare_candidates);
 	vec_each (candidate, &candidates) {
-		if (left <= c->allowed * (candidate->is_long ? 1 : DROP_TO_SHARE))
+		if (left <= c->allowed * (candidate->is_long ? 1 : DROP_TO_SHARE) &&
+		    (candidate->is_long || !is_vast))
 			break;
-		if (is_spared(c, candidate, rare_calls > calls / 2))
+		if (is_spared(c, candidate, is_vast || rare_calls > calls / 2))
 			continue;
 		left -= candidate->calls * call_ns;
 		vec_push(&c->dropped, candidate->id);
