@@ -225,6 +225,9 @@ bool tracee_open(pid_t pid, bool ignore_seccomp, bool needs_sleds, struct tracee
 		      check_recorder(out->pid, &mappings, err) &&
 		      find_modules(out, &mappings, err) &&
 		      check_status(out->pid, status, ignore_seccomp, err);
+	/* A process that ends meanwhile can fail any of those checks. */
+	if (!usable && status && proc_thread_kind(pid, proc_live_thread(pid), NULL) == THREAD_ENDED)
+		refusal_for_change(pid, err);
 	free(status);
 	/* Users have other numbers once the recorder has joined a user namespace. */
 	status = proc_read(proc_live_thread(out->pid), "status", NULL);
