@@ -4,12 +4,10 @@ Measures what --args adds to a call, and how `fluoro calls` grows with a trace. 
 Markdown.
 """
 
-import os
 import sys
-import tempfile
 from pathlib import Path
 
-from measure import REPEATS, Command, run
+from measure import REPEATS, Command, in_scratch_folder, run
 from production import row
 from run import BENCH, CLANG, SLEDS
 
@@ -43,8 +41,7 @@ def measure_listing(fluoro: Path) -> None:
 
 def main() -> None:
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with in_scratch_folder():
         run([CLANG, "-O2", "-g", *SLEDS, BENCH / "workloads/arguments.c", "-o", "arguments"])
         print("| Measure | Value | Target |\n|---|---|---|")
         measure_calls(fluoro)

@@ -4,14 +4,12 @@ Measures how well --overhead holds, on two programs and on a server under load, 
 in Markdown.
 """
 
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from measure import Command, Run, run
+from measure import Command, Run, in_scratch_folder, run
 from production import PROGRAMS, build, rounds_for, row
 from run import BENCH, CLANG, SLEDS, report_of
 
@@ -65,8 +63,7 @@ def measure_server(fluoro: Path) -> None:
 
 def main() -> None:
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
-    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
-        os.chdir(folder)
+    with in_scratch_folder():
         build()
         print("| Measure | Result | Target |\n|---|---|---|")
         for name in PROGRAMS:

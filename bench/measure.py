@@ -6,7 +6,8 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,3 +47,11 @@ def run(command: Command, env: Mapping[str, str] | None = None) -> Run:
 
 def median(measure: Callable[[], float], repeats: int = REPEATS) -> float:
     return statistics.median(measure() for _ in range(repeats))
+
+
+@contextmanager
+def in_scratch_folder() -> Iterator[None]:
+    """Benchmarks build and record in the current folder; this one is removed afterwards."""
+    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
+        os.chdir(folder)
+        yield

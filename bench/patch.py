@@ -4,12 +4,10 @@ Measures --patch beside sleds, and the planner on the system's own binaries.
 """
 
 import json
-import os
 import sys
-import tempfile
 from pathlib import Path
 
-from measure import Command, run
+from measure import Command, in_scratch_folder, run
 from run import CLANG, SLEDS, SOURCES
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
@@ -50,8 +48,7 @@ def measure_planner(fluoro: Path, binary: Path) -> None:
 
 def main() -> None:
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
-    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
-        os.chdir(folder)
+    with in_scratch_folder():
         print("| Measure | `--patch` |\n|---|---|")
         compare_with_sleds(fluoro)
         print("\n| Binary | Code | Functions | Patched | Planning, for 10 MB |")

@@ -5,13 +5,11 @@ Markdown.
 """
 
 import math
-import os
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 
-from measure import Command, median, run
+from measure import Command, in_scratch_folder, median, run
 from run import BENCH, CLANG, SLEDS, SOURCES, count_events, report_of
 
 PROGRAMS: dict[str, tuple[str, Command]] = {
@@ -122,8 +120,7 @@ def measure_compensation(fluoro: Path) -> None:
 
 def main() -> None:
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
-    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
-        os.chdir(folder)
+    with in_scratch_folder():
         build()
         print("| Measure | Result | Target |\n|---|---|---|")
         for name in PROGRAMS:

@@ -5,10 +5,9 @@ Measures `fluoro report` in wall time, on one core and on all, and prints a tabl
 
 import os
 import sys
-import tempfile
 from pathlib import Path
 
-from measure import Run, run
+from measure import Run, in_scratch_folder, run
 from production import row
 from run import build, count_events, count_uftrace_events, peer_report, run_peer
 from view import FUNCTIONS, THREADS, write_wide_program
@@ -31,8 +30,7 @@ def measure(fluoro: Path, title: str) -> tuple[float, float]:
 def main() -> None:
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
     on_all = f"The same on {len(os.sched_getaffinity(0))} cores"
-    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
-        os.chdir(folder)
+    with in_scratch_folder():
         build()
         print("| Measure | Result | Target |\n|---|---|---|")
         run([fluoro, "record", "./js", ROUNDS])

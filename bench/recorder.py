@@ -6,11 +6,10 @@ Markdown.
 
 import os
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-from measure import Command, median, run
+from measure import Command, in_scratch_folder, median, run
 from production import row
 from run import BENCH, CLANG, SLEDS, SOURCES, count_events
 
@@ -54,8 +53,7 @@ def measure_threads(fluoro: Path) -> None:
 
 def main() -> None:
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
-    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
-        os.chdir(folder)
+    with in_scratch_folder():
         run([CLANG, "-O2", *SLEDS, "-pthread", BENCH / "workloads/backlog.c", "-o", "backlog"])
         print("| Measure | Fluoro | Target |\n|---|---|---|")
         for program, sources in SOURCES.items():

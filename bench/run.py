@@ -7,12 +7,11 @@ import json
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from measure import Command, Run, median, run
+from measure import Command, Run, in_scratch_folder, median, run
 
 BENCH = Path(__file__).resolve().parent
 CLANG = "clang-22"
@@ -147,8 +146,7 @@ def measure_js(fluoro: Path) -> None:
 
 def main() -> None:
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
-    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
-        os.chdir(folder)
+    with in_scratch_folder():
         build()
         print(f"| Measure | Fluoro | {' | '.join(PEERS)} | Target |\n{'|---' * 6}|")
         measure_calls(fluoro)

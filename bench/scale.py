@@ -4,15 +4,13 @@ Runs each mode of recording at one size and at ten times the threads, forks, fun
 and prints in Markdown how the CPU time grows. Linear costs grow ten times at most.
 """
 
-import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-from measure import Command, run
+from measure import Command, in_scratch_folder, run
 from production import row
 from run import BENCH
 
@@ -62,8 +60,7 @@ def measure_sigterm(fluoro: Path, flags: list[str]) -> None:
 
 def main() -> None:
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
-    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
-        os.chdir(folder)
+    with in_scratch_folder():
         run([fluoro, "cc", "-O2", "-pthread", BENCH / "workloads/many.c", "-o", "many"])
         counts = [FUNCTIONS, 10 * FUNCTIONS]
         for count in counts:

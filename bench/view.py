@@ -4,14 +4,12 @@ Prints what `fluoro view` takes to make its page from traces of about 100 millio
 page's size, and the time from opening the file in a new Chromium until the timeline is drawn.
 """
 
-import os
 import random
 import re
 import sys
-import tempfile
 from pathlib import Path
 
-from measure import Command, run
+from measure import Command, in_scratch_folder, run
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "tests"))
@@ -108,8 +106,7 @@ def main() -> None:
           f"| Times that of `report` (target: {REPORT_RATIO_TARGET}) "
           f"| Page (target: {SIZE_TARGET_MB} MB) | Usable after (target: {LOAD_TARGET_SECONDS} s) |"
           "\n|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
-        os.chdir(folder)
+    with in_scratch_folder():
         measure(fluoro, "JavaScript engine",
                 ["-O1", ROOT / "bench/workloads/js.c", "-I/usr/share/duktape",
                  "/usr/share/duktape/duktape.c", "-lm"], [275])

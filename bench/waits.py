@@ -4,13 +4,11 @@ Measures what context switches and samples cost a program that switches 10,000 t
 prints a table in Markdown. Each figure is the best of several runs.
 """
 
-import os
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
-from measure import REPEATS, Command, run
+from measure import REPEATS, Command, in_scratch_folder, run
 from run import BENCH, CLANG
 
 TURN_NS, TRIAL_STEPS = 100_000, 10_000
@@ -18,8 +16,7 @@ TURN_NS, TRIAL_STEPS = 100_000, 10_000
 
 def main() -> None:
     fluoro = Path(sys.argv[1]).resolve() / "bin/fluoro"
-    with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
-        os.chdir(folder)
+    with in_scratch_folder():
         run([fluoro, "cc", "-O2", "-pthread", BENCH / "workloads/switching.c", "-o", "switching"])
         run([CLANG, BENCH.parent / "tests/programs/without_perf.c", "-o", "without_perf"])
         steps = TRIAL_STEPS
