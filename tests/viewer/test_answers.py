@@ -28,9 +28,10 @@ class Answers(PageCase):
 
         self.search("hash_key")
         self.browser.press("n")
-        merged = re.fullmatch(r"[\d,]+ of [\d,]+; ([\d,]+) are in merged boxes",
-                              self.text("#position"))[1]
-        self.assertGreater(int(merged.replace(",", "")), 500000)
+        position = re.fullmatch(r"\d+ of (\d+); (\d+) are in merged boxes",
+                                self.text("#position").replace(",", ""))
+        # Which calls are merged depends on their times, but none may go missing.
+        self.assertEqual(sum(map(int, position.groups())), self.calls()["hash_key"])
 
     def test_a_slow_call_keeps_the_mark_before_it(self):
         self.case("urls")
