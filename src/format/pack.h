@@ -22,9 +22,10 @@ enum {
  * comparison then tells that a slot is such a step, that its move is near, and that it matches. */
 #define PACK_PLAIN (UINT64_C(1) << 62)
 
-struct pack_entry {
-	uint64_t move; /* with its sign extended */
+/* Its first eight bytes are the tag and the move's lower half, which can be compared at once. */
+struct __attribute__((packed, aligned(8))) pack_entry {
 	uint32_t tag;  /* 0 if the entry is free */
+	uint64_t move; /* little-endian, with its sign extended */
 	uint16_t code;
 	uint16_t is_note; /* as `notes` counts them */
 };
@@ -109,24 +110,26 @@ static inline void packer_begin(struct packer *p, uint64_t ticks)
 	p->ticks = p->first_ticks = ticks;
 }
 
-static ALWAYS_INLINE uint32_t packer_place_mask(const struct packer *p)
+static ALWAYS_INLINE uint32_t packer_place_mask(uint32_t table_bits)
 {
-	return ((UINT32_C(1) << p->table_bits) - 1) * (uint32_t)sizeof *p->table;
+	return ((UINT32_C(1) << table_bits) - 1) * (uint32_t)sizeof(struct pack_entry);
 }
 
-static ALWAYS_INLINE uint32_t packer_hash(uint32_t move, uint32_t tag)
+/* The first place to look for a step. Only a product's top bits depend on all of its input. */
+static ALWAYS_INLINE uint32_t packer_home(uint32_t move, uint32_t tag, uint32_t table_bits)
 {
-	return (move * 0x2c9277b5 + tag * 0x61c88647) >> 10;
+	return ((move * 0x2c9277b5 + tag * 0x61c88647) >> (32 - table_bits)) *
+	       (uint32_t)sizeof(struct pack_entry);
 }
 
 /* Where the step is in the table, or else where it would go. */
 static inline uint32_t packer_find(const struct packer *p, uint64_t step)
 {
 	uint32_t move = (uint32_t)(step >> 32), tag = (uint32_t)step;
-	for (uint32_t place = packer_hash(move, tag);; place += sizeof *p->table) {
-		place &= packer_place_mask(p);
+	for (uint32_t place = packer_home(move, tag, p->table_bits);; place += sizeof *p->table) {
+		place &= packer_place_mask(p->table_bits);
 		const struct pack_entry *entry = packer_entry(p->table, place);
-		if (!entry->tag || (entry->tag == tag && (uint32_t)entry->move == move))
+		if (!entry->tag || (entry->tag == tag && (uint32_t)le64toh(entry->move) == move))
 			return place;
 	}
 }
@@ -141,7 +144,7 @@ static inline void packer_enter(struct packer *p, uint32_t code)
 	p->has_values |= is_values;
 	p->step_places[code] = packer_find(p, p->steps[code]);
 	*packer_entry(p->table, p->step_places[code]) =
-		(struct pack_entry){ (uint64_t)move + (is_plain ? PACK_PLAIN : 0), tag,
+		(struct pack_entry){ tag, htole64((uint64_t)move + (is_plain ? PACK_PLAIN : 0)),
 				     htole16((uint16_t)code),
 				     is_site || is_values || tag == TAG_RETURN };
 }
@@ -231,7 +234,7 @@ static ALWAYS_INLINE uint32_t packer_plain_loop(struct packer *p, const struct s
 						uint32_t count, bool with_sites, bool with_values)
 {
 	struct pack_entry *table = p->table;
-	const uint32_t mask = packer_place_mask(p);
+	const uint32_t table_bits = p->table_bits;
 	uint16_t *codes = p->codes + p->count + count;
 	uint8_t *times = p->times + p->count + count;
 	uint64_t base = p->sp - PACK_PLAIN, last_ticks = p->ticks & SLOT_FIELD_MASK;
@@ -260,12 +263,12 @@ static ALWAYS_INLINE uint32_t packer_plain_loop(struct packer *p, const struct s
 		}
 		if (unlikely(elapsed >= PACK_LONG_TIME))
 			break;
-		uint32_t place = packer_hash((uint32_t)move, tag) & mask;
+		uint32_t place = packer_home((uint32_t)move, tag, table_bits);
 		const struct pack_entry *entry = packer_entry(table, place);
-		while (unlikely(entry->move != move) || unlikely(entry->tag != tag)) {
+		while (unlikely(le64toh(entry->move) != move) || unlikely(entry->tag != tag)) {
 			if (!entry->tag)
 				goto out;
-			place = (place + (uint32_t)sizeof *entry) & mask;
+			place = (place + (uint32_t)sizeof *entry) & packer_place_mask(table_bits);
 			entry = packer_entry(table, place);
 		}
 		codes[at] = entry->code;
@@ -303,12 +306,15 @@ packer_add_plain(struct packer *p, const struct slot *slots, uint32_t count)
 			    : packer_plain_loop(p, slots, count, false, false);
 }
 
-/* Adds slots up to the first hole and returns how many. The slots are not trusted. The caller
- * offers no more than `capacity` of them between two packer_begin calls. */
-static inline uint32_t packer_add(struct packer *p, const struct slot *slots, uint32_t count)
+/* Adds the first `wanted` of `count` slots, and the rest of a note that begins among them. It stops
+ * at a hole, and returns how many it took. The slots are not trusted. The caller offers no more
+ * than `capacity` of them between two packer_begin calls. */
+static inline uint32_t packer_add_first(struct packer *p, const struct slot *slots, uint32_t count,
+					uint32_t wanted)
 {
 	uint32_t done = 0;
-	while ((done += packer_add_plain(p, slots + done, count - done)) < count) {
+	while (done < wanted &&
+	       (done += packer_add_plain(p, slots + done, wanted - done)) < wanted) {
 		const struct slot *slot = &slots[done];
 		uint32_t tag = slot_tag(slot);
 		if (likely(tag_is_call(tag))) {
@@ -325,6 +331,11 @@ static inline uint32_t packer_add(struct packer *p, const struct slot *slots, ui
 		}
 	}
 	return done;
+}
+
+static inline uint32_t packer_add(struct packer *p, const struct slot *slots, uint32_t count)
+{
+	return packer_add_first(p, slots, count, count);
 }
 
 /* Like packer_add, but skips holes. */

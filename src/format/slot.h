@@ -120,18 +120,20 @@ static inline enum tag_kind tag_kind(uint32_t tag)
 	return tag & ((1 << TAG_KIND_BITS) - 1);
 }
 
+/* Sets of kinds, a bit each. */
+#define UNTIMED_TAG_KINDS (1U << TAG_TAIL | 1U << TAG_TAIL_WATCHED)
+#define CALL_TAG_KINDS (UNTIMED_TAG_KINDS | 1U << TAG_ENTRY | 1U << TAG_EXIT | 1U << TAG_TAIL_OUT)
+
 /* Whether it is an entry, an exit or a tail call. */
 static inline bool tag_is_call(uint32_t tag)
 {
-	const unsigned kinds = 1 << TAG_ENTRY | 1 << TAG_EXIT | 1 << TAG_TAIL | 1 << TAG_TAIL_OUT |
-			       1 << TAG_TAIL_WATCHED;
-	return kinds >> tag_kind(tag) & 1;
+	return CALL_TAG_KINDS >> tag_kind(tag) & 1;
 }
 
 /* Another event tells when such a call ends, so no clock need be read. */
 static inline bool tag_needs_no_time(uint32_t tag)
 {
-	return tag_kind(tag) == TAG_TAIL || tag_kind(tag) == TAG_TAIL_WATCHED;
+	return UNTIMED_TAG_KINDS >> tag_kind(tag) & 1;
 }
 
 static inline uint32_t tag_function(uint32_t tag)

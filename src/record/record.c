@@ -12,9 +12,6 @@
 #include "record/self_recording.h"
 #include "record/session/launch.h"
 
-/* For pricing events by the coarse clock, until the program has measured them. */
-enum { COARSE_EVENTS_PER_CLOCK_READ = 4 };
-
 static uint64_t children_cpu_ns(void)
 {
 	struct rusage usage;
@@ -130,9 +127,9 @@ static void connect_parts(struct recorder *r)
 	r->server.arena->polling = pipeline->overhead || options->pid;
 	r->server.arena->live = pipeline->overhead || options->pid || options->ring_size;
 	start_clock(r);
+	r->clock_read_ns = r->overhead.event_ns = r->writer.header.probe_ps / 1000.0;
 	if (options->resolution_ns)
 		r->writer.header.probe_ps /= COARSE_EVENTS_PER_CLOCK_READ;
-	r->overhead.event_ns = r->writer.header.probe_ps / 1000.0;
 	note_options(r);
 	activity_start(r);
 }

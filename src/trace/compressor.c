@@ -1,13 +1,13 @@
 #define ZSTD_STATIC_LINKING_ONLY /* for ZSTD_c_literalCompressionMode */
 #include "trace/compressor.h"
 
-enum { WORTH_COMPRESSING = 256, ZERO_RUN = 64, NUMBERS_LEVEL = -50 };
+enum { WORTH_COMPRESSING = 256, ZERO_RUN = 64, NUMBERS_LEVEL = -50, PIECE_SIZE = 32768 };
 
 void compressor_init(struct compressor *compressor)
 {
-	*compressor = (struct compressor){
-		ZSTD_createCCtx(), ZSTD_createCCtx(), ZSTD_createCCtx(), { 0 }
-	};
+	*compressor = (struct compressor){ .general = ZSTD_createCCtx(),
+					   .for_times = ZSTD_createCCtx(),
+					   .for_numbers = ZSTD_createCCtx() };
 	ZSTD_CCtx_setParameter(compressor->general, ZSTD_c_compressionLevel, 1);
 	/* Times hardly repeat, but small ones are far more common. Searching for repeats is slow
 	 * and gains nothing, so they get Huffman coding alone. */
@@ -18,15 +18,25 @@ void compressor_init(struct compressor *compressor)
 	ZSTD_CCtx_setParameter(compressor->for_numbers, ZSTD_c_compressionLevel, NUMBERS_LEVEL);
 }
 
-static void compress(ZSTD_CCtx *zstd, struct pack_column column, byte_vec *output)
+static void add_frame(ZSTD_CCtx *zstd, const void *data, size_t size, byte_vec *output)
 {
-	size_t room = ZSTD_compressBound(column.size);
+	size_t room = ZSTD_compressBound(size);
 	vec_reserve(output, output->count + room);
-	size_t size =
-		ZSTD_compress2(zstd, output->items + output->count, room, column.data, column.size);
-	if (ZSTD_isError(size))
+	size_t stored = ZSTD_compress2(zstd, output->items + output->count, room, data, size);
+	if (ZSTD_isError(stored))
 		xmalloc_failed(room); /* the only error left when the room suffices */
-	output->count += size;
+	output->count += stored;
+}
+
+static void compress(struct compressor *compressor, ZSTD_CCtx *zstd, struct pack_column column)
+{
+	size_t piece = compressor->between_pieces ? PIECE_SIZE : column.size;
+	for (size_t done = 0; done < column.size; done += piece) {
+		add_frame(zstd, (const uint8_t *)column.data + done, MIN(piece, column.size - done),
+			  &compressor->output);
+		if (compressor->between_pieces)
+			compressor->between_pieces();
+	}
 }
 
 /* Times by the coarse clock are long runs of zeros, which a search for repeats does well on. */
@@ -66,7 +76,8 @@ void compressor_columns(struct compressor *compressor, struct chunk_header *head
 		if (header->codec == CODEC_NONE)
 			bytes_append(output, columns[i].data, columns[i].size);
 		else if (columns[i].size)
-			compress(context_for(compressor, header, columns, i), columns[i], output);
+			compress(compressor, context_for(compressor, header, columns, i),
+				 columns[i]);
 	}
 	header->stored_size = (uint32_t)(output->count - sizeof *header);
 }

@@ -9,6 +9,8 @@
 
 struct compressor {
 	ZSTD_CCtx *general, *for_times, *for_numbers;
+	void (*between_pieces)(
+		void);   /* if set, columns are cut into pieces that take little time */
 	byte_vec output; /* room for the chunk's header, then its stored payload */
 };
 

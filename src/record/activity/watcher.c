@@ -1,9 +1,10 @@
 #include "record/activity/watcher.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/threads.h"
 
 /* Each round costs a wake-up. Stalls need more of them, since only a round can see one. */
 #define ROUND_NS (3 * MS)
@@ -11,6 +12,7 @@
 /* Rounds are further apart once this many in a row have found nothing new. */
 enum { QUIET_ROUNDS = 50 };
 #define QUIET_ROUND_NS (4 * MS)
+#define RELIEVED_ROUND_NS (40 * MS)
 /* The clocks' rate is measured afresh this often, so that a step in one of them is soon over. */
 #define RATE_NS (1000 * MS)
 #define FIRST_RATE_NS 20000
@@ -59,32 +61,27 @@ static void ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+static uint64_t round_ns(const struct watcher *w)
+{
+	return w->method == WATCH_STALLS ? STALLS_ROUND_NS : ROUND_NS;
+}
+
 static void *watch(void *context)
 {
 	struct watcher *w = context;
-	pthread_setname_np(pthread_self(), "fluoro-watcher");
 	ask_for_short_slices();
 	pthread_mutex_lock(&w->lock);
 	for (unsigned quiet = 0; !w->stopping;) {
 		quiet = watcher_round(w) ? 0 : MIN(quiet + 1, QUIET_ROUNDS);
-		uint64_t nap = w->method == WATCH_STALLS ? STALLS_ROUND_NS : ROUND_NS;
-		uint64_t next = monotonic_ns() + (quiet < QUIET_ROUNDS ? nap : QUIET_ROUND_NS);
+		uint64_t next = monotonic_ns() + (w->is_relieved         ? RELIEVED_ROUND_NS
+						  : quiet < QUIET_ROUNDS ? round_ns(w)
+									 : QUIET_ROUND_NS);
 		struct timespec until = { (time_t)(next / (1000 * MS)),
 					  (long)(next % (1000 * MS)) };
 		pthread_cond_clockwait(&w->wake, &w->lock, CLOCK_MONOTONIC, &until);
 	}
 	pthread_mutex_unlock(&w->lock);
 	return NULL;
-}
-
-/* Signals are for the main loop, whose sleep they end. */
-static void start_thread(struct watcher *w)
-{
-	sigset_t all, mask;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &mask);
-	w->started = !pthread_create(&w->thread, NULL, watch, w);
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
 int watcher_start(struct watcher *w, const struct arena_server *server, pid_t pid,
@@ -103,8 +100,21 @@ int watcher_start(struct watcher *w, const struct arena_server *server, pid_t pi
 		w->method = WATCH_STALLS;
 		stalls_start(&w->stalls, pid, server->ticks());
 	}
-	start_thread(w);
+	w->started = !thread_start_without_signals(&w->thread, "fluoro-watcher", watch, w);
 	return refusal;
+}
+
+void watcher_relieve(struct watcher *w, bool relieved)
+{
+	if (!relieved && !w->is_relieved)
+		return;
+	pthread_mutex_lock(&w->lock);
+	w->is_relieved = relieved;
+	if (!relieved)
+		pthread_cond_signal(&w->wake);
+	else if (monotonic_ns() - w->last_round.ns >= round_ns(w))
+		watcher_round(w);
+	pthread_mutex_unlock(&w->lock);
 }
 
 void watcher_settle(struct watcher *w, bool all)

@@ -14,7 +14,7 @@ struct watcher {
 	pthread_mutex_t lock;
 	pthread_cond_t wake;
 	pthread_t thread;
-	bool started, stopping;
+	bool started, stopping, is_relieved;
 	enum watch_method method;
 	struct watched_threads threads;
 	struct inspector inspector;
@@ -36,4 +36,7 @@ struct watched_thread *watcher_owner_of(struct watcher *watcher, const struct bl
 /* Goes on without perf events, which cost the program too much. */
 void watcher_use_stalls(struct watcher *watcher);
 
+/* A thread that never sleeps calls this often, to make the rounds itself. That spares it the
+ * wake-ups of the watcher's thread, until it calls with false. It must not hold the lock. */
+void watcher_relieve(struct watcher *watcher, bool relieved);
 void watcher_free(struct watcher *watcher);

@@ -3,6 +3,7 @@
  * finds those few survivors with one comparison for each slot, and only they go to the engine. */
 #include "record/pipeline/checkpoint.h"
 
+#include "arch/host.h"
 #include "calls/stack_map.h"
 #include "record/pipeline/workers.h"
 
@@ -139,7 +140,7 @@ static uint64_t consider(struct checkpointer *shared, struct checkpoint *point,
 	return sp;
 }
 
-enum { STRETCH_COUNT = 64 };
+enum { STRETCH_COUNT = 64, STRETCH_UNIT = 64 };
 
 /* Cuts slots into stretches, and has how far above `low` each reaches, so that the scan can pass
  * over most of them. A stack pointer below `low` wraps around to the greatest height. */
@@ -149,27 +150,29 @@ struct peaks {
 };
 
 /* Values come with nearly every call, if at all, and the scan must be able to pass over them. */
-static ALWAYS_INLINE uint64_t height_of(const struct slot *slot, uint64_t low, bool with_values)
+static ALWAYS_INLINE uint64_t height_of_unit(const struct slot *slots, uint64_t low)
 {
-	bool is_value =
-		with_values && (slot_tag(slot) == TAG_DATA || tag_is_values(slot_tag(slot)));
-	return is_value ? 0 : slot_sp(slot) - low;
+	uint64_t height = 0;
+	for (size_t i = 0; i < STRETCH_UNIT; i++) {
+		uint32_t tag = (uint32_t)(load_le64(slots[i].body + 8) >> 32);
+		bool is_value = (tag == TAG_DATA) | tag_is_values(tag);
+		height = MAX(height, (slot_sp(&slots[i]) - low) & ((uint64_t)is_value - 1));
+	}
+	return height;
 }
 
-static ALWAYS_INLINE void find_peaks(const struct slot *slots, uint32_t from, uint32_t to,
-				     uint64_t low, bool with_values, struct peaks *out)
+VECTORIZED static void find_peaks(const struct slot *slots, uint32_t count, uint64_t low,
+				  struct peaks *out)
 {
-	out->length = (to - from) / (2 * STRETCH_COUNT) * 2 + 2;
-	uint32_t at = from;
-	for (uint64_t *height = out->heights; to - at >= out->length; height++) {
-		uint64_t even = 0, odd = 0; /* two chains of comparisons run side by side */
-		for (uint32_t end = at + out->length; at < end; at += 2) {
-			uint64_t first = height_of(&slots[at], low, with_values),
-				 second = height_of(&slots[at + 1], low, with_values);
-			even = MAX(even, first);
-			odd = MAX(odd, second);
+	out->length = (count / (STRETCH_COUNT * STRETCH_UNIT) + 1) * STRETCH_UNIT;
+	for (uint32_t stretch = 0; stretch < count / out->length; stretch++) {
+		uint64_t height = 0;
+		for (uint32_t done = 0; done < out->length; done += STRETCH_UNIT) {
+			uint64_t more = height_of_unit(slots, low);
+			height = MAX(height, more);
+			slots += STRETCH_UNIT;
 		}
-		*height = MAX(even, odd);
+		out->heights[stretch] = height;
 	}
 }
 
@@ -182,12 +185,8 @@ static bool take_calls(struct checkpointer *shared, struct checkpoint *point,
 	/* A note has a stack pointer of 0, and must be looked at. */
 	const uint64_t low = MAX(state_of(shared, point)->own->low, 1);
 	struct peaks peaks;
-	const bool with_values = shared->live.objects->layouts.count;
 	worker_unlock();
-	if (with_values)
-		find_peaks(slots, from, to, low, true, &peaks);
-	else
-		find_peaks(slots, from, to, low, false, &peaks);
+	find_peaks(slots + from, to - from, low, &peaks);
 	worker_lock();
 	struct thread_state *state = state_of(shared, point);
 	const bool was_inexact = point->inexact;

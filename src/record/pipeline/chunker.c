@@ -1,6 +1,8 @@
 #include "record/pipeline/chunker.h"
 
+#include "record/pipeline/vector_pack.h"
 #include "record/pipeline/workers.h"
+#include "record/session/ticker.h"
 
 void chunker_init(struct chunker *chunker, struct objects *objects)
 {
@@ -37,9 +39,10 @@ uint32_t chunker_add(struct chunker *chunker, const struct slot_run *run, bool d
 		begin(chunker, run);
 	worker_unlock();
 	if (despite_holes)
-		packer_add_all(&chunker->packer, run->slots, run->count);
+		for (uint32_t done = 0; done < run->count; done++)
+			done += vector_pack(&chunker->packer, run->slots + done, run->count - done);
 	else
-		taken = packer_add(&chunker->packer, run->slots, run->count);
+		taken = vector_pack(&chunker->packer, run->slots, run->count);
 	worker_lock();
 	chunker->stored += taken;
 	chunker->header.slots += run->span - (run->count - taken);
@@ -50,12 +53,14 @@ void chunker_flush(struct chunker *chunker)
 {
 	if (!chunker->header.slots)
 		return;
+	chunker->compressor.between_pieces = ticker_is_lent() ? ticker_poll : NULL;
 	worker_unlock();
 	compressor_events(&chunker->compressor, &chunker->header, &chunker->packer);
 	worker_lock();
 	objects_name_events(chunker->objects, &chunker->packer);
 	trace_writer_events(chunker->objects->writer, chunker->header, &chunker->compressor);
 	chunker->header.slots = 0;
+	ticker_poll();
 }
 
 void chunker_checkpoint(struct chunker *chunker, const struct slot_run *run)

@@ -1,5 +1,7 @@
 #include "record/pipeline/drain.h"
 
+#include "record/session/ticker.h"
+
 enum { CHUNK_BLOCKS = CHUNK_SLOT_LIMIT / BLOCK_SLOTS };
 
 /* A signal handler that interrupts an event leaves a hole until it returns, or for ever if it
@@ -137,7 +139,9 @@ static void drain_together(struct drain *drain, struct block_progress **blocks, 
 {
 	for (size_t i = 0; i < count; i++) {
 		pass_on(drain, blocks[i]);
+		ticker_poll();
 		settle(drain, blocks[i], depth);
+		ticker_poll();
 	}
 	if (!drain->pipeline->flight)
 		chunker_flush(pipeline_chunker(drain->pipeline));

@@ -206,6 +206,13 @@ static bool write_rest(struct recorder *r, bool all)
 	return more;
 }
 
+static void keep_to_budget(struct recorder *r)
+{
+	bool is_coarse = r->options->resolution_ns && !load_relaxed(&r->ticker.has_given_up);
+	r->overhead.event_ns = r->clock_read_ns / (is_coarse ? COARSE_EVENTS_PER_CLOCK_READ : 1);
+	overhead_decide(&r->overhead, monotonic_ns());
+}
+
 void recorder_run(struct recorder *r)
 {
 	struct arena *arena = r->server.arena;
@@ -230,19 +237,25 @@ void recorder_run(struct recorder *r)
 			processes_prune(&r->processes);
 		bool busy = drain_round(r, flush, asked, now);
 		if (r->pipeline.overhead)
-			overhead_decide(&r->overhead, monotonic_ns());
+			keep_to_budget(r);
 		bool more = write_rest(r, false);
 		if (flush) {
 			activity_write(r, ACTIVITY_FLUSH);
 			update_header(r);
 			next_flush = monotonic_ns() + FLUSH_NS;
 		}
-		store_release(&arena->dozing, !busy);
+		bool spins = ticker_is_lent();
+		watcher_relieve(&r->activity.watcher, spins);
+		store_release(&arena->dozing, !busy && !spins);
 		uint64_t nap = busy                         ? BUSY_POLL_NS
 			       : r->options->triggers.count ? TRIGGER_POLL_NS
 							    : IDLE_POLL_NS;
 		nap = MIN(nap, deadline_of(r) - now);
-		if (!more && r->drain.slots - slots < CHUNK_SLOT_LIMIT / 2)
+		if (more || r->drain.slots - slots >= CHUNK_SLOT_LIMIT / 2)
+			continue;
+		if (spins)
+			ticker_spin(nap);
+		else
 			server_sleep(&r->server, rung, nap);
 	}
 }

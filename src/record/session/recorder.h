@@ -39,6 +39,7 @@ struct recorder {
 	struct drain drain;
 	struct pacer pacer;
 	struct ticker ticker;
+	double clock_read_ns;
 	struct activity activity;
 	struct clock_rate clock_rate;
 	bool said_step;
