@@ -7,8 +7,7 @@ Markdown.
 import sys
 from pathlib import Path
 
-from measure import REPEATS, Command, in_scratch_folder, run
-from production import row
+from measure import REPEATS, Command, in_scratch_folder, row, run
 from run import BENCH, CLANG, SLEDS
 
 CALLS, STRING_CALLS = 5_000_000, 200_000

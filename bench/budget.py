@@ -9,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from measure import Command, Run, in_scratch_folder, run
-from production import PROGRAMS, build, rounds_for, row
+from measure import Command, in_scratch_folder, row, run
+from production import PROGRAMS, build, rounds_for
 from run import BENCH, CLANG, SLEDS, report_of
 
 BUDGETS = (1, 2, 5)
@@ -37,24 +37,28 @@ def measure_program(fluoro: Path, name: str) -> None:
         f"{sum(one['partial'] for one in rows)} of {len(rows)}")
 
 
-def serve(prefix: Command) -> Run:
-    """Returns what the server and its client printed."""
-    with subprocess.Popen([*map(str, prefix), "./server", "serve"], text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        assert server.stdout
-        client = run(["./server", "load", int(server.stdout.readline()), LOAD_SECONDS])
-        client.output += server.stdout.read()
-    return client
+def start_server(prefix: Command) -> "subprocess.Popen[str]":
+    return subprocess.Popen([*map(str, prefix), "./server", "serve"], text=True,
+                            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+
+
+def compare_servers(prefix: Command) -> list[float]:
+    """The CPU time, throughput and p99 of a server under `prefix`, over an untraced one's."""
+    with start_server(prefix) as traced, start_server([]) as plain:
+        assert traced.stdout and plain.stdout
+        outputs = traced.stdout, plain.stdout
+        client = run(["./server", "load", LOAD_SECONDS, *(int(out.readline()) for out in outputs)])
+        cpu = [float(out.read().removeprefix("cpu_ns=")) for out in outputs]
+    return [cpu[0] / cpu[1],
+            *(client.field(f"{name}0") / client.field(f"{name}1") for name in ("rate", "p99_us"))]
 
 
 def measure_server(fluoro: Path) -> None:
     run([CLANG, "-O2", *SLEDS, BENCH / "workloads/server.c", "-o", "server"])
-    for budget in (BUDGETS[0], BUDGETS[-1]):
-        pairs = [(serve([fluoro, "record", "--overhead", f"{budget}%"]), serve([]))
-                 for _ in range(REPEATS)]
-        cpu, rate, p99 = (statistics.median(traced.field(name) / plain.field(name)
-                                            for traced, plain in pairs)
-                          for name in ("cpu_ns", "rate", "p99_us"))
+    for budget in BUDGETS:
+        runs = [compare_servers([fluoro, "record", "--overhead", f"{budget}%"])
+                for _ in range(REPEATS)]
+        cpu, rate, p99 = map(statistics.median, zip(*runs))
         limit = 1 + budget / 100 + TOLERANCE
         row(f"`server` under `--overhead {budget}%`: CPU time for each request", f"{cpu:.3f}x",
             f"{limit:.3f}x", cpu <= limit)

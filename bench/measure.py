@@ -55,3 +55,9 @@ def in_scratch_folder() -> Iterator[None]:
     with tempfile.TemporaryDirectory(prefix="fluoro-bench-") as folder:
         os.chdir(folder)
         yield
+
+
+def row(measure: str, value: str, target: str = "", met: bool | None = None) -> None:
+    """Prints a line of a Markdown table."""
+    verdict = {True: ": met", False: ": **missed**", None: ""}[met]
+    print(f"| {measure} | {value} | {target}{verdict} |", flush=True)

@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from measure import Command, in_scratch_folder, median, run
+from measure import Command, in_scratch_folder, median, row, run
 from run import BENCH, CLANG, SLEDS, SOURCES, count_events, report_of
 
 PROGRAMS: dict[str, tuple[str, Command]] = {
@@ -19,11 +19,6 @@ PROGRAMS: dict[str, tuple[str, Command]] = {
 SECONDS, TRIAL_ROUNDS, PAIRS = 2.5, 100, 7
 COMPARED_FUNCTIONS, SAMPLE_NS = 5, 200_000
 COARSE = ["--resolution", "50us"]
-
-
-def row(measure: str, value: str, target: str = "", met: bool | None = None) -> None:
-    verdict = {True: ": met", False: ": **missed**", None: ""}[met]
-    print(f"| {measure} | {value} | {target}{verdict} |", flush=True)
 
 
 def build() -> None:

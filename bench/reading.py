@@ -7,8 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from measure import Run, in_scratch_folder, run
-from production import row
+from measure import Run, in_scratch_folder, row, run
 from run import build, count_events, count_uftrace_events, peer_report, run_peer
 from view import FUNCTIONS, THREADS, write_wide_program
 

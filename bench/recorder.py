@@ -9,8 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from measure import Command, in_scratch_folder, median, run
-from production import row
+from measure import Command, in_scratch_folder, median, row, run
 from run import BENCH, CLANG, SLEDS, SOURCES, count_events
 
 BACKLOG_THREADS, BACKLOG_CALLS = 16, 1_000_000

@@ -10,8 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from measure import Command, in_scratch_folder, run
-from production import row
+from measure import Command, in_scratch_folder, row, run
 from run import BENCH
 
 GROWTH_TARGET, REPEATS, FUNCTIONS, ANSWER_TARGET = 20, 2, 2000, 1.0

@@ -1,5 +1,6 @@
 /* A key-value server of small functions on loopback, and a client that keeps it busy with pipelined
- * requests. Usage: server serve | server load PORT SECONDS */
+ * requests. The client loads two servers in short turns, so that the machine's changes of speed
+ * meet both alike. Usage: server serve | server load SECONDS PORT PORT */
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -12,7 +13,8 @@
 #define NOINLINE __attribute__((noinline))
 
 enum { KEYS = 100000, BUCKETS = 1 << 17, CLIENTS = 4, PIPELINE = 64, LINE = 16 };
-enum { BATCH_SIZE = PIPELINE * LINE, BATCH_LIMIT = 4 << 20 };
+enum { BATCH_SIZE = PIPELINE * LINE, BATCH_LIMIT = 4 << 20, SERVERS = 2 };
+#define SLICE_SECONDS 0.01
 
 struct entry {
 	struct entry *next;
@@ -115,43 +117,65 @@ static int compare_floats(const void *left, const void *right)
 	       (*(const float *)left < *(const float *)right);
 }
 
-static int load(struct sockaddr_in address, double seconds)
+/* One of the servers, as the client sees it. */
+struct target {
+	int fds[CLIENTS];
+	size_t batches;
+	double seconds;
+	float latencies[BATCH_LIMIT];
+};
+
+/* Keeps a batch under way on each connection for a slice of time, and then collects them. */
+static int load_slice(struct target *target, const char *requests)
+{
+	char replies[BATCH_SIZE];
+	double sent[CLIENTS] = { 0 }, start = seconds_of(CLOCK_MONOTONIC), now = start;
+	for (size_t turn = 0, pending = 0; !turn || pending; turn++) {
+		size_t i = turn % CLIENTS, batch = target->batches + pending;
+		if (sent[i]) {
+			if (recv(target->fds[i], replies, BATCH_SIZE, MSG_WAITALL) != BATCH_SIZE)
+				return 0;
+			now = seconds_of(CLOCK_MONOTONIC);
+			target->latencies[target->batches++] = (float)(now - sent[i]);
+			pending--;
+		}
+		sent[i] = now - start < SLICE_SECONDS && batch < BATCH_LIMIT ? now : 0;
+		pending += sent[i] > 0;
+		if (sent[i] && write(target->fds[i], requests + batch % (KEYS / PIPELINE) * BATCH_SIZE, BATCH_SIZE) < 0)
+			return 0;
+	}
+	target->seconds += now - start;
+	return 1;
+}
+
+static int load(struct sockaddr_in address, char **ports, double seconds)
 {
 	static char requests[KEYS * LINE];
-	static float latencies[BATCH_LIMIT];
-	char replies[BATCH_SIZE];
-	int fds[CLIENTS];
-	double sent[CLIENTS] = { 0 };
+	static struct target targets[SERVERS];
 	for (size_t i = 0; i < KEYS; i++)
 		write_key(requests + i * LINE, (unsigned)i * 7919);
-	for (int i = 0; i < CLIENTS; i++) {
-		fds[i] = without_delay(socket(AF_INET, SOCK_STREAM, 0)).fd;
-		if (connect(fds[i], (void *)&address, sizeof address))
+	for (int i = 0; i < SERVERS * CLIENTS; i++) {
+		int fd = without_delay(socket(AF_INET, SOCK_STREAM, 0)).fd;
+		targets[i / CLIENTS].fds[i % CLIENTS] = fd;
+		address.sin_port = htons((uint16_t)atoi(ports[i / CLIENTS]));
+		if (connect(fd, (void *)&address, sizeof address))
 			return 1;
 	}
-	size_t batches = 0;
-	double start = seconds_of(CLOCK_MONOTONIC), now = start;
-	for (size_t turn = 0; now - start < seconds && batches < BATCH_LIMIT; turn++) {
-		size_t i = turn % CLIENTS;
-		if (turn >= CLIENTS && recv(fds[i], replies, BATCH_SIZE, MSG_WAITALL) != BATCH_SIZE)
+	for (int slice = 0; slice < SERVERS * (int)(seconds / SLICE_SECONDS); slice++)
+		if (!load_slice(&targets[slice % SERVERS], requests))
 			return 1;
-		now = seconds_of(CLOCK_MONOTONIC);
-		if (turn >= CLIENTS)
-			latencies[batches++] = (float)(now - sent[i]);
-		sent[i] = now;
-		if (write(fds[i], requests + turn % (KEYS / PIPELINE) * BATCH_SIZE, BATCH_SIZE) < 0)
-			return 1;
+	for (int i = 0; i < SERVERS; i++) {
+		struct target *target = &targets[i];
+		qsort(target->latencies, target->batches, sizeof *target->latencies, compare_floats);
+		printf("rate%d=%.0f p99_us%d=%.1f\n", i, (double)target->batches * PIPELINE / target->seconds, i,
+		       target->latencies[target->batches * 99 / 100] * 1e6);
 	}
-	qsort(latencies, batches, sizeof *latencies, compare_floats);
-	printf("rate=%.0f p99_us=%.1f\n", (double)batches * PIPELINE / (now - start),
-	       latencies[batches * 99 / 100] * 1e6);
 	return 0;
 }
 
 int main(int argc, char **argv)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET,
-				       .sin_port = htons(argc == 4 ? (uint16_t)atoi(argv[2]) : 0),
 				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	return argc == 4 ? load(address, atof(argv[3])) : serve(address);
+	return argc == 3 + SERVERS ? load(address, argv + 3, atof(argv[2])) : serve(address);
 }

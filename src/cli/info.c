@@ -47,7 +47,7 @@ static void print_activity(const struct trace *trace)
 	else if (activity->presumes)
 		puts("States     without perf events: waits under 10 ms may count as running");
 	else if (!activity->sample_period)
-		puts("States     from every context switch; no samples");
+		puts("States     from every context switch; no samples, or not to the end");
 	else
 		printf("States     from every context switch; a sample every %s of running%s\n",
 		       units_time(activity->sample_period).text,

@@ -47,7 +47,7 @@ struct trace_activity {
 	const struct file *file;
 	const struct trace_clock *clock;
 	uint64_t names_size;
-	uint64_t sample_period; /* 0 if there are no samples */
+	uint64_t sample_period; /* 0 if there are no samples, or they stopped early */
 	bool samples_kernel;
 	bool presumes; /* short waits may have passed for running */
 };

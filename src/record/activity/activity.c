@@ -8,26 +8,40 @@
 /* How long stretches and streams wait for each other. */
 #define PATIENCE_NS (2000 * MS)
 
-/* What the program pays for a context switch and for a sample, in a virtual machine. */
-enum { SWITCH_NS = 1300, SAMPLE_NS = 10000 };
+/* What the program pays for a context switch and for a sample, apart from timers. */
+enum { SWITCH_NS = 1300, SAMPLE_NS = 5000 };
+/* Each switch sets the timer for samples. That is cheap unless it is the next to expire, which is
+ * when it comes sooner than about this. */
+#define NEXT_TIMER_NS (2 * MS)
 /* Samples take this share of an overhead budget at most, and all of this module a larger one. */
 #define SAMPLE_SHARE 0.2
 #define WHOLE_SHARE 0.45
 enum { COSTLY_ROUND_LIMIT = 2 };
 
-static uint64_t sample_period(const struct record_options *options)
+static uint64_t sample_ns(const struct activity *a)
 {
-	uint64_t period = options->sample_rate ? 1000 * MS / options->sample_rate : 0;
-	if (period && options->budget > 0)
-		period = MAX(period, (uint64_t)((int)SAMPLE_NS / (options->budget * SAMPLE_SHARE)));
-	return period;
+	return SAMPLE_NS + a->timer_cost.interrupt_ns;
+}
+
+static uint64_t switch_ns(const struct activity *a)
+{
+	uint64_t period = a->watcher.switches.events.sampling.period_ns;
+	return SWITCH_NS +
+	       (period ? a->timer_cost.arming_ns * MIN(period, NEXT_TIMER_NS) / period : 0);
 }
 
 void activity_start(struct recorder *r)
 {
 	struct activity *a = &r->activity;
-	uint64_t period = sample_period(r->options);
-	a->refusal = watcher_start(&a->watcher, &r->server, r->options->pid, period);
+	uint64_t period = r->options->sample_rate ? 1000 * MS / r->options->sample_rate : 0;
+	bool has_budget = period && r->options->budget > 0;
+	if (has_budget) {
+		a->timer_cost = timer_cost_measure();
+		period = MAX(period, (uint64_t)((double)sample_ns(a) /
+						(r->options->budget * SAMPLE_SHARE)));
+	}
+	a->refusal = watcher_start(&a->watcher, &r->server, r->options->pid,
+				   (struct sampling){ period, has_budget });
 	a->log.writer = &r->writer;
 	a->log.period_ns = a->refusal ? 0 : period;
 	a->log.flags =
@@ -94,13 +108,16 @@ static void match_streams(struct activity *a, uint64_t now_ns)
 	a->new_streams.count = kept;
 }
 
-/* Returns whether perf events have had to be given up. */
-static bool charge_budget(struct recorder *r, uint64_t now_ns)
+enum sacrifice { SACRIFICE_NOTHING, SACRIFICE_SAMPLES, SACRIFICE_PERF_EVENTS };
+
+/* Returns what it has had to give up. */
+static enum sacrifice charge_budget(struct recorder *r, uint64_t now_ns)
 {
 	struct activity *a = &r->activity;
-	const struct switches *switches = &a->watcher.switches;
-	uint64_t cost = (switches->switch_count - a->switch_count) * SWITCH_NS +
-			(switches->sample_count - a->sample_count) * SAMPLE_NS;
+	struct switches *switches = &a->watcher.switches;
+	uint64_t switch_count = switches->switch_count - a->switch_count;
+	uint64_t cost = switch_count * switch_ns(a) +
+			(switches->sample_count - a->sample_count) * sample_ns(a);
 	double share = (double)cost / (double)(now_ns - a->charged_ns + 1) /
 		       MAX(r->overhead.busy_cores, 1) / r->overhead.budget;
 	a->switch_count = switches->switch_count;
@@ -109,9 +126,14 @@ static bool charge_budget(struct recorder *r, uint64_t now_ns)
 	r->overhead.share_taken = MIN(share, WHOLE_SHARE);
 	a->costly_rounds = share > WHOLE_SHARE ? a->costly_rounds + 1 : 0;
 	if (a->costly_rounds < COSTLY_ROUND_LIMIT && share < 2 * WHOLE_SHARE)
-		return false;
+		return SACRIFICE_NOTHING;
+	if (share * (double)(switch_count * SWITCH_NS) < WHOLE_SHARE * (double)cost) {
+		perf_events_stop_sampling(&switches->events);
+		a->costly_rounds = 0;
+		return SACRIFICE_SAMPLES;
+	}
 	watcher_use_stalls(&a->watcher);
-	return true;
+	return SACRIFICE_PERF_EVENTS;
 }
 
 static void say_coarser(struct recorder *r, const char *cause, const char *remedy)
@@ -179,11 +201,17 @@ static uint64_t take_stretches(struct recorder *r, enum activity_moment moment)
 	uint64_t old = w->last_round.ticks -
 		       MIN(w->last_round.ticks, inspector_ticks(&w->inspector, PATIENCE_NS));
 	threads_prune(&w->threads, old);
-	bool gave_up = r->pipeline.overhead && moment == ACTIVITY_FLUSH &&
-		       charge_budget(r, w->last_round.ns);
+	enum sacrifice given_up = r->pipeline.overhead && moment == ACTIVITY_FLUSH
+					  ? charge_budget(r, w->last_round.ns)
+					  : SACRIFICE_NOTHING;
+	/* Or readers would take the lack of samples for time in the kernel. */
+	a->log.period_ns = given_up == SACRIFICE_NOTHING ? a->log.period_ns : 0;
 	a->log.flags |= w->method == WATCH_STALLS ? ACTIVITY_PRESUMES : 0;
 	pthread_mutex_unlock(&w->lock);
-	if (gave_up)
+	if (given_up == SACRIFICE_SAMPLES)
+		recorder_warn(r, "samples stop early: the program switches too often for them to "
+				 "fit the budget; a larger --overhead leaves room for them");
+	if (given_up == SACRIFICE_PERF_EVENTS)
 		say_coarser(r, "the program switches too often for perf events to fit the budget",
 			    "a larger --overhead leaves room for them");
 	return old;

@@ -22,8 +22,9 @@ static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
 	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static struct perf_event_attr attributes_for(uint64_t period_ns)
+static struct perf_event_attr attributes_for(struct sampling sampling)
 {
+	uint64_t period_ns = sampling.can_stop ? 0 : sampling.period_ns;
 	return (struct perf_event_attr){
 		.size = sizeof(struct perf_event_attr),
 		.type = PERF_TYPE_SOFTWARE,
@@ -38,7 +39,7 @@ static struct perf_event_attr attributes_for(uint64_t period_ns)
 		.context_switch = true,
 		.task = true,
 		.comm = true,
-		.mmap = period_ns != 0,
+		.mmap = sampling.period_ns != 0,
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 		/* The recorder never calls exec, so only the copies in its children come on. */
@@ -70,13 +71,37 @@ static bool give_up(struct perf_events *events)
 	return false;
 }
 
-bool perf_events_open(struct perf_events *events, uint64_t period_ns)
+/* A thread that has ended is no failure. */
+static bool add_event(descriptor_vec *events, struct perf_event_attr attributes, pid_t tid,
+		      const struct perf_ring *ring)
+{
+	int fd = open_event(&attributes, tid, ring->cpu);
+	if (fd < 0)
+		return errno == ESRCH;
+	vec_push(events, fd);
+	return !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
+}
+
+/* `attributes` are those of the event for switches. */
+static bool add_sampler(struct perf_events *events, struct perf_event_attr attributes, pid_t tid,
+			const struct perf_ring *ring)
+{
+	if (!events->sampling.can_stop || !events->sampling.period_ns)
+		return true;
+	attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+	attributes.sample_period = events->sampling.period_ns;
+	attributes.context_switch = attributes.task = attributes.comm = attributes.mmap = false;
+	return add_event(&events->samplers, attributes, tid, ring);
+}
+
+bool perf_events_open(struct perf_events *events, struct sampling sampling)
 {
 	int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
 	size_t size = LARGEST_RING;
 	while (size > SMALLEST_RING && size * (size_t)cpus > ALL_RINGS)
 		size /= 2;
-	events->attributes = attributes_for(period_ns);
+	events->attributes = attributes_for(sampling);
+	events->sampling = sampling;
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		struct perf_ring ring = { cpu, .fd = open_event(&events->attributes, 0, cpu) };
 		if (ring.fd < 0 && errno == EACCES && !events->rings.count) {
@@ -86,6 +111,8 @@ bool perf_events_open(struct perf_events *events, uint64_t period_ns)
 		if (ring.fd < 0 || !map_ring(&ring, size))
 			return give_up(events);
 		vec_push(&events->rings, ring);
+		if (!add_sampler(events, events->attributes, 0, &ring))
+			return give_up(events);
 	}
 	return true;
 }
@@ -99,16 +126,13 @@ bool perf_events_follow(struct perf_events *events, pid_t tid)
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
 	errno = EMFILE;
-	if (events->others.count + events->rings.count > MIN(files.rlim_cur / 4 * 3, EVENT_LIMIT))
+	if (events->others.count + events->samplers.count + events->rings.count >
+	    MIN(files.rlim_cur / 4 * 3, EVENT_LIMIT))
 		return give_up(events);
-	vec_each (ring, &events->rings) {
-		int fd = open_event(&attributes, tid, ring->cpu);
-		if (fd < 0)
-			return errno == ESRCH || give_up(events);
-		vec_push(&events->others, fd);
-		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+	vec_each (ring, &events->rings)
+		if (!add_event(&events->others, attributes, tid, ring) ||
+		    !add_sampler(events, attributes, tid, ring))
 			return give_up(events);
-	}
 	return true;
 }
 
@@ -230,14 +254,26 @@ void perf_events_read(struct perf_events *events, uint64_t until_ns, perf_note_v
 	vec_sort(out, compare_notes);
 }
 
+static void close_all(descriptor_vec *events)
+{
+	vec_each (fd, events)
+		close(*fd);
+	vec_free(events);
+}
+
+void perf_events_stop_sampling(struct perf_events *events)
+{
+	close_all(&events->samplers);
+	events->sampling.period_ns = 0;
+}
+
 void perf_events_close(struct perf_events *events)
 {
-	vec_each (fd, &events->others)
-		close(*fd);
+	perf_events_stop_sampling(events);
+	close_all(&events->others);
 	vec_each (ring, &events->rings) {
 		munmap(ring->page, (size_t)getpagesize() + ring->size);
 		close(ring->fd);
 	}
-	vec_free(&events->others);
 	vec_free(&events->rings);
 }

@@ -38,18 +38,29 @@ struct perf_ring {
 	uint64_t last_ns; /* of the last record that was read */
 };
 
-struct perf_events {
-	struct perf_event_attr attributes;
-	VEC(struct perf_ring) rings;
-	VEC(int) others; /* the events of further threads, which write to the same rings */
+struct sampling {
+	uint64_t period_ns; /* 0 for no samples */
+	bool can_stop; /* by itself. That takes events of its own, and so twice the descriptors */
 };
 
-/* Follows the programs that the recorder starts from now on. `period_ns` is 0 for no samples. On
- * failure both of these leave errno set. */
-bool perf_events_open(struct perf_events *events, uint64_t period_ns);
+typedef VEC(int) descriptor_vec;
+
+struct perf_events {
+	struct perf_event_attr attributes;
+	struct sampling sampling;
+	VEC(struct perf_ring) rings;
+	/* Further events that write to the same rings: those of other threads, and those that only
+	 * take samples. */
+	descriptor_vec others, samplers;
+};
+
+/* Follows the programs that the recorder starts from now on. On failure both of these leave errno
+ * set. */
+bool perf_events_open(struct perf_events *events, struct sampling sampling);
 /* Also follows a thread that is running already, and those that it starts. */
 bool perf_events_follow(struct perf_events *events, pid_t tid);
 /* Appends what happened up to that time, in order. Later records are left, since an earlier one of
  * the same thread may yet appear in a ring that has been read. */
 void perf_events_read(struct perf_events *events, uint64_t until_ns, perf_note_vec *out);
+void perf_events_stop_sampling(struct perf_events *events);
 void perf_events_close(struct perf_events *events);

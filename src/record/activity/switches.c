@@ -248,10 +248,10 @@ static bool follow_process(struct switches *s, pid_t pid)
 	return followed;
 }
 
-bool switches_start(struct switches *s, pid_t pid, uint64_t period_ns)
+bool switches_start(struct switches *s, pid_t pid, struct sampling sampling)
 {
 	s->clock_offset_ns = clock_offset_ns();
-	return perf_events_open(&s->events, period_ns) && (!pid || follow_process(s, pid));
+	return perf_events_open(&s->events, sampling) && (!pid || follow_process(s, pid));
 }
 
 void switches_stop(struct switches *s, uint64_t ticks)

@@ -29,7 +29,7 @@ struct switches {
 
 /* Opens the events, for a running process or, if `pid` is 0, for the children to come. The first
  * two members are the caller's to set. On failure errno says why. */
-bool switches_start(struct switches *switches, pid_t pid, uint64_t period_ns);
+bool switches_start(struct switches *switches, pid_t pid, struct sampling sampling);
 /* Brings the threads up to that moment. Returns whether anything had happened. */
 bool switches_round(struct switches *switches, struct clock_pair now);
 /* Closes the events. The threads' states are unknown from then on. */

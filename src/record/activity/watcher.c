@@ -85,7 +85,7 @@ static void *watch(void *context)
 }
 
 int watcher_start(struct watcher *w, const struct arena_server *server, pid_t pid,
-		  uint64_t period_ns)
+		  struct sampling sampling)
 {
 	*w = (struct watcher){ .lock = PTHREAD_MUTEX_INITIALIZER,
 			       .wake = PTHREAD_COND_INITIALIZER,
@@ -95,7 +95,7 @@ int watcher_start(struct watcher *w, const struct arena_server *server, pid_t pi
 			       .rate_from = clock_pair_read(server->ticks, monotonic_ns) };
 	w->last_round = read_clocks(w);
 	inspector_grant(&w->inspector, UINT64_MAX);
-	int refusal = switches_start(&w->switches, pid, period_ns) ? 0 : errno;
+	int refusal = switches_start(&w->switches, pid, sampling) ? 0 : errno;
 	if (refusal) {
 		w->method = WATCH_STALLS;
 		stalls_start(&w->stalls, pid, server->ticks());

@@ -26,7 +26,7 @@ struct watcher {
 /* For a running process or, if `pid` is 0, for the children to come. Returns 0, or the error that
  * kept it from using perf events. */
 int watcher_start(struct watcher *watcher, const struct arena_server *server, pid_t pid,
-		  uint64_t period_ns);
+		  struct sampling sampling);
 /* The functions below need the lock. */
 bool watcher_round(struct watcher *watcher);
 /* Settles the threads' time so far. Open waits are left, unless `all` is set. */
