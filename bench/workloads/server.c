@@ -141,7 +141,9 @@ static int load_slice(struct target *target, const char *requests)
 		}
 		sent[i] = now - start < SLICE_SECONDS && batch < BATCH_LIMIT ? now : 0;
 		pending += sent[i] > 0;
-		if (sent[i] && write(target->fds[i], requests + batch % (KEYS / PIPELINE) * BATCH_SIZE, BATCH_SIZE) < 0)
+		if (sent[i] &&
+		    write(target->fds[i], requests + batch % (KEYS / PIPELINE) * BATCH_SIZE,
+			  BATCH_SIZE) < 0)
 			return 0;
 	}
 	target->seconds += now - start;
@@ -166,8 +168,10 @@ static int load(struct sockaddr_in address, char **ports, double seconds)
 			return 1;
 	for (int i = 0; i < SERVERS; i++) {
 		struct target *target = &targets[i];
-		qsort(target->latencies, target->batches, sizeof *target->latencies, compare_floats);
-		printf("rate%d=%.0f p99_us%d=%.1f\n", i, (double)target->batches * PIPELINE / target->seconds, i,
+		qsort(target->latencies, target->batches, sizeof *target->latencies,
+		      compare_floats);
+		printf("rate%d=%.0f p99_us%d=%.1f\n", i,
+		       (double)target->batches * PIPELINE / target->seconds, i,
 		       target->latencies[target->batches * 99 / 100] * 1e6);
 	}
 	return 0;

@@ -15,7 +15,7 @@ enum { SWITCH_NS = 1300, SAMPLE_NS = 5000 };
 #define NEXT_TIMER_NS (2 * MS)
 /* Samples take this share of an overhead budget at most, and all of this module a larger one. */
 #define SAMPLE_SHARE 0.2
-#define WHOLE_SHARE 0.45
+#define WHOLE_SHARE 0.6
 enum { COSTLY_ROUND_LIMIT = 2 };
 
 static uint64_t sample_ns(const struct activity *a)
@@ -23,30 +23,35 @@ static uint64_t sample_ns(const struct activity *a)
 	return SAMPLE_NS + a->timer_cost.interrupt_ns;
 }
 
+/* Where timers are dear, so is the kernel's other code: each exit to the host cools the caches. */
 static uint64_t switch_ns(const struct activity *a)
 {
+	return SWITCH_NS + a->timer_cost.arming_ns / 4;
+}
+
+/* What sampling adds to that. */
+static uint64_t arming_ns(const struct activity *a)
+{
 	uint64_t period = a->watcher.switches.events.sampling.period_ns;
-	return SWITCH_NS +
-	       (period ? a->timer_cost.arming_ns * MIN(period, NEXT_TIMER_NS) / period : 0);
+	return period ? a->timer_cost.arming_ns * MIN(period, NEXT_TIMER_NS) / period : 0;
 }
 
 void activity_start(struct recorder *r)
 {
 	struct activity *a = &r->activity;
 	uint64_t period = r->options->sample_rate ? 1000 * MS / r->options->sample_rate : 0;
-	bool has_budget = period && r->options->budget > 0;
-	if (has_budget) {
+	bool has_budget = r->options->budget > 0;
+	if (has_budget)
 		a->timer_cost = timer_cost_measure();
+	if (has_budget && period)
 		period = MAX(period, (uint64_t)((double)sample_ns(a) /
 						(r->options->budget * SAMPLE_SHARE)));
-	}
 	a->refusal = watcher_start(&a->watcher, &r->server, r->options->pid,
 				   (struct sampling){ period, has_budget });
 	a->log.writer = &r->writer;
 	a->log.period_ns = a->refusal ? 0 : period;
 	a->log.flags =
 		a->watcher.switches.events.attributes.exclude_kernel ? 0 : ACTIVITY_SAMPLES_KERNEL;
-	a->charged_ns = monotonic_ns();
 }
 
 void activity_attached(struct recorder *r, uint64_t start, uint64_t size)
@@ -111,23 +116,22 @@ static void match_streams(struct activity *a, uint64_t now_ns)
 enum sacrifice { SACRIFICE_NOTHING, SACRIFICE_SAMPLES, SACRIFICE_PERF_EVENTS };
 
 /* Returns what it has had to give up. */
-static enum sacrifice charge_budget(struct recorder *r, uint64_t now_ns)
+static enum sacrifice charge_budget(struct recorder *r)
 {
 	struct activity *a = &r->activity;
 	struct switches *switches = &a->watcher.switches;
 	uint64_t switch_count = switches->switch_count - a->switch_count;
-	uint64_t cost = switch_count * switch_ns(a) +
+	uint64_t cost = switch_count * (switch_ns(a) + arming_ns(a)) +
 			(switches->sample_count - a->sample_count) * sample_ns(a);
-	double share = (double)cost / (double)(now_ns - a->charged_ns + 1) /
-		       MAX(r->overhead.busy_cores, 1) / r->overhead.budget;
+	double share = (double)cost / (r->overhead.busy_ns - a->busy_ns + 1) / r->overhead.budget;
 	a->switch_count = switches->switch_count;
 	a->sample_count = switches->sample_count;
-	a->charged_ns = now_ns;
+	a->busy_ns = r->overhead.busy_ns;
 	r->overhead.share_taken = MIN(share, WHOLE_SHARE);
 	a->costly_rounds = share > WHOLE_SHARE ? a->costly_rounds + 1 : 0;
 	if (a->costly_rounds < COSTLY_ROUND_LIMIT && share < 2 * WHOLE_SHARE)
 		return SACRIFICE_NOTHING;
-	if (share * (double)(switch_count * SWITCH_NS) < WHOLE_SHARE * (double)cost) {
+	if (share * (double)(switch_count * switch_ns(a)) < WHOLE_SHARE * (double)cost) {
 		perf_events_stop_sampling(&switches->events);
 		a->costly_rounds = 0;
 		return SACRIFICE_SAMPLES;
@@ -202,7 +206,7 @@ static uint64_t take_stretches(struct recorder *r, enum activity_moment moment)
 		       MIN(w->last_round.ticks, inspector_ticks(&w->inspector, PATIENCE_NS));
 	threads_prune(&w->threads, old);
 	enum sacrifice given_up = r->pipeline.overhead && moment == ACTIVITY_FLUSH
-					  ? charge_budget(r, w->last_round.ns)
+					  ? charge_budget(r)
 					  : SACRIFICE_NOTHING;
 	/* Or readers would take the lack of samples for time in the kernel. */
 	a->log.period_ns = given_up == SACRIFICE_NOTHING ? a->log.period_ns : 0;

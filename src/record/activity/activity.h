@@ -27,8 +27,9 @@ struct activity {
 	VEC(struct new_stream) new_streams;
 	int refusal; /* why there are no perf events, until that has been said; or 0 */
 	struct timer_cost timer_cost; /* measured only under an overhead budget */
-	/* The watcher's counts when the overhead budget was last charged. */
-	uint64_t switch_count, sample_count, charged_ns;
+	/* The watcher's and the controller's counts when the overhead budget was last charged. */
+	uint64_t switch_count, sample_count;
+	double busy_ns;
 	unsigned costly_rounds;
 };
 

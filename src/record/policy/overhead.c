@@ -243,6 +243,7 @@ void overhead_decide(struct overhead_controller *c, uint64_t now)
 	if (now - c->cpu_sampled_ns >= CPU_SAMPLE_NS)
 		sample_cpu(c, now);
 	double cores = cores_allowed_for(c), earned = share * (double)(now - c->last_ns) * cores;
+	c->busy_ns += MAX(LEAST_BUSY_CORES, c->busy_cores) * (double)(now - c->last_ns);
 	double saved = c->dropped.count ? earned * TRIAL_SHARE : 0;
 	uint64_t capture_ticks = wide_count_value(&c->policy->server->arena->capture_ticks);
 	double reading =

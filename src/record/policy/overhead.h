@@ -39,6 +39,7 @@ struct overhead_controller {
 	uint64_t last_ns, round_began_ns;
 	uint64_t cpu_ns, cpu_sampled_ns;
 	double busy_cores;
+	double busy_ns; /* the CPU time so far that the budget is a share of */
 
 	VEC(uint32_t) dropped;
 	byte_vec was_dropped;              /* by function id */
