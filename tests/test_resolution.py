@@ -10,6 +10,8 @@ from support import FLUORO
 
 MS = 1000000
 COARSE = ["--resolution", "50us"]
+# Cheap enough that the recorder keeps the clock on any machine, however crowded.
+COARSER = ["--resolution", "2ms"]
 
 
 class Resolution(ServerCase):
@@ -18,8 +20,8 @@ class Resolution(ServerCase):
                               ("act.c", ["calls", 200000, "threads", 3, "descend", 100])):
             self.record(self.build(source), *words)
             exact = self.stacks()
-            for flags in ([], ["--ring", "64M"], ["--call-sites"]):
-                self.record("./prog", *words, flags=COARSE + flags)
+            for flags in (COARSE, COARSER, [*COARSER, "--ring", "64M"], [*COARSE, "--call-sites"]):
+                self.record("./prog", *words, flags=flags)
                 self.assertEqual(self.stacks(), exact, (source, flags))
 
     def test_a_long_call_is_right(self):
@@ -47,7 +49,7 @@ class Resolution(ServerCase):
 
     def test_a_stopped_recorder_is_a_hold_up(self):
         self.serve(self.build("busy_server.c"))
-        recorder = self.attach(*COARSE)
+        recorder = self.attach(*COARSER)
         for _ in range(5):
             self.assertTrue(self.ask())
             recorder.send_signal(signal.SIGSTOP)
@@ -57,10 +59,11 @@ class Resolution(ServerCase):
         self.stop(recorder)
         self.finish_server()
         self.assertRegex("\n".join(self.report()["warnings"]),
-                         "held up, so times are coarser than 50.0 us")
+                         "held up, so times are coarser than 2.00 ms")
 
     def test_a_sleep_in_a_hold_up_is_not_taken_for_short(self):
-        self.record(self.build("page_cases.cpp", "-std=c++17", "-pthread"), "hold-up", flags=COARSE)
+        self.record(self.build("page_cases.cpp", "-std=c++17", "-pthread"), "hold-up",
+                    flags=COARSER)
         rows = list(csv.DictReader(self.fluoro("export", "-f", "calls-csv").stdout.splitlines()))
         (sleep,) = [row for row in rows if row["function"] == "work" and row["depth"] == "1"]
         self.assertGreater(int(sleep["duration_ns"] or 400 * MS), 350 * MS)

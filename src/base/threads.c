@@ -21,3 +21,14 @@ unsigned cpus_available(void)
 	cpu_set_t cpus; /* too small only on a machine with more CPUs than it has room for */
 	return sched_getaffinity(0, sizeof cpus, &cpus) ? CPU_SETSIZE : (unsigned)CPU_COUNT(&cpus);
 }
+
+void thread_move_to_another_cpu(void)
+{
+	cpu_set_t allowed;
+	if (sched_getaffinity(0, sizeof allowed, &allowed))
+		return;
+	cpu_set_t others = allowed;
+	CPU_CLR((size_t)sched_getcpu(), &others);
+	if (!sched_setaffinity(0, sizeof others, &others))
+		sched_setaffinity(0, sizeof allowed, &allowed);
+}

@@ -8,3 +8,5 @@ int thread_start_without_signals(pthread_t *out, const char *name, void *(*run)(
 				 void *argument);
 /* How many CPUs this process may run on. */
 unsigned cpus_available(void);
+/* Moves the calling thread, once. It may be moved back at any time. */
+void thread_move_to_another_cpu(void);

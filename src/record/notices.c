@@ -11,6 +11,8 @@
 /* After the first few firings, one is reported only this often. */
 #define FIRING_PAUSE_NS (1000 * MS)
 enum { FIRINGS_SAID = 10, NAME_WIDTH = 60 };
+/* The coarse clock may be given up for this long without a word. */
+enum { GIVEN_UP_MS = 500 };
 
 static void tell_of_patterns(struct recorder *r, bool so_far)
 {
@@ -49,6 +51,11 @@ void notices_say_early(struct recorder *r, uint64_t now)
 			      "the functions of --args cost more than --overhead allows, and are "
 			      "kept all the same; name fewer, or fewer values behind pointers");
 	r->overhead.pinned_overspend = false;
+	if (!notices->said_no_cpu && load_relaxed(&r->ticker.given_up_ms) >= GIVEN_UP_MS) {
+		notices->said_no_cpu = true;
+		r->options->say("--resolution needs a free CPU here; while there is none, the "
+				"program reads the real clock, at its usual cost");
+	}
 	if (!notices->changed_ns || notices->functions != r->objects.last_id)
 		notices->changed_ns = now;
 	notices->functions = r->objects.last_id;

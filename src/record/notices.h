@@ -15,7 +15,7 @@ struct recorder;
 struct notices {
 	uint64_t changed_ns; /* when `functions` last grew */
 	uint32_t functions;
-	bool said_no_sleds, said_unmatched;
+	bool said_no_sleds, said_unmatched, said_no_cpu;
 	uint64_t firings;
 	uint64_t firing_said; /* the ticks of the last one that was reported */
 };

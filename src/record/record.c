@@ -130,6 +130,8 @@ static void connect_parts(struct recorder *r)
 	r->clock_read_ns = r->overhead.event_ns = r->writer.header.probe_ps / 1000.0;
 	if (options->resolution_ns)
 		r->writer.header.probe_ps /= COARSE_EVENTS_PER_CLOCK_READ;
+	if (options->resolution_ns || pipeline->overhead)
+		r->timer_cost = timer_cost_measure();
 	note_options(r);
 	activity_start(r);
 }
@@ -273,7 +275,10 @@ static bool record_into_file(struct recorder *r, const struct program *program,
 	if (ran) {
 		connect_parts(r);
 		ran = (!r->options->resolution_ns ||
-		       ticker_start(&r->ticker, &r->server, r->options->resolution_ns, err)) &&
+		       ticker_start(&r->ticker, &r->server, r->options->resolution_ns,
+				    (struct tick_policy){ .timer_cost = r->timer_cost,
+							  .clock_read_ns = r->clock_read_ns },
+				    err)) &&
 		      (attachment ? record_process(r, attachment, err)
 				  : record_program(r, program, err));
 		ticker_stop(&r->ticker, &r->control_log);

@@ -88,7 +88,7 @@ class Answers(PageCase):
             self.assertGreaterEqual(nanoseconds(shown), 50e3)
 
     def test_a_hold_up_is_drawn(self):
-        self.case("hold-up", flags=["--resolution", "50us"])
+        self.case("hold-up", flags=["--resolution", "2ms"])
         if nanoseconds(self.facts("#about").get("Clock held up", "0 s")) < 300e6:
             self.skipTest("the program was too slow for the coarse clock to be in use")
         self.browser.open(self.dir / "page.html", "#timeline?fold=0&search=work")

@@ -18,22 +18,22 @@ enum { SWITCH_NS = 1300, SAMPLE_NS = 5000 };
 #define WHOLE_SHARE 0.6
 enum { COSTLY_ROUND_LIMIT = 2 };
 
-static uint64_t sample_ns(const struct activity *a)
+static uint64_t sample_ns(const struct recorder *r)
 {
-	return SAMPLE_NS + a->timer_cost.interrupt_ns;
+	return SAMPLE_NS + r->timer_cost.interrupt_ns;
 }
 
 /* Where timers are dear, so is the kernel's other code: each exit to the host cools the caches. */
-static uint64_t switch_ns(const struct activity *a)
+static uint64_t switch_ns(const struct recorder *r)
 {
-	return SWITCH_NS + a->timer_cost.arming_ns / 4;
+	return SWITCH_NS + r->timer_cost.arming_ns / 4;
 }
 
 /* What sampling adds to that. */
-static uint64_t arming_ns(const struct activity *a)
+static uint64_t arming_ns(const struct recorder *r)
 {
-	uint64_t period = a->watcher.switches.events.sampling.period_ns;
-	return period ? a->timer_cost.arming_ns * MIN(period, NEXT_TIMER_NS) / period : 0;
+	uint64_t period = r->activity.watcher.switches.events.sampling.period_ns;
+	return period ? r->timer_cost.arming_ns * MIN(period, NEXT_TIMER_NS) / period : 0;
 }
 
 void activity_start(struct recorder *r)
@@ -41,10 +41,8 @@ void activity_start(struct recorder *r)
 	struct activity *a = &r->activity;
 	uint64_t period = r->options->sample_rate ? 1000 * MS / r->options->sample_rate : 0;
 	bool has_budget = r->options->budget > 0;
-	if (has_budget)
-		a->timer_cost = timer_cost_measure();
 	if (has_budget && period)
-		period = MAX(period, (uint64_t)((double)sample_ns(a) /
+		period = MAX(period, (uint64_t)((double)sample_ns(r) /
 						(r->options->budget * SAMPLE_SHARE)));
 	a->refusal = watcher_start(&a->watcher, &r->server, r->options->pid,
 				   (struct sampling){ period, has_budget });
@@ -121,8 +119,8 @@ static enum sacrifice charge_budget(struct recorder *r)
 	struct activity *a = &r->activity;
 	struct switches *switches = &a->watcher.switches;
 	uint64_t switch_count = switches->switch_count - a->switch_count;
-	uint64_t cost = switch_count * (switch_ns(a) + arming_ns(a)) +
-			(switches->sample_count - a->sample_count) * sample_ns(a);
+	uint64_t cost = switch_count * (switch_ns(r) + arming_ns(r)) +
+			(switches->sample_count - a->sample_count) * sample_ns(r);
 	double share = (double)cost / (r->overhead.busy_ns - a->busy_ns + 1) / r->overhead.budget;
 	a->switch_count = switches->switch_count;
 	a->sample_count = switches->sample_count;
@@ -131,7 +129,7 @@ static enum sacrifice charge_budget(struct recorder *r)
 	a->costly_rounds = share > WHOLE_SHARE ? a->costly_rounds + 1 : 0;
 	if (a->costly_rounds < COSTLY_ROUND_LIMIT && share < 2 * WHOLE_SHARE)
 		return SACRIFICE_NOTHING;
-	if (share * (double)(switch_count * switch_ns(a)) < WHOLE_SHARE * (double)cost) {
+	if (share * (double)(switch_count * switch_ns(r)) < WHOLE_SHARE * (double)cost) {
 		perf_events_stop_sampling(&switches->events);
 		a->costly_rounds = 0;
 		return SACRIFICE_SAMPLES;

@@ -10,7 +10,6 @@
 #pragma once
 
 #include "record/activity/log.h"
-#include "record/activity/timer_cost.h"
 #include "record/activity/watcher.h"
 
 struct recorder;
@@ -26,7 +25,6 @@ struct activity {
 	struct activity_log log;
 	VEC(struct new_stream) new_streams;
 	int refusal; /* why there are no perf events, until that has been said; or 0 */
-	struct timer_cost timer_cost; /* measured only under an overhead budget */
 	/* The watcher's and the controller's counts when the overhead budget was last charged. */
 	uint64_t switch_count, sample_count;
 	double busy_ns;

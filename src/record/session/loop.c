@@ -253,10 +253,12 @@ void recorder_run(struct recorder *r)
 		nap = MIN(nap, deadline_of(r) - now);
 		if (more || r->drain.slots - slots >= CHUNK_SLOT_LIMIT / 2)
 			continue;
+		store_relaxed(&r->ticker.main_loop_sleeps, !spins);
 		if (spins)
 			ticker_spin(nap);
 		else
 			server_sleep(&r->server, rung, nap);
+		store_relaxed(&r->ticker.main_loop_sleeps, false);
 	}
 }
 

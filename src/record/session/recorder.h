@@ -40,6 +40,7 @@ struct recorder {
 	struct pacer pacer;
 	struct ticker ticker;
 	double clock_read_ns;
+	struct timer_cost timer_cost; /* measured only for --overhead and --resolution */
 	struct activity activity;
 	struct clock_rate clock_rate;
 	bool said_step;

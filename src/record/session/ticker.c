@@ -1,30 +1,26 @@
 #include "record/session/ticker.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "arch/host.h"
 #include "base/threads.h"
 #include "record/record.h"
 
-/* The clock runs if a block was filled within this time. With fewer events than that, reading the
- * real clock costs the program under 1%. */
+/* How often the policy is asked. The clock rests unless a block was filled within this time. */
 #define REVIEW_NS (8 * MS)
 /* Ticks come this much sooner than the resolution asks, since a sleep ends a little late. */
 #define PERIOD_SHARE 0.9
-/* The clock is lent if ticking takes this share of a CPU. As much again goes to interrupts. */
-#define DEAR_SHARE 0.2
 /* A spin can end early at no cost, and blocks that are drained soon are still in the caches. */
 #define SPIN_NS 100000
-/* The ticker gives up if hold-ups take this share of a trial. It tries again after a pause, which
- * doubles while that goes on. */
-#define CROWDED_SHARE 0.15
-#define TRIAL_NS (100 * MS)
-#define FIRST_PAUSE_NS (200 * MS)
-#define LAST_PAUSE_NS (10000 * MS)
+#define PREEMPTED_NS (1 * MS)
+/* Hold-ups for this share of a review show that others want the recorder's CPU. */
+#define HELD_SHARE 0.3
 
-enum { HOLD_UP_RESOLUTIONS = 2, STALE_RESOLUTIONS = 4, DEAR_REVIEWS = 2 };
+enum { HOLD_UP_RESOLUTIONS = 2, STALE_RESOLUTIONS = 4 };
 
 static struct ticker *the_ticker;
 
@@ -82,24 +78,20 @@ void ticker_poll(void)
 
 void ticker_spin(uint64_t ns)
 {
-	for (uint64_t end = monotonic_ns() + MIN(ns, SPIN_NS); monotonic_ns() < end;) {
+	uint64_t now = monotonic_ns(), end = now + MIN(ns, SPIN_NS);
+	for (; now < end; now = monotonic_ns()) {
 		ticker_poll();
 		SPIN_PAUSE();
 	}
+	/* The scheduler can leave two busy threads on one CPU for long, while another is idle. */
+	if (now - end > PREEMPTED_NS)
+		thread_move_to_another_cpu();
 }
 
-static uint64_t thread_cpu_ns(void)
+/* Keeps the clock fresh until the next review. */
+static void tick(struct ticker *ticker)
 {
-	struct timespec used;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return (uint64_t)used.tv_sec * 1000 * MS + (uint64_t)used.tv_nsec;
-}
-
-/* Keeps the clock fresh until the next review. Returns the share of a CPU that this took. */
-static double tick(struct ticker *ticker)
-{
-	uint64_t period = (uint64_t)((double)ticker->resolution_ns * PERIOD_SHARE),
-		 start = monotonic_ns(), cpu = thread_cpu_ns();
+	uint64_t period = ticker->policy.period_ns, start = monotonic_ns();
 	for (uint64_t due = start, now = start; now < start + REVIEW_NS; now = monotonic_ns()) {
 		pthread_mutex_lock(&ticker->lock);
 		set_clock(ticker, true);
@@ -107,7 +99,6 @@ static double tick(struct ticker *ticker)
 		due = MAX(due + period, now + period / 2);
 		sleep_until(due);
 	}
-	return (double)(thread_cpu_ns() - cpu) / (double)(monotonic_ns() - start);
 }
 
 /* Until the next review. A clock that the others have neglected sleeps until they set it again. */
@@ -136,28 +127,32 @@ static void stop_clock(struct ticker *ticker)
 	pthread_mutex_unlock(&ticker->lock);
 }
 
-/* How lending has gone. */
-struct lending {
-	uint64_t trial_ns, trial_ticks; /* so far */
-	uint64_t pause_ns, paused_until;
-};
-
-static void lend_and_judge(struct ticker *ticker, struct lending *lending)
+/* Whether other threads than the recorder's want every CPU at this moment. */
+static bool has_no_free_cpu(const struct ticker *ticker)
 {
-	struct clock_pair start = read_clocks(ticker);
-	lend(ticker);
-	struct clock_pair end = read_clocks(ticker);
-	lending->trial_ns += end.ns - start.ns;
-	lending->trial_ticks += end.ticks - start.ticks;
-	if (lending->trial_ns < TRIAL_NS)
-		return;
+	char loads[128] = "";
+	pread(ticker->loads_fd, loads, sizeof loads - 1, 0);
+	const char *slash = strchr(loads, '/'); /* "0.20 0.18 0.12 RUNNABLE/THREADS" */
+	const char *runnable = slash ? memrchr(loads, ' ', (size_t)(slash - loads)) : NULL;
+	long own = load_relaxed(&ticker->main_loop_sleeps) ? 1 : 2;
+	return !ticker->cpus || (runnable && strtol(runnable, NULL, 10) - own >= ticker->cpus);
+}
+
+/* `blocks` were filled since `last`. */
+static enum tick_mode review(struct ticker *ticker, struct clock_pair *last, uint32_t blocks)
+{
+	struct clock_pair now = read_clocks(ticker);
 	pthread_mutex_lock(&ticker->lock);
-	bool is_crowded = (double)ticker->held_ticks > CROWDED_SHARE * (double)lending->trial_ticks;
+	bool was_held = (double)ticker->held_ticks > HELD_SHARE * (double)(now.ticks - last->ticks);
 	ticker->held_ticks = 0;
 	pthread_mutex_unlock(&ticker->lock);
-	uint64_t pause =
-		is_crowded ? MIN(MAX(2 * lending->pause_ns, FIRST_PAUSE_NS), LAST_PAUSE_NS) : 0;
-	*lending = (struct lending){ 0, 0, pause, end.ns + pause };
+	struct tick_review found = { now.ns, now.ns - last->ns, (uint64_t)blocks * BLOCK_SLOTS,
+				     blocks && (was_held || has_no_free_cpu(ticker)) };
+	enum tick_mode mode = tick_policy_choose(&ticker->policy, found);
+	store_relaxed(&ticker->has_given_up, mode == TICK_GIVE_UP);
+	fetch_add(&ticker->given_up_ms, mode == TICK_GIVE_UP ? REVIEW_NS / MS : 0);
+	*last = now;
+	return sizeof(uintptr_t) < sizeof now.ticks ? TICK_REST : mode;
 }
 
 static void *run(void *argument)
@@ -166,33 +161,33 @@ static void *run(void *argument)
 	/* A real-time thread is never held up by busy ones, but only a privileged user gets one. */
 	pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 });
 	prctl(PR_SET_TIMERSLACK, 1);
-	struct lending lending = { .paused_until = cpus_available() > 1 ? 0 : UINT64_MAX };
-	unsigned dear_reviews = 0; /* in a row */
-	for (uint32_t closed = UINT32_MAX; !load_relaxed(&ticker->stopping);) {
-		uint32_t before = closed;
-		bool is_dear = dear_reviews == DEAR_REVIEWS;
-		closed = load_relaxed(&ticker->server->arena->closed);
-		store_relaxed(&ticker->has_given_up,
-			      is_dear && monotonic_ns() < lending.paused_until);
-		if (closed == before || ticker->has_given_up ||
-		    sizeof(uintptr_t) < sizeof(uint64_t)) {
+	struct clock_pair last = read_clocks(ticker);
+	enum tick_mode mode = TICK_REST;
+	for (uint32_t closed = 0; !load_relaxed(&ticker->stopping);) {
+		if (mode == TICK_LEND) {
+			lend(ticker);
+		} else if (mode == TICK_WAKE) {
+			tick(ticker);
+		} else {
 			stop_clock(ticker);
 			sleep_until(monotonic_ns() + REVIEW_NS);
-		} else if (is_dear) {
-			lend_and_judge(ticker, &lending);
-		} else {
-			dear_reviews = tick(ticker) > DEAR_SHARE ? dear_reviews + 1 : 0;
 		}
+		uint32_t before = closed;
+		closed = load_relaxed(&ticker->server->arena->closed);
+		mode = review(ticker, &last, closed - before);
 	}
 	stop_clock(ticker);
 	return NULL;
 }
 
 bool ticker_start(struct ticker *ticker, const struct arena_server *server, uint64_t resolution_ns,
-		  struct error *err)
+		  struct tick_policy policy, struct error *err)
 {
+	policy.period_ns = (uint64_t)((double)resolution_ns * PERIOD_SHARE);
 	*ticker = (struct ticker){ .server = server,
-				   .resolution_ns = resolution_ns,
+				   .policy = policy,
+				   .cpus = cpus_available() > 1 ? sysconf(_SC_NPROCESSORS_ONLN) : 0,
+				   .loads_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
 				   .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct clock_pair first = read_clocks(ticker);
 	sleep_until(first.ns + FINEST_RESOLUTION_NS);
@@ -231,4 +226,5 @@ void ticker_stop(struct ticker *ticker, struct control_log *control_log)
 	ticker_report(ticker, control_log);
 	ticker->server = NULL;
 	the_ticker = NULL;
+	close(ticker->loads_fd);
 }

@@ -5,14 +5,14 @@
  * It is a thread that wakes for each tick. In some virtual machines a wake-up takes most of a
  * period, and the program would lose more than it gains. There the ticker lends the clock to the
  * recorder's other threads: they set it between small pieces of their work, and spin in place of
- * sleeping. If they have no CPU to themselves, the ticker gives up for a while, and the program
- * reads the real clock. */
+ * sleeping. tick_policy.h chooses between these ways, or leaves the program the real clock. */
 #pragma once
 
 #include <pthread.h>
 
 #include "record/pipeline/control_log.h"
 #include "record/session/arena_server.h"
+#include "record/session/tick_policy.h"
 
 /* For pricing events by the coarse clock, until the program has measured them. */
 enum { COARSE_EVENTS_PER_CLOCK_READ = 4 };
@@ -20,10 +20,15 @@ enum { COARSE_EVENTS_PER_CLOCK_READ = 4 };
 /* All zeros is one that was never started. */
 struct ticker {
 	const struct arena_server *server;
-	uint64_t resolution_ns, resolution_ticks;
+	uint64_t resolution_ticks;
+	struct tick_policy policy;
+	long cpus;    /* of the machine; 0 if the recorder may use only one */
+	int loads_fd; /* of /proc/loadavg */
 	pthread_t thread;
 	bool stopping, has_given_up;
-	uint64_t set_at; /* the clock's latest setting, or 0 while it sleeps */
+	bool main_loop_sleeps; /* set by it */
+	uint32_t given_up_ms;  /* so far */
+	uint64_t set_at;       /* the clock's latest setting, or 0 while it sleeps */
 
 	pthread_mutex_t lock; /* of what follows, and of the clock's falling asleep and waking */
 	bool is_lent;
@@ -31,8 +36,9 @@ struct ticker {
 	uint64_t held_ticks;
 };
 
+/* It sets the policy's period by itself. */
 bool ticker_start(struct ticker *ticker, const struct arena_server *server, uint64_t resolution_ns,
-		  struct error *err);
+		  struct tick_policy policy, struct error *err);
 bool ticker_is_lent(void);
 /* For the recorder's threads to call every few microseconds of work. */
 void ticker_poll(void);

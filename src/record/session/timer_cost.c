@@ -1,4 +1,4 @@
-#include "record/activity/timer_cost.h"
+#include "record/session/timer_cost.h"
 
 #include <sys/timerfd.h>
 #include <unistd.h>

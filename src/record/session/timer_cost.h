@@ -1,5 +1,5 @@
 /* What the kernel's timers take from a running thread. On hardware that is about a microsecond, and
- * in a nested virtual machine tens of them. It sets the price of samples under --overhead. */
+ * in a nested virtual machine tens of them. It is the price of samples and of ticks. */
 #pragma once
 
 #include <stdint.h>
