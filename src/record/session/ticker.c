@@ -149,7 +149,8 @@ static enum tick_mode review(struct ticker *ticker, struct clock_pair *last, uin
 	struct tick_review found = { now.ns, now.ns - last->ns, (uint64_t)blocks * BLOCK_SLOTS,
 				     blocks && (was_held || has_no_free_cpu(ticker)) };
 	enum tick_mode mode = tick_policy_choose(&ticker->policy, found);
-	store_relaxed(&ticker->has_given_up, mode == TICK_GIVE_UP);
+	if (mode != TICK_REST)
+		store_relaxed(&ticker->has_given_up, mode == TICK_GIVE_UP);
 	fetch_add(&ticker->given_up_ms, mode == TICK_GIVE_UP ? REVIEW_NS / MS : 0);
 	*last = now;
 	return sizeof(uintptr_t) < sizeof now.ticks ? TICK_REST : mode;
