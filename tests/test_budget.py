@@ -9,12 +9,12 @@ from support import FLUORO
 
 class Budget(ServerCase):
     def test_follows_the_phases_of_a_program(self):
-        self.record(self.build("steered.c"), "phases", flags=["--overhead", "5%"])
+        naps = self.record(self.build("steered.c"), "phases", flags=["--overhead", "5%"]).stdout
         report, rows = self.report(), self.functions()
         self.assertEqual({name for name, row in rows.items() if row["partial"]},
                          {"first_hot", "second_hot"})
         self.assertEqual((rows["nap"]["calls"], rows["repeat"]["calls"]),
-                         (150, rows["before"]["calls"]))
+                         (int(naps), rows["before"]["calls"]))
         self.assertEqual(sum(row["self_ns"] for row in rows.values()), rows["main"]["total_ns"])
         self.assertEqual(set(self.stacks()), {
             "main", "main;phases", "main;phases;nap", "main;phases;first_hot", "main;phases;burn",

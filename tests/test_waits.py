@@ -127,7 +127,8 @@ class Causes(WaitCase):
 
     def test_plain_work(self):
         call = self.planted("work")
-        self.assertEqual(call["waits"], [])
+        # A page fault can block any code, if the system has taken its page.
+        self.assertEqual([wait for wait in call["waits"] if wait["syscall"]], [])
         if call["preempted_ns"] is not None and call["preempted_ns"] < STALL:
             self.assertEqual(call["cause"]["kind"], "code")
             self.assertAlmostEqual(call["cpu_ns"], STALL, delta=STALL / 4)

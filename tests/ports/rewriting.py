@@ -91,6 +91,7 @@ def check_imports(compiler, flags, folder):
              "-Wl,-rpath,$ORIGIN/own", "-o", "main"], folder)
     result = record(folder, ["--patch", "--library-calls"], "./main")
     assert (result.returncode, result.stdout) == (3, "1 7 1 1\n"), result
+    assert ("library calls may be missing" in result.stderr) == ("-fno-plt" in flags), result
     found = stacks(folder)
     for path, count in (("allocate;malloc", 10), ("allocate;free", 10), ("qsort;compare", 1),
                         ("jump;usleep", 1), ("look_at_caller;dlopen", 1), ("exit", 1)):

@@ -107,12 +107,18 @@ TRACED void burn(void (*step)(void), int ms, void (*rare)(void))
 
 TRACED void phases(void)
 {
+	const void *sled = (const void *)first_hot;
+	char patched[16];
+	memcpy(patched, sled, sizeof patched);
 	burn(first_hot, 300, before);
 	burn(second_hot, 300, before);
-	for (int i = 0; i < 150; i++) {
+	/* When a trial brings it back depends on what patching has cost. */
+	int naps = 0;
+	for (; naps < 150 || (naps < 6000 && memcmp(patched, sled, sizeof patched) != 0); naps++) {
 		nap(10);
 		first_hot();
 	}
+	printf("%d\n", naps);
 	fluoro_mark("last", 0);
 	first_hot();
 }

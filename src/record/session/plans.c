@@ -38,6 +38,14 @@ static bool wants(void *context, const struct patch_function *function)
 	return wanted;
 }
 
+static void warn_of_imports(struct planning *p, const struct patch_plan *plan)
+{
+	if (plan->may_miss_imports)
+		recorder_warn_about(p->r, "some library calls may be missing in", p->file->name,
+				    "it bypasses the PLT, as with -fno-plt, and on this CPU not "
+				    "every such call can be found");
+}
+
 static void warn_of_refusals(struct planning *p, const struct patch_plan *plan)
 {
 	size_t refused = plan->refused.count,
@@ -118,6 +126,7 @@ static bool make_plan(struct planning *p, struct patch_request request, struct p
 	if (!patch_plan_make(&p->sites, p->symbols, &request, &out->plan, err))
 		return false;
 	warn_of_refusals(p, &out->plan);
+	warn_of_imports(p, &out->plan);
 	if (!out->plan.patched.count && !out->plan.unwanted.count)
 		return true;
 	return give_ids(p, out, err) &&

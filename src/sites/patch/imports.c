@@ -131,12 +131,14 @@ void imports_find_uses(struct import_set *set, const struct survey *survey)
 			if (jump.flow == FLOW_JUMP)
 				add_use(set, &jump);
 	}
+	size_t in_plt = set->uses.count;
 	vec_each (use, &survey->slot_uses) {
 		const struct region *region = survey_region(survey, use->address);
 		if (!region->fault && use->size <= DETOUR_SIZE_LIMIT &&
 		    (use->traits & IS_INDIRECT || is_only_called(survey, use)))
 			add_use(set, use);
 	}
+	set->may_miss_uses = set->uses.count > in_plt && survey->ops->find_page_uses;
 }
 
 void imports_free(struct import_set *set)

@@ -23,6 +23,8 @@ struct import_set {
 	struct map by_slot; /* of the wanted ones, to the index + 1 */
 	VEC(struct import_use) uses;
 	bool bypasses_plt; /* any code may use a slot */
+	/* Such code does, and takes two instructions for it, which are paired only up to a jump. */
+	bool may_miss_uses;
 };
 
 /* The caller then sets `is_wanted`. */

@@ -70,6 +70,7 @@ static void list_functions(const struct function_set *set, const struct import_s
 			vec_push(&out->refused,
 				 (struct patch_function){ region->start, NULL,
 							  "it is entered without a call" });
+	out->may_miss_imports = imports->may_miss_uses;
 	vec_each (import, &imports->all) {
 		if (import->is_used)
 			vec_push(&out->patched, function_for(import));

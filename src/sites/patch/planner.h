@@ -37,7 +37,8 @@ typedef VEC(struct patch_function) patch_function_vec;
 struct patch_plan {
 	patch_function_vec patched; /* in the plan's order */
 	patch_function_vec unwanted, refused;
-	size_t import_count; /* of the patched */
+	size_t import_count;   /* of the patched */
+	bool may_miss_imports; /* some calls of them, that is */
 	byte_vec bytes;
 	/* The stubs' sleds, where they would be with the image at its origin. */
 	VEC(struct sled) sleds;
