@@ -1,6 +1,6 @@
 /* The expressions of --args: parsed, and then compiled for a function of this very program. */
 #include "args/plan.h"
-#include "calls/values.h"
+#include "calls/values/values.h"
 #include "fuzz.h"
 
 struct node {

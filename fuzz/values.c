@@ -1,5 +1,5 @@
 /* Layouts and the payloads that they describe. The first byte says where the one ends. */
-#include "calls/values.h"
+#include "calls/values/values.h"
 
 #include "fuzz.h"
 

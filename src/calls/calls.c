@@ -8,7 +8,7 @@
 #include "calls/preprocessor.h"
 #include "calls/rules.h"
 #include "calls/stack_map.h"
-#include "calls/value_notes.h"
+#include "calls/values/value_notes.h"
 
 enum { BATCHES_PER_PROGRESS = 1024 };
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "calls/marks.h"
-#include "calls/values.h"
+#include "calls/values/values.h"
 #include "trace/activity.h"
 
 enum {

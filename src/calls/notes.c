@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "calls/mark_notes.h"
 #include "calls/stack_map.h"
-#include "calls/value_notes.h"
+#include "calls/values/value_notes.h"
 #include "trace/call_site.h"
 
 /* A forking thread's stack is copied until the child's first event. The Nth waiting copy may take

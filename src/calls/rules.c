@@ -2,7 +2,7 @@
 
 #include "calls/notes.h"
 #include "calls/stack_map.h"
-#include "calls/value_notes.h"
+#include "calls/values/value_notes.h"
 #include "trace/call_site.h"
 
 /* A coroutine cannot move to another thread and back in less time than this. */

@@ -1,5 +1,5 @@
 /* Reads the chunks that hold layouts (format/layout.h). The catalog owns them, so a sink can keep a
- * call's values after its trace is closed. calls/values.h decodes the values. */
+ * call's values after its trace is closed. calls/values/values.h decodes the values. */
 #pragma once
 
 #include "trace/trace.h"

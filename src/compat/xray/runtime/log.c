@@ -1,7 +1,7 @@
 /* The __xray_log_* functions: registering modes, installing one, and calling it. No lock is held
  * while a mode's function runs, so it may call back into the API. */
 #include "compat/xray/runtime/lock.h"
-#include "compat/xray/runtime/modes.h"
+#include "compat/xray/runtime/modes/modes.h"
 #include "runtime/sys/text.h"
 
 struct user_mode {

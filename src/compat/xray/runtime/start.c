@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "compat/xray/runtime/modes.h"
+#include "compat/xray/runtime/modes/modes.h"
 #include "compat/xray/runtime/ready.h"
 #include "compat/xray/runtime/say.h"
 #include "compat/xray/runtime/settings.h"

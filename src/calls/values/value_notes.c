@@ -1,4 +1,4 @@
-#include "calls/value_notes.h"
+#include "calls/values/value_notes.h"
 
 #include "base/cursor.h"
 

@@ -1,6 +1,6 @@
 /* The functions of values.h that print decoded values. */
 #include "base/escape.h"
-#include "calls/values.h"
+#include "calls/values/values.h"
 
 static void print_plain(struct output *out, const char *text, const char *also)
 {

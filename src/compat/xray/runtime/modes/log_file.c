@@ -1,4 +1,4 @@
-#include "compat/xray/runtime/log_file.h"
+#include "compat/xray/runtime/modes/log_file.h"
 
 #include <signal.h>
 

@@ -3,7 +3,7 @@
  * handler. */
 #pragma once
 
-#include "compat/xray/runtime/call_stack.h"
+#include "compat/xray/runtime/modes/call_stack.h"
 #include "fluoro/xray.h"
 #include "format/slot.h"
 

@@ -1,4 +1,4 @@
-#include "compat/xray/runtime/mode_backend.h"
+#include "compat/xray/runtime/modes/mode_backend.h"
 
 #include "runtime/buffer/pool.h"
 #include "runtime/events/thread.h"

@@ -3,7 +3,7 @@
  * handler, and callers must take turns. */
 #pragma once
 
-#include "compat/xray/runtime/stream.h"
+#include "compat/xray/runtime/modes/stream.h"
 
 enum { SINK_STATE_LIMIT = 128 << 10 };
 

@@ -1,8 +1,8 @@
 /* The mode xray-fdr, XRay's flight recorder. Threads encode their events as compact records in the
  * buffers of fdr_ring.h, which keeps the latest in memory until the program flushes them. */
-#include "compat/xray/runtime/fdr_ring.h"
-#include "compat/xray/runtime/log_file.h"
-#include "compat/xray/runtime/modes.h"
+#include "compat/xray/runtime/modes/fdr_ring.h"
+#include "compat/xray/runtime/modes/log_file.h"
+#include "compat/xray/runtime/modes/modes.h"
 #include "compat/xray/runtime/say.h"
 #include "compat/xray/runtime/settings.h"
 #include "runtime/sys/clock.h"

@@ -1,8 +1,8 @@
 /* The mode xray-profiling. Each thread builds a call tree, which is turned into a block of the
  * profile when the thread or the recording ends. */
-#include "compat/xray/runtime/call_tree.h"
-#include "compat/xray/runtime/log_file.h"
-#include "compat/xray/runtime/modes.h"
+#include "compat/xray/runtime/modes/call_tree.h"
+#include "compat/xray/runtime/modes/log_file.h"
+#include "compat/xray/runtime/modes/modes.h"
 #include "compat/xray/runtime/say.h"
 #include "runtime/sys/clock.h"
 #include "runtime/sys/sys.h"

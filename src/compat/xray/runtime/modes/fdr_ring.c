@@ -1,6 +1,6 @@
-#include "compat/xray/runtime/fdr_ring.h"
+#include "compat/xray/runtime/modes/fdr_ring.h"
 
-#include "compat/xray/runtime/log_file.h"
+#include "compat/xray/runtime/modes/log_file.h"
 #include "runtime/sys/sys.h"
 
 enum { VERSION = 5, TYPE = 1, SIZE_LIMIT = 1 << 30 };

@@ -1,7 +1,7 @@
-#include "compat/xray/runtime/modes.h"
+#include "compat/xray/runtime/modes/modes.h"
 
 #include "compat/xray/runtime/lock.h"
-#include "compat/xray/runtime/mode_backend.h"
+#include "compat/xray/runtime/modes/mode_backend.h"
 #include "compat/xray/runtime/ready.h"
 #include "compat/xray/runtime/say.h"
 #include "compat/xray/runtime/settings.h"

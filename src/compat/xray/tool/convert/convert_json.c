@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/json.h"
-#include "compat/xray/tool/convert.h"
+#include "compat/xray/tool/convert/convert.h"
 #include "compat/xray/tool/paths.h"
 
 enum { FIXED_TEXT_LIMIT = 160, FRACTION_BITS = 50 };

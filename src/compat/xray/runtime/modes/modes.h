@@ -4,8 +4,8 @@
 #pragma once
 
 #include "compat/xray/runtime/handlers.h"
+#include "compat/xray/runtime/modes/stream.h"
 #include "compat/xray/runtime/options.h"
-#include "compat/xray/runtime/stream.h"
 
 /* Its functions are called one at a time, with signals blocked. */
 struct mode {

@@ -1,4 +1,4 @@
-#include "compat/xray/runtime/stream.h"
+#include "compat/xray/runtime/modes/stream.h"
 
 #include "compat/xray/runtime/registry.h"
 

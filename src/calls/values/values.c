@@ -1,5 +1,5 @@
 /* Walks a layout and the payloads side by side. Neither is trusted: a fault gives null values. */
-#include "calls/values.h"
+#include "calls/values/values.h"
 
 #include <inttypes.h>
 #include <math.h>

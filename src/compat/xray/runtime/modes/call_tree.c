@@ -1,4 +1,4 @@
-#include "compat/xray/runtime/call_tree.h"
+#include "compat/xray/runtime/modes/call_tree.h"
 
 enum { NODE_LIMIT = 1 << 24, ID_SIZE = 4, TOTALS_SIZE = 16 };
 

@@ -1,7 +1,7 @@
 /* Writes XRay's YAML traces. */
 #include <inttypes.h>
 
-#include "compat/xray/tool/convert.h"
+#include "compat/xray/tool/convert/convert.h"
 #include "compat/xray/tool/yaml_text.h"
 
 enum { FIXED_TEXT_LIMIT = 192 };

@@ -1,5 +1,5 @@
 /* `fluoro-xray convert`: writes a log in another format, sorted by time unless told otherwise. */
-#include "compat/xray/tool/convert.h"
+#include "compat/xray/tool/convert/convert.h"
 
 enum { FORMAT, OUTPUT, MAP, SYMBOLIZE, SORT, DEMANGLE, NO_DEMANGLE };
 

@@ -2,7 +2,7 @@
  * up the count and time of the calls along it. Safe in a signal handler. */
 #pragma once
 
-#include "compat/xray/runtime/stream.h"
+#include "compat/xray/runtime/modes/stream.h"
 
 /* All zeros is an empty tree. */
 struct call_tree {

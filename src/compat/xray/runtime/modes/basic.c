@@ -1,8 +1,8 @@
 /* The mode xray-basic. Every thread turns its events into 32-byte records, and appends them to one
  * file as its blocks fill. */
-#include "compat/xray/runtime/log_file.h"
-#include "compat/xray/runtime/mode_backend.h"
-#include "compat/xray/runtime/modes.h"
+#include "compat/xray/runtime/modes/log_file.h"
+#include "compat/xray/runtime/modes/mode_backend.h"
+#include "compat/xray/runtime/modes/modes.h"
 #include "compat/xray/runtime/say.h"
 #include "compat/xray/runtime/settings.h"
 #include "runtime/process.h"

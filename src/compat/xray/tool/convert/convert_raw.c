@@ -1,6 +1,6 @@
 /* Writes a little-endian log of XRay's basic mode. */
 #include "base/units.h"
-#include "compat/xray/tool/convert.h"
+#include "compat/xray/tool/convert/convert.h"
 
 enum { RECORD_FUNCTION, RECORD_ARGUMENT };
 
