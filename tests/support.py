@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
@@ -40,6 +41,23 @@ def wait_until(condition, what, timeout=30):
         if time.monotonic() > deadline:
             raise AssertionError(f"gave up waiting until {what}")
         time.sleep(0.01)
+
+
+class SecondTry:
+    """For tests that plant a stall and ask what the scheduler did. A virtual machine's host can add
+    a stall of its own, which Fluoro then rightly reports. So a failure is printed, and must repeat.
+    Tests of harm to the program, and of counts and trees, get no second try."""
+
+    def run(self, result):
+        first = unittest.TestResult()
+        super().run(first)
+        for _, text in first.failures + first.errors:
+            print(f"trying {self.id()} again, after\n{text}", file=sys.stderr)
+        if first.skipped or not first.wasSuccessful():
+            return super().run(result)
+        for report in (result.startTest, result.addSuccess, result.stopTest):
+            report(self)
+        return result
 
 
 class Case(unittest.TestCase):

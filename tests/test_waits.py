@@ -12,7 +12,8 @@ import unittest
 from pathlib import Path
 
 from server import ServerCase
-from support import CLANG, FLUORO, LINK_RUNTIME, PREFIX, SLOWNESS, TESTS, run, wait_until
+from support import (CLANG, FLUORO, LINK_RUNTIME, PREFIX, SLOWNESS, TESTS, SecondTry, run,
+                     wait_until)
 
 sys.path.append(str(TESTS / "tools"))
 from timelines import read_perfetto  # noqa: E402
@@ -37,7 +38,7 @@ def setUpModule():
                                         cwd=folder.name).stderr
 
 
-class WaitCase(ServerCase):
+class WaitCase(SecondTry, ServerCase):
     exact = True
 
     def setUp(self):

@@ -5,7 +5,7 @@ import os
 import re
 
 from browser import Chromium, Firefox
-from support import Case
+from support import Case, SecondTry
 
 UNITS = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9}
 STALL_NS = 300e6
@@ -17,7 +17,7 @@ def nanoseconds(text):
     return float(number) * UNITS[unit]
 
 
-class PageCase(Case):
+class PageCase(SecondTry, Case):
     BROWSER = Firefox if os.environ.get("FLUORO_BROWSER") == "firefox" else Chromium
     running = {}
 

@@ -211,8 +211,8 @@ static uint64_t take_stretches(struct recorder *r, enum activity_moment moment)
 	a->log.flags |= w->method == WATCH_STALLS ? ACTIVITY_PRESUMES : 0;
 	pthread_mutex_unlock(&w->lock);
 	if (given_up == SACRIFICE_SAMPLES)
-		recorder_warn(r, "samples stop early: the program switches too often for them to "
-				 "fit the budget; a larger --overhead leaves room for them");
+		r->options->say("samples stop early: the program switches too often for them to "
+				"fit the budget; a larger --overhead leaves room for them");
 	if (given_up == SACRIFICE_PERF_EVENTS)
 		say_coarser(r, "the program switches too often for perf events to fit the budget",
 			    "a larger --overhead leaves room for them");
