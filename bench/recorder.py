@@ -14,6 +14,8 @@ from run import BENCH, CLANG, SLEDS, SOURCES, count_events
 
 BACKLOG_THREADS, BACKLOG_CALLS = 16, 1_000_000
 REPEATS = 5
+# Long enough that the recorder's start and its naming of functions hardly count.
+SIZES = {"calls": 60_000_000, "js": 350}
 
 
 def on_cpus(count: int) -> Command:
@@ -25,13 +27,16 @@ def measure_cost(fluoro: Path, program: str) -> None:
     shares = []
 
     def recorder_cpu() -> float:
-        both = run([*on_cpus(1), fluoro, "record", "time", "-fuser=%U system=%S", f"./{program}"])
+        both = run([*on_cpus(1), fluoro, "record", "time", "-fuser=%U system=%S", f"./{program}",
+                    SIZES[program]])
         traced = both.field("user") + both.field("system")
         shares.append((both.cpu - traced) / traced)
         return both.cpu - traced
 
     ns = median(recorder_cpu, REPEATS) * 1e9 / count_events(fluoro)
     row(f"The recorder's CPU time per event (`{program}.c`)", f"{ns:.1f} ns", "4 ns", ns <= 4)
+    clock_ns = run(["./calls", 4]).field("floor_ns") / 2
+    row("The same, in clock reads", f"{ns / clock_ns:.2f}")
     row("Busy threads of that program that one recorder thread keeps up with",
         f"{1 / sorted(shares)[REPEATS // 2]:.1f}")
 
