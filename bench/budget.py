@@ -4,33 +4,41 @@ Measures how well --overhead holds, on two programs and on a server under load, 
 in Markdown.
 """
 
+import os
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measure import Command, in_scratch_folder, row, run
+from measure import Command, in_scratch_folder, median, row, run
 from production import PROGRAMS, build, rounds_for
 from run import BENCH, CLANG, SLEDS, report_of
 
 BUDGETS = (1, 2, 5)
 TOLERANCE = 0.005
-REPEATS, LOAD_SECONDS = 7, 2
+PROGRAM_REPEATS, REPEATS, LOAD_SECONDS = 3, 7, 2
+
+
+def compare_programs(prefix: Command, program: Command) -> float:
+    """The CPU time of a program under `prefix`, over an untraced one's. The two share a CPU, so
+    that the machine's changes of speed meet both alike. GNU time runs under the recorder, and so
+    leaves out the recorder's own threads."""
+    timed: Command = ["taskset", "-c", min(os.sched_getaffinity(0)),
+                      "time", "-fuser=%U system=%S", *program]
+    with ThreadPoolExecutor() as pool:
+        traced, plain = (one.field("user") + one.field("system")
+                         for one in pool.map(run, ([*prefix, *timed], timed)))
+    return traced / plain
 
 
 def measure_program(fluoro: Path, name: str) -> None:
-    """GNU time runs under the recorder, which leaves out the recorder's own start and end. Other
-    guests only ever add time, so the best runs are compared."""
-    program: Command = ["time", "-fseconds=%e", f"./{name}", rounds_for(name)]
-    commands = {0: program}
+    program: Command = [f"./{name}", rounds_for(name)]
     for budget in BUDGETS:
-        commands[budget] = [fluoro, "record", "--overhead", f"{budget}%", *program]
-    runs = [{budget: run(command).field("seconds") for budget, command in commands.items()}
-            for _ in range(REPEATS)]
-    for budget in BUDGETS:
-        ratio = min(each[budget] for each in runs) / min(each[0] for each in runs)
+        prefix: Command = [fluoro, "record", "--overhead", f"{budget}%"]
+        ratio = median(lambda: compare_programs(prefix, program), PROGRAM_REPEATS)
         limit = 1 + budget / 100 + TOLERANCE
-        row(f"`{name}` under `--overhead {budget}%`, over the same binary untraced",
+        row(f"`{name}` under `--overhead {budget}%`: CPU time, over untraced",
             f"{ratio:.3f}x", f"{limit:.3f}x", ratio <= limit)
     rows = report_of(fluoro)["functions"]
     row(f"Functions of `{name}` that the last budget dropped",
