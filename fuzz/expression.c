@@ -23,6 +23,9 @@ struct pair {
 	char letters[4];
 };
 
+/* Not static, so that it keeps its parameters. */
+struct pair subject(struct node *p, struct pair s, const char *t, long double d, ...);
+
 __attribute__((noinline, used)) struct pair subject(struct node *p, struct pair s, const char *t,
 						    long double d, ...)
 {

@@ -5,7 +5,9 @@
 #include "base/memory.h"
 #include "base/units.h"
 
-enum { SHORTEST_STRETCH_NS = 100000, READING_ERROR_NS = 2000, SMALLEST_STEP_NS = 50000000 };
+enum { SHORTEST_STRETCH_NS = 100000 };
+#define READING_ERROR_NS 2e3
+#define SMALLEST_STEP_NS 50e6
 /* NTP changes the rate of CLOCK_MONOTONIC by up to half of this. */
 #define DRIFT 0.001
 

@@ -102,7 +102,7 @@ static double floor_of(struct histogram *times)
 	double low = (double)histogram_percentile(times, 1),
 	       high = (double)histogram_percentile(times, 10);
 	bool flat = high <= low * (1 + 1.0 / (int)HISTOGRAM_STEPS);
-	return flat && times->count >= FEWEST_CALLS && low >= SHORTEST_NS
+	return flat && times->count >= FEWEST_CALLS && low >= (int)SHORTEST_NS
 		       ? histogram_low_mean(times, 0.1)
 		       : 0;
 }

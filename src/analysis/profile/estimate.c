@@ -304,7 +304,7 @@ static void give_to_dropped(struct sharing *s, const struct node_usage *usage,
 			    struct node_group *group, double measured)
 {
 	double by_time = group->gap_ns / group->sample_ns,
-	       scale = group->sample_calls > 0 && group->gap_calls >= ENOUGH_CALLS
+	       scale = group->sample_calls > 0 && group->gap_calls >= (int)ENOUGH_CALLS
 			       ? group->gap_calls / group->sample_calls
 			       : by_time;
 	/* Tracing takes up idle time, so a gap can have more time for each call than the sample. */

@@ -190,7 +190,7 @@ void profile_finish(struct profile *profile)
 		};
 		for (enum run_state state = 0; state < STATE_UNKNOWN; state++)
 			if (state_times_are_known(&row.states))
-				row.measures[MEASURE_CPU + state] =
+				row.measures[MEASURE_CPU + (int)state] =
 					state_times_shown(&row.states, state);
 		profile_measure_durations(durations, row.measures);
 		vec_push(&profile->rows, row);

@@ -17,6 +17,8 @@ enum { SWITCH_NS = 1300, SAMPLE_NS = 5000 };
 #define SAMPLE_SHARE 0.2
 #define WHOLE_SHARE 0.6
 enum { COSTLY_ROUND_LIMIT = 2 };
+/* Less CPU time than this, as between two snapshots, tells too little of their share. */
+#define SHORTEST_CHARGE_NS 40e6
 
 static uint64_t sample_ns(const struct recorder *r)
 {
@@ -121,7 +123,13 @@ static enum sacrifice charge_budget(struct recorder *r)
 	uint64_t switch_count = switches->switch_count - a->switch_count;
 	uint64_t cost = switch_count * (switch_ns(r) + arming_ns(r)) +
 			(switches->sample_count - a->sample_count) * sample_ns(r);
-	double share = (double)cost / (r->overhead.busy_ns - a->busy_ns + 1) / r->overhead.budget;
+	double busy_ns = r->overhead.busy_ns - a->busy_ns;
+	if (busy_ns < SHORTEST_CHARGE_NS)
+		return SACRIFICE_NOTHING;
+	/* Attaching has made every thread switch, which does not happen again. */
+	double share = r->options->pid && a->busy_ns == 0
+			       ? 0
+			       : (double)cost / busy_ns / r->overhead.budget;
 	a->switch_count = switches->switch_count;
 	a->sample_count = switches->sample_count;
 	a->busy_ns = r->overhead.busy_ns;

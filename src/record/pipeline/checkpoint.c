@@ -184,7 +184,7 @@ static bool take_calls(struct checkpointer *shared, struct checkpoint *point,
 	const struct slot *slots = run->slots;
 	/* A note has a stack pointer of 0, and must be looked at. */
 	const uint64_t low = MAX(state_of(shared, point)->own->low, 1);
-	struct peaks peaks;
+	struct peaks peaks = { 0 };
 	worker_unlock();
 	find_peaks(slots + from, to - from, low, &peaks);
 	worker_lock();

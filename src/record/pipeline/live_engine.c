@@ -72,7 +72,8 @@ bool live_decode(struct live_engine *live, struct live_thread *thread, const str
 				.function = tag == TAG_RETURN  ? NO_FUNCTION
 					    : tag_is_call(tag) ? index_of(live, tag_function(tag))
 							       : add_note(live, run, at),
-				.kind = tag == TAG_RETURN ? EVENT_RETURN : tag_kind(tag)
+				.kind = tag == TAG_RETURN ? EVENT_RETURN
+							  : (enum event_kind)tag_kind(tag)
 			};
 		}
 		sites = tag_kind(tag) == TAG_SITE;
