@@ -21,7 +21,7 @@ TRIPLE = "aarch64-linux-gnu"
 MODULES = ["virtio_mmio", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p"]
 # qemu's own signing algorithm for pointers is much faster than Arm's.
 CPU = "max,pauth-impdef=on,sve256=on,sme=off"
-KERNEL_OPTIONS = ["console=ttyAMA0", "loglevel=2", "panic=-1",
+KERNEL_OPTIONS = ["console=ttyAMA0", "loglevel=2", "oops=panic", "panic=-1",
                   "cryptomgr.notests", "mitigations=off", "init_on_alloc=0"]  # these save time
 BINUTILS = ["gcc", "g++", "ar", "nm", "objcopy", "objdump", "readelf", "strip"]
 
