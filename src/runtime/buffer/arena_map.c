@@ -39,7 +39,7 @@ static long map_extent(uint32_t index)
 				 EXTENT_SIZE);
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (load_relaxed(&closed))
-		view_retire(&extents[index].view);
+		view_retire_anyway(&extents[index].view);
 	return error;
 }
 

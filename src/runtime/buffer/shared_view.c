@@ -46,6 +46,7 @@ static long copy_into(struct view *view, const char *source, size_t size)
 		if (sys_failed(room))
 			return room;
 		char *start = align_room((uintptr_t)room, size);
+		view->size = size;
 		if (!compare_swap(&view->start, NULL, start))
 			sys_unmap(start, size);
 	}
@@ -171,9 +172,15 @@ void view_unmap(struct view *view)
 
 void view_retire(struct view *view)
 {
+	if (view->state != VIEW_NONE && view->state != VIEW_RETIRED)
+		view_retire_anyway(view);
+}
+
+void view_retire_anyway(struct view *view)
+{
 	if (view->state == VIEW_BORROWED)
 		*view = (struct view){ 0 };
-	if (view->state != VIEW_SHARED && view->state != VIEW_WHOLE)
+	if (!view->start)
 		return;
 	/* They start as one page, which is all that a program's locked memory has to make room for.
 	 */

@@ -33,6 +33,9 @@ void view_unlock(struct view *view);
 void view_unmap(struct view *view);
 /* Replaces it in one step, so that a thread which is still using it never finds a gap. */
 void view_retire(struct view *view);
+/* For a thread that was deriving the view while another retired it or its anchor. Shared pages may
+ * then be left at its address, whatever its state says. */
+void view_retire_anyway(struct view *view);
 
 static inline bool view_is_shared(const struct view *view)
 {
