@@ -71,9 +71,11 @@ class Selection(Case):
         self.record(self.build("steered.c"), "flood", 1_000_000)
         self.assertIn("is the cost of tracing", self.fluoro("report").stdout)
         report, plain, fair = self.report(), self.functions(), self.functions("--compensate")
-        # The runtime's own work is taken out with any preemption in it, so compare CPU times.
-        taken = sum((plain[name]["cpu_ns"] or 0) - (fair[name]["cpu_ns"] or 0) for name in plain)
-        self.assertTrue(report["probe_ns"] / 2 < taken <= 1.5 * report["probe_ns"], taken)
+        # Half of the events end in the leaf. Changes of block are taken out too, and take as long
+        # as the recorder makes them, but they fall to its caller.
+        taken = {name: plain[name]["self_ns"] - fair[name]["self_ns"] for name in plain}
+        self.assertGreater(sum(taken.values()), report["probe_ns"] / 2)
+        self.assertTrue(0.25 < taken["filler"] / report["probe_ns"] <= 0.75, (taken, report))
         self.assertEqual(sum(row["self_ns"] for row in fair.values()), fair["main"]["total_ns"])
         self.assertEqual(self.stacks("--compensate"), self.stacks())
         self.assertEqual(sum(self.stacks("--compensate", weight="time").values()),

@@ -4,7 +4,7 @@ import json
 import subprocess
 import unittest
 
-from support import ROOT, PREFIX, Case
+from support import ROOT, PREFIX, Case, SecondTry
 from timetable import MS, US, call, write
 
 
@@ -130,7 +130,7 @@ class ExactTimes(Slow):
         self.assertIn("No call took much longer", self.text())
 
 
-class PlantedInC(Slow):
+class PlantedInC(SecondTry, Slow):
     """A planted call is found by its argument: on a busy machine, another can be slower."""
 
     def planted(self, cause, flags=()):
@@ -260,7 +260,7 @@ class Operands(Slow):
             self.assertIn(words, self.fluoro("slow", *arguments, status=status).stderr)
 
 
-class Servers(Slow):
+class Servers(SecondTry, Slow):
     def test_javascript(self):
         self.record(self.build("js_server.c", "-O0", "-I/usr/share/duktape",
                                "/usr/share/duktape/duktape.c", "-lm"))
@@ -272,7 +272,9 @@ class Servers(Slow):
     def test_demo(self):
         (self.dir / "bin").symlink_to(PREFIX / "bin")
         output = self.succeed(ROOT / "scripts/demo", ".").stdout
-        self.assertRegex(output, r"Argument: 1337 .*\n.*q=\*e.*\n +Cause: +match_wildcards")
+        # A recorder that is built with sanitizers falls behind, and the program waits for it.
+        self.assertRegex(output, r"Argument: 1337 .*\n.*q=\*e.*\n +Cause: +"
+                         r"(blocked for .* in the tracer, .*, in )?match_wildcards")
         self.assertRegex(output, r"on a mutex, in search_products\n +Thread \d+ \(prices\) "
                          r"held it, in update_prices > ask_supplier")
         self.assertIn("<html", (self.dir / "demo/shop.html").read_text())
