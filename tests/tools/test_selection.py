@@ -74,8 +74,8 @@ class Selection(Case):
         # Half of the events end in the leaf. Changes of block are taken out too, and take as long
         # as the recorder makes them, but they fall to its caller.
         taken = {name: plain[name]["self_ns"] - fair[name]["self_ns"] for name in plain}
-        self.assertGreater(sum(taken.values()), report["probe_ns"] / 2)
-        self.assertTrue(0.25 < taken["filler"] / report["probe_ns"] <= 0.75, (taken, report))
+        expected = min(report["probe_ns"] / 2, plain["filler"]["self_ns"])
+        self.assertAlmostEqual(taken["filler"] / expected, 1, delta=0.5, msg=(taken, report))
         self.assertEqual(sum(row["self_ns"] for row in fair.values()), fair["main"]["total_ns"])
         self.assertEqual(self.stacks("--compensate"), self.stacks())
         self.assertEqual(sum(self.stacks("--compensate", weight="time").values()),

@@ -78,7 +78,7 @@ static bool can_probe(void)
 
 void probe_sample(struct thread *thread, const struct thread_block *block)
 {
-	static uint32_t blocks, fastest = UINT32_MAX / INTERRUPTED;
+	static uint32_t blocks, fastest;
 	if (!can_probe() || !thread->position || fetch_add(&blocks, 1) % BLOCKS_PER_SAMPLE)
 		return;
 	uint32_t epoch = thread->epoch;
@@ -89,8 +89,10 @@ void probe_sample(struct thread *thread, const struct thread_block *block)
 					       : time_events(block->slots);
 	memset(block->slots, 0, thread->cursor - (uintptr_t)block->slots);
 	thread->epoch = epoch;
-	if (!ticks || ticks > (uint64_t)load_relaxed(&fastest) * INTERRUPTED)
-		return;
-	store_relaxed(&fastest, (uint32_t)MIN(ticks, load_relaxed(&fastest)));
-	process.backend->report_probe((uint32_t)ticks);
+	/* The first sample is only a yardstick, since nothing shows whether it was interrupted. */
+	uint32_t yardstick = load_relaxed(&fastest);
+	if (ticks && ticks <= (yardstick ? yardstick : UINT32_MAX))
+		store_relaxed(&fastest, (uint32_t)ticks);
+	if (ticks && ticks <= (uint64_t)yardstick * INTERRUPTED)
+		process.backend->report_probe((uint32_t)ticks);
 }
