@@ -66,7 +66,7 @@ def measure_server(fluoro: Path) -> None:
     for budget in BUDGETS:
         runs = [compare_servers([fluoro, "record", "--overhead", f"{budget}%"])
                 for _ in range(REPEATS)]
-        cpu, rate, p99 = map(statistics.median, zip(*runs))
+        cpu, rate, p99 = (statistics.median(each[i] for each in runs) for i in range(3))
         limit = 1 + budget / 100 + TOLERANCE
         row(f"`server` under `--overhead {budget}%`: CPU time for each request", f"{cpu:.3f}x",
             f"{limit:.3f}x", cpu <= limit)
