@@ -46,7 +46,7 @@ def wait_until(condition, what, timeout=30):
 class SecondTry:
     """For tests that plant a stall and ask what the scheduler did. A virtual machine's host can add
     a stall of its own, which Fluoro then rightly reports. So a failure is printed, and must repeat.
-    Tests of harm to the program, and of counts and trees, get no second try."""
+    It covers every test of a class, so keep tests of harm to the program out of such classes."""
 
     def run(self, result):
         first = unittest.TestResult()

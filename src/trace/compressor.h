@@ -9,8 +9,9 @@
 
 struct compressor {
 	ZSTD_CCtx *general, *for_times, *for_numbers;
-	void (*between_pieces)(
-		void);   /* if set, columns are cut into pieces that take little time */
+	/* If set, columns are cut into pieces that take little time, and it is called after each.
+	 */
+	void (*between_pieces)(void);
 	byte_vec output; /* room for the chunk's header, then its stored payload */
 };
 

@@ -12,6 +12,7 @@
 /* Rounds are further apart once this many in a row have found nothing new. */
 enum { QUIET_ROUNDS = 50 };
 #define QUIET_ROUND_NS (4 * MS)
+/* While another thread makes the rounds, this one only covers for its being held up. */
 #define RELIEVED_ROUND_NS (40 * MS)
 /* The clocks' rate is measured afresh this often, so that a step in one of them is soon over. */
 #define RATE_NS (1000 * MS)
@@ -73,9 +74,8 @@ static void *watch(void *context)
 	pthread_mutex_lock(&w->lock);
 	for (unsigned quiet = 0; !w->stopping;) {
 		quiet = watcher_round(w) ? 0 : MIN(quiet + 1, QUIET_ROUNDS);
-		uint64_t next = monotonic_ns() + (w->is_relieved         ? RELIEVED_ROUND_NS
-						  : quiet < QUIET_ROUNDS ? round_ns(w)
-									 : QUIET_ROUND_NS);
+		uint64_t nap = quiet < QUIET_ROUNDS ? round_ns(w) : QUIET_ROUND_NS;
+		uint64_t next = monotonic_ns() + (w->is_relieved ? RELIEVED_ROUND_NS : nap);
 		struct timespec until = { (time_t)(next / (1000 * MS)),
 					  (long)(next % (1000 * MS)) };
 		pthread_cond_clockwait(&w->wake, &w->lock, CLOCK_MONOTONIC, &until);
